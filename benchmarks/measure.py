@@ -1,0 +1,57 @@
+"""Timing whole commands and stretches of code, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+# Some machines pin BLAS to a slow, portable code path; neither side should pay for that.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "OPENBLAS_CORETYPE"}
+
+
+@dataclass
+class Timing:
+    """`seconds` and `megabytes` (peak resident memory), with whatever JSON the process printed."""
+
+    seconds: float
+    megabytes: float
+    result: dict[str, Any] = field(default_factory=dict)
+
+
+def command(*arguments: object, environment: dict[str, str] | None = None) -> Timing:
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, arguments)), stdout=out, stderr=err, env=ENVIRONMENT | (environment or {})
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - began, status
+        out.seek(0), err.seek(0)
+        if status:
+            raise RuntimeError(f"{arguments} failed:\n{err.read().decode()[-2000:]}")
+        last = (out.read().decode().splitlines() or [""])[-1]
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Timing(seconds, megabytes, json.loads(last) if last.startswith("{") else {})
+
+
+def svmstruct(*arguments: object, environment: dict[str, str] | None = None) -> Timing:
+    """A whole command, from the start of Python to its exit."""
+    return command(sys.executable, "-m", "svmstruct", *arguments, environment=environment)
+
+
+def inner(module: str, function: str, *arguments: object) -> Timing:
+    """Call a function of a benchmark module that times itself and returns {"seconds": ...}."""
+    call = f"{module}.{function}(*{list(map(str, arguments))})"
+    timing = command(
+        sys.executable,
+        "-c",
+        f"import sys, json; sys.path.insert(0, {str(HERE)!r}); import {module}; print(json.dumps({call}))",
+    )
+    timing.seconds = timing.result["seconds"]
+    return timing

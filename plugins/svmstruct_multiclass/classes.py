@@ -1,0 +1,105 @@
+"""The state of a classifier, and the work on packed examples."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct import InputError, Violations
+from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows
+from svmstruct_multiclass import kernels
+from svmstruct_multiclass.costs import Costs, cost_matrix
+from svmstruct_multiclass.inputs import one_row_each
+
+_SCORES_AT_ONCE = 2**20
+
+
+class Packed(NamedTuple):
+    """A row of features and a class number, or -1, for each example."""
+
+    rows: SparseRows
+    golds: Array
+
+
+@dataclass
+class ClassLoss:
+    """Δ between labels: from `costs` if there are any, else 0/1."""
+
+    costs: Costs = field(default_factory=dict)
+    is_tree_distance = False
+
+    def __call__(self, y: Any, y_hat: Any) -> float:
+        if y == y_hat or not self.costs:
+            return float(y != y_hat)
+        cost = self.costs.get((str(y), str(y_hat)))
+        return max(self.costs.values()) if cost is None else cost
+
+
+@dataclass
+class Classes:
+    """`paths` [class, depth] has each class's columns of the weight `table`, named by `nodes`."""
+
+    labels: Labels
+    nodes: list[Any]
+    paths: Array
+    encoder: Encoder
+    table: PairTable
+    loss: ClassLoss
+    # Fitting the encoder has encoded the training set already; `pack` takes it from here, once.
+    encoded: dict[int, Packed] = field(default_factory=dict, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        paths = self.paths
+        sound = paths.dtype == np.int32 and paths.ndim == 2 and len(paths) == len(self.labels) and paths.size
+        if not sound or paths[:, 0].min() < 0 or paths.max() >= len(self.nodes):
+            raise InputError("its classes do not fit its weights")
+
+    @functools.cached_property
+    def layout(self) -> kernels.Layout:
+        costs = cost_matrix(self.loss.costs, self.labels.names, None) if self.loss.costs else np.empty((0, 0))
+        return kernels.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
+
+    def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
+        if id(examples) in self.encoded:
+            return self.encoded.pop(id(examples))
+        xs = [x for x, _ in examples]
+        return Packed(one_row_each(self.encoder.encode(xs), xs), self.labels.numbers(y for _, y in examples))
+
+    def scores(self, w: Array, data: Packed, indices: Array) -> Array:
+        """[example, class]."""
+        scores = np.empty((len(indices), len(self.labels)))
+        kernels.score_all(self.layout, w, data.rows.arrays, indices, np.empty((1, len(self.nodes))), scores)
+        return scores
+
+    def in_steps(self, indices: Array) -> list[Array]:
+        """Parts whose scores take little memory, however many classes there are."""
+        step = max(_SCORES_AT_ONCE // len(self.labels), 1)
+        return [indices[first : first + step] for first in range(0, len(indices), step)]
+
+    def predictions(self, w: Array, data: Packed, indices: Array) -> list[Any]:
+        best = (self.scores(w, data, part).argmax(axis=1).tolist() for part in self.in_steps(indices))
+        return [self.labels.names[label] for part in best for label in part]
+
+    def differences(self, data: Packed, indices: Array, plus: Array, minus: Array) -> SparseRows:
+        starts = data.rows.starts
+        room = 2 * self.paths.shape[1] * int((starts[indices + 1] - starts[indices])[plus != minus].sum())
+        out = np.empty(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
+        kernels.differences(self.layout, data.rows.arrays, indices, plus, minus, out)
+        return SparseRows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]])
+
+    def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
+        found, losses, golds = np.empty(len(indices), np.int64), np.empty(len(indices)), data.golds[indices]
+        scratch = np.empty((1, len(self.nodes))), np.empty(len(self.labels))
+        exponent = kernels.MARGIN if power is None else float(power)
+        kernels.most_violated(self.layout, w, data.rows.arrays, data.golds, indices, exponent, scratch, (found, losses))
+        pairs_per_feature = (self.table.end - self.table.offset) / max(self.encoder.size, 1)
+        effort = len(indices) * (len(data.rows.indices) / len(data.rows) * pairs_per_feature + 10 * self.paths.size)
+
+        def output(k: int) -> Any:
+            return None if found[k] == golds[k] else self.labels.names[found[k]]
+
+        return Violations(self.differences(data, indices, golds, found), losses, output, effort)

@@ -1,0 +1,178 @@
+"""The hooks of `multiclass`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
+from svmstruct.blocks import (
+    PAIRS_OPTION,
+    Array,
+    Labels,
+    LabelScorer,
+    PairTable,
+    SparseRows,
+    keeps_all_pairs,
+    line_up,
+    path_or_value,
+    read_lines,
+    spelling_of,
+)
+from svmstruct_multiclass import inputs
+from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
+from svmstruct_multiclass.costs import cost_matrix, load_costs
+
+Example = tuple[Any, Any]
+
+
+class Multiclass:
+    """One class out of many, for vectors, tables and documents.
+
+    x is a vector (SparseRows, numpy or scipy), a mapping of named features, or a text. y is a string or a number;
+    labels from files are strings.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        return [
+            *self.loss_options(),
+            PAIRS_OPTION,
+            *inputs.OPTIONS,
+            Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
+        ]
+
+    def loss_options(self) -> list[Option]:
+        return [
+            Option("loss", choices=("zero-one", "costs"), help="Δ (default: costs if --costs is given, else zero-one)"),
+            Option(
+                "costs", path_or_value, metavar="FILE", names_input=True, help="a matrix of costs, a row per gold class"
+            ),
+        ]
+
+    def new_loss(self, labels: Sequence[Any], options: Options) -> ClassLoss:
+        if options.loss is not None and (options.loss == "costs") != (options.costs is not None):
+            raise UsageError("--loss costs and --costs FILE go together")
+        if options.costs is None:
+            return ClassLoss()
+        costs = load_costs(options.costs, labels)
+        cost_matrix(costs, labels, options.costs)
+        return ClassLoss(costs)
+
+    def load_loss(self, saved: dict[str, Any]) -> ClassLoss:
+        return ClassLoss(**saved)
+
+    def class_paths(self, labels: Sequence[Any], loss: ClassLoss) -> tuple[list[Any], Array]:
+        """The names of the blocks of Ψ, and the blocks of each class."""
+        return list(labels), np.arange(len(labels), dtype=np.int32)[:, None]
+
+    def fit_encoder(self, xs: Sequence[Any], options: Options) -> tuple[Any, SparseRows]:
+        return inputs.fit_encoder(xs, options)
+
+    def load_encoder(self, saved: dict[str, Any], options: Options) -> Any:
+        return inputs.load_encoder(saved, options)
+
+    @hookimpl
+    def read_examples(self, path: str, options: Options, state: Classes | None) -> Iterator[Example]:
+        if state is None:
+            return inputs.read(path, options, None, ())
+        # A model that was trained from Python may have numbers as labels.
+        known = {str(label): label for label in state.labels.names}
+        return ((x, known.get(y, y)) for x, y in inputs.read(path, options, state.encoder, state.labels.names))
+
+    @hookimpl
+    def init_state(self, examples: Sequence[Example], options: Options) -> Classes:
+        xs, ys = [x for x, _ in examples], [y for _, y in examples]
+        labels = Labels.fit(ys, "class label")
+        loss = self.new_loss(labels.names, options)
+        nodes, paths = self.class_paths(labels.names, loss)
+        encoder, rows = self.fit_encoder(xs, options)
+        data = Packed(inputs.one_row_each(rows, xs), labels.numbers(ys))
+        if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
+            table = PairTable.full(0, encoder.size, len(nodes))
+        else:
+            table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[data.golds].T)
+        return Classes(labels, nodes, paths, encoder, table, loss, {id(examples): data})
+
+    @hookimpl
+    def save_state(self, state: Classes) -> dict[str, Any]:
+        parts = {"encoder": state.encoder.save(), "table": state.table.save(), "loss": vars(state.loss)}
+        return {"labels": state.labels.names, "nodes": state.nodes, "paths": state.paths, **parts}
+
+    @hookimpl
+    def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
+        encoder, nodes = self.load_encoder(saved["encoder"], options), saved["nodes"]
+        table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
+        return Classes(Labels(saved["labels"]), nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
+
+    @hookimpl
+    def psi_size(self, state: Classes) -> int:
+        return state.table.end
+
+    @hookimpl
+    def psi(self, state: Classes, x: Any, y: Any) -> Any:
+        data = state.pack([(x, y)])
+        return state.differences(data, np.arange(1), data.golds, np.array([-1])).to_scipy(state.table.end)
+
+    @hookimpl
+    def loss(self, state: Classes, y: Any, y_hat: Any) -> float:
+        return state.loss(y, y_hat)
+
+    @hookimpl
+    def outputs(self, state: Classes) -> list[Any]:
+        return list(state.labels.names)
+
+    @hookimpl
+    def pack(self, state: Classes, examples: Sequence[Example]) -> Packed:
+        return state.pack(examples)
+
+    @hookimpl
+    def predict_batch(self, state: Classes, w: Array, data: Packed, indices: Array) -> list[Any]:
+        return state.predictions(w, data, indices)
+
+    @hookimpl
+    def k_best(self, state: Classes, w: Array, x: Any, k: int) -> list[Any]:
+        (scores,) = state.scores(w, state.pack([(x, None)]), np.arange(1))
+        return [state.labels.names[label] for label in np.argsort(-scores, kind="stable")[:k]]
+
+    @hookimpl
+    def most_violated_batch(
+        self, state: Classes, w: Array, data: Packed, indices: Array, power: float | None
+    ) -> Violations:
+        return state.violations(w, data, indices, power)
+
+    @hookimpl
+    def write_predictions(
+        self, state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options
+    ) -> Iterator[str]:
+        if not options.scores:
+            yield from (f"{label}\n" for label in predictions)
+            return
+        data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "\n"
+        for part in state.in_steps(np.arange(len(xs))):
+            for index, scores in zip(part.tolist(), state.scores(w, data, part).tolist(), strict=True):
+                yield line % (predictions[index], *scores)
+
+    @hookimpl
+    def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
+        ys = [y for _, y in inputs.read(gold, options, None, ())]
+        known = {y for y in ys if y is not None}
+        spell = spelling_of(known)
+        guesses = [spell(_first_field(line, known)) for _, line in read_lines(predicted) if line.strip()]
+        if not ys:
+            raise InputError("there are no examples", gold)
+        state = SimpleNamespace(labels=None, loss=self.new_loss(sorted(known.union(guesses)), options))
+        return state, ((None, y, y_hat) for y, y_hat in line_up(ys, guesses, predicted, "example"))
+
+    @hookimpl
+    def scorer(self, state: Classes) -> Scorer:
+        return LabelScorer(state.labels)
+
+
+def _first_field(line: str, known: set[str]) -> str:
+    """Ours end the label with a tab, since it may hold spaces; other programs use a space."""
+    field = line.strip().partition("\t")[0].strip()
+    return field if field in known or "\t" in line.strip() else field.split()[0]

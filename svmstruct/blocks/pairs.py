@@ -1,0 +1,155 @@
+"""Weights for (feature, column) pairs: for all of them, or only for those seen in training."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct.batch import Array, SparseRows, offsets
+from svmstruct.blocks.jit import kernel, signed, unsigned
+from svmstruct.errors import InputError, UsageError
+from svmstruct.options import Option
+
+log = logging.getLogger("svmstruct")
+DEFAULT_ALL_PAIRS = 100_000_000
+MAX_WEIGHTS = 2**31
+Rows = tuple[Array, Array, Array]
+Table = tuple[int, int, Array, Array]
+
+PAIRS_OPTION = Option(
+    "pairs",
+    choices=("all", "seen"),
+    help="weights for all pairs of a feature and a label, or only for those seen in training "
+    f"(default: all, up to {DEFAULT_ALL_PAIRS:,} weights)",
+)
+
+
+def keeps_all_pairs(choice: str | None, weights: int) -> bool:
+    """Apply `--pairs` to a model that would have this many weights with all pairs."""
+    if choice == "all" and weights > MAX_WEIGHTS:
+        raise UsageError(f"--pairs all needs {weights:,} weights, above the limit of {MAX_WEIGHTS:,}; use --pairs seen")
+    if choice is None and weights > DEFAULT_ALL_PAIRS:
+        log.info("all pairs would need %s weights, so only those seen in training get one", f"{weights:,}")
+        return False
+    return choice != "seen"
+
+
+@dataclass(frozen=True)
+class PairTable:
+    """A block of w, beginning at `offset`, with `height` features and `width` columns.
+
+    With all pairs `starts` is empty and the block is a row-major matrix. Otherwise feature f has the columns
+    `columns[starts[f]:starts[f + 1]]`, in rising order, and entry e is the weight `offset + e`.
+    """
+
+    offset: int
+    height: int
+    width: int
+    starts: Array
+    columns: Array
+
+    @classmethod
+    def full(cls, offset: int, height: int, width: int) -> PairTable:
+        return cls(offset, height, width, np.empty(0, np.int64), np.empty(0, np.uint32))
+
+    @classmethod
+    def of_pairs(cls, offset: int, height: int, width: int, features: Array, columns: Array) -> PairTable:
+        keys = features.astype(np.int64)
+        keys *= width
+        keys += columns
+        keys.sort()
+        keys = keys[np.flatnonzero(np.diff(keys, prepend=-1))]
+        starts = offsets(np.bincount(keys // width, minlength=height))
+        return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
+
+    @classmethod
+    def seen(cls, offset: int, height: int, width: int, rows: SparseRows, *row_columns: Array) -> PairTable:
+        """The pairs of each row's features with its column in each of `row_columns`. A negative one adds nothing."""
+        columns = np.concatenate([np.repeat(one.astype(np.int32), np.diff(rows.starts)) for one in row_columns])
+        kept = columns >= 0
+        return cls.of_pairs(offset, height, width, np.tile(rows.indices, len(row_columns))[kept], columns[kept])
+
+    @property
+    def end(self) -> int:
+        return self.offset + (len(self.columns) if len(self.starts) else self.height * self.width)
+
+    @property
+    def arrays(self) -> Table:
+        """The form that kernels take."""
+        return self.offset, self.width, self.starts, self.columns
+
+    def pairs(self, weights: Array) -> tuple[Array, Array]:
+        """The feature and the column of each of these positions in w."""
+        entries = np.asarray(weights, np.int64) - self.offset
+        if not len(self.starts):
+            return np.divmod(entries, self.width)
+        return np.searchsorted(self.starts, entries, side="right") - 1, self.columns[entries].astype(np.int64)
+
+    def save(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def load(cls, saved: dict[str, Any], offset: int, height: int, width: int) -> PairTable:
+        """Rebuild a table of the given place and shape, checking everything that kernels take on trust."""
+        table = cls(**saved)
+        starts, columns = table.starts, table.columns
+        sound = (table.offset, table.height, table.width) == (offset, height, width)
+        sound &= (starts.dtype, columns.dtype, starts.ndim, columns.ndim) == (np.int64, np.uint32, 1, 1)
+        if sound and len(starts):
+            sound = len(starts) == height + 1 and starts[0] == 0 and starts[-1] == len(columns)
+            sound = sound and bool((np.diff(starts) >= 0).all() and (columns < width).all())
+        if not sound:
+            raise InputError("its table of weights does not fit its features and labels")
+        return cls(offset, height, width, starts, columns)
+
+
+@kernel
+def pair_position(table: Table, feature: int, column: int) -> int:
+    """Where the pair's weight lies in w, or -1 if it has none."""
+    offset, width, starts, columns = table
+    if len(starts) == 0:
+        return offset + signed(feature) * width + column
+    low, high = starts[feature], starts[feature + 1]
+    end = high
+    while low < high:
+        middle = (low + high) >> 1
+        if columns[middle] < column:
+            low = middle + 1
+        else:
+            high = middle
+    return offset + low if low < end and columns[low] == column else -1
+
+
+@kernel
+def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
+    """scores[r, c] += Σ_f x[first + r, f] · w[f, c], for scores [row, width]."""
+    offset, width, starts, columns = table
+    row_starts, features, values = rows
+    for r in range(len(scores)):
+        for entry in range(row_starts[first + r], row_starts[first + r + 1]):
+            feature = signed(features[entry])
+            value = values[entry] if len(values) else 1.0
+            if len(starts) == 0:
+                base = unsigned(offset + feature * width)
+                for column in range(unsigned(width)):
+                    scores[r, column] += value * w[base + column]
+            else:
+                for pair in range(unsigned(starts[feature]), unsigned(starts[feature + 1])):
+                    scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+
+
+@kernel
+def emit_pairs(table: Table, rows: Rows, row: int, column: int, sign: float, out: tuple[Array, Array], at: int) -> int:
+    """Write sign · x[row], placed in `column`, to the (indices, values) in `out` from `at`. Returns the new end."""
+    row_starts, features, values = rows
+    out_indices, out_values = out
+    for entry in range(row_starts[row], row_starts[row + 1]):
+        position = pair_position(table, features[entry], column)
+        if position >= 0:
+            out_indices[at] = position
+            out_values[at] = sign * values[entry] if len(values) else sign
+            at += 1
+    return at

@@ -1,0 +1,55 @@
+"""`svmstruct classify`."""
+
+import sys
+from collections.abc import Sequence
+
+from svmstruct.cli.arguments import Parser, values_of, wants_help
+from svmstruct.cli.console import results_only, show_evaluation
+from svmstruct.errors import UsageError
+from svmstruct.hooks import Hooks
+from svmstruct.loading import load_plugins
+from svmstruct.model import StoredModel, prediction_options
+from svmstruct.prediction import classify
+from svmstruct.storage.archive import is_archive
+from svmstruct.storage.files import check_outputs
+
+
+def main(argv: Sequence[str]) -> None:
+    parser = Parser(
+        "svmstruct classify [--plugin FILE.py] [options] TEST MODEL [PREDICTIONS]",
+        "Predict with a model, and score the predictions if TEST has labels.\n"
+        "Name a plugin or a model before --help to see its options too.",
+        "svmstruct classify test.dat tagger.model predictions.txt",
+    )
+    parser.add_argument("test", metavar="TEST", help="the data, or - to answer standard input example by example")
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument(
+        "predictions",
+        metavar="PREDICTIONS",
+        nargs="?",
+        help="the file to write, or - for standard output (the default when TEST is -)",
+    )
+    parser.add_plugin("a plugin file that the model was trained with")
+    parser.add_json()
+
+    # The model's plugins say which options there are, so the model is found first, by its content.
+    plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
+    if found is None and not wants_help(argv):
+        found = parser.parse_known_intermixed_args(argv)[0].model
+    with results_only("--json" in argv):
+        stored = None if found is None else StoredModel(found, plugins)
+    parser.add_options(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
+    arguments = parser.parse(argv)
+    if stored is None or arguments.model != found:
+        raise UsageError(f"{found} is a model, but the order is TEST MODEL [PREDICTIONS]")
+
+    output = arguments.predictions or ("-" if arguments.test == "-" and not arguments.json else None)
+    if output == "-" and arguments.json:
+        raise UsageError("--json needs standard output for itself; write the predictions to a file")
+    check_outputs([output], [arguments.test, arguments.model, *arguments.inputs])
+    with results_only(arguments.json):
+        evaluation = classify(stored.open(arguments.options), arguments.test, output)
+    if output != "-" or evaluation.metrics is not None:
+        show_evaluation(evaluation, arguments.json, sys.stderr if output == "-" else None)
+    if output is None and evaluation.metrics is None:
+        print("there are no labels to score; name a PREDICTIONS file, or -, to see the predictions", file=sys.stderr)

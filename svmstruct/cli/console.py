@@ -1,0 +1,128 @@
+"""What commands print. Users' text is shown as text: no markup or escape code in it is interpreted."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TextIO
+
+from svmstruct.errors import Error, PluginError, UsageError
+
+if TYPE_CHECKING:
+    from svmstruct.scoring import Evaluation, Table
+
+log = logging.getLogger("svmstruct")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def printable(text: Any) -> str:
+    """The text with its control characters, other than tabs and newlines, written as escapes."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+def guarded(command: Callable[[], int | None]) -> int:
+    """Run a command with notices on standard error, and turn its errors into one message and an exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    handler, level = _Notices(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        status = command() or 0
+        sys.stdout.flush()
+        return status
+    except Error as error:
+        if isinstance(error, PluginError) and error.__cause__ is not None:
+            _print_users_frames(error.__cause__)
+        return _fail(error, 2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        return _fail("out of memory", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains again
+        return 141
+    except OSError as error:
+        return _fail(f"{error.filename or 'output'}: {error.strerror or error}", 1)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _fail(message: Any, status: int) -> int:
+    print(printable(message), file=sys.stderr)
+    return status
+
+
+def _print_users_frames(error: BaseException) -> None:
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith((_PACKAGE, "<frozen"))]
+    remote = "" if theirs else getattr(error, "remote_frames", "")
+    print(printable(remote or "".join(traceback.format_list(theirs))), end="", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def results_only(as_json: bool) -> Iterator[None]:
+    """Send what plugins print to standard error, where standard output must hold one JSON object."""
+    with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
+        yield
+
+
+def show_json(result: Mapping[str, Any]) -> None:
+    print(json.dumps(result, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)))
+
+
+def cell(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "-", True: "yes", False: "no"}[value]
+    if isinstance(value, float):
+        return f"{value:.4f}" if 1e-3 <= abs(value) < 1e3 or value == 0 else f"{value:.7g}"
+    return f"{value:,}" if isinstance(value, int) else printable(value).replace("\n", "\\n")
+
+
+def show_figures(figures: Mapping[str, Any], file: TextIO | None = None) -> None:
+    """A line for each figure that is a single value."""
+    shown = {name: value for name, value in figures.items() if not isinstance(value, dict | list | None)}
+    width = max(map(len, shown), default=0)
+    for name, value in shown.items():
+        print(f"{printable(name).replace('_', ' '):<{width}}  {cell(value)}", file=file)
+
+
+def show_table(table: Table, file: TextIO | None = None) -> None:
+    import rich.box
+    import rich.console
+    import rich.table
+    import rich.text
+
+    drawn = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, heading in enumerate(table.header):
+        numeric = any(isinstance(row[column], int | float) for row in table.rows)
+        drawn.add_column(rich.text.Text(printable(heading)), justify="right" if numeric else "left")
+    for row in table.rows:
+        drawn.add_row(*(rich.text.Text(cell(value)) for value in row))
+    print(f"\n{printable(table.title)}", file=file)
+    # Wide enough never to cut a cell short.
+    rich.console.Console(file=file or sys.stdout, width=10_000).print(drawn)
+
+
+def show_evaluation(evaluation: Evaluation, as_json: bool, file: TextIO | None = None) -> None:
+    if as_json:
+        show_json({"examples": evaluation.examples, "metrics": evaluation.metrics})
+        return
+    show_figures({"examples": evaluation.examples} | (evaluation.metrics or {}), file)
+    for table in evaluation.tables:
+        show_table(table, file)

@@ -1,0 +1,31 @@
+"""`svmstruct evaluate`."""
+
+from collections.abc import Sequence
+
+from svmstruct.cli.arguments import Parser, values_of
+from svmstruct.cli.console import results_only, show_evaluation
+from svmstruct.hooks import Hooks
+from svmstruct.loading import load_plugins
+from svmstruct.prediction import evaluate
+
+
+def main(argv: Sequence[str]) -> None:
+    parser = Parser(
+        "svmstruct evaluate --plugin NAME|FILE.py [options] GOLD PREDICTED",
+        "Score a file of predictions. Give the options that say how to read GOLD and which loss to use.",
+        "svmstruct evaluate --plugin chain test.dat predictions.txt",
+    )
+    parser.add_argument("gold", metavar="GOLD", help="the labelled data")
+    parser.add_argument("predicted", metavar="PREDICTED", help="predictions, as `classify` writes them")
+    parser.add_plugin()
+    parser.add_json()
+    with results_only("--json" in argv):
+        plugins = load_plugins(values_of("--plugin", argv))
+    declared = {option.name: option for option in Hooks(plugins).collect("add_options")}
+    parser.add_options(option for option in declared.values() if option.stage != "classify")
+    arguments = parser.parse(argv)
+    if not plugins:
+        parser.error("name the plugin that reads these files, with --plugin")
+    with results_only(arguments.json):
+        evaluation = evaluate(arguments.gold, arguments.predicted, plugins, **arguments.options)
+    show_evaluation(evaluation, arguments.json)

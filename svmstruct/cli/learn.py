@@ -1,0 +1,43 @@
+"""`svmstruct learn`."""
+
+from collections.abc import Sequence
+
+from svmstruct.cli.arguments import Parser, values_of
+from svmstruct.cli.console import results_only, show_figures, show_json
+from svmstruct.cli.progress import showing_progress
+from svmstruct.errors import UsageError
+from svmstruct.learning import learn_with
+from svmstruct.run import Run
+from svmstruct.storage.files import check_outputs
+
+
+def training_parser(usage: str, description: str, example: str, argv: Sequence[str]) -> tuple[Parser, Run]:
+    """A parser with the options of the plugins and the learner that `argv` names."""
+    with results_only("--json" in argv):
+        run = Run(values_of("--plugin", argv), next(reversed(values_of("--learner", argv)), None))
+    parser = Parser(usage, description + "\nName a plugin or a learner before --help to see its options too.", example)
+    parser.add_argument("train", metavar="TRAIN", help="the training data, or - for standard input")
+    parser.add_plugin()
+    parser.add_json()
+    parser.add_options(option for option in run.declared_options() if option.stage != "classify")
+    return parser, run
+
+
+def main(argv: Sequence[str]) -> None:
+    parser, run = training_parser(
+        "svmstruct learn --plugin NAME|FILE.py [options] TRAIN MODEL",
+        "Train a model.",
+        "svmstruct learn --plugin chain -c 100 train.dat tagger.model",
+        argv,
+    )
+    parser.add_argument("model", metavar="MODEL", help="the model file to write")
+    arguments = parser.parse(argv, run.refuse_foreign)
+    if arguments.model == "-":
+        raise UsageError("the model must go to a file, not to standard output")
+    check_outputs([arguments.model], [arguments.train, *arguments.inputs])
+    with results_only(arguments.json):
+        with showing_progress() as callback:
+            model = learn_with(run, arguments.train, arguments.options, callback)
+        model.save(arguments.model)
+    summary = {name: value for name, value in model.summary.items() if name != "history"}
+    (show_json if arguments.json else show_figures)(summary)

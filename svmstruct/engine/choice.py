@@ -1,0 +1,63 @@
+"""`--qp`: choosing between the solvers, from sizes and iteration counts and never from the clock."""
+
+from __future__ import annotations
+
+import logging
+
+from svmstruct.batch import Array
+from svmstruct.engine.block import BlockSolver
+from svmstruct.engine.joint import JointSolver
+from svmstruct.engine.solver import Goal, Solver
+from svmstruct.engine.working_sets import WorkingSets
+
+log = logging.getLogger("svmstruct")
+QUICK_EXAMPLES = 300
+QUICK_ROWS = 1000
+QUICK_NONZEROS = 50_000
+QUICK_ITERATIONS = 5000
+# The factor that OSQP computes can fill in to a dense triangle over the smaller of the rows and the columns.
+OVERSIZED_SIDE = 2000
+OVERSIZED_NONZEROS = 400_000
+
+
+class ChosenSolver:
+    """Runs OSQP or the block solver, and under "auto" leaves OSQP for good once the problem outgrows it."""
+
+    def __init__(self, choice: str, set_count: int) -> None:
+        self._choice = choice
+        self._joint = JointSolver()
+        uses_osqp = choice == "osqp" or (choice == "auto" and set_count <= QUICK_EXAMPLES)
+        self._current: Solver = self._joint if uses_osqp else BlockSolver()
+        self._warned = False
+
+    @property
+    def name(self) -> str:
+        return self._current.name
+
+    @property
+    def steps_during_pass(self) -> bool:
+        return self._current.steps_during_pass
+
+    def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
+        if self._current is self._joint and self._choice == "auto" and self._outgrown(sets, goal):
+            if self._joint.iterations:
+                log.info("the problem has outgrown OSQP at %s rows; the block solver takes over", f"{sets.count:,}")
+            self._current = BlockSolver()
+        if self._choice == "osqp" and not self._warned and _oversized(sets, len(w)):
+            self._warned = True
+            log.warning(
+                "%s rows with %s non-zeros are a lot for OSQP; --qp block, --qp auto or --one-slack is much faster",
+                f"{sets.count:,}",
+                f"{sets.nonzeros():,}",
+            )
+        self._current.optimise(sets, w, goal)
+
+    def _outgrown(self, sets: WorkingSets, goal: Goal) -> bool:
+        if sets.count > QUICK_ROWS or self._joint.struggled or goal.tightness < 1e-3:
+            return True
+        # A single set goes to OSQP as its Gram matrix, however long the rows are.
+        return len(sets.sets) > 1 and (sets.nonzeros() > QUICK_NONZEROS or self._joint.iterations > QUICK_ITERATIONS)
+
+
+def _oversized(sets: WorkingSets, size: int) -> bool:
+    return min(sets.count, size) > OVERSIZED_SIDE and sets.nonzeros() > OVERSIZED_NONZEROS

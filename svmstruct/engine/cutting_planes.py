@@ -1,0 +1,235 @@
+"""The cutting-plane loop, which alternates oracle passes with QP solves and stops on a certificate."""
+
+from __future__ import annotations
+
+import logging
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct import clock
+from svmstruct.batch import Array
+from svmstruct.engine.choice import ChosenSolver
+from svmstruct.engine.formulation import Formulation
+from svmstruct.engine.joint import Unbounded
+from svmstruct.engine.row_kernels import squared_norm
+from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator, suitable_cost
+from svmstruct.engine.solver import Goal
+from svmstruct.errors import TrainingError
+from svmstruct.training import Fit, Training
+
+log = logging.getLogger("svmstruct")
+DEFAULT_RELATIVE_GAP = 0.01
+DEFAULT_HARD_EPSILON = 0.01
+SMALLEST_RELATIVE_MARGIN = 1e-4
+_TIGHTEST = 1e-6
+_ROUNDING = 1e-13
+
+
+@dataclass
+class _State:
+    """All that the loop carries from one pass to the next, besides the working sets."""
+
+    w: Array
+    iteration: int = 0
+    dual: float = 0.0
+    primal: float = math.inf
+    best_w: Array | None = None
+    best_slacks: Array | None = None
+    estimate: float = math.inf
+    measure_next: bool = False
+    tightness: float = 1.0
+    exact: bool = True
+
+
+class CuttingPlanes:
+    """Any feasible α gives a lower bound, the dual; an exact oracle pass at a fixed w gives that w's true primal."""
+
+    def __init__(self, training: Training) -> None:
+        self._training, self._options = training, training.options
+        self._formulation = Formulation.of(self._options)
+        self._hard = self._formulation.norm == 0
+        self._declared_inexact = training._structure.inexact
+        count = len(training.examples)
+        self._c = 1.0 if self._hard else self._options.C or self._default_c()
+        self._costs = training.example_weights * self._c / count
+        self._separator = (OneSlackSeparator if self._options.one_slack else Separator)(
+            training, self._formulation, self._costs
+        )
+        self._sets = self._separator.sets
+        self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
+        self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
+
+    def _default_c(self) -> float:
+        training = self._training
+        cost = training._structure.hooks.first("default_c", state=training.state)
+        c = float(f"{len(training.examples) * (cost or suitable_cost(training, self._formulation)):.2g}")
+        log.info("using C = %g; set another with -c", c)
+        return c
+
+    def run(self) -> Fit:
+        state, began = self._state, clock.now()
+        most_passes = 10_000 if self._options.one_slack else 200 if self._declared_inexact else 1000
+        while True:
+            state.iteration += 1
+            # The last pass is spent on measuring, so that even a run that is cut short knows its gap.
+            stopped_by = self._training.stop_reason(state.iteration, most_passes)
+            if stopped_by and state.iteration == 1:
+                self._optimise(self._separate(measuring=not self._moves))
+                state.iteration += 1
+            measuring = bool(stopped_by) or state.measure_next or not self._moves
+            found = self._separate(measuring)
+            converged = self._converged(found) if measuring else False
+            if not converged and not found.added and found.complete:
+                state.tightness /= 10 if measuring else 1
+                stopped_by = stopped_by or ("the limit of numerical precision" if state.tightness < _TIGHTEST else None)
+            if not converged and not stopped_by:
+                self._optimise(found)
+            self._report(measuring)
+            if converged or stopped_by:
+                return self._finish(converged, stopped_by, clock.now() - began)
+
+    @property
+    def _moves(self) -> bool:
+        """Whether w may move during a pass."""
+        one_batch = self._options.one_slack or self._training._workers.once_per_pass
+        return self._solver.steps_during_pass and not one_batch
+
+    def _target(self) -> float:
+        """The gap at which to stop; for the hard margin, the violation."""
+        if self._hard:
+            return self._options.epsilon or DEFAULT_HARD_EPSILON
+        if self._options.epsilon is not None:
+            return self._c * self._options.epsilon
+        return DEFAULT_RELATIVE_GAP / (1 - DEFAULT_RELATIVE_GAP) * self._state.dual
+
+    def _threshold(self) -> float:
+        """By how much a row must exceed its set's slack to be added."""
+        per_example = self._target() / (1.0 if self._hard else float(self._costs.sum()))
+        if self._state.exact:
+            return per_example * self._state.tightness / 10
+        # With no certificate to wait for, this threshold is what ends training.
+        b = self._sets.rows["b"][self._sets.slots()]
+        return per_example if self._options.epsilon or not len(b) else max(per_example, float(b.mean()) / 20)
+
+    def _separate(self, measuring: bool) -> Pass:
+        state = self._state
+        if measuring:
+            state.dual = self._sets.settle(state.w)
+        random = None if measuring else self._training.random(2 * state.iteration)
+        found = self._separator.run(state.w, self._threshold(), random)
+        state.w = found.w
+        gaps = self._sets.sets["gap"]
+        previous, state.estimate = state.estimate, float(gaps.max() if self._hard else gaps.sum())
+        if found.beaten is not None and state.exact:
+            state.exact = False
+            log.warning(
+                "%sthe oracle returned an output that is less violated than one it found before, so it is not exact "
+                "and the result has no certificate; `svmstruct check` can find the fault",
+                f"example {found.beaten + 1}: " if found.beaten >= 0 else "",
+            )
+        if measuring:
+            self._note_primal()
+        shrink = min(state.estimate / previous, 1.0) if 0 < previous < math.inf else 1.0
+        expected = state.estimate * max(shrink, 0.3)
+        state.measure_next = not found.added or (state.exact and expected <= self._target())
+        return found
+
+    def _note_primal(self) -> None:
+        """Keep the w just measured if it is the best so far."""
+        state, slacks = self._state, self._separator.slacks
+        half_norm, scale = squared_norm(state.w) / 2, 1.0
+        if not self._hard:
+            primal = half_norm + self._formulation.slack_cost(self._costs, slacks)
+            if not math.isfinite(primal):
+                raise TrainingError("the objective is too large to compute with; scale the features down or lower C")
+        elif slacks.max() < 1:  # w divided by its smallest margin satisfies every constraint
+            scale = 1 / (1 - float(slacks.max()))
+            primal = half_norm * scale**2
+        else:
+            return
+        if primal < state.primal or not state.exact:
+            state.primal, state.best_w, state.best_slacks = primal, state.w * scale, slacks.copy()
+
+    def _converged(self, found: Pass) -> bool:
+        state = self._state
+        if not state.exact:
+            return not found.added and state.estimate <= 2 * max(self._target(), self._threshold() * self._c)
+        if self._hard:
+            return state.estimate <= self._target() and state.best_w is not None
+        return state.primal - state.dual + _ROUNDING * state.primal <= self._target() or state.primal == 0
+
+    def _optimise(self, found: Pass) -> None:
+        state = self._state
+        wanted = max(self._target() * state.tightness / 4, state.estimate / 10 if found.added else 0)
+        random = self._training.random(2 * state.iteration + 1)
+        try:
+            self._solver.optimise(self._sets, state.w, Goal(wanted, self._hard, found.effort, state.tightness, random))
+        except Unbounded:
+            raise _inseparable("the constraints contradict each other") from None
+        state.dual = self._sets.dual(state.w)
+        self._sets.tidy()
+        if self._hard and state.best_w is None:
+            self._check_separable()
+
+    def _check_separable(self) -> None:
+        """No w of length 1 has a margin above ‖Σ α·a‖ / Σ α."""
+        lengths = self._sets.squared_lengths()
+        if (lengths == 0).any():
+            raise _inseparable("a wrong output has the same Ψ as the right one")
+        total = self._sets.rows["alpha"][self._sets.slots()].sum()
+        if squared_norm(self._state.w) < (SMALLEST_RELATIVE_MARGIN * total) ** 2 * lengths.max(initial=0):
+            raise _inseparable(f"any margin would be below {SMALLEST_RELATIVE_MARGIN:g} of the longest δΨ")
+
+    def _report(self, measured: bool) -> None:
+        state = self._state
+        known = measured and state.exact and state.best_w is not None
+        self._training.report(
+            state.iteration,
+            state.w,
+            lambda i: self._sets.view(i, state.w),
+            dual=state.dual,
+            primal=state.primal if known else None,
+            gap=max(state.primal - state.dual, 0.0) if known else None,
+            estimate=None if known else state.estimate,
+            target=self._target(),
+            rows=self._sets.count,
+        )
+
+    def _finish(self, converged: bool, stopped_by: str | None, seconds: float) -> Fit:
+        state, training = self._state, self._training
+        if state.best_w is None or state.best_slacks is None:
+            raise _inseparable(f"no separating w was found before {stopped_by} ended the search")
+        oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
+        figures: dict[str, Any] = {
+            "primal": state.primal,
+            "dual": state.dual,
+            "gap": max(state.primal - state.dual, 0.0) if state.exact else None,
+            "converged": converged,
+            "certified": state.exact,
+            "iterations": state.iteration,
+            "constraints": self._sets.added,
+            "oracle_calls": self._separator.calls,
+            "qp": self._solver.name,
+            "seconds": training.seconds,
+            "stopped_by": None if converged else stopped_by,
+            "formulation": self._formulation.name,
+            "C": None if self._hard else self._c,
+            "oracle_share": oracle_share,
+            "qp_share": 1 - oracle_share,
+            "training_loss": training.mean_loss(state.best_w),
+            "loss_bound": self._formulation.risk_bound(training.example_weights, state.best_slacks),
+        }
+        if not state.exact:
+            figures["loss_bound"] = None
+        kept = self._options.keep_working_sets
+        views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
+        return Fit(state.best_w, figures, views)
+
+
+def _inseparable(reason: str) -> TrainingError:
+    return TrainingError(
+        f"the data cannot be separated with a hard margin: {reason}; drop --hard-margin to allow slack"
+    )

@@ -1,0 +1,113 @@
+"""The joint solver: all working sets at once, with OSQP through cvxpy."""
+
+from __future__ import annotations
+
+import signal
+import warnings
+from typing import Any
+
+import numpy as np
+
+from svmstruct import clock
+from svmstruct.batch import Array
+from svmstruct.engine import row_kernels
+from svmstruct.engine.solver import Goal
+from svmstruct.engine.working_sets import WorkingSets
+
+_SOLVED, _INACCURATE, _ITERATION_LIMIT, _INTERRUPTED = 1, 2, 7, 10
+_UNBOUNDED = (5, 6)
+_MAX_ITERATIONS = 20_000
+_LARGEST_GRAM = 1500
+
+
+class Unbounded(Exception):
+    """The dual has no maximum, so no w satisfies the rows."""
+
+
+class JointSolver:
+    name = "osqp"
+    steps_during_pass = False
+
+    def __init__(self) -> None:
+        self.iterations = 0
+        self.struggled = False
+
+    def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
+        if not sets.count:
+            return
+        before = sets.rows["alpha"][sets.slots()]
+        dual = sets.dual(w)
+        relative = goal.gap if goal.worst_only else goal.gap / max(dual + goal.gap, 1e-300)
+        tolerance = float(np.clip(relative * goal.tightness / 20, 1e-11, 1e-3))
+        alphas = self._solve(sets, tolerance)
+        if alphas is not None:
+            sets.set_alphas(np.where(alphas > 1e-3 * tolerance * alphas.max(), alphas, 0))
+        # An early stop can leave OSQP behind where it was last time.
+        if alphas is None or sets.settle(w) < dual - goal.gap:
+            self.struggled = True
+            sets.set_alphas(before)
+            sets.settle(w)
+        for i in np.flatnonzero(sets.sets["count"]).tolist():
+            row_kernels.age(sets.store, i, 50 if len(sets.sets) == 1 else 5)
+
+    def _solve(self, sets: WorkingSets, tolerance: float) -> Array | None:
+        with clock.stopped():
+            import cvxpy
+
+        problem, variable, unit = _dual_problem(cvxpy, sets)
+        # Fixed intervals keep OSQP repeatable, and its polishing prints to standard output.
+        settings = {"adaptive_rho": 1, "adaptive_rho_interval": 50, "polishing": False, "max_iter": _MAX_ITERATIONS}
+        settings |= dict.fromkeys(("eps_abs", "eps_rel"), tolerance)  # type: ignore[arg-type]
+        try:
+            data, chain, inverse = problem.get_problem_data(cvxpy.OSQP)
+            # The raw result, because `problem.solve` cannot tell Ctrl-C from a failure.
+            result = chain.solve_via_data(problem, data, solver_opts=settings)
+        except (cvxpy.SolverError, ValueError):
+            return None
+        status, self.iterations = result.info.status_val, result.info.iter
+        self.struggled |= status != _SOLVED
+        if status == _INTERRUPTED:
+            signal.raise_signal(signal.SIGINT)
+        if status in _UNBOUNDED and np.isinf(sets.sets["limit"]).any() and not sets.sets["ridge"].any():
+            raise Unbounded
+        if status not in (_SOLVED, _INACCURATE, _ITERATION_LIMIT):
+            return None
+        with warnings.catch_warnings(action="ignore"):  # accuracy is judged by the certificate
+            problem.unpack_results(result, chain, inverse)
+        return variable.value * unit if np.isfinite(variable.value).all() else None
+
+
+def _dual_problem(cvxpy: Any, sets: WorkingSets) -> tuple[Any, Any, float]:
+    """The dual in α/unit, over unit · mean b, for a typical α as the unit, so that all numbers are near 1."""
+    from scipy.sparse import csr_array
+
+    b = sets.rows["b"][sets.slots()]
+    occupied, owners = np.unique(sets.owners(), return_inverse=True)
+    limits, ridges = sets.sets["limit"][occupied], sets.sets["ridge"][occupied]
+    height = float(np.abs(b).mean()) or 1.0
+    unit = min(height / (sets.squared_lengths().mean() + ridges.mean() or 1.0), float(limits.mean()))
+
+    alpha = cvxpy.Variable(len(b), nonneg=True)
+    totals = csr_array((np.ones(len(b)), (owners, np.arange(len(b)))))
+    quadratic = _squared_norm(cvxpy, sets, alpha, unit / height)
+    if ridges.any():
+        quadratic += cvxpy.sum_squares((totals * np.sqrt(ridges * unit / height)[:, None]).tocsr() @ alpha)
+    limited = np.flatnonzero(np.isfinite(limits))
+    constraints = [totals[limited] @ alpha <= limits[limited] / unit] if len(limited) else []
+    return cvxpy.Problem(cvxpy.Minimize(quadratic / 2 - (b / height) @ alpha), constraints), alpha, unit
+
+
+def _squared_norm(cvxpy: Any, sets: WorkingSets, alpha: Any, factor: float) -> Any:
+    """factor · ‖Σ α·a‖²: through the Gram matrix where that is smaller than the rows, else over the columns in use."""
+    if len(sets.sets) == 1:
+        gram = sets.gram_matrix(0)
+    else:
+        rows = sets.matrix()
+        columns, renumbered = np.unique(rows.indices, return_inverse=True)
+        rows.indices = renumbered
+        matrix = rows.to_scipy(max(len(columns), 1))
+        if len(rows) > _LARGEST_GRAM or len(rows) ** 2 > 4 * matrix.nnz:
+            return cvxpy.sum_squares((matrix.T * np.sqrt(factor)) @ alpha)
+        gram = (matrix @ matrix.T).toarray()
+    # cvxpy's own test rejects singular Gram matrices.
+    return cvxpy.quad_form(alpha, cvxpy.psd_wrap(factor * (gram + gram.T) / 2))

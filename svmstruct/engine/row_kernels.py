@@ -1,0 +1,205 @@
+"""Kernels on stored rows.
+
+A `Store` is (sets, rows, gram, indices, values). Set i owns the slots `rows[first : first + capacity]`, of which
+`count` are in use, and a capacity × capacity Gram matrix that starts at `gram[sets[i].gram]`. A row's non-zeros are
+`indices[start:end]` and `values[start:end]`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from svmstruct.batch import Array
+from svmstruct.blocks.jit import kernel, unsigned
+
+Store = tuple[Array, Array, Array, Array, Array]
+SET = np.dtype(
+    [(name, np.int64) for name in ("first", "count", "capacity", "gram")]
+    + [(name, np.float64) for name in ("limit", "ridge", "gap", "slack")]
+)
+ROW = np.dtype([(name, np.int64) for name in ("start", "end", "idle", "serial")] + [("b", float), ("alpha", float)])
+# How much of each arena is taken, and how many rows were ever added.
+SLOTS, CELLS, ENTRIES, ADDED = range(4)
+
+
+@kernel
+def sparse_dot(w: Array, indices: Array, values: Array, start: int, end: int) -> float:
+    total = 0.0
+    for entry in range(unsigned(start), unsigned(end)):
+        total += w[indices[entry]] * values[entry]
+    return total
+
+
+@kernel
+def sparse_add(w: Array, indices: Array, values: Array, start: int, end: int, factor: float) -> None:
+    for entry in range(unsigned(start), unsigned(end)):
+        w[indices[entry]] += factor * values[entry]
+
+
+@kernel
+def squared_norm(w: Array) -> float:
+    """Not BLAS, whose result depends on its number of threads."""
+    total = 0.0
+    for index in range(len(w)):
+        total += w[index] * w[index]
+    return total
+
+
+@kernel
+def measure(store: Store, i: int, w: Array, h: Array) -> float:
+    """Put each row's violation H = b − ⟨w, a⟩ into h. Returns the set's slack: the largest H, or 0."""
+    sets, rows, _, indices, values = store
+    slack = 0.0
+    for j in range(sets[i]["count"]):
+        row = rows[sets[i]["first"] + j]
+        h[j] = row["b"] - sparse_dot(w, indices, values, row["start"], row["end"])
+        slack = max(slack, h[j])
+    return slack
+
+
+@kernel
+def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
+    """The set's share of the duality gap. Without slack (SVM0) it is the largest breach of optimality instead."""
+    total = gain = breach = 0.0
+    for j in range(one["count"]):
+        alpha = rows[one["first"] + j]["alpha"]
+        total += alpha
+        gain += alpha * h[j]
+        if alpha > 0:
+            breach = max(breach, -h[j])
+    if one["ridge"] > 0:
+        return (slack * slack / one["ridge"] + one["ridge"] * total * total) / 2 - gain
+    return one["limit"] * slack - gain if one["limit"] < np.inf else max(slack, breach)
+
+
+@kernel
+def grown(capacity: int) -> int:
+    return capacity + max(2, capacity // 2)
+
+
+@kernel
+def room_needed(sets: Array, members: Array) -> tuple[int, int, int]:
+    """The most slots and Gram cells that a row for each member can take, and the largest set afterwards."""
+    slots = cells = largest = 0
+    for i in members:
+        largest = max(largest, sets[i]["count"] + 1)
+        if sets[i]["count"] == sets[i]["capacity"]:
+            capacity = grown(sets[i]["capacity"])
+            slots, cells = slots + capacity, cells + capacity * capacity
+    return slots, cells, largest
+
+
+@kernel
+def _move(store: Store, used: Array, i: int) -> None:
+    """Give a full set more slots, at the end of the arenas."""
+    sets, rows, gram, _, _ = store
+    one = sets[i]
+    capacity = grown(one["capacity"])
+    for j in range(one["count"]):
+        rows[used[SLOTS] + j] = rows[one["first"] + j]
+        for k in range(one["count"]):
+            gram[used[CELLS] + j * capacity + k] = gram[one["gram"] + j * one["capacity"] + k]
+    one["first"], one["gram"], one["capacity"] = used[SLOTS], used[CELLS], capacity
+    used[SLOTS] += capacity
+    used[CELLS] += capacity * capacity
+
+
+@kernel
+def _probe(table: Array, bits: int, indices: Array, start: int, index: int) -> int:
+    """The cell of an open hash table that holds this index's place after `start`, counted from 1, or is free (0)."""
+    cell = (unsigned(index) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(64 - bits)
+    while table[cell] and indices[unsigned(start + table[cell] - 1)] != index:
+        cell = (cell + unsigned(1)) & unsigned((1 << bits) - 1)
+    return cell
+
+
+@kernel
+def insert(
+    store: Store, used: Array, i: int, entries: tuple[Array, Array], factor: float, b: float, table: Array
+) -> None:
+    """Add the row (factor · entries, b) to set i with α = 0, merging repeated indices and extending the Gram matrix.
+
+    `table` is scratch space for a hash table, which unlike a dense vector stays in the cache.
+    """
+    sets, rows, gram, indices, values = store
+    new_indices, new_values = entries
+    one = sets[i]
+    if one["count"] == one["capacity"]:
+        _move(store, used, i)
+    bits = 4
+    while 1 << bits < 4 * len(new_indices):
+        bits += 1
+    for cell in range(1 << bits):
+        table[cell] = 0
+    start = end = used[ENTRIES]
+    for entry in range(len(new_indices)):
+        cell = _probe(table, bits, indices, start, new_indices[entry])
+        if table[cell] == 0:
+            indices[end], values[end] = new_indices[entry], 0.0
+            end += 1
+            table[cell] = end - start
+        values[unsigned(start + table[cell] - 1)] += new_values[entry]
+
+    new = one["count"]
+    for j in range(new):
+        row, product = rows[one["first"] + j], 0.0
+        for entry in range(unsigned(row["start"]), unsigned(row["end"])):
+            place = table[_probe(table, bits, indices, start, indices[entry])]
+            if place:
+                product += values[entry] * values[unsigned(start + place - 1)]
+        gram[one["gram"] + j * one["capacity"] + new] = gram[one["gram"] + new * one["capacity"] + j] = factor * product
+
+    kept, norm = start, 0.0
+    for entry in range(start, end):
+        value = factor * values[entry]
+        indices[kept], values[kept] = indices[entry], value
+        kept += value != 0
+        norm += value * value
+    gram[one["gram"] + new * one["capacity"] + new] = norm
+    row = rows[one["first"] + new]
+    row["start"], row["end"], row["b"], row["alpha"], row["idle"], row["serial"] = start, kept, b, 0.0, 0, used[ADDED]
+    one["count"] += 1
+    used[ENTRIES] = kept
+    used[ADDED] += 1
+
+
+@kernel
+def age(store: Store, i: int, patience: int) -> None:
+    """Count one more visit for the rows with α = 0, and drop those that have been idle for `patience` visits."""
+    sets, rows, gram, _, _ = store
+    one = sets[i]
+    for j in range(one["count"] - 1, -1, -1):
+        row = rows[one["first"] + j]
+        row["idle"] = row["idle"] + 1 if row["alpha"] == 0 else min(row["idle"], 0)
+        if row["idle"] > patience:
+            last, base, width = one["count"] - 1, one["gram"], one["capacity"]
+            rows[one["first"] + j] = rows[one["first"] + last]
+            for k in range(last + 1):
+                gram[base + j * width + k] = gram[base + last * width + k]
+            for k in range(last):
+                gram[base + k * width + j] = gram[base + k * width + last]
+            one["count"] = last
+
+
+@kernel
+def combine(store: Store, slots: Array, w: Array) -> None:
+    """w += Σ α·a over these rows."""
+    _, rows, _, indices, values = store
+    for slot in slots:
+        if rows[slot]["alpha"] != 0:
+            sparse_add(w, indices, values, rows[slot]["start"], rows[slot]["end"], rows[slot]["alpha"])
+
+
+@kernel
+def compact(store: Store, slots: Array) -> int:
+    """Move the non-zeros of these rows, given in the order of their starts, to the front. Returns their number."""
+    _, rows, _, indices, values = store
+    end = 0
+    for slot in slots:
+        row = rows[slot]
+        start = end
+        for entry in range(unsigned(row["start"]), unsigned(row["end"])):
+            indices[unsigned(end)], values[unsigned(end)] = indices[entry], values[entry]
+            end += 1
+        row["start"], row["end"] = start, end
+    return end

@@ -1,0 +1,127 @@
+"""One oracle pass: finding violated rows and offering them to the working sets."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct import clock
+from svmstruct.batch import Array, SparseRows, Violations
+from svmstruct.engine import block_kernels
+from svmstruct.engine.formulation import Formulation
+from svmstruct.engine.working_sets import WorkingSets
+from svmstruct.errors import TrainingError
+from svmstruct.training import Training
+
+# w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.
+_BATCHES_PER_PASS = 64
+_SMALLEST_BATCH = 8
+_LARGEST_BATCH = 1024
+
+
+class Pass(NamedTuple):
+    """`w` is the pass's own, padded for new names. `beaten` is an example whose oracle lost to a stored row."""
+
+    w: Array
+    added: int
+    effort: float
+    beaten: int | None
+    complete: bool
+
+
+class Separator:
+    """Keeps a working set per example. After a pass at a fixed w, `slacks` are the examples' true ξ."""
+
+    def __init__(self, training: Training, formulation: Formulation, costs: Array) -> None:
+        self._training, self._formulation = training, formulation
+        self._examples = np.flatnonzero(costs > 0)
+        self.sets = self._new_sets(costs)
+        self.slacks = np.zeros(len(costs))
+        self.calls = 0
+        self.seconds = 0.0
+
+    def _new_sets(self, costs: Array) -> WorkingSets:
+        return WorkingSets(*self._formulation.dual_terms(costs))
+
+    def _answers(self, w: Array, order: Array) -> Iterator[tuple[Array, Violations, Array, Array]]:
+        began = clock.now()
+        answers = list(self._training.violations(w, order, self._formulation.power))
+        self.seconds += clock.now() - began
+        self.calls += len(order)
+        for members, found in answers:
+            losses = np.ascontiguousarray(found.losses, np.float64)
+            wrong = losses > 0
+            if self._formulation.norm == 0:  # the hard margin also binds outputs that cost nothing
+                wrong[~wrong] = [found.output(k) is not None for k in np.flatnonzero(~wrong).tolist()]
+            yield members, found, *self._formulation.rows(losses, wrong)
+
+    def _batches(self, order: Array) -> list[Array]:
+        if self._training._workers.once_per_pass:
+            return [order]
+        size = min(max(len(order) // _BATCHES_PER_PASS, _SMALLEST_BATCH), _LARGEST_BATCH)
+        return [order[first : first + size] for first in range(0, len(order), size)]
+
+    def run(self, w: Array, threshold: float, random: np.random.Generator | None) -> Pass:
+        """With a generator, visit the examples in its order and solve each set at once; without, keep w fixed."""
+        order = self._examples if random is None else random.permutation(self._examples)
+        before, effort, beaten = self.sets.added, 0.0, None
+        for batch in self._batches(order):
+            for members, found, factors, b in self._answers(w, batch):
+                w, serial = self._training.fit(w), self.sets.added
+                verdicts = self.sets.offer(members, found.differences, factors, b, w, threshold, random is not None)
+                effort += found.effort
+                if verdicts.max() > block_kernels.NEW:
+                    _refuse_non_finite(members[verdicts == block_kernels.NOT_FINITE])
+                    beaten = int(members[verdicts.argmax()]) if beaten is None else beaten
+                if self._training.options.keep_working_sets:
+                    new = np.flatnonzero(verdicts == block_kernels.NEW).tolist()
+                    self.sets.outputs.update(enumerate(map(found.output, new), serial))
+            if random is not None and self._training.stop_reason():
+                return Pass(w, self.sets.added - before, effort, None, False)
+        self.slacks = self.sets.sets["slack"][: len(self.slacks)].copy()
+        # While w moves, an answer may fairly lose to a stored row.
+        return Pass(w, self.sets.added - before, effort, beaten if random is None else None, True)
+
+
+class OneSlackSeparator(Separator):
+    """Keeps a single working set, whose rows are means over all examples."""
+
+    def _new_sets(self, costs: Array) -> WorkingSets:
+        self._shares = costs / costs.sum()
+        return WorkingSets(np.array([costs.sum()]), np.zeros(1))
+
+    def run(self, w: Array, threshold: float, random: np.random.Generator | None) -> Pass:
+        mean_a, mean_b, effort = np.zeros(len(w)), 0.0, 0.0
+        for batch in self._batches(self._examples):
+            parts = list(self._answers(w, batch))
+            w, mean_a = self._training.fit(w), self._training.fit(mean_a)
+            for members, found, factors, b in parts:
+                rows = found.differences
+                offered = (rows.starts, rows.indices, rows.explicit_values(), factors, b)
+                mean_b = block_kernels.average(offered, members, self._shares, w, self.slacks, mean_a, mean_b)
+                effort += found.effort
+        _refuse_non_finite(np.flatnonzero(~np.isfinite(self.slacks)))
+        columns = np.flatnonzero(mean_a)
+        row = SparseRows.from_lengths([len(columns)], columns, mean_a[columns])
+        (verdict,) = self.sets.offer(np.zeros(1, np.int64), row, np.ones(1), np.array([mean_b]), w, threshold, False)
+        return Pass(w, int(verdict == block_kernels.NEW), effort, -1 if verdict == block_kernels.BEATEN else None, True)
+
+
+def _refuse_non_finite(examples: Array) -> None:
+    if len(examples):
+        raise TrainingError(f"example {examples[0] + 1}: psi or the loss is NaN, infinite or too large to compute with")
+
+
+def suitable_cost(training: Training, formulation: Formulation) -> float:
+    """A C/n at which one example can just about fix its own errors: a multiple of the typical Δ / ‖δΨ‖² at w = 0."""
+    sample = np.sort(training.random(0).permutation(len(training.examples))[:200])
+    ratios: list[float] = []
+    for _, found in training.violations(np.zeros(training.size), sample, formulation.power):
+        for loss, row in zip(found.losses.tolist(), found.differences.to_dicts(), strict=True):
+            length = math.fsum(value * value for value in row.values())
+            if loss > 0 and 0 < length < math.inf:
+                ratios.append(loss / length)
+    return 4 * float(np.median(ratios)) if ratios else 1.0

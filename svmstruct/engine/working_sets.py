@@ -1,0 +1,142 @@
+"""The working sets: every stored row with its α, in flat arrays whose size follows the non-zeros."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct.batch import Array, SparseRows, offsets
+from svmstruct.engine import block_kernels, row_kernels
+from svmstruct.engine.row_kernels import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
+
+_GROWTH = 1.25
+
+
+class WorkingSet(NamedTuple):
+    """One example's constraints: the output and α of each, and the slack ξ that they imply.
+
+    `outputs` are None unless training has `keep_working_sets=True`.
+    """
+
+    outputs: list[Any]
+    alphas: list[float]
+    slack: float
+
+
+class WorkingSets:
+    """Set i has the dual terms Σα ≤ limits[i] and −ridges[i]/2 · (Σα)². See `row_kernels` for the layout."""
+
+    def __init__(self, limits: Array, ridges: Array) -> None:
+        self.sets = np.zeros(len(limits), SET)
+        self.sets["limit"], self.sets["ridge"] = limits, ridges
+        self.rows, self.gram = np.zeros(1, ROW), np.zeros(1)
+        self.indices, self.values = np.zeros(1, np.uint32), np.zeros(1)
+        self.used = np.zeros(4, np.int64)
+        self.outputs: dict[int, Any] = {}
+        self._table = np.zeros(16, np.int32)
+
+    @property
+    def store(self) -> Store:
+        return self.sets, self.rows, self.gram, self.indices, self.values
+
+    @property
+    def count(self) -> int:
+        return int(self.sets["count"].sum())
+
+    @property
+    def added(self) -> int:
+        return int(self.used[ADDED])
+
+    def slots(self) -> Array:
+        """Where the rows in use lie, set by set."""
+        counts = self.sets["count"]
+        return np.repeat(self.sets["first"] - offsets(counts)[:-1], counts) + np.arange(counts.sum())
+
+    def owners(self) -> Array:
+        """The set of each of the `slots`."""
+        return np.repeat(np.arange(len(self.sets)), self.sets["count"])
+
+    def nonzeros(self) -> int:
+        slots = self.slots()
+        return int(self.rows["end"][slots].sum() - self.rows["start"][slots].sum())
+
+    def scratch(self) -> Array:
+        return np.empty((2, int(self.sets["count"].max()) + 1))
+
+    def offer(
+        self, members: Array, differences: SparseRows, factors: Array, b: Array, w: Array, threshold: float, solve: bool
+    ) -> Array:
+        """Offer one row to each member; see `block_kernels.offer`. Returns the verdicts."""
+        slots, cells, largest = row_kernels.room_needed(self.sets, members)
+        entries = self.used[ENTRIES] + len(differences.indices) + 1
+        _reserve(self.rows, self.used[SLOTS] + slots)
+        _reserve(self.gram, self.used[CELLS] + cells)
+        _reserve(self.indices, entries)
+        _reserve(self.values, entries)
+        _reserve(self._table, 8 * int(np.diff(differences.starts).max()))
+        offered = (differences.starts, differences.indices, differences.explicit_values(), factors, b)
+        scratch, verdicts = (np.empty((2, largest)), self._table), np.empty(len(members), np.int8)
+        block_kernels.offer(self.store, self.used, members, offered, w, threshold, solve, scratch, verdicts)
+        return verdicts
+
+    def tidy(self) -> None:
+        """Reclaim the room of dropped rows, once they take a good part of it."""
+        if self.nonzeros() < 0.7 * self.used[ENTRIES]:
+            slots = self.slots()
+            self.used[ENTRIES] = row_kernels.compact(self.store, slots[np.argsort(self.rows["start"][slots])])
+            if self.outputs:
+                self.outputs = {serial: self.outputs.get(serial) for serial in self.rows["serial"][slots].tolist()}
+
+    def set_alphas(self, alphas: Array) -> None:
+        """Take α for the `slots`, made feasible: a solver's may be slightly negative or over the limit."""
+        alphas, owners = np.maximum(alphas, 0), self.owners()
+        totals = np.bincount(owners, alphas, len(self.sets))
+        over = totals > self.sets["limit"]
+        shrink = np.divide(self.sets["limit"], totals, where=over, out=np.ones(len(totals)))
+        self.rows["alpha"][self.slots()] = alphas * shrink[owners]
+
+    def settle(self, w: Array) -> float:
+        """Set w to Σ α·a afresh, free of the rounding that steps pile up, and return the dual value."""
+        slots = self.slots()
+        self.set_alphas(self.rows["alpha"][slots])
+        w.fill(0)
+        row_kernels.combine(self.store, slots, w)
+        return self.dual(w)
+
+    def dual(self, w: Array) -> float:
+        slots = self.slots()
+        alphas = self.rows["alpha"][slots]
+        totals = np.bincount(self.owners(), alphas, len(self.sets))
+        penalty = row_kernels.squared_norm(w) + (self.sets["ridge"] * totals**2).sum()
+        return float((alphas * self.rows["b"][slots]).sum() - penalty / 2)
+
+    def squared_lengths(self) -> Array:
+        """‖a‖² of the `slots`."""
+        owners = self.sets[self.owners()]
+        return self.gram[owners["gram"] + (self.slots() - owners["first"]) * (owners["capacity"] + 1)]
+
+    def matrix(self) -> SparseRows:
+        """The a of the `slots`."""
+        rows = self.rows[self.slots()]
+        lengths = rows["end"] - rows["start"]
+        entries = np.repeat(rows["start"] - offsets(lengths)[:-1], lengths) + np.arange(lengths.sum())
+        return SparseRows.from_lengths(lengths, self.indices[entries], self.values[entries])
+
+    def gram_matrix(self, i: int) -> Array:
+        start, width, count = (int(self.sets[i][field]) for field in ("gram", "capacity", "count"))
+        return self.gram[start : start + width * width].reshape(width, width)[:count, :count].copy()
+
+    def view(self, i: int, w: Array) -> WorkingSet:
+        first, count = self.sets[i]["first"], self.sets[i]["count"]
+        rows = self.rows[first : first + count]
+        slack = row_kernels.measure(self.store, i % len(self.sets), w, np.empty(count))
+        return WorkingSet(
+            [self.outputs.get(serial) for serial in rows["serial"].tolist()], rows["alpha"].tolist(), slack
+        )
+
+
+def _reserve(arena: Array, size: int) -> None:
+    # In place, so that the allocator can remap pages instead of holding two copies. No view of an arena is kept.
+    if size > len(arena):
+        arena.resize(int(size * _GROWTH), refcheck=False)

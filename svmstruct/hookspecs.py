@@ -1,0 +1,177 @@
+"""The whole plugin API.
+
+A plugin is a module, a single file or an object whose functions are marked with `svmstruct.hookimpl`. Each function
+names only the arguments that it needs. `psi` and `read_examples` are required, with either `outputs` or `predict`
+and the oracle of the chosen formulation. Everything else is optional.
+
+x and y are any objects. `w` and `state` are read-only. A hook that returns None asks the plugin below it, so None is
+never an output. When plugins are layered, a search is ignored if it lies below the topmost `psi` or `loss` that it
+depends on, and a batch hook is ignored if it lies below a simple hook that it speeds up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from svmstruct.batch import Array, Violations
+    from svmstruct.options import Option, Options
+    from svmstruct.scoring import Scorer
+    from svmstruct.training import Learner
+
+hookspec = pluggy.HookspecMarker("svmstruct")
+hookimpl = pluggy.HookimplMarker("svmstruct")
+Example = tuple[Any, Any]
+
+
+# The structure
+
+
+@hookspec(firstresult=True)
+def read_examples(path: str, options: Options, state: Any) -> Iterable[Example]:
+    """The (x, y) pairs in a file. y is None when unlabelled; `state` is None in training.
+
+    Yield them one by one and `classify` streams. Raise `svmstruct.InputError(cause, path, line)` for bad input.
+    """
+
+
+@hookspec(firstresult=True)
+def init_state(examples: Sequence[Example], options: Options) -> Any:
+    """What the plugin derives from the training data, such as labels or a grammar. It is saved with the model.
+
+    It may be made of None, booleans, numbers, strings, lists, tuples, sets, dicts, arrays and sparse matrices;
+    anything else needs `save_state` and `load_state`.
+    """
+
+
+@hookspec(firstresult=True)
+def psi(state: Any, x: Any, y: Any) -> Any:
+    """Ψ(x, y): a 1-D array, a scipy sparse vector, or a mapping from names to values. Keep to one form.
+
+    Names are strings, or tuples of strings and integers. With names, `w[name]` is the weight, 0.0 if unseen.
+    """
+
+
+@hookspec(firstresult=True)
+def loss(state: Any, y: Any, y_hat: Any) -> float:
+    """Δ(y, y_hat) ≥ 0, with Δ(y, y) = 0. The default is 0/1."""
+
+
+# Search
+
+
+@hookspec(firstresult=True)
+def outputs(state: Any, x: Any) -> Iterable[Any]:
+    """Every possible y, where they are few. All other searches, and log Z, are then derived."""
+
+
+@hookspec(firstresult=True)
+def predict(state: Any, w: Any, x: Any) -> Any:
+    """The y that maximises ⟨w, Ψ(x, y)⟩."""
+
+
+@hookspec(firstresult=True)
+def most_violated(state: Any, w: Any, x: Any, y: Any) -> Any:
+    """For margin rescaling: the y′ that maximises Δ(y, y′) + ⟨w, Ψ(x, y′)⟩. It may be y itself."""
+
+
+@hookspec(firstresult=True)
+def most_violated_slack(state: Any, w: Any, x: Any, y: Any, power: float) -> Any:
+    """For slack rescaling: the y′ ≠ y that maximises Δ^power · (1 − ⟨w, δΨ⟩), or y if nothing is violated.
+
+    `power` is 1 for SVM1, ½ for SVM2 and 0 for the hard margin.
+    """
+
+
+@hookspec(firstresult=True)
+def best_per_loss(state: Any, w: Any, x: Any, y: Any) -> Iterable[Any]:
+    """The best-scoring output for each value of Δ. Both oracles are then derived."""
+
+
+@hookspec(firstresult=True)
+def k_best(state: Any, w: Any, x: Any, k: int) -> Iterable[Any]:
+    """Up to k distinct outputs, best first. With the default loss, both oracles are then derived."""
+
+
+@hookspec(firstresult=True)
+def inexact(state: Any) -> bool:
+    """True if the searches may miss the best output. Training then gives no certificate."""
+
+
+# Options and training
+
+
+@hookspec
+def add_options() -> Iterable[Option]:
+    """Options of `learn` and `classify`. One with the name of a lower plugin's option replaces it."""
+
+
+@hookspec(firstresult=True)
+def prepare_examples(examples: Sequence[Example], options: Options) -> Sequence[Example | None]:
+    """The training examples as the other hooks should see them, in the same order; None leaves one out."""
+
+
+@hookspec(firstresult=True)
+def default_c(state: Any) -> float:
+    """The C/n to use when the user gives no C. Without it, C follows from the size of Δ and δΨ in a sample."""
+
+
+@hookspec
+def learners() -> Iterable[Learner]:
+    """Ways to find w, chosen with `--learner NAME`."""
+
+
+# Files and scores
+
+
+@hookspec(firstresult=True)
+def save_state(state: Any) -> Any:
+    """The state as plain data (see `init_state`)."""
+
+
+@hookspec(firstresult=True)
+def load_state(saved: Any, options: Options) -> Any:
+    """The inverse of `save_state`. `options` are the stored ones, with those given for prediction on top."""
+
+
+@hookspec(firstresult=True)
+def write_predictions(
+    state: Any, w: Any, xs: Sequence[Any], predictions: Sequence[Any], first: int, options: Options
+) -> Iterable[str]:
+    """The text for a batch of predictions, with line ends; `first` examples came before. Default: `str(y)`."""
+
+
+@hookspec(firstresult=True)
+def read_predictions(gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[tuple[Any, Any, Any]]]:
+    """For `evaluate`, which has no model: a state that serves `loss` and `scorer`, and the (x, y, y_hat) triples."""
+
+
+@hookspec(firstresult=True)
+def scorer(state: Any, options: Options) -> Scorer:
+    """A fresh `Scorer`, for metrics beyond the mean loss."""
+
+
+# Batch forms. They take many examples at once, and run in threads, so their kernels should release the GIL.
+
+
+@hookspec(firstresult=True)
+def psi_size(state: Any) -> int:
+    """The length of Ψ. Without it, the first example gives the length."""
+
+
+@hookspec(firstresult=True)
+def pack(state: Any, examples: Sequence[Example]) -> Any:
+    """The examples in the form that the batch hooks receive as `data`. y is None in prediction. Default: the list."""
+
+
+@hookspec(firstresult=True)
+def predict_batch(state: Any, w: Any, data: Any, indices: Array) -> Sequence[Any]:
+    """`predict` for the examples at these indices."""
+
+
+@hookspec(firstresult=True)
+def most_violated_batch(state: Any, w: Any, data: Any, indices: Array, power: float | None) -> Violations:
+    """`most_violated` if `power` is None, else `most_violated_slack`, with δΨ and Δ, for the examples at `indices`."""

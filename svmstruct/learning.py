@@ -1,0 +1,86 @@
+"""`learn`: from examples to a model."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct.batch import Array
+from svmstruct.blocks.text import PathLike
+from svmstruct.dataset import blaming, training_set
+from svmstruct.errors import TrainingError
+from svmstruct.hooks import Hooks
+from svmstruct.hookspecs import Example
+from svmstruct.loading import PluginSpec
+from svmstruct.model import Model
+from svmstruct.options import Options
+from svmstruct.run import Run
+from svmstruct.shard import Shard
+from svmstruct.storage.plain import check_storable
+from svmstruct.structure import Structure
+from svmstruct.training import Progress, Summary, Training
+from svmstruct.vectors import Entries, Space, as_vector
+from svmstruct.workers import available_cores
+from svmstruct.workers.threads import Threads
+
+log = logging.getLogger("svmstruct")
+Callback = Callable[[Progress], Any] | None
+
+
+def learn(
+    data: PathLike | Iterable[Example], plugin: PluginSpec, *, callback: Callback = None, **options: Any
+) -> Model:
+    """Train a model on a file or on (x, y) pairs.
+
+    `plugin` is a name, a file, a module or an object, or a list of them with later ones on top. The options are those
+    of `svmstruct learn`, such as `C`, `epsilon`, `slack_norm`, `rescaling`, `learner` and the plugin's own.
+    `callback(progress)` runs after every pass, and stops training by returning True.
+    """
+    return learn_with(Run(plugin, options.get("learner")), data, options, callback)
+
+
+def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
+    options = run.resolve(given)
+    with blaming(data):
+        examples, weights = training_set(run.hooks, data, options)
+        return train(run, new_shard(run.hooks, examples, options), weights, callback)
+
+
+def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
+    """Derive the state from the examples, and pack them."""
+    state = hooks.first("init_state", examples=examples, options=options)
+    size = hooks.first("psi_size", state=state)
+    if size is None:
+        first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
+        size = first.size if isinstance(first, Entries) else None
+    shard = Shard(Structure(hooks, state, options, size), examples)
+    check_storable(shard.structure.saved_state())
+    _ = shard.data
+    return shard
+
+
+def train(run: Run, shard: Shard, weights: Array, callback: Callback) -> Model:
+    structure = shard.structure
+    space = Space(structure.size)
+    with contextlib.closing(Threads(shard, space, structure.options.jobs or available_cores())) as workers:
+        training = Training(shard, space, workers, weights, callback)
+        fit = run.learner.train(training)
+        summary = Summary({"examples": len(shard.examples), "certified": False, "seconds": training.seconds})
+    summary.update(fit.figures, learner=run.learner.name, weights=space.size, history=training.history)
+    w = np.ascontiguousarray(space.fit(fit.w), np.float64)
+    if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
+        raise TrainingError(f"--learner {run.learner.name} did not give {space.size} finite weights")
+    if not summary.converged:
+        log.warning("%s", _unfinished(summary))
+    return Model(structure, space, w, summary, fit.working_sets)
+
+
+def _unfinished(summary: Summary) -> str:
+    message = f"training did not converge: it was ended by {summary.get('stopped_by') or 'a limit'}"
+    if summary.certified and summary.gap is not None:
+        return f"{message}; the objective {summary.primal:.6g} is at most {summary.gap:.3g} above the optimum"
+    return f"{message}; the distance to the optimum is unknown"

@@ -1,0 +1,116 @@
+"""Finding plugins: by entry point, as a single file, or as a module or object."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import inspect
+import os
+import sys
+import types
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from svmstruct.errors import Error, InputError, PluginError, UsageError
+from svmstruct.options import suggestion
+
+PLUGIN_GROUP = "svmstruct"
+PluginSpec = Any  # a name, a path, a module, a class or an object, or a list of those
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A loaded plugin. Only an `installed` one can be found again from its name alone."""
+
+    name: str
+    hooks: Any
+    installed: bool = False
+    digest: str | None = None
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self.hooks) or "").partition("\n")[0]
+
+
+@functools.cache
+def installed(group: str = PLUGIN_GROUP) -> dict[str, EntryPoint]:
+    return {point.name: point for point in sorted(entry_points(group=group), key=lambda point: point.name)}
+
+
+def load_plugins(spec: PluginSpec) -> list[Plugin]:
+    specs: Iterable[Any] = spec if isinstance(spec, list | tuple) else [] if spec is None else [spec]
+    return [_load_one(one) for one in specs]
+
+
+def load_entry_point(point: EntryPoint) -> Plugin:
+    try:
+        return Plugin(point.name, _instance(point.load()), installed=True)
+    except Error:
+        raise
+    except Exception as error:
+        raise PluginError(f"the plugin {point.name} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def _instance(hooks: Any) -> Any:
+    return hooks() if isinstance(hooks, type) else hooks
+
+
+def _load_one(spec: Any) -> Plugin:
+    if isinstance(spec, Plugin):
+        return spec
+    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec.endswith(".py")):
+        return _load_file(Path(spec))
+    if isinstance(spec, str):
+        if spec not in installed():
+            known = ", ".join(installed())
+            raise UsageError(f"there is no plugin {spec!r} (installed: {known}){suggestion(spec, installed())}")
+        return load_entry_point(installed()[spec])
+    if isinstance(spec, types.ModuleType):
+        return _from_module(spec)
+    hooks = _instance(spec)
+    return Plugin(type(hooks).__name__, hooks)
+
+
+def _from_module(module: types.ModuleType) -> Plugin:
+    points = installed().values()
+    exact = [point for point in points if point.module == module.__name__]
+    inside = [point for point in points if point.module.rpartition(".")[0] == module.__name__]
+    if len(exact or inside) == 1:
+        return load_entry_point((exact or inside)[0])
+    file = Path(getattr(module, "__file__", None) or "")
+    if file.suffix == ".py" and file.is_file():
+        return Plugin(file.name, module, digest=_digest(file.read_bytes()))
+    return Plugin(module.__name__, module)
+
+
+def _digest(source: bytes) -> str:
+    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _load_file(path: Path) -> Plugin:
+    return Plugin(path.name, import_file(path), digest=_digest(path.read_bytes()))
+
+
+def import_file(path: str | os.PathLike[str]) -> types.ModuleType:
+    """Run a Python file as a module of its own. Like a script, it may import the files beside it."""
+    try:
+        source = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from None
+    location = Path(path).resolve()
+    name = "svmstruct_file_" + _digest(os.fsencode(location) + source)[:16]
+    if name in sys.modules:
+        return sys.modules[name]
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(location)
+    if module.__file__ and str(location.parent) not in sys.path:
+        sys.path.append(str(location.parent))
+    try:
+        exec(compile(source, location, "exec"), vars(module))
+    except Exception as error:
+        del sys.modules[name]
+        raise PluginError(f"{os.fspath(path)} cannot be loaded: {type(error).__name__}: {error}") from error
+    return module

@@ -1,0 +1,207 @@
+"""A trained model: predicting with it, saving it and loading it."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import svmstruct
+from svmstruct.batch import Array
+from svmstruct.errors import InputError, UsageError
+from svmstruct.hooks import HookFailure, Hooks
+from svmstruct.hookspecs import Example
+from svmstruct.loading import Plugin, PluginSpec, installed, load_plugins
+from svmstruct.options import JOBS_OPTION, Option, Options, resolve_options
+from svmstruct.scoring import Evaluation, Tally
+from svmstruct.shard import Shard
+from svmstruct.storage import archive
+from svmstruct.storage.files import PathLike
+from svmstruct.structure import Structure, predictor
+from svmstruct.training import Summary
+from svmstruct.vectors import Space, read_only
+from svmstruct.workers import available_cores
+
+if TYPE_CHECKING:
+    from svmstruct.engine.working_sets import WorkingSet
+
+log = logging.getLogger("svmstruct")
+_EXAMPLES_PER_THREAD = 200
+# These steer one run, and say nothing about the model.
+_NOT_STORED = ("jobs", "weights", "keep_working_sets")
+
+
+class Model:
+    """Weights with the structure that gives them meaning. It is safe to share between threads and across forks.
+
+    `summary` says how training went. `working_sets` is set by `learn(..., keep_working_sets=True)` and is not saved.
+    """
+
+    def __init__(
+        self,
+        structure: Structure,
+        space: Space,
+        w: Array,
+        summary: Summary,
+        working_sets: Sequence[WorkingSet] | None = None,
+    ) -> None:
+        self._structure, self._space, self._vector = structure, space, w
+        self._weights = space.weights(w)
+        self.summary, self.working_sets = summary, working_sets
+
+    @property
+    def w(self) -> Any:
+        """The weights, read-only: an array, or a mapping if Ψ has names."""
+        return read_only(self._weights)
+
+    @property
+    def state(self) -> Any:
+        return self._structure.state
+
+    @property
+    def options(self) -> Options:
+        return self._structure.options
+
+    def predict(self, xs: Iterable[Any]) -> list[Any]:
+        """The best y for each x. A matrix is taken row by row."""
+        examples = [(x, None) for x in _inputs(xs)]
+        jobs = min(self.options.get("jobs") or available_cores(), len(examples) // _EXAMPLES_PER_THREAD)
+        if jobs < 2 or not self._structure.hooks.has("predict_batch"):
+            return self._predict(examples)
+        step = -(-len(examples) // (4 * jobs))
+        # A pool per call leaves no thread behind for a fork to lose.
+        with ThreadPoolExecutor(jobs) as pool:
+            parts = pool.map(self._predict, [examples[first : first + step] for first in range(0, len(examples), step)])
+            return [y for part in parts for y in part]
+
+    def _predict(self, examples: list[Example]) -> list[Any]:
+        return list(Shard(self._structure, examples).predictions(self.w, np.arange(len(examples)))) if examples else []
+
+    def predict_one(self, x: Any) -> Any:
+        return self._predict([(x, None)])[0]
+
+    def k_best(self, x: Any, k: int) -> list[tuple[Any, float]]:
+        """Up to k outputs with their scores, best first."""
+        if k < 1:
+            raise UsageError(f"k must be at least 1, not {k}")
+        return [(y, self.score(x, y)) for y in self._structure.k_best(self.w, x, k)]
+
+    def score(self, x: Any, y: Any) -> float:
+        """⟨w, Ψ(x, y)⟩."""
+        return self._structure.score(self.w, x, y)
+
+    def evaluate(self, examples: Iterable[Example]) -> Evaluation:
+        """Predict and score (x, y) pairs."""
+        examples, tally = list(examples), Tally(self._structure)
+        for (x, y), y_hat in zip(examples, self.predict([x for x, _ in examples]), strict=True):
+            tally.add(x, y, y_hat)
+        return tally.finish()
+
+    def save(self, path: PathLike) -> None:
+        options = {name: value for name, value in self.options.items() if name not in _NOT_STORED}
+        header = {
+            "written_by": svmstruct.__version__,
+            "plugins": [
+                {"name": plugin.name, "installed": plugin.installed, "sha256": plugin.digest}
+                for plugin in self._structure.hooks.plugins
+            ],
+            "options": {name: value for name, value in options.items() if _is_json(value)},
+            "given": sorted(name for name in options if self.options.was_given(name)),
+            "summary": self.summary,
+        }
+        names = self._space.index.names if self._space.named else None
+        content = {"state": self._structure.saved_state(), "names": names, "w": archive.pack_weights(self._vector)}
+        archive.write_archive(path, "model", header, content)
+
+
+def _inputs(xs: Any) -> Iterable[Any]:
+    if isinstance(xs, str | Mapping):
+        raise UsageError("predict takes a list of inputs; for a single one use predict_one")
+    return xs.tocsr() if hasattr(xs, "tocsr") else xs
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def load(path: PathLike, plugin: PluginSpec = None, **options: Any) -> Model:
+    """Open a model. No code is run from the file, so a plugin that is not installed must be given again.
+
+    The options are those of `svmstruct classify`.
+    """
+    return StoredModel(path, plugin).open(options)
+
+
+class StoredModel:
+    """A model file that has been read, with its plugins found, so that their options are known."""
+
+    def __init__(self, path: PathLike, plugin: PluginSpec) -> None:
+        self._path, given = path, load_plugins(plugin)
+        self._header, self._content = archive.read_archive(path, "model")
+        with archive.reading(path, "model"):
+            stored = [(str(one["name"]), one["installed"], one["sha256"]) for one in self._header["plugins"]]
+        self.hooks = Hooks(self._find_plugins(stored, given))
+        predictor(self.hooks)
+
+    def _find_plugins(self, stored: list[tuple[str, bool, str | None]], given: list[Plugin]) -> list[Plugin]:
+        names = {name for name, _, _ in stored}
+        by_name = {plugin.name: plugin for plugin in given}
+        others = [plugin for plugin in given if plugin.name not in names]
+        plugins = []
+        for name, was_installed, digest in stored:
+            if name in by_name:
+                plugin = by_name[name]
+            elif was_installed and name in installed():
+                (plugin,) = load_plugins(name)
+            elif others:  # the same plugin under another name: renamed, or installed since
+                plugin = others.pop(0)
+            else:
+                advice = "install it" if was_installed else f"give it again with --plugin {name}"
+                raise InputError(f"the model needs the plugin {name}; {advice}", self._path)
+            if digest is not None and plugin.digest not in (None, digest):
+                log.warning("%s differs from the %s that the model was trained with", plugin.name, name)
+            plugins.append(plugin)
+        for plugin in others:
+            if plugin.installed:
+                raise InputError(f"the model is for {' + '.join(sorted(names))}, not for {plugin.name}", self._path)
+        return plugins + others
+
+    def declared_options(self) -> list[Option]:
+        return prediction_options(self.hooks)
+
+    def open(self, given: Mapping[str, Any]) -> Model:
+        now = resolve_options(self.declared_options(), given)
+        with archive.reading(self._path, "model"):
+            defaults = {option.name: option.default for option in self.hooks.collect("add_options")}
+            chosen = {name: value for name, value in now.items() if now.was_given(name)}
+            stored = {name: value for name, value in self._header["options"].items() if name != "format"}
+            options = Options(defaults | dict(now) | stored | chosen, [*self._header["given"], *chosen])
+            w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
+            space = Space(len(w) if names is None else None, names or ())
+            saved, summary = self._content["state"], Summary(self._header["summary"])
+        state = self._restore(saved, options)
+        if space.size != len(w) or self.hooks.first("psi_size", state=state) not in (None, len(w)):
+            raise InputError("the model is damaged: its weights do not fit its state", self._path)
+        return Model(Structure(self.hooks, state, options, None if space.named else len(w)), space, w, summary)
+
+    def _restore(self, saved: Any, options: Options) -> Any:
+        try:
+            state = self.hooks.first("load_state", saved=saved, options=options)
+        except (HookFailure, InputError) as error:
+            if getattr(error, "path", None) is not None:
+                raise
+            raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
+        return saved if state is None else state
+
+
+def prediction_options(hooks: Hooks) -> list[Option]:
+    declared = {option.name: option for option in [JOBS_OPTION, *hooks.collect("add_options")]}
+    return [option for option in declared.values() if option.stage != "learn"]

@@ -1,0 +1,80 @@
+"""Examples with the work that can be done on them at a given w. A shard runs wherever its examples are."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct.batch import Array, Violations
+from svmstruct.hooks import HookFailure
+from svmstruct.hookspecs import Example
+from svmstruct.structure import Structure, same
+from svmstruct.vectors import Vector, subtract
+
+
+class FoundOutput(NamedTuple):
+    """An oracle's answer, before the coordinator has numbered its names. `output` is None for y itself."""
+
+    difference: Vector
+    loss: float
+    output: Any
+
+
+class Shard:
+    """Uses the batch hooks where the plugin has them, and loops over the simple ones where it has not."""
+
+    def __init__(self, structure: Structure, examples: Sequence[Example], first: int = 0) -> None:
+        self.structure, self.examples, self.first = structure, examples, first
+        self._gold: dict[int, Vector] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shard, (self.structure, self.examples, self.first)
+
+    @functools.cached_property
+    def data(self) -> Any:
+        packed = self.structure.hooks.first("pack", state=self.structure.state, examples=self.examples)
+        return self.examples if packed is None else packed
+
+    def _batch(self, hook: str, w: Any, indices: Array, **more: Any) -> Any:
+        hooks = self.structure.hooks
+        if not hooks.has(hook):
+            return None
+        return hooks.first(hook, state=self.structure.state, w=w, data=self.data, indices=indices, **more)
+
+    def each(self, indices: Array, work: Callable[[int, Any, Any], Any]) -> list[Any]:
+        """`work(index, x, y)` for each example, naming the example if a hook fails."""
+        results = []
+        for index in indices.tolist():
+            try:
+                results.append(work(index, *self.examples[index]))
+            except HookFailure as failure:
+                failure.example = self.first + index
+                raise
+        return results
+
+    def gold(self, index: int) -> Vector:
+        if index not in self._gold:
+            self._gold[index] = self.structure.psi(*self.examples[index])
+        return self._gold[index]
+
+    def predictions(self, w: Any, indices: Array) -> Sequence[Any]:
+        batch = self._batch("predict_batch", w, indices)
+        return self.each(indices, lambda _, x, y: self.structure.predict(w, x)) if batch is None else batch
+
+    def losses(self, w: Any, indices: Array) -> Array:
+        """Δ of each example's prediction."""
+        predicted = iter(self.predictions(w, indices))
+        return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted))))
+
+    def violations(self, w: Any, indices: Array, power: float | None) -> Violations | list[FoundOutput]:
+        def find(index: int, x: Any, y: Any) -> FoundOutput:
+            output, gold = self.structure.most_violated(w, x, y, power), self.gold(index)
+            if same(y, output):
+                return FoundOutput(subtract(gold, gold), 0.0, None)
+            return FoundOutput(subtract(gold, self.structure.psi(x, output)), self.structure.loss(y, output), output)
+
+        batch = self._batch("most_violated_batch", w, indices, power=power)
+        return self.each(indices, find) if batch is None else batch

@@ -1,0 +1,143 @@
+"""A structure: the hooks bound to their state, with every search that can be derived from those given."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from svmstruct.hooks import HookFailure, Hooks
+from svmstruct.options import Options
+from svmstruct.vectors import Entries, Vector, as_vector, dot
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality that also serves arrays, sparse matrices and containers of them."""
+    if left is right:
+        return True
+    if hasattr(left, "tocsr") and hasattr(right, "tocsr"):
+        return bool(left.shape == right.shape and not (left.tocsr() != right.tocsr()).nnz)
+    if isinstance(left, list | tuple | np.ndarray) and isinstance(right, list | tuple | np.ndarray):
+        if isinstance(left, np.ndarray) and isinstance(right, np.ndarray) and left.dtype != object:
+            return np.array_equal(left, right)
+        return len(left) == len(right) and all(map(same, left, right))
+    if isinstance(left, Mapping) and isinstance(right, Mapping):
+        return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
+    if type(left) is type(right) and hasattr(left, "__dict__") and not callable(left):
+        compares_by_identity = type(left).__eq__ is object.__eq__
+        if compares_by_identity or dataclasses.is_dataclass(left):
+            return same(vars(left), vars(right))
+    return bool(np.all(left == right))
+
+
+def violation(loss: float, margin: float, power: float | None) -> float:
+    """H of a wrong output: by margin rescaling if `power` is None, else by slack rescaling."""
+    return loss - margin if power is None else loss**power * (1 - margin)
+
+
+class Structure:
+    """Ψ, Δ and the searches for one example at a time. `size` is the length of Ψ, or None if it has names."""
+
+    def __init__(self, hooks: Hooks, state: Any, options: Options, size: int | None) -> None:
+        self.hooks, self.state, self.options, self.size = hooks, state, options, size
+
+    @property
+    def inexact(self) -> bool:
+        return bool(self.hooks.first("inexact", state=self.state))
+
+    def saved_state(self) -> Any:
+        saved = self.hooks.first("save_state", state=self.state)
+        return self.state if saved is None else saved
+
+    def psi(self, x: Any, y: Any) -> Vector:
+        return self.checked(self.hooks.answer("psi", state=self.state, x=x, y=y), "psi")
+
+    def checked(self, psi: Any, hook: str) -> Vector:
+        vector = as_vector(psi, hook)
+        size = vector.size if isinstance(vector, Entries) else None
+        if size != self.size:
+            found, wanted = ("names" if count is None else f"length {count}" for count in (size, self.size))
+            raise HookFailure(f"{self.hooks.owner(hook)}: {hook} has {found} here but {wanted} at first", hook)
+        return vector
+
+    def score(self, w: Any, x: Any, y: Any) -> float:
+        return dot(w, self.psi(x, y))
+
+    def loss(self, y: Any, y_hat: Any) -> float:
+        value = self.hooks.first("loss", state=self.state, y=y, y_hat=y_hat)
+        if value is None:
+            return 0.0 if same(y, y_hat) else 1.0
+        try:
+            if 0 <= float(value) < math.inf:
+                return float(value)
+        except (TypeError, ValueError):
+            pass
+        raise HookFailure(f"{self.hooks.owner('loss')}: loss must be a finite number ≥ 0, not {value!r:.60}", "loss")
+
+    def outputs(self, x: Any) -> list[Any]:
+        outputs = list(self.hooks.each("outputs", state=self.state, x=x))
+        if not outputs:
+            raise HookFailure(f"{self.hooks.owner('outputs')}: outputs gave nothing", "outputs")
+        return outputs
+
+    def predict(self, w: Any, x: Any) -> Any:
+        if predictor(self.hooks) == "predict":
+            return self.hooks.answer("predict", state=self.state, w=w, x=x)
+        return self.k_best(w, x, 1)[0]
+
+    def k_best(self, w: Any, x: Any, k: int) -> list[Any]:
+        source = self.hooks.topmost("k_best", "outputs")
+        if source is None:
+            raise self.hooks.missing("listing the k best outputs", "k_best", "outputs")
+        if source == "k_best":
+            return list(self.hooks.each("k_best", state=self.state, w=w, x=x, k=k))
+        return sorted(self.outputs(x), key=lambda y: -self.score(w, x, y))[:k]
+
+    def most_violated(self, w: Any, x: Any, y: Any, power: float | None) -> Any:
+        source = oracle(self.hooks, power)
+        if source in ("most_violated", "most_violated_slack"):
+            return self.hooks.answer(source, state=self.state, w=w, x=x, y=y, power=power)
+        candidates: Iterable[Any]
+        if source == "best_per_loss":
+            candidates = self.hooks.each(source, state=self.state, w=w, x=x, y=y)
+        else:
+            candidates = self.outputs(x) if source == "outputs" else self.k_best(w, x, 2)
+        return self.most_violated_among(candidates, w, x, y, power)
+
+    def most_violated_among(self, candidates: Iterable[Any], w: Any, x: Any, y: Any, power: float | None) -> Any:
+        """The candidate with the largest H, or y if none is violated."""
+        gold_score = self.score(w, x, y)
+        worst, largest = y, 0.0
+        for candidate in candidates:
+            if not same(y, candidate):
+                found = violation(self.loss(y, candidate), gold_score - self.score(w, x, candidate), power)
+                if not found <= largest:  # lets NaN through, to be reported with its row
+                    worst, largest = candidate, found
+        return worst
+
+
+def predictor(hooks: Hooks) -> str:
+    """The hook that predictions come from."""
+    source = hooks.topmost("predict", "k_best", "outputs")
+    if source is None:
+        raise hooks.missing("prediction", "predict", "outputs")
+    return source
+
+
+def oracle(hooks: Hooks, power: float | None) -> str:
+    """The hook that most violated outputs come from."""
+    sources = oracle_sources(hooks, power)
+    source = hooks.topmost(*sources)
+    if source is None:
+        purpose = "margin rescaling" if power is None else "slack rescaling" if power else "the hard margin"
+        raise hooks.missing(purpose, *sources)
+    return source
+
+
+def oracle_sources(hooks: Hooks, power: float | None) -> list[str]:
+    sources = ["most_violated" if power is None else "most_violated_slack", "best_per_loss", "outputs"]
+    # When all wrong outputs count the same, the most violated one is the best or the second best.
+    return [*sources, "k_best"] if power == 0 or not hooks.has("loss") else sources

@@ -1,0 +1,165 @@
+"""The interface between the framework and a learner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from svmstruct import clock
+from svmstruct.batch import Array, Violations
+from svmstruct.hooks import HookFailure, Hooks
+from svmstruct.options import Option, Options
+from svmstruct.shard import FoundOutput, Shard
+from svmstruct.vectors import Space
+from svmstruct.workers import Workers
+
+if TYPE_CHECKING:
+    from svmstruct.engine.working_sets import WorkingSet
+
+_STANDARD_KEYS = (
+    *("examples", "primal", "dual", "gap", "converged", "certified"),
+    *("iterations", "constraints", "oracle_calls", "qp", "seconds"),
+)
+
+
+class Summary(dict[str, Any]):
+    """How training went, read as `summary.gap` or `summary["gap"]`. Standard keys that do not apply are None."""
+
+    def __init__(self, *figures: Any) -> None:
+        super().__init__(dict.fromkeys(_STANDARD_KEYS) | dict(*figures))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state after one pass over the data. `w` and `working_set(i)` are valid only during the callback."""
+
+    iteration: int
+    seconds: float
+    figures: dict[str, Any]
+    w: Array = field(repr=False)
+    working_set: Callable[[int], WorkingSet] | None = field(default=None, repr=False)
+
+
+class Fit(NamedTuple):
+    """A learner's result: the weights, and figures for the summary, among them `converged`."""
+
+    w: Array
+    figures: dict[str, Any]
+    working_sets: Sequence[WorkingSet] | None = None
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A way to find w, chosen with `--learner NAME`.
+
+    `check(hooks, options)` runs before the data is read, and raises for options that conflict or hooks that lack.
+    A learner that never looks at Δ sets `uses_loss` to False, and `--loss` is then refused.
+    """
+
+    name: str
+    train: Callable[[Training], Fit]
+    options: Sequence[Option] = ()
+    check: Callable[[Hooks, Options], Any] = lambda hooks, options: None
+    uses_loss: bool = True
+
+
+class Training:
+    """What a learner works with. Examples are named by their index, and w is an array of length `size`.
+
+    With named Ψ, `size` grows as new names turn up; `fit(w)` pads a shorter w with zeros.
+    """
+
+    def __init__(
+        self,
+        shard: Shard,
+        space: Space,
+        workers: Workers,
+        example_weights: Array,
+        callback: Callable[[Progress], Any] | None = None,
+    ) -> None:
+        self._shard, self._space, self._workers, self._callback = shard, space, workers, callback
+        self._structure = shard.structure
+        self.examples = shard.examples
+        self.example_weights = example_weights
+        self.state, self.options = self._structure.state, self._structure.options
+        self.history: list[dict[str, Any]] = []
+        self._began = clock.now()
+        self._stop_request: str | None = None
+
+    @property
+    def size(self) -> int:
+        return self._space.size
+
+    @property
+    def seconds(self) -> float:
+        return clock.now() - self._began
+
+    def fit(self, w: Array) -> Array:
+        return self._space.fit(w)
+
+    def random(self, iteration: int) -> np.random.Generator:
+        """The generator for one pass. It depends on nothing but the seed and the pass, so a resumed run repeats it."""
+        return np.random.default_rng([self.options.seed, iteration])
+
+    def psi(self, index: int, y: Any) -> tuple[Array, Array]:
+        """The indices and values of Ψ for an example's x with this y. Repeated indices add up."""
+        rows = self._space.rows(self._shard.each(np.array([index]), lambda _, x, __: self._structure.psi(x, y)))
+        return rows.indices, rows.explicit_values()
+
+    def predictions(self, w: Array, indices: Array) -> list[Any]:
+        parts = self._workers.split(indices)
+        return [y for part in self._workers.map(Shard.predictions, w, parts, batch_hook="predict_batch") for y in part]
+
+    def mean_loss(self, w: Array) -> float:
+        """The weighted mean Δ of the predictions on the training set."""
+        parts = self._workers.split(np.arange(len(self.examples)))
+        losses = np.concatenate(list(self._workers.map(Shard.losses, w, parts, batch_hook="predict_batch")))
+        return float((losses * self.example_weights).mean())
+
+    def violations(self, w: Array, indices: Array, power: float | None) -> Iterator[tuple[Array, Violations]]:
+        """The oracle's answers at w, in parts, each with the indices that it covers. All are found before the first."""
+        parts = self._workers.split(indices)
+        answers = list(self._workers.map(Shard.violations, w, parts, power, batch_hook="most_violated_batch"))
+        for part, answer in zip(parts, answers, strict=True):
+            yield part, self._numbered(answer) if isinstance(answer, list) else self._checked(answer, len(part))
+
+    def _numbered(self, found: list[FoundOutput]) -> Violations:
+        differences = self._space.rows([one.difference for one in found])
+        return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
+
+    def _checked(self, answer: Violations, count: int) -> Violations:
+        starts, indices, values = answer.differences.arrays
+        sound = len(starts) == count + 1 and len(answer.losses) == count and starts[-1] <= len(indices)
+        if not sound or len(values) not in (0, len(indices)) or (len(indices) and indices.max() >= self.size):
+            raise HookFailure(
+                f"most_violated_batch must give {count} rows and losses, with indices below {self.size}",
+                "most_violated_batch",
+            )
+        return answer
+
+    def report(self, iteration: int, w: Array, working_set: Any = None, **figures: Any) -> None:
+        """Tell the user about a finished pass. The callback may ask for a stop by returning True."""
+        self.history.append({"iteration": iteration, "seconds": self.seconds} | figures)
+        if self._callback is not None:
+            with clock.stopped():
+                if self._callback(Progress(iteration, self.seconds, figures, w, working_set)) is True:
+                    self.request_stop("the callback")
+
+    def request_stop(self, reason: str) -> None:
+        self._stop_request = reason
+
+    def stop_reason(self, passes: int = 0, default_max_passes: int = 1000) -> str | None:
+        """Why training must end now, after this many passes, or None."""
+        if self._stop_request:
+            return self._stop_request
+        if self.options.time_limit is not None and self.seconds >= self.options.time_limit:
+            return "the time limit"
+        return "the pass limit" if passes >= (self.options.max_passes or default_max_passes) else None
