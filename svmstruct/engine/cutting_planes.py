@@ -158,7 +158,9 @@ class CuttingPlanes:
         if not state.exact:
             return not found.added and state.estimate <= 2 * max(self._target(), self._threshold() * self._c)
         if self._hard:
-            return state.estimate <= self._target() and state.best_w is not None
+            # Violations of up to ε put up to about 2ε of the objective into the gap, and the rest is held to as much.
+            separated = state.best_w is not None and self._separator.slacks.max() <= self._target()
+            return bool(separated and state.primal - state.dual <= 4 * self._target() * state.primal)
         return state.primal - state.dual + _ROUNDING * state.primal <= self._target() or state.primal == 0
 
     def _optimise(self, found: Pass) -> None:
