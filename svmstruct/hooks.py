@@ -22,6 +22,7 @@ _DEPENDS_ON = {
     "k_best": ("psi", "outputs"),
     **dict.fromkeys(_ORACLES, ("psi", "loss")),
     "psi_size": ("psi",),
+    "weight_names": ("psi",),
     "default_c": ("psi", "loss"),
     "save_state": ("init_state",),
     "load_state": ("init_state",),

@@ -154,6 +154,11 @@ def scorer(state: Any, options: Options) -> Scorer:
     """A fresh `Scorer`, for metrics beyond the mean loss."""
 
 
+@hookspec(firstresult=True)
+def weight_names(state: Any, positions: Array) -> Sequence[str | tuple[str, str]]:
+    """A name for each of these positions of a numbered Ψ. `inspect` groups (label, name) pairs by their label."""
+
+
 # Batch forms. They take many examples at once, and run in threads, so their kernels should release the GIL.
 
 

@@ -23,7 +23,7 @@ from svmstruct.storage import archive
 from svmstruct.storage.files import PathLike
 from svmstruct.structure import Structure, predictor
 from svmstruct.training import Summary
-from svmstruct.vectors import Space, read_only
+from svmstruct.vectors import Entries, Space, read_only
 from svmstruct.workers import available_cores
 
 if TYPE_CHECKING:
@@ -93,6 +93,22 @@ class Model:
     def score(self, x: Any, y: Any) -> float:
         """⟨w, Ψ(x, y)⟩."""
         return self._structure.score(self.w, x, y)
+
+    def psi(self, x: Any, y: Any) -> dict[Any, float]:
+        """The non-zeros of Ψ(x, y), by name."""
+        vector = self._structure.psi(x, y)
+        if not isinstance(vector, Entries):
+            return dict(vector)
+        (row,) = self._space.rows([vector]).to_dicts()
+        return dict(zip(self.weight_names(row), row.values(), strict=True))
+
+    def weight_names(self, positions: Iterable[int]) -> list[Any]:
+        """What these positions of w stand for; their numbers, if the plugin does not say."""
+        numbers = np.fromiter(positions, np.int64)
+        if self._space.named:
+            return [self._space.index.names[number] for number in numbers]
+        names = self._structure.hooks.first("weight_names", state=self.state, positions=numbers)
+        return numbers.tolist() if names is None else list(names)
 
     def evaluate(self, examples: Iterable[Example]) -> Evaluation:
         """Predict and score (x, y) pairs."""

@@ -1,0 +1,158 @@
+"""The grammar: the rules and unary chains seen in training, and their binarised form for CKY."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct import InputError
+from svmstruct.blocks import Array, FeatureIndex, offsets
+from svmstruct_pcfg.trees import Tree
+
+Rule = tuple[int, ...]  # the parent, then the children
+TAG, PHRASE, ROOT_LABEL, START = range(4)
+MAX_CHAIN = 20
+
+
+class Binarised(NamedTuple):
+    """The grammar as kernels take it. Each table is (starts, rows): key k has `rows[starts[k]:starts[k + 1]]`.
+
+    A state is a prefix of some right-hand side, and the states below `symbols` are the single symbols. Since rules
+    share their prefixes and are weighted only on completion, each tree has exactly one derivation.
+    """
+
+    symbols: int
+    tags: int
+    phrases: int  # the symbols tags:phrases are phrase labels; the others above are roots, and the last is the start
+    successors: tuple[Array, Array]  # state → (next symbol, longer state)
+    completions: tuple[Array, Array]  # state → (parent, rule)
+    chains: tuple[Array, Array]  # bottom symbol → (chain, top symbol)
+    steps: tuple[Array, Array]  # chain → (symbol, its unary rule, or -1 at the bottom), from the top
+    begins_with: Array  # [tag, symbol]: whether the symbol can begin with the tag
+
+
+class Grammar:
+    """Symbols are (kind, name). A span's unary chain, listed from the top, must be part of one seen in training."""
+
+    def __init__(self, symbols: Iterable[tuple[int, str]], rules: Iterable[Rule], chains: Iterable[Rule]) -> None:
+        self.symbols, self.rules, self.chains = FeatureIndex(symbols), FeatureIndex(rules), list(chains)
+        self.names = [name for _, name in self.symbols.names]
+        kinds = [kind for kind, _ in self.symbols.names]
+        self.tags = FeatureIndex(self.names[: kinds.count(TAG)])
+        self.phrases = len(self.tags) + kinds.count(PHRASE)
+        self.has_start = kinds[-1] == START
+        self._check(kinds)
+
+    def _check(self, kinds: list[int]) -> None:
+        sequences = [*self.rules.names, *self.chains]
+        sound = kinds == sorted(kinds) and len(self.tags) and kinds[-1] >= ROOT_LABEL
+        sound = sound and all(type(one) is int and 0 <= one < len(kinds) for symbols in sequences for one in symbols)
+        sound = sound and all(len(rule) > 1 and rule[0] >= len(self.tags) for rule in self.rules.names)
+        if not sound or not all(1 <= len(chain) <= MAX_CHAIN + 2 for chain in self.chains):
+            raise InputError("its grammar is inconsistent")
+
+    @classmethod
+    def fit(cls, trees: Sequence[Tree]) -> Grammar:
+        roots = {(ROOT_LABEL, tree.brackets[0].label) for tree in trees}
+        tags = {(TAG, tag) for tree in trees for tag in tree.tags}
+        phrases = {(PHRASE, bracket.label) for tree in trees for bracket in tree.brackets[1:]}
+        # Only where roots differ is choosing one a rule of its own.
+        grammar = cls(sorted(tags | phrases | roots | ({(START, "start")} if len(roots) > 1 else set())), (), ())
+        rules: set[Rule] = set()
+        chains: set[Rule] = set()
+        for tree in trees:
+            chain: list[int] = []
+            for symbol, _, _, rule in grammar.nodes(tree):
+                rules.update([rule] if rule else [])
+                chain += [symbol] if symbol < grammar.phrases else []
+                if len(rule) != 2:
+                    chains.add(tuple(chain))
+                    chain = []
+        if max(map(len, chains)) > MAX_CHAIN:
+            raise InputError(f"a tree has more than {MAX_CHAIN} brackets over the same words, which is the limit")
+        return cls(grammar.symbols.names, sorted(rules), grammar._all_chains(chains, rules))
+
+    def _all_chains(self, seen: set[Rule], rules: Iterable[Rule]) -> list[Rule]:
+        chains = {chain[first:stop] for chain in seen for stop in range(len(chain) + 1) for first in range(stop)}
+        above_phrases = [rule for rule in rules if rule[0] >= self.phrases]
+        rooted: set[Rule] = {rule[:1] for rule in above_phrases if len(rule) > 2}
+        for _ in range(2):  # a root, and above it perhaps the start
+            below = chains | rooted
+            rooted |= {(rule[0], *chain) for rule in above_phrases for chain in below if rule[1:] == chain[:1]}
+        return sorted(chains | {chain for chain in rooted if chain[0] == len(self.symbols) - 1})
+
+    def nodes(self, tree: Tree) -> Iterator[tuple[int, int, int, Rule]]:
+        """(symbol, start, end, rule) in preorder. A tag's rule is (), and an unseen symbol is -1."""
+        count, get = len(tree.brackets), self.symbols.get
+        symbols = [get((PHRASE if number else ROOT_LABEL, one.label)) for number, one in enumerate(tree.brackets)]
+        symbols += [get((TAG, tag)) for tag in tree.tags]
+        children = tree.children()
+        if self.has_start:
+            yield len(self.symbols) - 1, 0, len(tree.words), (len(self.symbols) - 1, symbols[0])
+        for node, _ in tree.walk():
+            if node < count:
+                _, start, end = tree.brackets[node]
+                yield symbols[node], start, end, (symbols[node], *(symbols[child] for child in children[node]))
+            else:
+                yield symbols[node], node - count, node - count + 1, ()
+
+    def rule_name(self, rule: int) -> str:
+        parent, *children = (self.names[symbol] for symbol in self.rules.names[rule])
+        return f"{parent} → {' '.join(children)}"
+
+    @functools.cached_property
+    def binarised(self) -> Binarised:
+        symbols = len(self.symbols)
+        states = FeatureIndex((symbol,) for symbol in range(symbols))
+        successors, completions = set(), []
+        for number, (parent, *children) in enumerate(self.rules.names):
+            state = children[0]
+            for length in range(2, len(children) + 1):
+                shorter, state = state, states.add(tuple(children[:length]))
+                successors.add((shorter, children[length - 1], state))
+            if len(children) > 1:
+                completions.append((state, parent, number))
+        by_bottom = [(chain[-1], number, chain[0]) for number, chain in enumerate(self.chains)]
+        steps = [
+            (number, symbol, self.rules.get(chain[depth : depth + 2]))
+            for number, chain in enumerate(self.chains)
+            for depth, symbol in enumerate(chain)
+        ]
+        return Binarised(
+            symbols,
+            len(self.tags),
+            self.phrases,
+            _table(sorted(successors), len(states)),
+            _table(completions, len(states)),
+            _table(by_bottom, symbols),
+            _table(steps, len(self.chains)),
+            self._left_corners(),
+        )
+
+    def _left_corners(self) -> Array:
+        begins = np.eye(len(self.tags), len(self.symbols), dtype=bool)
+        pairs, before = sorted({rule[:2] for rule in self.rules.names}), -1
+        while begins.sum() > before:
+            before = begins.sum()
+            for parent, child in pairs:
+                begins[:, parent] |= begins[:, child]
+        return begins
+
+    def save(self) -> dict[str, Any]:
+        lists = {"symbols": self.symbols.names, "rules": self.rules.names, "chains": self.chains}
+        return {name: list(map(list, items)) for name, items in lists.items()}
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> Grammar:
+        symbols, rules, chains = (map(tuple, saved[name]) for name in ("symbols", "rules", "chains"))
+        return cls(symbols, rules, chains)
+
+
+def _table(entries: Sequence[tuple[int, int, int]], keys: int) -> tuple[Array, Array]:
+    """Group (key, a, b) by key, keeping their order."""
+    table = np.array(entries, np.int32).reshape(-1, 3)
+    order = np.argsort(table[:, 0], kind="stable")
+    return offsets(np.bincount(table[:, 0], minlength=keys)), np.ascontiguousarray(table[order, 1:])

@@ -1,0 +1,28 @@
+"""`--learner mle`: each rule's weight is the logarithm of its relative frequency."""
+
+from typing import Any
+
+import numpy as np
+
+from svmstruct import Fit, Learner, Options, Training, UsageError
+from svmstruct_pcfg.parser import Parser
+
+
+def _check(hooks: Any, options: Options) -> None:
+    if options.features == "spans":
+        raise UsageError("--learner mle counts rules, so it does not go with --features spans")
+
+
+def _train(training: Training) -> Fit:
+    parser: Parser = training.state
+    psi = parser.gold_psi(parser.pack(training.examples))
+    counts = np.bincount(psi.indices, training.example_weights[psi.row_numbers()], parser.size)
+    if not counts.all():
+        raise UsageError("--learner mle cannot take example weights of 0, which leave a rule without a frequency")
+    _, tags = parser.words.pairs(np.arange(parser.words.offset, parser.words.end))
+    parents = np.concatenate([[rule[0] for rule in parser.grammar.rules.names], tags])
+    w = np.log(counts / np.bincount(parents, counts)[parents])
+    return Fit(w, {"converged": True, "log_likelihood": float((counts * w).sum())})
+
+
+MLE = Learner("mle", _train, check=_check, uses_loss=False)

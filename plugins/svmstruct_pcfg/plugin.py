@@ -1,0 +1,210 @@
+"""The hooks of `pcfg`."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, Violations, hookimpl
+from svmstruct.blocks import Array, PairTable, bounded, line_up
+from svmstruct_pcfg.evalb import Evalb
+from svmstruct_pcfg.grammar import Grammar
+from svmstruct_pcfg.lexicon import Lexicon
+from svmstruct_pcfg.losses import LOSSES, tree_loss
+from svmstruct_pcfg.mle import MLE
+from svmstruct_pcfg.parser import MAX_LENGTH, Packed, Parser, as_tree
+from svmstruct_pcfg.spans import SpanFeatures
+from svmstruct_pcfg.treebank import read_inputs, read_trees
+from svmstruct_pcfg.trees import Tree
+
+log = logging.getLogger("svmstruct")
+Example = tuple[Any, Any]
+DEFAULT_TRAINING_LENGTH = 20
+LONGEST_FOR_F1 = 15
+FIRST = np.arange(1)
+
+
+class Pcfg:
+    """Constituency parsing with the rules of a treebank.
+
+    x is a `Sentence`, a list of (word, tag) pairs, or a string of word/TAG tokens or, with `lexical`, of words.
+    y is a `Tree`, or in training also a bracketed string.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        return [
+            Option(
+                "max_length",
+                bounded(int, 1, MAX_LENGTH),
+                stage="both",
+                metavar="N",
+                help="most tokens per sentence, in training and afterwards "
+                f"(default: train on up to {DEFAULT_TRAINING_LENGTH}, parse up to {MAX_LENGTH})",
+            ),
+            Option(
+                "loss",
+                choices=LOSSES,
+                help=f"Δ: 1 − F1, the count of wrong and missed brackets, or 0/1 (default: f1 for sentences of up to "
+                f"{LONGEST_FOR_F1} tokens, else brackets)",
+            ),
+            Option("features", str, "rules", "Ψ: the rules, or also features of labelled spans", ("rules", "spans")),
+            Option("lexical", bool, False, "add rules from tags to words, so that plain words can be parsed"),
+            Option("format", choices=("trees", "tagged", "plain"), stage="both", help="the input (default: detected)"),
+            Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best trees"),
+        ]
+
+    @hookimpl
+    def learners(self) -> list[Learner]:
+        return [MLE]
+
+    @hookimpl
+    def read_examples(self, path: str, options: Options, state: Parser | None) -> Iterable[Example]:
+        if state is not None:
+            return read_inputs(path, options.format, state.grammar.tags, state.lexicon is not None)
+        if options.format not in (None, "trees"):
+            raise UsageError(f"training needs trees, not --format {options.format}")
+        return ((tree.sentence, tree) for tree in read_trees(path))
+
+    @hookimpl
+    def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
+        limit = options.max_length or (MAX_LENGTH if options.learner == "mle" else DEFAULT_TRAINING_LENGTH)
+        trees = [as_tree(y) for _, y in examples]
+        kept: list[Example | None] = [(tree.sentence, tree) if len(tree.words) <= limit else None for tree in trees]
+        if left_out := sum(example is None for example in kept):
+            advice = "" if options.max_length else "; --max-length changes that"
+            log.info(f"left out {left_out:,} of {len(kept):,} sentences, which have more than {limit} tokens{advice}")
+        return kept
+
+    @hookimpl
+    def init_state(self, examples: Sequence[Example], options: Options) -> Parser:
+        trees: list[Tree] = [y for _, y in examples]
+        grammar = Grammar.fit(trees)
+        words = [word for tree in trees for word in tree.words] if options.lexical else []
+        lexicon = Lexicon.fit(words)
+        terminals = np.array([lexicon.terminal(word) for word in words], np.int64)
+        tags = grammar.tags.numbers(tag for tree in trees for tag in tree.tags)[: len(words)]
+        table = PairTable.of_pairs(len(grammar.rules), len(lexicon), len(grammar.tags), terminals, tags)
+        spans = SpanFeatures.fit(trees, not options.lexical) if options.features == "spans" else None
+        span_table = PairTable.full(table.end, len(spans or ()), grammar.phrases - len(grammar.tags))
+        ((root, _),) = Counter((tree.brackets[0].label, tree.root_spelling) for tree in trees).most_common(1)
+        loss = options.loss or _default_loss(trees, options)
+        return Parser(
+            grammar, lexicon if options.lexical else None, table, spans, span_table, loss, root, options.max_length
+        )
+
+    @hookimpl
+    def save_state(self, state: Parser) -> dict[str, Any]:
+        return {
+            "grammar": state.grammar.save(),
+            "lexicon": None if state.lexicon is None else state.lexicon.names,
+            "words": state.words.save(),
+            "spans": None if state.spans is None else state.spans.save(),
+            "loss": state.loss,
+            "root": state.root,
+        }
+
+    @hookimpl
+    def load_state(self, saved: dict[str, Any], options: Options) -> Parser:
+        grammar = Grammar.load(saved["grammar"])
+        lexicon = None if saved["lexicon"] is None else Lexicon(saved["lexicon"])
+        words = PairTable.load(saved["words"], len(grammar.rules), len(lexicon or ()), len(grammar.tags))
+        if not len(words.starts) or saved["loss"] not in LOSSES:
+            raise InputError("its lexical rules or its loss are unknown")
+        spans = None if saved["spans"] is None else SpanFeatures(**saved["spans"])
+        span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
+        label, spelling = map(str, saved["root"])
+        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], (label, spelling), options.max_length)
+
+    @hookimpl
+    def default_c(self, state: Parser) -> float:
+        return (1.0 if state.spans is None else 0.3) * (0.1 if state.loss == "brackets" else 1.0)
+
+    @hookimpl
+    def psi_size(self, state: Parser) -> int:
+        return state.size
+
+    @hookimpl
+    def weight_names(self, state: Parser, positions: Array) -> list[Any]:
+        return [state.weight_name(position) for position in positions.tolist()]
+
+    @hookimpl
+    def psi(self, state: Parser, x: Any, y: Any) -> Any:
+        return state.gold_psi(state.pack([(x, y)])).to_scipy(state.size)
+
+    @hookimpl
+    def loss(self, state: Parser, y: Any, y_hat: Any) -> float:
+        return tree_loss(state.loss, as_tree(y), as_tree(y_hat))
+
+    @hookimpl
+    def pack(self, state: Parser, examples: Sequence[Example]) -> Packed:
+        return state.pack(examples)
+
+    @hookimpl
+    def predict_batch(self, state: Parser, w: Array, data: Packed, indices: Array) -> list[Tree]:
+        return state.predictions(w, data, indices)
+
+    @hookimpl
+    def most_violated_batch(
+        self, state: Parser, w: Array, data: Packed, indices: Array, power: float | None
+    ) -> Violations:
+        return state.violations(w, data, indices, power)
+
+    @hookimpl
+    def predict(self, state: Parser, w: Array, x: Any) -> Tree:
+        return state.predictions(w, state.pack([(x, None)]), FIRST)[0]
+
+    @hookimpl
+    def k_best(self, state: Parser, w: Array, x: Any, k: int) -> list[Tree]:
+        return state.k_best(w, state.pack([(x, None)]), 0, k)
+
+    @hookimpl
+    def most_violated(self, state: Parser, w: Array, x: Any, y: Any) -> Any:
+        return state.violations(w, state.pack([(x, y)]), FIRST, None).output(0) or y
+
+    @hookimpl
+    def most_violated_slack(self, state: Parser, w: Array, x: Any, y: Any, power: float) -> Any:
+        return state.violations(w, state.pack([(x, y)]), FIRST, power).output(0) or y
+
+    @hookimpl
+    def write_predictions(
+        self, state: Parser, w: Array, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
+    ) -> Iterator[str]:
+        if not options.k_best:
+            yield from (f"{tree}\n" for tree in predictions)
+            return
+        for x in xs:
+            trees = self.k_best(state, w, x, options.k_best)
+            scores = state.gold_psi(state.pack([(x, tree) for tree in trees])).to_scipy(state.size) @ w
+            yield "".join(f"{score:.6g}\t{tree}\n" for score, tree in zip(scores, trees, strict=True)) + "\n"
+
+    @hookimpl
+    def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
+        def triples() -> Iterator[Any]:
+            for number, (y, y_hat) in enumerate(
+                line_up(read_trees(gold), read_trees(predicted), predicted, "sentence"), 1
+            ):
+                if y.words != y_hat.words:
+                    ours, theirs = (" ".join(tree.words)[:60] for tree in (y_hat, y))
+                    raise InputError(f"sentence {number} is {ours!r}, but in the gold file it is {theirs!r}", predicted)
+                if len(y.words) <= (options.max_length or len(y.words)):
+                    yield None, y, y_hat
+
+        return SimpleNamespace(loss=options.loss or "f1"), triples()
+
+    @hookimpl
+    def scorer(self, state: Any) -> Scorer:
+        return Evalb(state if isinstance(state, Parser) else None)
+
+
+def _default_loss(trees: Sequence[Tree], options: Options) -> str:
+    longest = max(len(tree.words) for tree in trees)
+    if options.learner != "svm" or longest <= LONGEST_FOR_F1:
+        return "f1"
+    log.info(f"using --loss brackets, since the exact search for F1 is slow on sentences of {longest} tokens")
+    return "brackets"

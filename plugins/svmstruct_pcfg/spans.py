@@ -1,0 +1,111 @@
+"""Span features: what a labelled span sees of its sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import InputError
+from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, known_entries
+from svmstruct_pcfg.trees import Sentence, Tree
+
+# "before" and "after" are beside the span, "first" and "last" at its edges, "second" and "penult" just inside them.
+_TEMPLATES = """
+    length
+    tag.first tag.last tag.before tag.after
+    word.first word.last word.before word.after
+    suffix.first suffix.last
+    tag.first+tag.last tag.before+tag.after tag.before+tag.first tag.last+tag.after
+    tag.first+tag.second tag.penult+tag.last tag.before2+tag.before tag.after+tag.after2
+    tag.first+length tag.last+length
+    word.before+tag.first word.first+tag.last tag.before+word.first word.last+tag.after
+    tag.before+tag.first+tag.last tag.first+tag.last+tag.after
+    tag.before+tag.first+tag.last+tag.after
+    tag.first+tag.second+tag.penult+tag.last+length
+"""
+TEMPLATES = [template.split("+") for template in _TEMPLATES.split()]
+_WIDTH = 1 + max(map(len, TEMPLATES))
+_LENGTH_BUCKETS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21])
+_OUTSIDE, _UNSEEN, _MARGIN = -1, -2, 2
+_SPANS_AT_ONCE = 20_000
+
+
+class SpanFeatures:
+    """Only the features of training's brackets exist. With plain words as input, suffixes stand in for tags."""
+
+    def __init__(self, texts: Sequence[str], keys: Array, sees_tags: bool) -> None:
+        self.texts, self.index, self.sees_tags = FeatureIndex(texts), TupleIndex(keys), sees_tags
+        if keys.shape[1] != _WIDTH:
+            raise InputError("its span features do not fit their templates")
+
+    @classmethod
+    def fit(cls, trees: Sequence[Tree], sees_tags: bool) -> SpanFeatures:
+        features = cls((), np.empty((0, _WIDTH), np.int32), sees_tags)
+        spans = [np.array([bracket[1:] for bracket in tree.brackets[1:]], np.int64).reshape(-1, 2).T for tree in trees]
+        for keys in features._keys([tree.sentence for tree in trees], spans, features.texts.add):
+            features.index.add(keys)
+        return features
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def encode(self, sentences: Sequence[Sentence]) -> SparseRows:
+        """A row for every span of every sentence, ordered by their end and then by their start."""
+
+        def number(text: str) -> int:
+            return self.texts.get(text) if text in self.texts else _UNSEEN
+
+        spans = [np.array(np.tril_indices(len(sentence.words)))[::-1] + np.array([[0], [1]]) for sentence in sentences]
+        found = map(self.index.find, self._keys(sentences, spans, number))
+        return SparseRows.concatenate([known_entries(np.arange(0, len(one) + 1, len(TEMPLATES)), one) for one in found])
+
+    def _keys(self, sentences: Sequence[Sentence], spans: Sequence[Array], number: Any) -> Iterator[Array]:
+        """The keys [span · template, width] of the given [start or end, span], some sentences at a time."""
+        tokens, pending, count = [[_OUTSIDE] * 3] * _MARGIN, [], 0
+        for place, (sentence, edges) in enumerate(zip(sentences, spans, strict=True), 1):
+            pending.append(edges + len(tokens))
+            count += edges.shape[1]
+            for position, word in enumerate(sentence.words):
+                lower = word.lower()
+                tag = sentence.tags[position] if self.sees_tags and sentence.tags else _stand_in(word)
+                tokens.append([number(tag), number(lower), number(lower[-3:])])
+            tokens += [[_OUTSIDE] * 3] * _MARGIN
+            if count >= _SPANS_AT_ONCE or place == len(sentences):
+                yield _fill_templates(np.array(tokens, np.int32), *np.concatenate(pending, axis=1))
+                tokens, pending, count = tokens[:_MARGIN], [], 0
+
+    def name(self, feature: int) -> str:
+        template, *values = self.index.keys[feature].tolist()
+        shown = (
+            f"length≥{_LENGTH_BUCKETS[value - 1]}" if part == "length" else f"{part}={self._text(value)}"
+            for part, value in zip(TEMPLATES[template], values, strict=False)
+        )
+        return " ".join(shown)
+
+    def _text(self, value: int) -> str:
+        return "<none>" if value < 0 else self.texts.names[value]
+
+    def save(self) -> dict[str, Any]:
+        return {"texts": self.texts.names, "keys": self.index.keys, "sees_tags": self.sees_tags}
+
+
+def _stand_in(word: str) -> str:
+    return ("X" if word[:1].isupper() else "") + word[-2:].lower()
+
+
+def _fill_templates(tokens: Array, starts: Array, ends: Array) -> Array:
+    places = {"before2": starts - 2, "before": starts - 1, "first": starts, "second": starts + 1}
+    places |= {"penult": ends - 2, "last": ends - 1, "after": ends, "after2": ends + 1}
+    values = {"length": np.searchsorted(_LENGTH_BUCKETS, ends - starts, side="right")}
+    for column, attribute in enumerate(("tag", "word", "suffix")):
+        for place, positions in places.items():
+            inside = ends - starts > 1 if place in ("second", "penult") else True
+            values[f"{attribute}.{place}"] = np.where(inside, tokens[positions, column], _OUTSIDE)
+    keys = np.zeros((len(starts), len(TEMPLATES), _WIDTH), np.int32)
+    for number, template in enumerate(TEMPLATES):
+        keys[:, number, 0] = number
+        for column, part in enumerate(template, 1):
+            keys[:, number, column] = values[part]
+    return keys.reshape(-1, _WIDTH)

@@ -1,0 +1,195 @@
+"""Reading bracketed trees and tagged or plain sentences."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
+
+from svmstruct import InputError
+from svmstruct.blocks import TextFile, wrong_format_hint
+from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, escape, unescape
+
+MAX_DEPTH = 100_000
+_EMPTY_TAG = "-NONE-"
+_TREE_SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".penn", ".prd", ".parse")
+# A whole leaf, whose word may be a bare bracket; an opening with its label; a closing; a word on a line of its own.
+_ITEM = re.compile(r"\(\s*([^\s()]+)\s+([^\s()]+|[()])\)|(\()\s*([^\s()]*)|(\))|([^\s()]+)", re.ASCII)
+
+
+class _Builder:
+    """Collects one tree, leaving out empty elements, the phrases that hold nothing else, and function tags."""
+
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.tags: list[str] = []
+        self.labels: list[str] = []
+        self.spans: list[list[int]] = []
+        self.open: list[int] = []
+        self._fresh = False
+        self._word: str | None = None
+
+    def begin(self, label: str) -> None:
+        self._no_loose_word()
+        if self.open and label in (ROOT, "TOP") and self.words:
+            raise InputError("unbalanced brackets: this tree is still open where the next one begins")
+        if len(self.open) >= MAX_DEPTH:
+            raise InputError(f"the tree is deeper than the limit of {MAX_DEPTH:,}")
+        self.open.append(len(self.labels))
+        self.labels.append(label)
+        self.spans.append([len(self.words), 0])
+        self._fresh = True
+
+    def leaf(self, tag: str, word: str) -> None:
+        self._no_loose_word()
+        self._fresh = False
+        if tag != _EMPTY_TAG:
+            self.tags.append(tag)
+            self.words.append(unescape(word))
+
+    def text(self, word: str) -> None:
+        self._no_loose_word()
+        if not self._fresh:
+            raise InputError(f"the word {word!r} has no tag of its own; write (TAG {word})")
+        if self.labels[-1]:
+            self._word = word
+        else:
+            self.labels[-1] = word
+
+    def _no_loose_word(self) -> None:
+        if self._word is not None:
+            raise InputError(f"the word {self._word!r} has no tag of its own; write (TAG {self._word})")
+
+    def end(self) -> None:
+        closed, word, self._word = self.open.pop(), self._word, None
+        if word is not None:
+            self.spans.pop()
+            self.leaf(self.labels.pop(), word)
+            return
+        if self._fresh:
+            raise InputError(f"the bracket ({self.labels[closed]}) is empty")
+        if closed and not self.labels[closed]:
+            raise InputError("unbalanced brackets, or a bracket inside the tree has no label")
+        self.spans[closed][1] = len(self.words)
+
+    def tree(self) -> Tree:
+        if not self.words:
+            raise InputError("the tree has no words")
+        spelling, *inner = self.labels or [ROOT]
+        root = Bracket(ROOT if spelling in ROOT_SPELLINGS else _category(spelling), 0, len(self.words))
+        phrases = (Bracket(_category(label), *span) for label, span in zip(inner, self.spans[1:], strict=True))
+        brackets = (root, *(phrase for phrase in phrases if phrase.start < phrase.end))
+        return Tree(tuple(self.words), tuple(self.tags), brackets, spelling if root.label == ROOT else ROOT)
+
+
+def _category(label: str) -> str:
+    return label if label.startswith("-") else re.split("[-=]", label)[0] or label
+
+
+def _trees(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]:
+    builder, began = _Builder(), 0
+    try:
+        for number, line in lines:
+            if not builder.open and line.lstrip().startswith(("#", "*x*")):
+                continue
+            for tag, word, opening, label, closing, text in _ITEM.findall(line):
+                # A stray closing bracket ends a tree early; what is indented after it still belongs to that tree.
+                if not builder.open and (not began or (not closing and not line[0].isspace())):
+                    began = number
+                if opening:
+                    builder.begin(label)
+                    continue
+                if tag:
+                    builder.leaf(tag, word)
+                elif not builder.open:
+                    raise InputError(
+                        f"expected a tree, found {text!r}" if text else "unbalanced brackets: one ) too many"
+                    )
+                elif closing:
+                    builder.end()
+                else:
+                    builder.text(text)
+                if not builder.open:
+                    yield builder.tree()
+                    builder = _Builder()
+        if builder.open:
+            raise InputError("unbalanced brackets: the tree that begins here is never closed")
+    except InputError as error:
+        raise (InputError(error.cause, path, began) if error.path is None else error) from None
+
+
+def parse_tree(text: str) -> Tree:
+    """The tree that a bracketed string describes."""
+    trees = list(_trees(enumerate(text.split("\n"), 1), None))
+    if len(trees) != 1:
+        raise InputError(f"expected one tree, found {len(trees)}")
+    return trees[0]
+
+
+def read_trees(path: str | os.PathLike[str]) -> Iterator[Tree]:
+    """The trees of a file, or of a folder's files in the order of their names."""
+    for file in _files(Path(path)) if os.path.isdir(path) else [path]:
+        yield from _file_trees(TextFile(file))
+
+
+def _files(folder: Path) -> list[Path]:
+    visible = [path for path in folder.rglob("*") if not any(p.startswith(".") for p in path.relative_to(folder).parts)]
+    documentation = ("readme", "licen", "copying")
+    files = sorted(path for path in visible if path.is_file() and not path.name.lower().startswith(documentation))
+    # Beside files with a treebank's extension, the others are lists and notes, unless they too begin with a bracket.
+    if any(TextFile(path).suffix in _TREE_SUFFIXES for path in files):
+        return [path for path in files if TextFile(path).suffix in _TREE_SUFFIXES or _begins_like_a_tree(path)]
+    return files
+
+
+def _begins_like_a_tree(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"(")
+
+
+def _file_trees(file: TextFile) -> Iterator[Tree]:
+    hint = wrong_format_hint(file.head(), "brackets")
+    try:
+        yield from _trees(file.lines(), file.path)
+    except InputError as error:
+        raise file.error(error.cause + hint, error.line) from None
+
+
+def read_inputs(
+    path: str, chosen: str | None, tags: Container[str], lexical: bool
+) -> Iterator[tuple[Sentence, Tree | None]]:
+    """Gold trees, or one sentence per line, as word/TAG, as bare tags, or for a lexical model as plain words."""
+    file = TextFile(path)
+    if os.path.isdir(path) or (chosen or _detect(file)) == "trees":
+        trees = read_trees(path) if os.path.isdir(path) else _file_trees(file)
+        yield from ((tree.sentence, tree) for tree in trees)
+        return
+    hint = wrong_format_hint(file.head(), "brackets")
+    for number, line in file.lines():
+        if tokens := re.findall(r"\S+", line, re.ASCII):
+            try:
+                yield sentence_of(tokens, tags, lexical, chosen), None
+            except InputError as error:
+                raise file.error(error.cause + hint, number) from None
+
+
+def _detect(file: TextFile) -> str:
+    lines = [line for line in file.head() if line.strip() and not line.lstrip().startswith(("#", "*x*"))]
+    # "(/-LRB- see/VB" and "( see above )" are sentences.
+    is_tree = re.match(r"\s*\((\s*([^\s()/]+\s*)?(\(|$)|[^\s()/]+ [^\s()]+\)\s*$)", "\n".join(lines[:1]))
+    return "trees" if is_tree else "sentences"
+
+
+def sentence_of(tokens: list[str], tags: Container[str], lexical: bool, chosen: str | None = None) -> Sentence:
+    pairs = [token.rpartition("/") for token in tokens]
+    untagged = [token for token, (word, _, tag) in zip(tokens, pairs, strict=True) if not word or not tag]
+    looks_tagged = not untagged and (not lexical or any(escape(tag) in tags for *_, tag in pairs))
+    if chosen != "plain" and (looks_tagged or (chosen == "tagged" and not untagged)):
+        return Sentence(tuple(unescape(word) for word, *_ in pairs), tuple(escape(tag) for *_, tag in pairs))
+    if lexical and chosen != "tagged":
+        return Sentence(tuple(map(unescape, tokens)))
+    if chosen is None and all(escape(token) in tags for token in tokens):
+        return Sentence(tuple(map(unescape, tokens)), tuple(map(escape, tokens)))
+    culprit = (untagged or tokens)[0]
+    raise InputError(f"expected word/TAG, found {culprit!r}; only a model trained with --lexical parses plain words")
