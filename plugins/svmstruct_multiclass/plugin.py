@@ -24,15 +24,19 @@ from svmstruct.blocks import (
 )
 from svmstruct_multiclass import inputs
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
+from svmstruct_multiclass.columns import ColumnEncoder
 from svmstruct_multiclass.costs import cost_matrix, load_costs
+from svmstruct_multiclass.documents import Document
 
 Example = tuple[Any, Any]
+# C/n for documents and tables, whose features have a known scale.
+_COLUMNS_COST = 1.0
 
 
 class Multiclass:
     """One class out of many, for vectors, tables and documents.
 
-    x is a vector (SparseRows, numpy or scipy), a mapping of named features, or a text. y is a string or a number;
+    x is a vector (SparseRows, numpy or scipy), a mapping of features or cells, or a text. y is a string or a number;
     labels from files are strings.
     """
 
@@ -80,7 +84,7 @@ class Multiclass:
         if state is None:
             return inputs.read(path, options, None, ())
         # A model that was trained from Python may have numbers as labels.
-        known = {str(label): label for label in state.labels.names}
+        known = {inputs.one_line(label): label for label in state.labels.names}
         return ((x, known.get(y, y)) for x, y in inputs.read(path, options, state.encoder, state.labels.names))
 
     @hookimpl
@@ -96,6 +100,10 @@ class Multiclass:
         else:
             table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[data.golds].T)
         return Classes(labels, nodes, paths, encoder, table, loss, {id(examples): data})
+
+    @hookimpl
+    def default_c(self, state: Classes) -> float | None:
+        return _COLUMNS_COST if isinstance(state.encoder, ColumnEncoder) and state.encoder.is_scaled else None
 
     @hookimpl
     def save_state(self, state: Classes) -> dict[str, Any]:
@@ -148,13 +156,15 @@ class Multiclass:
     def write_predictions(
         self, state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options
     ) -> Iterator[str]:
+        labels = [inputs.one_line(label) for label in predictions]
+        ends = [f"\t{inputs.one_line(x.name)}\n" if isinstance(x, Document) else "\n" for x in xs]
         if not options.scores:
-            yield from (f"{label}\n" for label in predictions)
+            yield from map(str.__add__, labels, ends)
             return
-        data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "\n"
+        data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "%s"
         for part in state.in_steps(np.arange(len(xs))):
             for index, scores in zip(part.tolist(), state.scores(w, data, part).tolist(), strict=True):
-                yield line % (predictions[index], *scores)
+                yield line % (labels[index], *scores, ends[index])
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
@@ -170,6 +180,22 @@ class Multiclass:
     @hookimpl
     def scorer(self, state: Classes) -> Scorer:
         return LabelScorer(state.labels)
+
+    @hookimpl
+    def weight_names(self, state: Classes, positions: Array) -> list[tuple[str, str]]:
+        features, nodes = state.table.pairs(positions)
+        pairs = zip(nodes.tolist(), features.tolist(), strict=True)
+        return [(str(state.nodes[node]), state.encoder.name(feature)) for node, feature in pairs]
+
+    @hookimpl
+    def describe(self, state: Classes) -> dict[str, Any]:
+        facts = {"labels": list(state.labels.names), "features": state.encoder.size}
+        if state.nodes != state.labels.names:
+            facts["nodes"] = list(state.nodes)
+        if isinstance(state.encoder, ColumnEncoder) and state.encoder.names:
+            facts["columns"] = [f"{name} ({kind})" for name, kind in state.encoder.kinds.items()]
+            facts["label_column"] = state.encoder.label_column
+        return facts
 
 
 def _first_field(line: str, known: set[str]) -> str:

@@ -15,7 +15,9 @@ def guess_format(head: Sequence[str]) -> str | None:
     if not data:
         return None
     with_features = [line for line in data if len(line.split()) > 1 or ":" in line]
-    if with_features and _mostly([_SVMLIGHT_LINE.fullmatch(line) for line in with_features]):
+    # Below a header, a row that ends in a time of day, such as `a,2024-05-01 10:30`, is no SVMlight.
+    headed = ":" not in data[0] and any(all(mark in line.split()[0] for line in data[:5]) for mark in ",;")
+    if not headed and _mostly([_SVMLIGHT_LINE.fullmatch(line) for line in with_features]):
         return "svmlight-qid" if "qid:" in data[0] else "svmlight"
     if re.match(r"\s*\(\s*\(|\s*\([^\s()]+\s*\(", "\n".join(data[:2])):
         return "brackets"

@@ -1,0 +1,96 @@
+"""Splitting delimited text into cells, and reading numbers as spreadsheets write them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+
+from svmstruct import InputError
+
+Line = tuple[int, str]
+Record = tuple[int, list[str]]
+SEPARATORS = "\t;,"
+MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."])
+
+_INSIDE_QUOTES = re.compile(r'(?:[^"]+|"")*')
+_PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+|0\.[0-9]+)")
+_DECORATION = re.compile(r"^[$€£]\s*|(?<=^-)[$€£]|\s*[$€£%]$|(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))")
+_NUMBERS = {
+    point: re.compile(rf"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group}]\d{{3}})+|\d*)([{point}]\d*)?([eE][-+]?\d+)?")
+    for point, group in (".,", ",.")
+}
+
+
+def records(lines: Iterable[Line], separator: str, path: str) -> Iterator[Record]:
+    """The rows that hold anything, each with its first line's number and its cells, unquoted and unpadded."""
+    lines = iter(lines)
+    for number, line in lines:
+        try:
+            cells = _split_quoted(line, lines, separator) if '"' in line else line.split(separator)
+        except InputError as error:
+            raise InputError(error.cause, path, number) from None
+        cells = [cell.strip() for cell in cells]
+        if any(cells):
+            yield number, cells
+
+
+def leading_records(lines: Iterable[Line], separator: str) -> list[Record]:
+    """As `records`, up to the first fault: for guessing a layout from a sample that may end within quotes."""
+    found: list[Record] = []
+    try:
+        found.extend(records(lines, separator, ""))
+    except InputError:
+        return found
+    return found
+
+
+def _split_quoted(line: str, more: Iterator[Line], separator: str) -> list[str]:
+    # Unlike the csv module, this takes padding around quotes, and notices a quote that runs into a later row.
+    cells, mark = [], separator
+    while mark:
+        literal = line.partition(separator)
+        if not literal[0].lstrip().startswith('"'):
+            cell, mark, line = literal
+        else:
+            parts, rest = _quoted_lines(line.lstrip()[1:], more)
+            padding, mark, line = rest.partition(separator)
+            cell = "\n".join(parts).replace('""', '"')
+            if padding.strip():
+                if len(parts) > 1 or separator in cell:
+                    raise InputError('a quote that opens on this line is not closed at the end of its cell (use "")')
+                cell, mark, line = literal  # text that merely begins with a quotation
+        cells.append(cell)
+    return cells
+
+
+def _quoted_lines(line: str, more: Iterator[Line]) -> tuple[list[str], str]:
+    """The text up to the closing quote, by lines, and what follows that quote."""
+    parts = []
+    while True:
+        parts.append(_INSIDE_QUOTES.findall(line)[0])
+        if len(parts[-1]) < len(line):
+            return parts, line[len(parts[-1]) + 1 :]
+        following = next(more, None)
+        if following is None:
+            raise InputError("a quote that opens on this line is never closed")
+        line = following[1]
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark with which it is a finite number. `1,234` has two."""
+    if _PLAIN_NUMBER.fullmatch(cell) and len(cell) < 300:
+        return {".": float(cell)} if "." in cell else dict.fromkeys(".,", float(cell))
+    bare, unit = _DECORATION.sub("", cell.replace("−", "-")), 100 if cell.endswith("%") else 1
+    values = {
+        point: float(bare.replace(group, "").replace(point, ".")) / unit
+        for point, group in (".,", ",.")
+        if _NUMBERS[point].fullmatch(bare)
+    }
+    return {point: value for point, value in values.items() if math.isfinite(value)}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that these cells show to be the decimal one, unless they show none or both."""
+    marks = {next(iter(values)) for values in map(readings, cells) if len(values) == 1}
+    return marks.pop() if len(marks) == 1 else None

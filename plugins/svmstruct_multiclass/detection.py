@@ -1,0 +1,100 @@
+"""Deciding which of its formats `multiclass` has been given."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from svmstruct import Options
+from svmstruct.blocks import TextFile, guess_format, wrong_format_hint
+from svmstruct_multiclass.cells import SEPARATORS, Record, leading_records, readings
+from svmstruct_multiclass.columns import ColumnEncoder
+from svmstruct_multiclass.tables import find_header, find_separator, matching_header, named_label
+
+_ENTRY = re.compile(r"\d+:\S*|[^\s:]*:[-+]?[\d.]+([eE][-+]?\d+)?")
+_COLUMN_NAME = re.compile(r"\w+([ .-]\w+)?")
+
+
+def training_format(file: TextFile, options: Options) -> str:
+    """Whatever is not recognised counts as SVMlight, whose reader then says what is wrong with it."""
+    head = file.head()
+    guess, lines = guess_format(head), list(enumerate(head))
+    if guess in ("svmlight", "svmlight-qid", "brackets", "conllu"):
+        return "svmlight"
+    tabbed = ["\t" in line for line in head if line.strip()]
+    mostly_tabbed = 2 * sum(tabbed) > len(tabbed)
+    separator, width = find_separator(lines) or ("\t", 0)
+    if separator == "\t" and _is_damaged_svmlight(head):
+        return "svmlight"
+    if separator != "\t" and not (mostly_tabbed and not re.search("[,;]\t", "".join(head[:1]))):
+        return "table"
+    if not any(tabbed):
+        return "svmlight"
+    # Quotes mean nothing in labelled text, so they must not decide that a file is something else.
+    rows = [(k, [cell.strip().strip('"') for cell in line.split("\t")]) for k, line in lines if line.strip()]
+    filled = Counter(len(line.rstrip().split("\t")) for line in head if line.strip()).most_common(1)[0][0]
+    rows = rows[find_header(rows, max(width, filled)) :]
+    if _is_surely_header(rows, options):
+        return "table"
+    if guess == "columns":
+        hint = wrong_format_hint(head, "table", "labelled-text")
+        raise file.error(f"cannot tell the format, so give --format{hint}", _first_line(file))
+    if filled > 2:
+        return "table"
+    if _may_be_header(rows):
+        cause = f"{' / '.join(rows[0][1])!r} may be a header or an example; give --format table or --format text"
+        raise file.error(cause, _first_line(file))
+    return "text"
+
+
+def prediction_format(file: TextFile, options: Options, model: ColumnEncoder, labels: Sequence[str]) -> str:
+    """For a model of documents or tables. One line is enough, as a pipe may not offer more."""
+    head = [line for line in file.head() if line.strip()]
+    guess = guess_format(file.head())
+    # A single short line, such as "at 10:30", is no evidence.
+    if guess in ("svmlight", "svmlight-qid", "conllu") and (len(head) > 1 or head[0].count(":") > 1):
+        cause = f"the model takes documents or tables, but this looks like {guess}; --format overrules that"
+        raise file.error(cause, _first_line(file))
+    if not model.takes_text:
+        return "table"
+    for line in head[:5]:
+        if line.partition("\t")[0].strip() in labels:
+            break
+        if matching_header(line, model.names or ["text"]) and len(line.split()) < 20:
+            return "table"
+        rows = [cells for separator in SEPARATORS for _, cells in leading_records([(0, line)], separator)]
+        if not model.names and any(len(cells) == 2 and named_label(cells, options) is not None for cells in rows):
+            return "table"
+    return "table" if file.suffix == ".csv" and not any("\t" in line for line in head[:1]) else "text"
+
+
+def _first_line(file: TextFile) -> int:
+    return next(number for number, line in file.lines() if line.strip())
+
+
+def _is_damaged_svmlight(head: Sequence[str]) -> bool:
+    fields = [field for line in head for field in line.partition("#")[0].split()[1:]]
+    return 2 * sum(bool(_ENTRY.fullmatch(field)) for field in fields) >= len(fields) > 0
+
+
+def _is_surely_header(rows: Sequence[Record], options: Options) -> bool:
+    first, others = rows[0][1], [cells for _, cells in rows[1:] if cells != rows[0][1]]
+    columns = [[cells[place] for cells in others if len(cells) > place and cells[place]] for place in range(len(first))]
+    label = named_label(first, options)
+    if options.label_column is not None or (label is not None and first[label] not in columns[label]):
+        return True
+    above_numbers = (
+        not readings(name) and column and all(map(readings, column))
+        for name, column in zip(first, columns, strict=True)
+    )
+    return any(above_numbers) and any(_COLUMN_NAME.fullmatch(name) for name in first[1:])
+
+
+def _may_be_header(rows: Sequence[Record]) -> bool:
+    """Two short names that never come again, in a file where other values do."""
+    first, others = rows[0][1][:2], [cells for _, cells in rows[1:] if len(cells) > 1]
+    columns = [[cells[place] for cells in others] for place in range(len(first))]
+    if not all(map(_COLUMN_NAME.fullmatch, first)) or any(map(list.__contains__, columns, first)):
+        return False
+    return any(len(set(column)) < len(column) for column in columns)

@@ -1,0 +1,169 @@
+"""The features of a text: words and n-grams, and its length."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct import InputError, Option, Options, UsageError
+from svmstruct.blocks import (
+    Array,
+    FeatureIndex,
+    SparseRows,
+    bounded,
+    import_extra,
+    known_entries,
+    offsets,
+    path_or_value,
+    read_lines,
+)
+
+_LONGEST_NGRAM = 8
+_VALUES = ("binary-idf", "tf-idf", "binary", "counts")
+OPTIONS = [
+    Option("ngrams", bounded(int, 1, _LONGEST_NGRAM), 2, "the longest run of words that is a feature", metavar="N"),
+    Option("text_values", default="binary-idf", choices=_VALUES, help="the value of a word or n-gram in a text"),
+    Option("normalize", bool, True, "scale each text's words and n-grams to length 1"),
+    Option("min_documents", bounded(int, 1), 1, "leave out words and n-grams found in fewer texts", metavar="N"),
+    Option("length_buckets", bool, False, "add a binary feature for the text's length: 1, 2-3, 4-7, ... words"),
+    Option("stop_words", path_or_value, metavar="FILE", names_input=True, help="words to leave out of texts"),
+    Option("lemmas", metavar="LANGUAGE", help="replace words by their lemmas, for a language such as de or en"),
+]
+
+# Scripts without spaces give a token per character. `\w` lacks combining marks, such as the vowels of Indic scripts.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_LETTERS = rf"(?:[^\W{_UNSPACED}]+|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+)+"
+_TOKEN = re.compile(rf"{_LETTERS}(?:'{_LETTERS})*|\S")
+_BUCKETS = 24
+
+
+def tokens(text: str) -> list[str]:
+    """Words, with the apostrophes inside them, and single marks."""
+    return _TOKEN.findall(unicodedata.normalize("NFC", text).replace("’", "'"))
+
+
+@dataclass
+class Analyser:
+    """Turns texts into terms. Its fields are plain data."""
+
+    ngrams: int
+    stop_words: set[str]
+    lemmas: str | None
+
+    @classmethod
+    def of(cls, options: Options) -> Analyser:
+        listed: Iterable[str] = () if options.stop_words is None else options.stop_words
+        if isinstance(listed, str):
+            listed = [line for _, line in read_lines(listed) if not line.startswith("#")]
+        return cls(options.ngrams, {word.lower() for entry in listed for word in _stop_words(entry)}, options.lemmas)
+
+    def words(self, text: str) -> list[str]:
+        if self.lemmas is None:
+            words = tokens(text.lower())
+        else:
+            lemmatize = import_extra("simplemma", "lemmas").lemmatize
+            kept = [word for word in tokens(text) if word.lower() not in self.stop_words]
+            try:
+                words = [lemmatize(word, self.lemmas).lower() for word in kept]
+            except ValueError:
+                raise UsageError(f"--lemmas: simplemma has no language {self.lemmas!r}; try de or en") from None
+        return [word for word in words if word not in self.stop_words] if self.stop_words else words
+
+    def terms(self, words: list[str]) -> Counter[str]:
+        """N-grams see the text's edges, so that "starts with how" is a feature."""
+        terms, padded = Counter(words), ["<s>", *words, "</s>"]
+        for length in range(2, self.ngrams + 1) if words else ():
+            terms.update(map(" ".join, zip(*(padded[shift:] for shift in range(length)), strict=False)))
+        return terms
+
+
+def _stop_words(entry: str) -> list[str]:
+    """Commas and semicolons separate words, unless they stand alone."""
+    found = tokens(entry)
+    return found if len(found) == 1 else [word for word in found if word not in ",;"]
+
+
+@dataclass
+class TextFeatures:
+    """The terms of the training texts, followed by the length buckets if there are any."""
+
+    analyser: Analyser
+    terms: FeatureIndex
+    idf: Array
+    values: str
+    normalize: bool
+    length_buckets: bool
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], analyser: Analyser, options: Options) -> tuple[TextFeatures, SparseRows]:
+        numbers: dict[str, int] = {}
+        counts, lengths = _count(texts, analyser, lambda terms: [numbers.setdefault(t, len(numbers)) for t in terms])
+        documents = np.bincount(counts.indices, minlength=len(numbers))
+        kept = documents >= options.min_documents
+        terms = FeatureIndex(term for term, keep in zip(numbers, kept.tolist(), strict=True) if keep)
+        counts = known_entries(counts.starts, np.where(kept, kept.cumsum() - 1, -1)[counts.indices], counts.values)
+        idf = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))
+        features = cls(analyser, terms, idf, options.text_values, options.normalize, options.length_buckets)
+        return features, features._weigh(counts, lengths)
+
+    @property
+    def size(self) -> int:
+        return len(self.terms) + _BUCKETS * self.length_buckets
+
+    def encode(self, texts: Sequence[str]) -> SparseRows:
+        return self._weigh(*_count(texts, self.analyser, self.terms.numbers))
+
+    def _weigh(self, counts: SparseRows, lengths: list[int]) -> SparseRows:
+        starts, features = counts.starts, counts.indices
+        values = np.ones(len(features)) if self.values.startswith("binary") else counts.explicit_values()
+        if self.values.endswith("idf"):
+            values = (1 + np.log(values)) * self.idf[features]
+        if self.normalize:
+            rows = counts.row_numbers()
+            values = values / np.sqrt(np.bincount(rows, values**2, len(counts)))[rows]
+        if self.length_buckets:
+            buckets = [len(self.terms) + min(length.bit_length(), _BUCKETS - 1) for length in lengths]
+            features, values = np.insert(features, starts[1:], buckets), np.insert(values, starts[1:], 1.0)
+            starts = starts + np.arange(len(starts))
+        return SparseRows(starts, features, values)
+
+    def name(self, feature: int) -> str:
+        if feature < len(self.terms):
+            return str(self.terms.names[feature])
+        end = 2 ** (feature - len(self.terms))
+        return f"<length {end // 2}-{end - 1}>"
+
+    def save(self) -> dict[str, Any]:
+        return vars(self) | {"analyser": vars(self.analyser), "terms": self.terms.names}
+
+    @classmethod
+    def load(cls, saved: dict[str, Any]) -> TextFeatures:
+        parts: dict[str, Any] = {"analyser": Analyser(**saved["analyser"]), "terms": FeatureIndex(saved["terms"])}
+        features = cls(**saved | parts)
+        idf = features.idf
+        sound = idf.dtype == np.float64 and idf.shape == (len(features.terms),) and bool(np.isfinite(idf).all())
+        sound = sound and features.values in _VALUES and isinstance(features.length_buckets, bool)
+        if not sound or not 1 <= features.analyser.ngrams <= _LONGEST_NGRAM:
+            raise InputError("its text features are damaged")
+        return features
+
+
+def _count(
+    texts: Sequence[str], analyser: Analyser, number: Callable[[Iterable[str]], Any]
+) -> tuple[SparseRows, list[int]]:
+    """How often each text has each term that `number` knows, and the texts' lengths in words."""
+    features, counts, lengths = [np.empty(0, np.int64)], [np.empty(0)], []
+    for text in texts:
+        words = analyser.words(text)
+        terms = analyser.terms(words)
+        features.append(np.asarray(number(terms), np.int64))
+        counts.append(np.fromiter(terms.values(), np.float64, len(terms)))
+        lengths.append(len(words))
+    starts = offsets(np.array([len(part) for part in features[1:]], np.int64))
+    return known_entries(starts, np.concatenate(features), np.concatenate(counts)), lengths
