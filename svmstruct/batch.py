@@ -52,6 +52,12 @@ class SparseRows:
         begin, end = starts[0], starts[-1]
         return SparseRows(starts - begin, self.indices[begin:end], self.values[begin:end])
 
+    def beside(self, other: SparseRows, shift: int) -> SparseRows:
+        """Each row followed by the same row of `other`, whose indices are raised by `shift`."""
+        order = np.argsort(np.concatenate([self.row_numbers(), other.row_numbers()]), kind="stable")
+        both = SparseRows.concatenate([self, SparseRows(other.starts, other.indices + np.uint32(shift), other.values)])
+        return SparseRows(self.starts + other.starts, both.indices[order], both.values[order[: len(both.values)]])
+
     def to_dicts(self) -> list[dict[int, float]]:
         rows: list[dict[int, float]] = [{} for _ in range(len(self))]
         entries = zip(self.row_numbers().tolist(), self.indices.tolist(), self.explicit_values().tolist(), strict=True)

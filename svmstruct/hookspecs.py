@@ -11,7 +11,7 @@ depends on, and a batch hook is ignored if it lies below a simple hook that it s
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -157,6 +157,11 @@ def scorer(state: Any, options: Options) -> Scorer:
 @hookspec(firstresult=True)
 def weight_names(state: Any, positions: Array) -> Sequence[str | tuple[str, str]]:
     """A name for each of these positions of a numbered Ψ. `inspect` groups (label, name) pairs by their label."""
+
+
+@hookspec(firstresult=True)
+def describe(state: Any) -> Mapping[str, Any]:
+    """Facts for `inspect`, such as `labels`: numbers, strings and lists of them."""
 
 
 # Batch forms. They take many examples at once, and run in threads, so their kernels should release the GIL.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from svmstruct.run import Run
 from svmstruct.shard import Shard
 from svmstruct.storage.plain import check_storable
 from svmstruct.structure import Structure
-from svmstruct.training import Progress, Summary, Training
+from svmstruct.training import Fit, Progress, Summary, Training
 from svmstruct.vectors import Entries, Space, as_vector
 from svmstruct.workers import available_cores
 from svmstruct.workers.threads import Threads
@@ -47,7 +48,7 @@ def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback
     options = run.resolve(given)
     with blaming(data):
         examples, weights = training_set(run.hooks, data, options)
-        return train(run, new_shard(run.hooks, examples, options), weights, callback)
+        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback)
 
 
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
@@ -63,20 +64,38 @@ def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Sh
     return shard
 
 
-def train(run: Run, shard: Shard, weights: Array, callback: Callback) -> Model:
-    structure = shard.structure
-    space = Space(structure.size)
-    with contextlib.closing(Threads(shard, space, structure.options.jobs or available_cores())) as workers:
-        training = Training(shard, space, workers, weights, callback)
-        fit = run.learner.train(training)
-        summary = Summary({"examples": len(shard.examples), "certified": False, "seconds": training.seconds})
-    summary.update(fit.figures, learner=run.learner.name, weights=space.size, history=training.history)
-    w = np.ascontiguousarray(space.fit(fit.w), np.float64)
-    if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
-        raise TrainingError(f"--learner {run.learner.name} did not give {space.size} finite weights")
-    if not summary.converged:
-        log.warning("%s", _unfinished(summary))
-    return Model(structure, space, w, summary, fit.working_sets)
+class Session:
+    """One training set, on which a learner runs once, or several times with each run starting from the last."""
+
+    def __init__(self, run: Run, shard: Shard, weights: Array) -> None:
+        self._learner, self._shard, self._weights = run.learner, shard, weights
+        self._space = Space(shard.structure.size)
+        self._last: Fit | None = None
+        self.state = shard.structure.state
+
+    @contextlib.contextmanager
+    def _training(self, options: Options, callback: Callback = None) -> Iterator[Training]:
+        with contextlib.closing(Threads(self._shard, self._space, options.jobs or available_cores())) as workers:
+            yield Training(self._shard, self._space, workers, self._weights, options, self._last, callback)
+
+    def default_grid(self) -> Mapping[str, Iterable[Any]]:
+        with self._training(self._shard.structure.options) as training:
+            return self._learner.grid(training)
+
+    def train(self, setting: Mapping[str, Any], callback: Callback = None) -> Model:
+        """`setting` overrides options of the learner."""
+        structure, space = copy.copy(self._shard.structure), self._space
+        structure.options = structure.options.replace(**setting)
+        with self._training(structure.options, callback) as training:
+            fit = self._last = self._learner.train(training)
+            summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
+        summary.update(fit.figures, learner=self._learner.name, weights=space.size, history=training.history)
+        w = np.ascontiguousarray(space.fit(fit.w), np.float64)
+        if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
+            raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
+        if not summary.converged:
+            log.warning("%s", _unfinished(summary))
+        return Model(structure, Space(structure.size, space.index.names), w, summary, fit.working_sets)
 
 
 def _unfinished(summary: Summary) -> str:

@@ -8,7 +8,7 @@ import inspect
 import os
 import sys
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -106,7 +106,7 @@ def import_file(path: str | os.PathLike[str]) -> types.ModuleType:
         return sys.modules[name]
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(location)
-    if module.__file__ and str(location.parent) not in sys.path:
+    if str(location.parent) not in sys.path:
         sys.path.append(str(location.parent))
     try:
         exec(compile(source, location, "exec"), vars(module))
@@ -114,3 +114,14 @@ def import_file(path: str | os.PathLike[str]) -> types.ModuleType:
         del sys.modules[name]
         raise PluginError(f"{os.fspath(path)} cannot be loaded: {type(error).__name__}: {error}") from error
     return module
+
+
+def user_function(source: Any, default_name: str) -> Callable[..., Any]:
+    """A function itself, or the one that "FILE.py:NAME" names. NAME may be left out if it is `default_name`."""
+    if callable(source):
+        return source
+    path, name = (source, default_name) if source.endswith(".py") else source.rpartition(":")[::2]
+    function = getattr(import_file(path), name, None) if path.endswith(".py") else None
+    if not callable(function):
+        raise UsageError(f"{source} is not a function; write FILE.py:FUNCTION")
+    return function

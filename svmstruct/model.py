@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("svmstruct")
 _EXAMPLES_PER_THREAD = 200
+_WEIGHTS_TO_NAME = 200_000
 # These steer one run, and say nothing about the model.
 _NOT_STORED = ("jobs", "weights", "keep_working_sets")
 
@@ -110,15 +112,39 @@ class Model:
         names = self._structure.hooks.first("weight_names", state=self.state, positions=numbers)
         return numbers.tolist() if names is None else list(names)
 
-    def evaluate(self, examples: Iterable[Example]) -> Evaluation:
+    def evaluate(self, examples: Iterable[Example], *, warn: bool = True) -> Evaluation:
         """Predict and score (x, y) pairs."""
         examples, tally = list(examples), Tally(self._structure)
         for (x, y), y_hat in zip(examples, self.predict([x for x, _ in examples]), strict=True):
             tally.add(x, y, y_hat)
-        return tally.finish()
+        return tally.finish(warn)
+
+    def describe(self) -> dict[str, Any]:
+        """The plugins, and what they say about the model, such as its `labels`."""
+        hooks = self._structure.hooks
+        return {
+            "plugins": [plugin.name for plugin in hooks.plugins],
+            **(hooks.first("describe", state=self.state) or {}),
+        }
+
+    def strongest_weights(self, count: int = 10) -> dict[str, list[tuple[str, float]]]:
+        """For each label or other group, the (name, weight) pairs that are largest in size."""
+        used = np.flatnonzero(self._vector)
+        used = used[np.argsort(-np.abs(self._vector[used]), kind="stable")[:_WEIGHTS_TO_NAME]]
+        groups: dict[str, list[tuple[str, float]]] = {}
+        for name, weight in zip(self.weight_names(used), self._vector[used].tolist(), strict=True):
+            group, own = name if isinstance(name, tuple) and not self._space.named else ("", name)
+            if len(groups.setdefault(str(group), [])) < count:
+                groups[str(group)].append((str(own), weight))
+        return dict(sorted(groups.items()))
 
     def save(self, path: PathLike) -> None:
         options = {name: value for name, value in self.options.items() if name not in _NOT_STORED}
+        for option in self._structure.hooks.collect("add_options"):
+            if option.is_code and (code := options[option.name]) is not None:
+                options[option.name] = (
+                    os.path.basename(code) if isinstance(code, str) else getattr(code, "__name__", "?")
+                )
         header = {
             "written_by": svmstruct.__version__,
             "plugins": [
@@ -203,6 +229,10 @@ class StoredModel:
             w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
             space = Space(len(w) if names is None else None, names or ())
             saved, summary = self._content["state"], Summary(self._header["summary"])
+        for option in self.hooks.collect("add_options"):
+            if option.is_code and options[option.name] is not None and option.name not in chosen:
+                absent = _AbsentCode(str(options[option.name]), option.spellings[0], os.fspath(self._path))
+                options = options.replace(**{option.name: absent})
         state = self._restore(saved, options)
         if space.size != len(w) or self.hooks.first("psi_size", state=state) not in (None, len(w)):
             raise InputError("the model is damaged: its weights do not fit its state", self._path)
@@ -216,6 +246,19 @@ class StoredModel:
                 raise
             raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
         return saved if state is None else state
+
+
+class _AbsentCode:
+    """Stands in for a function that the model names, which is never imported, and asks for it when called."""
+
+    def __init__(self, name: str, flag: str, path: str) -> None:
+        self.__name__, self._flag, self._path = name, flag, path
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise InputError(f"the model needs the function {self.__name__}; give it again with {self._flag}", self._path)
+
+    def __repr__(self) -> str:
+        return self.__name__
 
 
 def prediction_options(hooks: Hooks) -> list[Option]:

@@ -20,7 +20,8 @@ class Option:
     `type` converts a value, whether it comes from the command line or from Python, and raises ValueError for a bad
     one. A `bool` option is a switch, with a `--no-` form. `stage` says which command takes the option; those of
     "learn" and "both" are stored in the model. `flags` replaces the flag made from the name. An option that
-    `names_input` is the path of a file that is read, which no output may then overwrite.
+    `names_input` is the path of a file that is read, which no output may then overwrite. One that `is_code`
+    names a function: the model stores only its name, and prediction asks for it again.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Option:
     flags: Sequence[str] = ()
     metavar: str | None = None
     names_input: bool = False
+    is_code: bool = False
 
     @property
     def spellings(self) -> Sequence[str]:

@@ -55,6 +55,11 @@ class Evaluation(NamedTuple):
     tables: list[Table]
 
 
+def headline(metrics: Mapping[str, Any]) -> str:
+    """The metric by which models are compared."""
+    return next(name for name in ("f1", "accuracy", "loss") if name in metrics)
+
+
 class Tally:
     """Feeds the plugin's scorer, and keeps the counts that every plugin has."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -49,11 +49,15 @@ class Progress:
 
 
 class Fit(NamedTuple):
-    """A learner's result: the weights, and figures for the summary, among them `converged`."""
+    """A learner's result: the weights, and figures for the summary, among them `converged`.
+
+    `carry` is whatever helps the same learner to start from here with other settings.
+    """
 
     w: Array
     figures: dict[str, Any]
     working_sets: Sequence[WorkingSet] | None = None
+    carry: Any = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ class Learner:
     """A way to find w, chosen with `--learner NAME`.
 
     `check(hooks, options)` runs before the data is read, and raises for options that conflict or hooks that lack.
-    A learner that never looks at Δ sets `uses_loss` to False, and `--loss` is then refused.
+    A learner that never looks at Δ sets `uses_loss` to False, and `--loss` is then refused. `grid(training)` gives the
+    values that `tune` tries by default.
     """
 
     name: str
@@ -69,12 +74,14 @@ class Learner:
     options: Sequence[Option] = ()
     check: Callable[[Hooks, Options], Any] = lambda hooks, options: None
     uses_loss: bool = True
+    grid: Callable[[Training], Mapping[str, Sequence[Any]]] = lambda training: {}
 
 
 class Training:
     """What a learner works with. Examples are named by their index, and w is an array of length `size`.
 
     With named Ψ, `size` grows as new names turn up; `fit(w)` pads a shorter w with zeros.
+    `previous` is a result to start from, if there is one.
     """
 
     def __init__(
@@ -83,13 +90,15 @@ class Training:
         space: Space,
         workers: Workers,
         example_weights: Array,
+        options: Options,
+        previous: Fit | None = None,
         callback: Callable[[Progress], Any] | None = None,
     ) -> None:
         self._shard, self._space, self._workers, self._callback = shard, space, workers, callback
         self._structure = shard.structure
         self.examples = shard.examples
         self.example_weights = example_weights
-        self.state, self.options = self._structure.state, self._structure.options
+        self.state, self.options, self.previous = self._structure.state, options, previous
         self.history: list[dict[str, Any]] = []
         self._began = clock.now()
         self._stop_request: str | None = None

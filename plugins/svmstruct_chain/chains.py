@@ -11,22 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, Labels, SparseRows, offsets
+from svmstruct.blocks import Array, SparseRows, offsets
 from svmstruct_chain import lattice, psi, ranked, viterbi
-from svmstruct_chain.inputs import Observed, Observer, length_of
+from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
+from svmstruct_chain.tagset import TagSet
 
 MAX_CHART_CELLS = 2**28
 MAX_ARCS = 2**25
 Tags = tuple[Any, ...]
-
-
-class Pinned(NamedTuple):
-    """An input with some tags fixed: `Pinned(x, {0: "DET"})` can stand wherever x does."""
-
-    x: Any
-    tags: Mapping[int, Any]
 
 
 class Packed(NamedTuple):
@@ -41,14 +35,13 @@ class Packed(NamedTuple):
 
 @dataclass
 class Chains:
-    """`allowed` [previous tag, tag] says which pairs are legal, with the boundary last; empty allows all."""
+    """A `beam` of 0 searches exactly. `token_norm` is the mean ‖x‖² of a training token."""
 
-    tags: Labels
+    tags: TagSet
     shape: Shape
     observer: Observer
     tables: Tables
     loss: TagLoss
-    allowed: Array
     beam: int
     token_norm: float = 1.0
     # Fitting the observer has encoded the training set already; `pack` takes it from here, once.
@@ -67,6 +60,10 @@ class Chains:
         return min(self.beam or len(self.tags), len(self.tags))
 
     @property
+    def is_inexact(self) -> bool:
+        return self.width < len(self.tags)
+
+    @property
     def arcs_per_token(self) -> int:
         return int(self.width ** (max(self.shape.order, 1) + 1))
 
@@ -77,18 +74,19 @@ class Chains:
     @functools.cached_property
     def layout(self) -> lattice.Layout:
         shape, (emission, edge, runs) = self.shape, (table.arrays for table in self.tables)
+        allowed = self.tags.allowed_pairs()
         return lattice.Layout(
-            shape.tags, shape.order, shape.boundary, self.beam, emission, edge, runs, shape.histories, self.allowed
+            shape.tags, shape.order, shape.boundary, self.beam, emission, edge, runs, shape.histories, allowed
         )
 
     @functools.cached_property
     def _costs(self) -> Array:
-        return self.loss.matrix(self.tags.names)
+        return self.loss.matrix()
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
         if id(examples) in self.encoded:
             return self.encoded.pop(id(examples))
-        xs = [x.x if isinstance(x, Pinned) else x for x, _ in examples]
+        xs = [self.observer.tokens(unpinned(x)) for x, _ in examples]
         data = pack_observed(self.tags, xs, [y for _, y in examples], self.observer.observe(xs))
         pins = [(number, x.tags) for number, (x, _) in enumerate(examples) if isinstance(x, Pinned)]
         return data._replace(tokens=self._pinned(data.tokens, pins)) if pins else data
@@ -98,9 +96,9 @@ class Chains:
         for number, pinned in pins:
             first, stop = tokens.starts[number : number + 2]
             for position, tag in pinned.items():
-                if tag not in self.tags or not 0 <= position < stop - first:
+                if not self.tags.meanings(tag) or not 0 <= position < stop - first:
                     raise InputError(f"cannot pin {tag!r} on token {position + 1}: there is no such tag or token")
-                choices[first + position] = [self.tags.get(tag)]
+                choices[first + position] = self.tags.meanings(tag)
         rows = SparseRows.from_lengths(list(map(len, choices)), list(itertools.chain.from_iterable(choices)))
         return tokens._replace(choices=rows.arrays)
 
@@ -114,20 +112,23 @@ class Chains:
             )
 
     def named(self, path: Array) -> Tags:
-        return tuple(map(self.tags.names.__getitem__, path.tolist()))
+        return self.tags.outward(tuple(map(self.tags.names.__getitem__, path.tolist())))
 
     def _best_paths(self, w: Array, data: Packed, indices: Array, unit: float) -> Array:
         lengths = data.lengths(indices)
         self.check_chart(int(lengths.max()), 1, "tagging")
         paths, scores = np.empty(lengths.sum(), np.int32), np.empty(len(indices))
-        viterbi.best_paths(self.layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores))
+        # Where tags are independent, a beam of one is exact, and spares the search over pairs.
+        independent = not self.shape.order and not self.layout.allowed.size
+        layout = self.layout._replace(beam=1) if independent else self.layout
+        viterbi.best_paths(layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores))
         if not scores.min() > -np.inf:
             raise InputError("no legal sequence of tags fits the pinned tags, or the scores overflow")
         return paths
 
     def predictions(self, w: Array, data: Packed, indices: Array) -> list[Tags]:
-        tags, starts = self.named(self._best_paths(w, data, indices, 0.0)), offsets(data.lengths(indices)).tolist()
-        return [tags[first:stop] for first, stop in itertools.pairwise(starts)]
+        paths, starts = self._best_paths(w, data, indices, 0.0), offsets(data.lengths(indices)).tolist()
+        return [self.named(paths[first:stop]) for first, stop in itertools.pairwise(starts)]
 
     def lattice(self, w: Array, data: Packed, index: int) -> lattice.Lattice:
         scores = lattice.emission_scores(self.layout, w, data.tokens, index)
@@ -139,6 +140,22 @@ class Chains:
         self.check_chart(length, k, f"finding the {k} best tags for")
         paths, scores = ranked.k_best_paths(self.layout, w, data.tokens, self.lattice(w, data, index), k)
         return list(zip(map(self.named, paths), scores.tolist(), strict=True))
+
+    def weight_names(self, positions: Array) -> list[tuple[str, str]]:
+        """(tag, feature) for emissions, and ("transitions", the tags and any feature) for the rest."""
+        names = [*map(str, self.tags.names), "‹boundary›"]
+        emission, edge, runs = self.tables
+        found: dict[int, tuple[str, str]] = {}
+        for table in self.tables:
+            own = positions[(table.offset <= positions) & (positions < table.end)]
+            for position, row, column in zip(own.tolist(), *(part.tolist() for part in table.pairs(own)), strict=True):
+                if table is emission:
+                    found[position] = names[column], self.observer.name(row, False)
+                    continue
+                run = [*self.shape.history(row), column] if table is runs else divmod(column, len(self.tags))
+                seeing = f" with {self.observer.name(row, True)}" if table is edge else ""
+                found[position] = "transitions", " → ".join(names[tag] for tag in run) + seeing
+        return [found[position] for position in positions.tolist()]
 
     def psi(self, data: Packed) -> SparseRows:
         """Of a single packed sequence."""
@@ -170,7 +187,7 @@ class Chains:
         )
 
 
-def pack_observed(tags: Labels, xs: Sequence[Any], ys: Sequence[Any], observed: Observed) -> Packed:
+def pack_observed(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: Observed) -> Packed:
     lengths = list(map(length_of, xs))
     starts = offsets(lengths)
     if len(observed.features) != starts[-1]:
@@ -181,6 +198,6 @@ def pack_observed(tags: Labels, xs: Sequence[Any], ys: Sequence[Any], observed: 
     if all(y is None for y in ys):
         golds = np.full(starts[-1], -1, np.int32)
     else:
-        each = ([None] * length if y is None else y for length, y in zip(lengths, ys, strict=True))
+        each = ([None] * length if y is None else tags.inward(y) for length, y in zip(lengths, ys, strict=True))
         golds = tags.numbers(itertools.chain.from_iterable(each)).astype(np.int32)
     return Packed(lattice.Tokens(starts, *(rows.arrays for rows in observed)), golds)

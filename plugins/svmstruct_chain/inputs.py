@@ -16,6 +16,22 @@ MAX_LENGTH = 1_000_000
 NO_ROWS = SparseRows.from_lengths([], [])
 
 
+class Pinned(NamedTuple):
+    """An input with some tags fixed: `Pinned(x, {0: "DET"})` can stand wherever x does."""
+
+    x: Any
+    tags: Mapping[int, Any]
+
+
+def unpinned(x: Any) -> Any:
+    return x.x if isinstance(x, Pinned) else x
+
+
+def pin(x: Any, y: Sequence[Any] | None) -> tuple[Pinned, None]:
+    """For `--pin`: an example whose tags, other than _ and ?, are fixed instead of being the answer."""
+    return Pinned(x, {position: tag for position, tag in enumerate(y or ()) if tag not in ("_", "?")}), None
+
+
 class Observed(NamedTuple):
     """The tokens of some sequences, end to end: their features, those on their transitions, and their allowed tags."""
 
@@ -30,6 +46,9 @@ class Observer(Protocol):
     @property
     def sizes(self) -> tuple[int, int]:
         """How many features there are for tags, and for pairs of tags."""
+
+    def tokens(self, x: Any) -> Any:
+        """An input in the form that `observe` takes, whose length is its number of tokens."""
 
     def observe(self, xs: Sequence[Any]) -> Observed: ...
 
@@ -56,6 +75,9 @@ class Vectors:
     @property
     def sizes(self) -> tuple[int, int]:
         return self.encoder.size, self.encoder.size if self.on_edges else 0
+
+    def tokens(self, x: Any) -> Any:
+        return x
 
     def observe(self, xs: Sequence[Any]) -> Observed:
         rows = self.encoder.encode(xs)

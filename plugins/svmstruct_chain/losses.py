@@ -17,24 +17,19 @@ from svmstruct.blocks import Array
 class TagLoss:
     """The number of wrong tags, or 0/1 for the whole sequence. A subclass may give tokens other costs."""
 
-    name: str = "hamming"
+    name: str
 
     @property
     def unit(self) -> float:
         """What a token cost of 1 adds to Δ. Costs are whole, so that slack rescaling can search by their sum."""
         return 1.0
 
-    def token_cost(self, gold: Any, tag: Any) -> int:
-        return int(gold != tag)
-
-    def matrix(self, tags: Sequence[Any]) -> Array:
+    def matrix(self) -> Array:
         """Token costs [gold, tag], or an empty matrix if every wrong tag costs 1."""
         return np.empty((0, 0), np.int64)
 
     def __call__(self, y: Sequence[Any], y_hat: Sequence[Any]) -> float:
         if len(y) != len(y_hat):
             raise InputError(f"{len(y)} tags cannot be compared with {len(y_hat)}")
-        if self.name in ("hamming", "zero-one"):
-            wrong = sum(map(operator.ne, y, y_hat))
-            return float(wrong if self.name == "hamming" else wrong > 0)
-        return self.unit * sum(map(self.token_cost, y, y_hat))
+        wrong = sum(map(operator.ne, y, y_hat))
+        return float(wrong > 0 if self.name == "zero-one" else wrong)

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import itertools
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, Scorer, Violations, hookimpl
-from svmstruct.blocks import PAIRS_OPTION, Array, Labels, LabelScorer, line_up, read_lines, spelling_of
-from svmstruct_chain.chains import Chains, Packed, Tags, pack_observed
-from svmstruct_chain.inputs import Observed, Observer, Vectors, length_of, read_sequences
+from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
+from svmstruct.blocks import PAIRS_OPTION, Array, LabelScorer, bounded, line_up, read_lines, spelling_of
+from svmstruct_chain.answers import Answer, answers
+from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
+from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequences, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
+from svmstruct_chain.tagset import MAX_TAGS, TagSet
 
 Example = tuple[Any, Any]
-MAX_TAGS = 10_000
+log = logging.getLogger("svmstruct")
+MAX_ORDER = 8
+EXACT_ARCS = 500_000
+DEFAULT_BEAM = 12
 FIRST = np.arange(1)
 
 
@@ -31,48 +37,85 @@ class Chain:
     @hookimpl
     def add_options(self) -> list[Option]:
         return [
+            Option("order", bounded(int, 0, MAX_ORDER), 1, "how many tags each tag looks back on", metavar="0|1|2"),
             Option("loss", str, "hamming", "Δ: the number of wrong tags, or 0/1", ("hamming", "zero-one")),
             Option("boundary", bool, True, "weights for starting and ending with each tag"),
             PAIRS_OPTION,
+            Option(
+                "beam",
+                bounded(int, 0),
+                stage="both",
+                metavar="N",
+                help="search only the N most promising tags per token, which is inexact, or all for 0 "
+                f"(default: all, unless that takes more than {EXACT_ARCS:,} steps per token)",
+            ),
+            Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best taggings"),
+            Option(
+                "pin", bool, False, "keep the input's tags, and predict only those given as _ or ?", stage="classify"
+            ),
+            *self.input_options(),
+        ]
+
+    # What a plugin on top of this one overrides.
+
+    def input_options(self) -> list[Option]:
+        return [
+            Option(
+                "edge_features", bool, False, "let each feature also meet the pair of the previous tag and this one"
+            ),
             Option("format", choices=("svmlight",), stage="both", help="the input format"),
         ]
 
-    def fit_observer(self, examples: Sequence[Example], tags: Labels, options: Options) -> tuple[Observer, Observed]:
-        return Vectors.fit([x for x, _ in examples], False)
+    def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
+        return read_sequences(path, None if state is None else state.tags.names)
 
-    def load_observer(self, saved: dict[str, Any], tags: Labels, options: Options) -> Observer:
+    def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
+        return TagSet.of(ys)
+
+    def load_tags(self, saved: dict[str, Any]) -> TagSet:
+        return TagSet(saved["names"])
+
+    def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
+        return Vectors.fit([x for x, _ in examples], bool(options.get("edge_features")))
+
+    def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
         return Vectors.load(saved)
 
-    def new_loss(self, options: Options) -> TagLoss:
+    def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         return TagLoss(options.loss)
 
-    def allowed_pairs(self, tags: Labels, options: Options) -> Array:
-        return np.empty((0, 0), bool)
+    def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
+        comment = f"# {answer.comment}\n" if answer.comment else ""
+        return comment + "".join(f"{tag}{note}\n" for tag, note in zip(answer.tags, answer.columns(), strict=True))
 
-    def _state(self, tags: Labels, shape: Shape, observer: Observer, tables: Tables, options: Options) -> Chains:
-        return Chains(tags, shape, observer, tables, self.new_loss(options), self.allowed_pairs(tags, options), 0)
+    # The hooks.
 
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
+        examples = self.read(path, options, state)
         if state is None:
-            return read_sequences(path, None)
-        # A model that was trained from Python may have numbers as tags.
-        known = {str(tag): tag for tag in state.tags.names}
-        sequences = read_sequences(path, state.tags.names)
-        return ((x, y and tuple(known.get(tag, tag) for tag in y)) for x, y in sequences)
+            return examples
+        if not all(isinstance(tag, str) for tag in state.tags.names):  # trained from Python, on numbers
+            known = {str(tag): tag for tag in state.tags.names}
+            examples = ((x, y and tuple(known.get(tag, tag) for tag in y)) for x, y in examples)
+        return itertools.starmap(pin, examples) if options.pin else examples
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Chains:
-        xs, ys = [x for x, _ in examples], [y for _, y in examples]
-        for number, (x, y) in enumerate(examples, 1):
-            if not length_of(x) or not hasattr(y, "__len__"):
-                raise InputError(f"sequence {number} needs at least one token, and a sequence of tags")
-        tags = Labels.fit(itertools.chain.from_iterable(ys), "tag", MAX_TAGS)
+        for number, (_, y) in enumerate(examples, 1):
+            if not hasattr(y, "__len__") or not len(y):
+                raise InputError(f"sequence {number} needs a sequence of at least one tag")
+        if options.get("edge_features") and not options.order:
+            raise UsageError("--edge-features looks at the previous tag, so it does not go with --order 0")
+        ys = [y for _, y in examples]
+        tags = self.fit_tags(ys, options)
         observer, observed = self.fit_observer(examples, tags, options)
-        data = pack_observed(tags, xs, ys, observed)
-        shape = Shape(len(tags), 1, options.boundary, *observer.sizes)
+        data = pack_observed(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
+        shape = Shape(len(tags), options.order, options.boundary, *observer.sizes)
         tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, data.tokens.starts, data.golds)
-        state = self._state(tags, shape, observer, tables, options)
+        state = Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
+        if state.is_inexact and options.beam is None:
+            log.info(f"exact search over {len(tags)} tags at order {shape.order} is slow; using --beam {state.beam}")
         if options.get("rescaling") == "slack" and options.loss != "zero-one":
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
@@ -82,6 +125,10 @@ class Chain:
         return state
 
     @hookimpl
+    def inexact(self, state: Chains) -> bool:
+        return state.is_inexact
+
+    @hookimpl
     def default_c(self, state: Chains) -> float:
         """Errors are local, so what counts is the mean ‖x‖² of a token, not that of a sequence."""
         return 2 / (state.token_norm or 1.0)
@@ -89,16 +136,25 @@ class Chain:
     @hookimpl
     def save_state(self, state: Chains) -> dict[str, Any]:
         parts = {"observer": state.observer.save(), "tables": state.tables.save()}
-        return {"tags": state.tags.names, "order": state.shape.order, "boundary": state.shape.boundary, **parts}
+        return {"tags": state.tags.save(), "order": state.shape.order, "boundary": state.shape.boundary, **parts}
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Chains:
-        tags = Labels(saved["tags"])
+        tags = self.load_tags(saved["tags"])
         if not 2 <= len(tags) <= MAX_TAGS:
             raise InputError("its number of tags is out of range")
         observer = self.load_observer(saved["observer"], tags, options)
         shape = Shape(len(tags), int(saved["order"]), bool(saved["boundary"]), *observer.sizes)
-        return self._state(tags, shape, observer, Tables.load(saved["tables"], shape), options)
+        tables = Tables.load(saved["tables"], shape)
+        return Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
+
+    @hookimpl
+    def describe(self, state: Chains) -> dict[str, Any]:
+        return {"labels": state.tags.names, "order": state.shape.order, "features": sum(state.observer.sizes)}
+
+    @hookimpl
+    def weight_names(self, state: Chains, positions: Array) -> list[tuple[str, str]]:
+        return state.weight_names(positions)
 
     @hookimpl
     def psi_size(self, state: Chains) -> int:
@@ -143,8 +199,12 @@ class Chain:
         return state.violations(w, state.pack([(x, y)]), FIRST, power).output(0) or y
 
     @hookimpl
-    def write_predictions(self, predictions: Sequence[Tags]) -> Iterator[str]:
-        return (f"{tag}\n" for tags in predictions for tag in tags)
+    def write_predictions(
+        self, state: Chains, w: Array, xs: Sequence[Any], predictions: Sequence[Tags], first: int, options: Options
+    ) -> Iterator[str]:
+        for number, (x, tags) in enumerate(zip(xs, predictions, strict=True), first):
+            for answer in answers(state, w, x, Answer(number, tags), options):
+                yield self.render(state, unpinned(x), answer, options)
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
@@ -153,9 +213,20 @@ class Chain:
         spell = spelling_of(set(tags))
         guesses = (spell(line.split()[0]) for _, line in read_lines(predicted) if line.strip())
         flat = iter([guess for _, guess in line_up(tags, guesses, predicted, "token")])
-        state = SimpleNamespace(tags=None, loss=self.new_loss(options))
+        state = SimpleNamespace(tags=None, loss=TagLoss(options.loss))
         return state, ((None, y, tuple(itertools.islice(flat, len(y)))) for y in ys)
 
     @hookimpl
     def scorer(self, state: Chains) -> Scorer:
         return LabelScorer(state.tags, sequences=True)
+
+
+def _beam(shape: Shape, options: Options) -> int:
+    if options.beam is not None:
+        return bounded(int, 0)(options.beam)
+    steps = max(shape.order, 1) + 1
+    return (
+        0
+        if shape.tags**steps <= (EXACT_ARCS if shape.order else MAX_ARCS)
+        else min(DEFAULT_BEAM, int(EXACT_ARCS ** (1 / steps)))
+    )

@@ -1,25 +1,36 @@
 """`svmstruct learn`."""
 
+import argparse
 from collections.abc import Sequence
 
 from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_figures, show_json
 from svmstruct.cli.progress import showing_progress
-from svmstruct.errors import UsageError
 from svmstruct.learning import learn_with
 from svmstruct.run import Run
 from svmstruct.storage.files import check_outputs
 
 
-def training_parser(usage: str, description: str, example: str, argv: Sequence[str]) -> tuple[Parser, Run]:
+def _file(path: str) -> str:
+    if path == "-":
+        raise argparse.ArgumentTypeError("the model must go to a file, not to standard output")
+    return path
+
+
+def training_parser(
+    usage: str, description: str, example: str, argv: Sequence[str], without: Sequence[str] = ()
+) -> tuple[Parser, Run]:
     """A parser with the options of the plugins and the learner that `argv` names."""
     with results_only("--json" in argv):
         run = Run(values_of("--plugin", argv), next(reversed(values_of("--learner", argv)), None))
     parser = Parser(usage, description + "\nName a plugin or a learner before --help to see its options too.", example)
     parser.add_argument("train", metavar="TRAIN", help="the training data, or - for standard input")
+    parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
     parser.add_plugin()
     parser.add_json()
-    parser.add_options(option for option in run.declared_options() if option.stage != "classify")
+    parser.add_options(
+        option for option in run.declared_options() if option.stage != "classify" and option.name not in without
+    )
     return parser, run
 
 
@@ -30,10 +41,7 @@ def main(argv: Sequence[str]) -> None:
         "svmstruct learn --plugin chain -c 100 train.dat tagger.model",
         argv,
     )
-    parser.add_argument("model", metavar="MODEL", help="the model file to write")
     arguments = parser.parse(argv, run.refuse_foreign)
-    if arguments.model == "-":
-        raise UsageError("the model must go to a file, not to standard output")
     check_outputs([arguments.model], [arguments.train, *arguments.inputs])
     with results_only(arguments.json):
         with showing_progress() as callback:

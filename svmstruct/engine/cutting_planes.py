@@ -12,11 +12,13 @@ import numpy as np
 from svmstruct import clock
 from svmstruct.batch import Array
 from svmstruct.engine.choice import ChosenSolver
+from svmstruct.engine.cost import default_cost
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.joint import Unbounded
 from svmstruct.engine.row_kernels import squared_norm
-from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator, suitable_cost
+from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
+from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.errors import TrainingError
 from svmstruct.training import Fit, Training
 
@@ -53,7 +55,9 @@ class CuttingPlanes:
         self._hard = self._formulation.norm == 0
         self._declared_inexact = training._structure.inexact
         count = len(training.examples)
-        self._c = 1.0 if self._hard else self._options.C or self._default_c()
+        self._c = 1.0 if self._hard else self._options.C or default_cost(training)
+        if not self._hard and self._options.C is None:
+            log.info("using C = %g; set another with -c", self._c)
         self._costs = training.example_weights * self._c / count
         self._separator = (OneSlackSeparator if self._options.one_slack else Separator)(
             training, self._formulation, self._costs
@@ -61,13 +65,15 @@ class CuttingPlanes:
         self._sets = self._separator.sets
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
         self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
+        if training.previous is not None and training.previous.carry is not None:
+            self._adopt(*training.previous.carry)
 
-    def _default_c(self) -> float:
-        training = self._training
-        cost = training._structure.hooks.first("default_c", state=training.state)
-        c = float(f"{len(training.examples) * (cost or suitable_cost(training, self._formulation)):.2g}")
-        log.info("using C = %g; set another with -c", c)
-        return c
+    def _adopt(self, sets: WorkingSets, form: tuple[Formulation, bool]) -> None:
+        """Start from the rows and the α that another C left."""
+        if form == (self._formulation, self._options.one_slack):
+            sets.sets[["limit", "ridge"]] = self._sets.sets[["limit", "ridge"]]
+            self._sets = self._separator.sets = sets
+            self._state.dual = sets.settle(self._state.w)
 
     def run(self) -> Fit:
         state, began = self._state, clock.now()
@@ -228,7 +234,7 @@ class CuttingPlanes:
             figures["loss_bound"] = None
         kept = self._options.keep_working_sets
         views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
-        return Fit(state.best_w, figures, views)
+        return Fit(state.best_w, figures, views, (self._sets, (self._formulation, self._options.one_slack)))
 
 
 def _inseparable(reason: str) -> TrainingError:

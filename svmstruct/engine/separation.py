@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -113,15 +112,3 @@ class OneSlackSeparator(Separator):
 def _refuse_non_finite(examples: Array) -> None:
     if len(examples):
         raise TrainingError(f"example {examples[0] + 1}: psi or the loss is NaN, infinite or too large to compute with")
-
-
-def suitable_cost(training: Training, formulation: Formulation) -> float:
-    """A C/n at which one example can just about fix its own errors: a multiple of the typical Δ / ‖δΨ‖² at w = 0."""
-    sample = np.sort(training.random(0).permutation(len(training.examples))[:200])
-    ratios: list[float] = []
-    for _, found in training.violations(np.zeros(training.size), sample, formulation.power):
-        for loss, row in zip(found.losses.tolist(), found.differences.to_dicts(), strict=True):
-            length = math.fsum(value * value for value in row.values())
-            if loss > 0 and 0 < length < math.inf:
-                ratios.append(loss / length)
-    return 4 * float(np.median(ratios)) if ratios else 1.0

@@ -1,0 +1,90 @@
+"""The hooks of `ner`."""
+
+from __future__ import annotations
+
+import logging
+import operator
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
+from svmstruct.blocks import bounded
+from svmstruct_chain.answers import Answer
+from svmstruct_chain.chains import Chains
+from svmstruct_chain.losses import TagLoss
+from svmstruct_chain.tagset import TagSet
+from svmstruct_ner.entities import PAGE_HEAD, as_html, as_json_lines, as_markup, locate
+from svmstruct_ner.schemes import SCHEMES, Scheme, detect
+from svmstruct_ner.scores import EntityScorer
+from svmstruct_ner.tagset import INNER_SCHEMES, EntityLoss, EntityTags
+from svmstruct_tagger.plugin import Tagger
+
+log = logging.getLogger("svmstruct")
+
+
+class Ner(Tagger):
+    """Named entities and chunks, from CoNLL files or plain text.
+
+    x is as for `tagger`. y is a sequence of tags in the training data's scheme, and always a legal one.
+    """
+
+    def input_options(self) -> list[Option]:
+        return [
+            *super().input_options(),
+            Option("scheme", choices=SCHEMES, help="how the data's tags mark entities (default: detected)"),
+            Option("outside", metavar="TAG", help="the tag of tokens outside all entities (default: O or 0)"),
+            Option("inner_scheme", str, "bioes", "the scheme to train in", tuple(INNER_SCHEMES)),
+            Option(
+                "recall_weight",
+                bounded(float, 0.1, 10),
+                metavar="R",
+                help="the cost of a missed entity's token, where other errors cost 1; above 1 favours recall",
+            ),
+            Option(
+                "output",
+                str,
+                "tags",
+                "the input with tags, entities as JSON Lines, marked-up text, the same in colour, or an HTML page",
+                ("tags", "jsonl", "markup", "colour", "html"),
+                "classify",
+            ),
+        ]
+
+    def tags_for_scoring(self, ys: Sequence[Any], options: Options) -> EntityTags:
+        scheme = detect(ys, options.scheme, options.outside)
+        return EntityTags(scheme, options.inner_scheme, sorted({span.type for y in ys for span in scheme.spans(y)}))
+
+    def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
+        if options.was_given("recall_weight") and (options.learner != "svm" or options.loss != "hamming"):
+            raise UsageError("--recall-weight is part of the SVM's loss of wrong tags, and has no effect here")
+        tags = self.tags_for_scoring(ys, options)
+        if not tags.types:
+            raise InputError("there are no entities to learn from")
+        if tags.scheme.name == "plain" and not any(str(tag) == tags.scheme.outside for y in ys for tag in y):
+            raise InputError("no token is tagged O or 0; name the outside tag with --outside, or use --plugin tagger")
+        stray = sum(sum(map(operator.ne, map(str, y), tags.scheme.write(tags.scheme.spans(y), len(y)))) for y in ys)
+        log.info(f"the tags are {tags.scheme.name.upper()}" + (f"; repaired {stray:,} stray ones" if stray else ""))
+        return tags
+
+    def load_tags(self, saved: dict[str, Any]) -> TagSet:
+        return EntityTags(Scheme(*saved["scheme"]), saved["inner"], saved["types"])
+
+    def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
+        return EntityLoss(options.loss, tags, Fraction(options.recall_weight or 1).limit_denominator(10))
+
+    def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
+        if options.output == "tags":
+            return super().render(state, x, answer, options)
+        assert isinstance(state.tags, EntityTags)
+        text, found = locate(x, state.tags.scheme.spans(answer.tags))
+        if options.output == "jsonl":
+            return as_json_lines(text, found, answer.number, [answer.figures or {} for _ in found])
+        if options.output in ("markup", "colour"):
+            return as_markup(text, found, options.output == "colour")
+        is_first = answer.number == 0 and (answer.figures or {}).get("rank", 1) == 1
+        return PAGE_HEAD * is_first + as_html(text, found)
+
+    @hookimpl
+    def scorer(self, state: Any) -> Scorer:
+        return EntityScorer(state.tags)

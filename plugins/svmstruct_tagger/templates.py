@@ -1,0 +1,120 @@
+"""Feature templates: ours and CRF++'s."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from svmstruct import InputError
+from svmstruct.blocks import read_lines
+
+MAX_PARTS = 8
+MAX_OFFSET = 100
+PREVIOUS_TAG = "tag[-1]"
+_WORD_TEMPLATES = """
+    bias
+    word[0], lower[0], lower[-1], lower[1], lower[-2], lower[2]
+    prefix1[0], prefix2[0], prefix3[0], prefix4[0], suffix1[0], suffix2[0], suffix3[0], suffix4[0], suffix5[0]
+    suffix3[-1], suffix3[1]
+    shape[0], pattern[0], pattern[-1], pattern[1], pattern[-2], pattern[2]
+    lower[-1] lower[0], lower[0] lower[1]
+    pattern[-1] pattern[0], pattern[0] pattern[1], pattern[-1] pattern[0] pattern[1]
+    lower[-1] pattern[0], pattern[0] lower[1]
+    tag[-1] lower[0]
+"""
+_COLUMN_TEMPLATES = """
+    {0}[-2], {0}[-1], {0}[0], {0}[1], {0}[2]
+    {0}[-2] {0}[-1], {0}[-1] {0}[0], {0}[0] {0}[1], {0}[1] {0}[2]
+    {0}[-2] {0}[-1] {0}[0], {0}[-1] {0}[0] {0}[1], {0}[0] {0}[1] {0}[2]
+"""
+_LEXICON_TEMPLATES = "lexicon[-1], lexicon[0], lexicon[1]"
+
+
+class Template(NamedTuple):
+    """A conjunction of (attribute, offset). With `on_edge`, it meets the previous tag as well as this one."""
+
+    parts: tuple[tuple[str, int], ...]
+    on_edge: bool = False
+
+    def __str__(self) -> str:
+        items = [PREVIOUS_TAG] * self.on_edge + [f"{attribute}[{offset}]" for attribute, offset in self.parts]
+        return " ".join(items) or "bias"
+
+
+def _shape(word: str) -> str:
+    return "".join(["X" if c.isupper() else "x" if c.isalpha() else "9" if c.isdigit() else c for c in word])
+
+
+def _pattern(word: str) -> str:
+    return "".join([kind for kind, _ in itertools.groupby(_shape(word))])
+
+
+def word_attribute(name: str) -> Callable[[str], str] | None:
+    """The function of the word that an attribute names, if it names one."""
+    if affix := re.fullmatch(r"(prefix|suffix)([1-9]\d?)", name):
+        part = slice(int(affix[2])) if affix[1] == "prefix" else slice(-int(affix[2]), None)
+        return lambda word: word[part].lower()
+    functions: dict[str, Callable[[str], str]] = {"word": str, "lower": str.lower, "shape": _shape, "pattern": _pattern}
+    return functions.get(name)
+
+
+def default_templates(inputs: Sequence[int], has_lexicon: bool) -> list[Template]:
+    """`inputs` are the columns in use, from 0, the word first."""
+    texts = [_WORD_TEMPLATES, *(_COLUMN_TEMPLATES.format(f"column{column + 1}") for column in inputs[1:])]
+    lines = re.split("[,\n]", "\n".join(texts + [_LEXICON_TEMPLATES] * has_lexicon))
+    return parse_templates(enumerate(lines, 1), inputs, has_lexicon)
+
+
+def load_templates(source: Any, inputs: Sequence[int], has_lexicon: bool) -> list[Template]:
+    """From a file, or from a list of lines."""
+    path = source if isinstance(source, str) else None
+    return parse_templates(read_lines(path) if path else enumerate(source, 1), inputs, has_lexicon, path)
+
+
+def parse_templates(
+    lines: Iterable[tuple[int, str]], inputs: Sequence[int], has_lexicon: bool, path: str | None = None
+) -> list[Template]:
+    templates: list[Template] = []
+    for number, raw in lines:
+        line = re.sub(r"(^|\s)#.*", "", raw).strip()
+        try:
+            if line == "defaults":
+                templates += default_templates(inputs, has_lexicon)
+            elif line:
+                templates.append(_checked(_parse(line, inputs), inputs, has_lexicon))
+        except ValueError as error:
+            raise InputError(f"bad template {line!r}: {error}", path, number) from None
+    # A template of the previous tag alone is the chain's own transition.
+    templates = [template for template in dict.fromkeys(templates) if template.parts or not template.on_edge]
+    if not templates:
+        raise InputError("there is no template that looks at the input", path)
+    return templates
+
+
+def _parse(line: str, inputs: Sequence[int]) -> Template:
+    if re.match(r"[UB]\w*(:|$)|[UB]\S*%", line):
+        macros = re.findall(r"%x\[\s*([-+]?\d+)\s*,\s*(\d+)\s*\]", line)
+        if len(macros) != line.count("%"):
+            raise ValueError("a CRF++ macro is %x[row,column]")
+        names = {inputs[0]: "word"}
+        return Template(
+            tuple((names.get(int(c), f"column{int(c) + 1}"), int(row)) for row, c in macros), line[0] == "B"
+        )
+    items = [item for item in line.split() if item not in ("bias", PREVIOUS_TAG)]
+    matches = [re.fullmatch(r"(\w+)\[([-+]?\d+)\]", item) for item in items]
+    if not all(matches):
+        raise ValueError("write attributes with their offsets, such as lower[-1] suffix3[0]")
+    return Template(tuple((match[1], int(match[2])) for match in matches if match), PREVIOUS_TAG in line.split())
+
+
+def _checked(template: Template, inputs: Sequence[int], has_lexicon: bool) -> Template:
+    available = [f"column{column + 1}" for column in inputs] + ["lexicon"] * has_lexicon
+    for attribute, offset in template.parts:
+        if word_attribute(attribute) is None and attribute not in available:
+            known = ", ".join(["word", "lower", "shape", "pattern", "prefixN", "suffixN", *available])
+            raise ValueError(f"there is no attribute {attribute} (there are: {known}; and {PREVIOUS_TAG})")
+        if abs(offset) > MAX_OFFSET or len(template.parts) > MAX_PARTS:
+            raise ValueError(f"the limits are {MAX_PARTS} attributes and offsets up to {MAX_OFFSET}")
+    return template

@@ -1,0 +1,80 @@
+"""Features from lists: a lexicon of words with their tags, and gazetteers of names."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from svmstruct import InputError
+from svmstruct.blocks import read_lines
+from svmstruct_tagger.columns import fields_of
+from svmstruct_tagger.tokenizer import default_tokenizer
+
+Lexicon = dict[str, list[str]]
+
+
+def _entries(path: str) -> Iterable[tuple[int, str]]:
+    return ((number, line) for number, line in read_lines(path) if line.strip() and not line.startswith("# "))
+
+
+def load_lexicon(source: Any) -> Lexicon:
+    """From a file with a word and its tags on each line, or from a mapping of words to tags."""
+    found: dict[str, set[str]] = {}
+    if isinstance(source, Mapping):
+        found = {word: {tags} if isinstance(tags, str) else set(map(str, tags)) for word, tags in source.items()}
+    for number, line in _entries(source) if isinstance(source, str) else ():
+        word, *tags = fields_of(line)
+        if not tags:
+            raise InputError(f"the word {word!r} has no tag", source, number)
+        found.setdefault(word, set()).update(" ".join(tags).split())
+    return {word: sorted(tags) for word, tags in found.items()}
+
+
+def listed_tags(lexicon: Lexicon, word: str) -> list[str]:
+    return lexicon.get(word) or lexicon.get(word.lower(), [])
+
+
+class Gazetteer:
+    """Names by kind, matched without regard to case. `names` maps a name, in lower case, to its kinds."""
+
+    def __init__(self, names: dict[str, list[str]]) -> None:
+        self.names = names
+        self._prefixes = {" ".join(words[:end]) for words in map(str.split, names) for end in range(1, len(words))}
+
+    @classmethod
+    def load(cls, source: Any) -> Gazetteer:
+        """From files, separated by commas, of `name` or `name<TAB>kind` lines; or from a mapping of kinds to names."""
+        pairs: list[tuple[str, str]] = []
+        if isinstance(source, Mapping):
+            pairs = [(unicodedata.normalize("NFC", name), kind) for kind, names in source.items() for name in names]
+        elif source is not None:
+            paths = (
+                [source] if os.path.exists(str(source)) else source.split(",") if isinstance(source, str) else source
+            )
+            for path in map(os.fspath, paths):
+                cells = (line.strip().partition("\t") for _, line in _entries(path))
+                pairs += [(name, kind.strip() or Path(path).name.partition(".")[0]) for name, _, kind in cells]
+        names: dict[str, set[str]] = {}
+        for name, kind in pairs:
+            tokens = [token for sentence in default_tokenizer(name) for token in sentence]
+            for words in (name.split(), tokens):
+                names.setdefault(" ".join(words).lower(), set()).add(kind)
+        return cls({name: sorted(kinds) for name, kinds in names.items()})
+
+    def features(self, words: Sequence[str]) -> list[list[str]]:
+        """For each token, its place in every name that covers it."""
+        found: list[set[str]] = [set() for _ in words]
+        lower = [word.lower() for word in words]
+        for start in range(len(words)):
+            for end in range(start + 1, len(words) + 1):
+                phrase = " ".join(lower[start:end])
+                for kind in self.names.get(phrase, ()):
+                    places = ["alone"] if end == start + 1 else ["first", *["inside"] * (end - start - 2), "last"]
+                    for token, place in enumerate(places, start):
+                        found[token].update((f"gazetteer={kind}", f"gazetteer={kind}:{place}"))
+                if phrase not in self._prefixes:
+                    break
+        return [sorted(names) for names in found]

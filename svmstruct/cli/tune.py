@@ -1,0 +1,48 @@
+"""`svmstruct tune`."""
+
+from collections.abc import Sequence
+
+from svmstruct.cli.console import results_only, show_json, show_table
+from svmstruct.cli.learn import training_parser
+from svmstruct.scoring import Table
+from svmstruct.storage.files import check_outputs
+from svmstruct.tuning import tune_with
+
+
+def main(argv: Sequence[str]) -> None:
+    parser, run = training_parser(
+        "svmstruct tune --plugin NAME|FILE.py [--dev FILE | --folds N] [options] TRAIN MODEL",
+        "Choose C, or the CRF's penalties, and write the best model.",
+        "svmstruct tune --plugin ner --dev dev.conll train.conll ner.model",
+        argv,
+        without=("dev", "patience", "checkpoint", "resume", "warm_start"),
+    )
+    scoring = parser.add_mutually_exclusive_group()
+    scoring.add_argument("--dev", metavar="FILE", help="score on this file")
+    scoring.add_argument("--folds", type=int, default=5, metavar="N", help="or by cross-validation (default: 5)")
+    parser.add_argument(
+        "--grid",
+        action="append",
+        default=[],
+        metavar="NAME=V,V,…",
+        help="values to try for an option of the learner; repeat it for combinations (default: around the default)",
+    )
+    parser.add_argument("--metric", metavar="NAME", help="what to optimise (default: f1, else accuracy, else loss)")
+    arguments = parser.parse(argv, run.refuse_foreign)
+    check_outputs([arguments.model], [arguments.train, arguments.dev, *arguments.inputs])
+    entries = (entry.rpartition("=") for entry in arguments.grid)
+    grid = {name or "C": values.split(",") for name, _, values in entries}
+    with results_only(arguments.json):
+        tuned = tune_with(
+            run, arguments.train, arguments.dev, arguments.folds, grid, arguments.metric, arguments.options
+        )
+        tuned.model.save(arguments.model)
+    if arguments.json:
+        show_json({"best": tuned.best, "metric": tuned.metric, "rows": tuned.rows})
+        return
+    rows = [[*row.values(), "← best" if tuned.best.items() <= row.items() else ""] for row in tuned.rows]
+    show_table(
+        Table(
+            "Development scores" if arguments.dev else f"Means of {arguments.folds} folds", [*tuned.rows[0], ""], rows
+        )
+    )
