@@ -35,7 +35,15 @@ def learning(flags: str, file: str) -> Callable[[Folders, int], Timing]:
     return run
 
 
+def in_process(function: str) -> Callable[[Folders, int], Timing]:
+    return lambda folders, jobs: inner("ours", function, folders.data, jobs)
+
+
 Y = Peer("Y", lambda folders: inner("peers", "yardstick", folders.data / "chunk.train.dat"))
+CRFSUITE_LBFGS = Peer(
+    "CRFsuite L-BFGS", lambda folders: inner("peers", "crfsuite_lbfgs", folders.data / "chunk.train.dat")
+)
+NLTK = Peer("NLTK Viterbi", lambda folders: inner("peers", "nltk_parse", folders.data))
 
 WORKLOADS = [
     Workload(
@@ -45,4 +53,20 @@ WORKLOADS = [
         Y,
         0.6,
     ),
+    Workload("esp", "esp, NER from text to model", learning("--plugin ner", "esp.train.conll"), Y, 2),
+    Workload(
+        "gum",
+        "GUM, SVM2 parser",
+        learning("--plugin pcfg --max-length 10 -p 2 -o 1 -c 3899 -e 0.01", "gum.train.ptb"),
+        Y,
+        4,
+    ),
+    Workload(
+        "crf",
+        "chunk, CRF to 0.1%",
+        learning("--plugin chain --no-boundary --learner crf --pairs seen --l2 2", "chunk.train.dat"),
+        CRFSUITE_LBFGS,
+        1 / 6,
+    ),
+    Workload("parsing", "GUM, parsing 60 short sentences", in_process("parse"), NLTK, 1 / 300),
 ]

@@ -99,6 +99,12 @@ def offsets(lengths: Any) -> Array:
     return starts
 
 
+def stretches(firsts: Array, stops: Array) -> Array:
+    """The numbers firsts[k]:stops[k] for each k, end to end."""
+    starts = offsets(stops - firsts)
+    return np.repeat(firsts - starts[:-1], stops - firsts) + np.arange(starts[-1])
+
+
 class Violations(NamedTuple):
     """The most violated output of each example in a batch.
 

@@ -101,6 +101,29 @@ def inexact(state: Any) -> bool:
     """True if the searches may miss the best output. Training then gives no certificate."""
 
 
+# Probabilities, for log-linear learners
+
+
+@hookspec(firstresult=True)
+def expectation(state: Any, w: Any, x: Any) -> tuple[float, Any]:
+    """log Z and the expected Ψ, in the form of `psi`, under p(y | x) = exp⟨w, Ψ(x, y)⟩ / Z."""
+
+
+@hookspec(firstresult=True)
+def log_partition(state: Any, w: Any, x: Any) -> float:
+    """log Z alone, where that is quicker than `expectation`."""
+
+
+@hookspec(firstresult=True)
+def marginals(state: Any, w: Any, x: Any) -> Any:
+    """The probabilities of the parts of y, in a form that suits the structure, for `Model.marginals`."""
+
+
+@hookspec(firstresult=True)
+def predict_by_marginals(state: Any, w: Any, x: Any) -> Any:
+    """The output with the most right parts in expectation. From `outputs`, it is that with the least expected loss."""
+
+
 # Options and training
 
 
@@ -185,3 +208,13 @@ def predict_batch(state: Any, w: Any, data: Any, indices: Array) -> Sequence[Any
 @hookspec(firstresult=True)
 def most_violated_batch(state: Any, w: Any, data: Any, indices: Array, power: float | None) -> Violations:
     """`most_violated` if `power` is None, else `most_violated_slack`, with δΨ and Δ, for the examples at `indices`."""
+
+
+@hookspec(firstresult=True)
+def likelihood_batch(state: Any, w: Any, data: Any, indices: Array, weights: Array, gradient: Array) -> float:
+    """Return −Σ weights[i] · log p(y_i | x_i) over the examples i in `indices`, and add its gradient to `gradient`."""
+
+
+@hookspec(firstresult=True)
+def support_batch(state: Any, data: Any, indices: Array) -> Array:
+    """The distinct positions of w that `likelihood_batch` touches for these examples, so that small steps are cheap."""

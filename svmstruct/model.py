@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ from svmstruct.errors import InputError, UsageError
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.hookspecs import Example
 from svmstruct.loading import Plugin, PluginSpec, installed, load_plugins
-from svmstruct.options import JOBS_OPTION, Option, Options, resolve_options
+from svmstruct.options import PREDICTION_OPTIONS, Option, Options, resolve_options
 from svmstruct.scoring import Evaluation, Tally
 from svmstruct.shard import Shard
 from svmstruct.storage import archive
@@ -81,6 +82,8 @@ class Model:
             return [y for part in parts for y in part]
 
     def _predict(self, examples: list[Example]) -> list[Any]:
+        if self.options.get("decode") == "marginals":
+            return [self._structure.predict_by_marginals(self.w, x) for x, _ in examples]
         return list(Shard(self._structure, examples).predictions(self.w, np.arange(len(examples)))) if examples else []
 
     def predict_one(self, x: Any) -> Any:
@@ -95,6 +98,24 @@ class Model:
     def score(self, x: Any, y: Any) -> float:
         """⟨w, Ψ(x, y)⟩."""
         return self._structure.score(self.w, x, y)
+
+    def probability(self, x: Any, y: Any) -> float:
+        """p(y | x), for a model from `learner="crf"`."""
+        return math.exp(min(self.score(x, y) - self._log_partition(x), 0.0))
+
+    def most_probable(self, x: Any, k: int = 1) -> list[tuple[Any, float]]:
+        """Up to k outputs with their probabilities, best first."""
+        log_z = self._log_partition(x)
+        return [(y, math.exp(min(score - log_z, 0.0))) for y, score in self.k_best(x, k)]
+
+    def marginals(self, x: Any) -> Any:
+        """The probabilities of each class, tag or bracket; each plugin's page gives their form."""
+        _require_probabilities(self.summary)
+        return self._structure.marginals(self.w, x)
+
+    def _log_partition(self, x: Any) -> float:
+        _require_probabilities(self.summary)
+        return self._structure.log_partition(self.w, x)
 
     def psi(self, x: Any, y: Any) -> dict[Any, float]:
         """The non-zeros of Ψ(x, y), by name."""
@@ -158,6 +179,12 @@ class Model:
         names = self._space.index.names if self._space.named else None
         content = {"state": self._structure.saved_state(), "names": names, "w": archive.pack_weights(self._vector)}
         archive.write_archive(path, "model", header, content)
+
+
+def _require_probabilities(summary: Summary) -> None:
+    if not summary.get("probabilistic"):
+        learner = summary.get("learner")
+        raise UsageError(f"a model from --learner {learner} has scores but no probabilities; train with --learner crf")
 
 
 def _inputs(xs: Any) -> Iterable[Any]:
@@ -233,6 +260,8 @@ class StoredModel:
             if option.is_code and options[option.name] is not None and option.name not in chosen:
                 absent = _AbsentCode(str(options[option.name]), option.spellings[0], os.fspath(self._path))
                 options = options.replace(**{option.name: absent})
+        if now.probabilities or now.decode == "marginals":
+            _require_probabilities(summary)
         state = self._restore(saved, options)
         if space.size != len(w) or self.hooks.first("psi_size", state=state) not in (None, len(w)):
             raise InputError("the model is damaged: its weights do not fit its state", self._path)
@@ -262,5 +291,5 @@ class _AbsentCode:
 
 
 def prediction_options(hooks: Hooks) -> list[Option]:
-    declared = {option.name: option for option in [JOBS_OPTION, *hooks.collect("add_options")]}
+    declared = {option.name: option for option in [*PREDICTION_OPTIONS, *hooks.collect("add_options")]}
     return [option for option in declared.values() if option.stage != "learn"]

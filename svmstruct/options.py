@@ -125,9 +125,14 @@ def path_or_value(value: Any) -> Any:
 
 
 positive = bounded(float, 0, above=True)
-JOBS_OPTION = Option(
-    "jobs",
-    bounded(int, 1, 1024),
-    stage="both",
-    help="threads for compiled plugins (default: all cores), or processes for plain-Python ones (default: none)",
+PREDICTION_OPTIONS = (
+    Option(
+        "jobs",
+        bounded(int, 1, 1024),
+        stage="both",
+        metavar="N",
+        help="threads for compiled plugins (default: all cores), or processes for plain-Python ones (default: none)",
+    ),
+    Option("probabilities", bool, False, "write probabilities too (models from --learner crf)", stage="classify"),
+    Option("decode", str, "best", "the best output, or the best by marginals (crf)", ("best", "marginals"), "classify"),
 )

@@ -51,7 +51,11 @@ def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Ite
     hooks = model._structure.hooks
     arguments = {"state": model.state, "w": model.w, "xs": xs, "predictions": predicted, "options": model.options}
     texts = hooks.first("write_predictions", first=first, **arguments)
-    return (f"{y}\n" for y in predicted) if texts is None else hooks.guarded("write_predictions", texts)
+    if texts is not None:
+        return hooks.guarded("write_predictions", texts)
+    if model.options.probabilities:
+        return (f"{y}\t{model.probability(x, y):.6g}\n" for x, y in zip(xs, predicted, strict=True))
+    return (f"{y}\n" for y in predicted)
 
 
 def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options: Any) -> Evaluation:

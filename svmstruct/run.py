@@ -9,7 +9,7 @@ from svmstruct import engine
 from svmstruct.errors import UsageError
 from svmstruct.hooks import Hooks
 from svmstruct.loading import Plugin, PluginSpec, installed, load_entry_point, load_plugins
-from svmstruct.options import JOBS_OPTION, Option, Options, bounded, path_or_value, positive, resolve_options
+from svmstruct.options import PREDICTION_OPTIONS, Option, Options, bounded, path_or_value, positive, resolve_options
 from svmstruct.structure import predictor
 from svmstruct.training import Learner
 
@@ -17,7 +17,7 @@ LEARNER_GROUP = "svmstruct.learners"
 RUN_OPTIONS = (
     Option("learner", default="svm", metavar="NAME", help="how w is found: svm, or one that a plugin contributes"),
     Option("seed", bounded(int, 0), 0, "seed of the order in which examples are visited"),
-    JOBS_OPTION,
+    *PREDICTION_OPTIONS,
     Option("max_passes", bounded(int, 1), help="stop after this many passes over the data"),
     Option("time_limit", positive, metavar="SECONDS", help="stop optimising after this long, and keep the best model"),
     Option("weights", path_or_value, metavar="FILE", names_input=True, help="example weights, one number per line"),

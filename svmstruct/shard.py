@@ -12,7 +12,7 @@ from svmstruct.batch import Array, Violations
 from svmstruct.hooks import HookFailure
 from svmstruct.hookspecs import Example
 from svmstruct.structure import Structure, same
-from svmstruct.vectors import Vector, subtract
+from svmstruct.vectors import Vector, dot, subtract, weighted_sum
 
 
 class FoundOutput(NamedTuple):
@@ -78,3 +78,18 @@ class Shard:
 
         batch = self._batch("most_violated_batch", w, indices, power=power)
         return self.each(indices, find) if batch is None else batch
+
+    def likelihood(self, w: Any, indices: Array, weights: Array, gradient: Array | None = None) -> tuple[float, Any]:
+        """The weighted negative log-likelihood, and its gradient: a vector, or an array (`gradient`, if given)."""
+        if self.structure.hooks.has("likelihood_batch"):
+            gradient = np.zeros(len(w)) if gradient is None else gradient
+            weights = weights[self.first : self.first + len(self.examples)]
+            return float(self._batch("likelihood_batch", w, indices, weights=weights, gradient=gradient)), gradient
+
+        def one(index: int, x: Any, y: Any) -> tuple[float, Vector]:
+            log_z, expected = self.structure.expectation(w, x)
+            return log_z - dot(w, self.gold(index)), weighted_sum([expected, self.gold(index)], [1, -1])
+
+        values, vectors = zip(*self.each(indices, one), strict=True)
+        factors = weights[self.first + indices]
+        return float((factors * values).sum()), weighted_sum(vectors, factors.tolist())

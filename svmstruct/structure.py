@@ -11,7 +11,7 @@ import numpy as np
 
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.options import Options
-from svmstruct.vectors import Entries, Vector, as_vector, dot
+from svmstruct.vectors import Entries, Vector, as_vector, dot, weighted_sum
 
 
 def same(left: Any, right: Any) -> bool:
@@ -95,6 +95,49 @@ class Structure:
         if source == "k_best":
             return list(self.hooks.each("k_best", state=self.state, w=w, x=x, k=k))
         return sorted(self.outputs(x), key=lambda y: -self.score(w, x, y))[:k]
+
+    def _distribution(self, w: Any, x: Any) -> tuple[float, list[Any], list[Vector], list[float]]:
+        """log Z, and every output with its Ψ and its probability."""
+        outputs = self.outputs(x)
+        vectors = [self.psi(x, y) for y in outputs]
+        scores = np.array([dot(w, vector) for vector in vectors])
+        masses = np.exp(scores - scores.max())
+        return float(scores.max() + np.log(masses.sum())), outputs, vectors, (masses / masses.sum()).tolist()
+
+    def expectation(self, w: Any, x: Any) -> tuple[float, Vector]:
+        source = self.hooks.topmost("expectation", "outputs")
+        if source is None:
+            raise self.hooks.missing("a probability", "expectation", "outputs")
+        if source == "outputs":
+            log_z, _, vectors, probabilities = self._distribution(w, x)
+            return log_z, weighted_sum(vectors, probabilities)
+        answer = self.hooks.answer(source, state=self.state, w=w, x=x)
+        if not isinstance(answer, tuple) or len(answer) != 2:
+            raise HookFailure(f"{self.hooks.owner(source)}: expectation must return (log Z, expected Ψ)", source)
+        return float(answer[0]), self.checked(answer[1], source)
+
+    def log_partition(self, w: Any, x: Any) -> float:
+        quick = self.hooks.first("log_partition", state=self.state, w=w, x=x)
+        return self.expectation(w, x)[0] if quick is None else float(quick)
+
+    def marginals(self, w: Any, x: Any) -> Any:
+        if self._source("marginals") == "marginals":
+            return self.hooks.answer("marginals", state=self.state, w=w, x=x)
+        _, outputs, _, probabilities = self._distribution(w, x)
+        return list(zip(outputs, probabilities, strict=True))
+
+    def predict_by_marginals(self, w: Any, x: Any) -> Any:
+        if self._source("predict_by_marginals") != "outputs":
+            return self.hooks.answer("predict_by_marginals", state=self.state, w=w, x=x)
+        _, outputs, _, probabilities = self._distribution(w, x)
+        likely = [(y, probability) for y, probability in zip(outputs, probabilities, strict=True) if probability > 1e-9]
+        return min(outputs, key=lambda guess: sum(probability * self.loss(y, guess) for y, probability in likely))
+
+    def _source(self, hook: str) -> str:
+        source = self.hooks.topmost(hook, "outputs")
+        if source is None:
+            raise self.hooks.missing("this", hook, "outputs")
+        return source
 
     def most_violated(self, w: Any, x: Any, y: Any, power: float | None) -> Any:
         source = oracle(self.hooks, power)

@@ -10,10 +10,13 @@ import numpy as np
 
 from svmstruct import clock
 from svmstruct.batch import Array, Violations
+from svmstruct.dataset import blaming, stream_examples
+from svmstruct.errors import InputError
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.options import Option, Options
+from svmstruct.scoring import Tally, headline
 from svmstruct.shard import FoundOutput, Shard
-from svmstruct.vectors import Space
+from svmstruct.vectors import NamedView, Space, read_only
 from svmstruct.workers import Workers
 
 if TYPE_CHECKING:
@@ -49,7 +52,8 @@ class Progress:
 
 
 class Fit(NamedTuple):
-    """A learner's result: the weights, and figures for the summary, among them `converged`.
+    """A learner's result: the weights, and figures for the summary, among them `converged`, and `probabilistic` if
+    exp⟨w, Ψ⟩ / Z is a probability.
 
     `carry` is whatever helps the same learner to start from here with other settings.
     """
@@ -102,10 +106,17 @@ class Training:
         self.history: list[dict[str, Any]] = []
         self._began = clock.now()
         self._stop_request: str | None = None
+        self._supports: dict[int, Array] = {}
+        self._arbitrary: Array | None = None
 
     @property
     def size(self) -> int:
         return self._space.size
+
+    @property
+    def inexact(self) -> bool:
+        """Whether the plugin declares its searches inexact."""
+        return self._structure.inexact
 
     @property
     def seconds(self) -> float:
@@ -153,6 +164,74 @@ class Training:
                 "most_violated_batch",
             )
         return answer
+
+    def likelihood(self, w: Array) -> tuple[float, Array]:
+        """The weighted negative log-likelihood of all examples, and its gradient."""
+        # The parts depend on the problem alone, so that the sums do not depend on the jobs. Each takes a gradient.
+        count = 8 if self.size <= 2**18 or self._space.named else 4 if self.size <= 2**23 else 2
+        parts = self._workers.split(np.arange(len(self.examples)), count)
+        answers = self._workers.map(Shard.likelihood, w, parts, self.example_weights, batch_hook="likelihood_batch")
+        value, gradient = 0.0, None
+        for own_value, own in answers:
+            value += own_value
+            if isinstance(own, np.ndarray):
+                gradient = (
+                    own
+                    if gradient is None
+                    else np.add(gradient, own, out=gradient if gradient.flags.writeable else None)
+                )
+            else:
+                rows = self._space.rows([own])
+                gradient = self.fit(np.zeros(self.size) if gradient is None else gradient)
+                gradient[rows.indices] += rows.values
+        assert gradient is not None
+        return value, gradient
+
+    def support(self, indices: Array) -> Array:
+        """The distinct positions of w that the likelihood of these examples depends on."""
+        hooks = self._structure.hooks
+        if hooks.has("likelihood_batch"):
+            found = hooks.first("support_batch", state=self.state, data=self._shard.data, indices=indices)
+            return np.arange(self.size) if found is None else np.ascontiguousarray(found, np.int64)
+        for index in set(indices.tolist()) - self._supports.keys():
+            # Where no output is favoured, signed values can cancel; at arbitrary weights they do not.
+            if self._arbitrary is None:
+                self._arbitrary = self.random(0).normal(0, 1e-3, self.size)
+            vector = self._shard.likelihood(self._view(self._arbitrary), np.array([index]), np.ones(index + 1))[1]
+            self._supports[index] = self._space.rows([vector]).indices.astype(np.int64)
+        return np.unique(np.concatenate([self._supports[index] for index in indices.tolist()]))
+
+    def add_gradient(self, w: Array, indices: Array, gradient: Array) -> None:
+        """Add the gradient of a few examples' negative log-likelihood, in time that does not depend on `size`."""
+        own = self._shard.likelihood(self._view(w), indices, self.example_weights, gradient)[1]
+        if own is not gradient:
+            rows = self._space.rows([own])
+            gradient[rows.indices] += rows.values
+
+    def _view(self, w: Array) -> Any:
+        return NamedView(self._space.index, w) if self._space.named else read_only(w)
+
+    def suitable_cost(self) -> float | None:
+        """The plugin's default C/n, if it has one. It falls with the squared size of the features."""
+        return self._structure.hooks.first("default_c", state=self.state)
+
+    def held_out(self, data: Any) -> Callable[[Array], tuple[str, float]]:
+        """A function that scores w on a file or on (x, y) pairs, and returns the metric's name and value."""
+        structure = self._structure
+        with blaming(data):
+            examples = list(stream_examples(structure.hooks, data, self.options.replace(format=None), self.state))
+            if all(y is None for _, y in examples):
+                raise InputError("the development data has no labels")
+        shard = Shard(structure, [(x, None) for x, _ in examples])
+
+        def score(w: Array) -> tuple[str, float]:
+            tally = Tally(structure)
+            for (x, y), y_hat in zip(examples, shard.predictions(self._view(w), np.arange(len(examples))), strict=True):
+                tally.add(x, y, y_hat)
+            metrics = tally.finish(warn=False).metrics or {"loss": 0.0}
+            return headline(metrics), metrics[headline(metrics)]
+
+        return score
 
     def report(self, iteration: int, w: Array, working_set: Any = None, **figures: Any) -> None:
         """Tell the user about a finished pass. The callback may ask for a stop by returning True."""

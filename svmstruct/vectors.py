@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -60,11 +60,42 @@ def subtract(left: Vector, right: Vector) -> Vector:
     return {name: value for name, value in difference.items() if value != 0}
 
 
+def weighted_sum(vectors: Sequence[Vector], factors: Sequence[float]) -> Vector:
+    numbered = [vector for vector in vectors if isinstance(vector, Entries)]
+    if numbered:
+        values = np.concatenate([factor * vector.values for vector, factor in zip(numbered, factors, strict=True)])
+        indices, places = np.unique(np.concatenate([vector.indices for vector in numbered]), return_inverse=True)
+        return Entries(indices, np.bincount(places, values, len(indices)), numbered[0].size)
+    sums: dict[Hashable, float] = {}
+    for vector, factor in zip(vectors, factors, strict=True):
+        assert not isinstance(vector, Entries)
+        for name, value in vector.items():
+            sums[name] = sums.get(name, 0.0) + factor * value
+    return sums
+
+
 class NamedWeights(dict[Hashable, float]):
     """Weights by name, 0.0 for an unseen one."""
 
     def __missing__(self, name: Hashable) -> float:
         return 0.0
+
+
+class NamedView(Mapping[Hashable, float]):
+    """Weights by name straight from the array: slower to read than `NamedWeights`, but free to make."""
+
+    def __init__(self, index: FeatureIndex, w: Array) -> None:
+        self._index, self._w = index, w
+
+    def __getitem__(self, name: Hashable) -> float:
+        number = self._index.get(name)
+        return float(self._w[number]) if 0 <= number < len(self._w) else 0.0
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._index.names)
+
+    def __len__(self) -> int:
+        return len(self._index)
 
 
 def read_only(w: Array | NamedWeights) -> Any:

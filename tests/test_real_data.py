@@ -19,3 +19,9 @@ def test_svm_optima(workloads, name, plugin, options, optimum, error):
     assert model.summary.gap <= options["C"] * options["epsilon"]
     accuracy = svmstruct.classify(model, workloads / f"{name}.test.dat").metrics["accuracy"]
     assert 1 - accuracy == pytest.approx(error, abs=0.005)
+
+
+def test_the_crf_optimum(workloads):
+    options = {"boundary": False, "learner": "crf", "pairs": "seen", "l2": 2}
+    model = svmstruct.learn(workloads / "chunk.train.dat", "chain", **options)
+    assert len(model.w) == 452_738 and 13_263 <= model.summary.primal <= 13_263.05 * 1.001

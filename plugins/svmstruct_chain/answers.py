@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import Options
 from svmstruct.blocks import Array
+from svmstruct_chain import psi
 from svmstruct_chain.chains import Chains, Tags
+from svmstruct_chain.probabilities import Posterior
 
 
 class Answer(NamedTuple):
@@ -16,6 +19,7 @@ class Answer(NamedTuple):
     number: int
     tags: Tags
     figures: dict[str, float] | None = None
+    posterior: Posterior | None = None
 
     @property
     def comment(self) -> str:
@@ -23,12 +27,22 @@ class Answer(NamedTuple):
 
     def columns(self) -> Sequence[str]:
         """What follows each tag on its line."""
-        return [""] * len(self.tags)
+        if self.posterior is None:
+            return [""] * len(self.tags)
+        return [f"\t{marginal:.6g}" for marginal in self.posterior.of_tags(self.tags)]
 
 
 def answers(state: Chains, w: Array, x: Any, best: Answer, options: Options) -> Iterator[Answer]:
-    if not options.k_best:
+    if not options.k_best and not options.probabilities:
         yield best
         return
-    for rank, (tags, score) in enumerate(state.k_best(w, state.pack([(x, None)]), 0, options.k_best), 1):
-        yield Answer(best.number, tags, {"rank": rank, "score": score})
+    data, posterior = state.pack([(x, best.tags)]), Posterior(state, w, x) if options.probabilities else None
+    if options.k_best:
+        ranked = state.k_best(w, data, 0, options.k_best)
+    else:
+        ranked = [(best.tags, psi.path_score(state.layout, w, data.tokens, 0, data.golds))]
+    for rank, (tags, score) in enumerate(ranked, 1):
+        figures = {"rank": rank, "score": score} if options.k_best else {}
+        if posterior is not None:
+            figures["probability"] = math.exp(min(score - posterior.log_z, 0.0))
+        yield Answer(best.number, tags, figures, posterior)

@@ -102,6 +102,11 @@ class Chains:
         rows = SparseRows.from_lengths(list(map(len, choices)), list(itertools.chain.from_iterable(choices)))
         return tokens._replace(choices=rows.arrays)
 
+    def is_simple(self, data: Packed) -> bool:
+        """Whether the kernels in `simple` apply."""
+        has_extras = len(data.tokens.edges[0]) > 1 or len(data.tokens.choices[0]) > 1
+        return self.shape.order == 1 and not self.is_inexact and not has_extras
+
     def check_chart(self, length: int, ranks: int, purpose: str) -> None:
         """Refuse a sequence whose chart would take too much memory, before any is taken."""
         per_token = max(self.arcs_per_token // self.width * ranks, len(self.tags))
@@ -159,10 +164,8 @@ class Chains:
 
     def psi(self, data: Packed) -> SparseRows:
         """Of a single packed sequence."""
-        room = psi.most_terms(self.layout, data.tokens, 0, data.golds, data.golds[:0])
-        out = np.empty(room, np.uint32), np.empty(room)
-        end = psi.emit_path(self.layout, data.tokens, 0, data.golds, data.golds[:0], 1.0, out, 0)
-        return SparseRows.from_lengths([end], out[0][:end], out[1][:end])
+        positions, values = psi.path_terms(self.layout, data.tokens, 0, data.golds)
+        return SparseRows.from_lengths([len(positions)], positions, values)
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
         lengths, whole = data.lengths(indices), self.loss.name == "zero-one"

@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import PAIRS_OPTION, Array, LabelScorer, bounded, line_up, read_lines, spelling_of
+from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequences, unpinned
@@ -199,6 +200,32 @@ class Chain:
         return state.violations(w, state.pack([(x, y)]), FIRST, power).output(0) or y
 
     @hookimpl
+    def likelihood_batch(
+        self, state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
+    ) -> float:
+        return probabilities.add_likelihood(state, w, data, indices, weights, gradient)
+
+    @hookimpl
+    def support_batch(self, state: Chains, data: Packed, indices: Array) -> Array:
+        return probabilities.support(state, data, indices)
+
+    @hookimpl
+    def expectation(self, state: Chains, w: Array, x: Any) -> tuple[float, Array]:
+        return probabilities.expectation(state, w, state.pack([(x, None)]))
+
+    @hookimpl
+    def log_partition(self, state: Chains, w: Array, x: Any) -> float:
+        return probabilities.Posterior(state, w, x).log_z
+
+    @hookimpl
+    def marginals(self, state: Chains, w: Array, x: Any) -> probabilities.Marginals:
+        return probabilities.Posterior(state, w, x).marginals()
+
+    @hookimpl
+    def predict_by_marginals(self, state: Chains, w: Array, x: Any) -> Tags:
+        return probabilities.Posterior(state, w, x).most_right_tags()
+
+    @hookimpl
     def write_predictions(
         self, state: Chains, w: Array, xs: Sequence[Any], predictions: Sequence[Tags], first: int, options: Options
     ) -> Iterator[str]:
@@ -211,7 +238,7 @@ class Chain:
         ys = [y or () for _, y in read_sequences(gold, None)]
         tags = list(itertools.chain.from_iterable(ys))
         spell = spelling_of(set(tags))
-        guesses = (spell(line.split()[0]) for _, line in read_lines(predicted) if line.strip())
+        guesses = (spell(line.split()[0]) for _, line in read_lines(predicted) if line.strip() and line[:2] != "# ")
         flat = iter([guess for _, guess in line_up(tags, guesses, predicted, "token")])
         state = SimpleNamespace(tags=None, loss=TagLoss(options.loss))
         return state, ((None, y, tuple(itertools.islice(flat, len(y)))) for y in ys)

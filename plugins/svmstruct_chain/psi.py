@@ -66,12 +66,20 @@ def most_terms(layout: Layout, tokens: Tokens, first: int, path: Array, other: A
 
 
 @kernel
-def path_score(layout: Layout, w: Array, tokens: Tokens, first: int, path: Array) -> float:
+def path_terms(layout: Layout, tokens: Tokens, first: int, path: Array) -> tuple[Array, Array]:
+    """The positions and values of Ψ(path)."""
     room = most_terms(layout, tokens, first, path, path[:0])
-    indices, values = np.empty(room, np.uint32), np.empty(room)
+    out = np.empty(room, np.uint32), np.empty(room)
+    end = emit_path(layout, tokens, first, path, path[:0], 1.0, out, 0)
+    return out[0][:end], out[1][:end]
+
+
+@kernel
+def path_score(layout: Layout, w: Array, tokens: Tokens, first: int, path: Array) -> float:
+    positions, values = path_terms(layout, tokens, first, path)
     total = 0.0
-    for entry in range(emit_path(layout, tokens, first, path, path[:0], 1.0, (indices, values), 0)):
-        total += w[indices[entry]] * values[entry]
+    for entry in range(len(positions)):
+        total += w[positions[entry]] * values[entry]
     return total
 
 
@@ -95,3 +103,17 @@ def differences(layout: Layout, tokens: Tokens, golds: Array, indices: Array, pa
         done += length
     starts[len(indices)] = at
     return starts, out[0][:at], out[1][:at]
+
+
+@kernel
+def subtract_golds(
+    layout: Layout, w: Array, tokens: Tokens, golds: Array, indices: Array, weights: Array, gradient: Array
+) -> float:
+    """Take Σ weight · Ψ(gold) from `gradient`, and return Σ weight · score."""
+    total = 0.0
+    for i in indices:
+        positions, values = path_terms(layout, tokens, tokens.starts[i], golds[tokens.starts[i] : tokens.starts[i + 1]])
+        for entry in range(len(positions)):
+            total += weights[i] * values[entry] * w[positions[entry]]
+            gradient[positions[entry]] -= weights[i] * values[entry]
+    return total

@@ -30,6 +30,10 @@ class TagSet(Labels):
         """The tags that the user's files may hold."""
         return self.names
 
+    def shown(self) -> list[Any]:
+        """The name under which each tag's probability is reported; several may share one."""
+        return self.names
+
     def meanings(self, tag: Any) -> list[int]:
         """The tags, in rising order, that one of the user's may stand for."""
         return [self.get(tag)] if tag in self else []

@@ -26,7 +26,7 @@ class Layout(NamedTuple):
 
 
 @kernel
-def _score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, scores: Array) -> None:
+def score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, scores: Array) -> None:
     """scores[c] = Σ over the nodes of c of ⟨w[node], x[row]⟩. `nodes` [1, node] is scratch space."""
     paths = layout.paths
     for node in range(nodes.shape[1]):
@@ -44,7 +44,7 @@ def _score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array,
 def score_all(layout: Layout, w: Array, rows: Rows, indices: Array, nodes: Array, scores: Array) -> None:
     """Fill scores [example, class]."""
     for k in range(len(indices)):
-        _score_classes(layout, w, rows, indices[k], nodes, scores[k])
+        score_classes(layout, w, rows, indices[k], nodes, scores[k])
 
 
 @kernel
@@ -72,7 +72,7 @@ def most_violated(
     paths, costs = layout.paths, layout.costs
     for k in range(len(indices)):
         gold = golds[indices[k]]
-        _score_classes(layout, w, rows, indices[k], nodes, scores)
+        score_classes(layout, w, rows, indices[k], nodes, scores)
         worst, worst_loss, largest = gold, 0.0, 0.0
         for label in range(len(scores)):
             loss = costs[gold, label] if len(costs) else _tree_loss(paths, gold, label) if layout.tree_loss else 1.0

@@ -16,13 +16,14 @@ from svmstruct.blocks import (
     LabelScorer,
     PairTable,
     SparseRows,
+    bounded,
     keeps_all_pairs,
     line_up,
     path_or_value,
     read_lines,
     spelling_of,
 )
-from svmstruct_multiclass import inputs
+from svmstruct_multiclass import inputs, softmax
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
 from svmstruct_multiclass.columns import ColumnEncoder
 from svmstruct_multiclass.costs import cost_matrix, load_costs
@@ -47,6 +48,13 @@ class Multiclass:
             PAIRS_OPTION,
             *inputs.OPTIONS,
             Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
+            Option(
+                "k_best",
+                bounded(int, 1),
+                stage="classify",
+                metavar="K",
+                help="write the K best classes, each with its score",
+            ),
         ]
 
     def loss_options(self) -> list[Option]:
@@ -153,18 +161,51 @@ class Multiclass:
         return state.violations(w, data, indices, power)
 
     @hookimpl
+    def likelihood_batch(
+        self, state: Classes, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
+    ) -> float:
+        return softmax.add_likelihood(state, w, data, indices, weights, gradient)
+
+    @hookimpl
+    def support_batch(self, state: Classes, data: Packed, indices: Array) -> Array:
+        return state.table.positions(data.rows.arrays, indices, indices + 1)
+
+    @hookimpl
+    def expectation(self, state: Classes, w: Array, x: Any) -> tuple[float, Array]:
+        expected = np.zeros(state.table.end)
+        return softmax.add_likelihood(state, w, state.pack([(x, None)]), np.arange(1), np.ones(1), expected), expected
+
+    @hookimpl
+    def log_partition(self, state: Classes, w: Array, x: Any) -> float:
+        return float(softmax.normalise(state.scores(w, state.pack([(x, None)]), np.arange(1)))[0][0])
+
+    @hookimpl
+    def marginals(self, state: Classes, w: Array, x: Any) -> dict[Any, float]:
+        _, (probabilities,) = softmax.normalise(state.scores(w, state.pack([(x, None)]), np.arange(1)))
+        return dict(zip(state.labels.names, probabilities.tolist(), strict=True))
+
+    @hookimpl
     def write_predictions(
         self, state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options
     ) -> Iterator[str]:
         labels = [inputs.one_line(label) for label in predictions]
         ends = [f"\t{inputs.one_line(x.name)}\n" if isinstance(x, Document) else "\n" for x in xs]
-        if not options.scores:
+        if not (options.scores or options.probabilities or options.k_best):
             yield from map(str.__add__, labels, ends)
             return
         data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "%s"
         for part in state.in_steps(np.arange(len(xs))):
-            for index, scores in zip(part.tolist(), state.scores(w, data, part).tolist(), strict=True):
-                yield line % (labels[index], *scores, ends[index])
+            scores = state.scores(w, data, part)
+            for index, row in zip(
+                part.tolist(), softmax.normalise(scores)[1] if options.probabilities else scores, strict=True
+            ):
+                if options.k_best:
+                    best = np.argsort(-row, kind="stable")[: options.k_best]
+                    yield (
+                        "\t".join(f"{inputs.one_line(state.labels.names[c])}\t{row[c]:.6g}" for c in best) + ends[index]
+                    )
+                else:
+                    yield line % (labels[index], *row.tolist(), ends[index])
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from svmstruct import Model
 from svmstruct.blocks import printable
 from svmstruct_chain.inputs import unpinned
-from svmstruct_ner.schemes import Span
+from svmstruct_chain.probabilities import Posterior
 from svmstruct_tagger import Sentence
 
 PAGE_HEAD = """<!DOCTYPE html>
@@ -24,35 +24,41 @@ mark { padding: .1em .3em; border-radius: .3em } small { font-weight: bold; font
 
 
 class Entity(NamedTuple):
-    """`start` and `end` count characters in the sentence's text, and `tokens` is the range of its words."""
+    """`start` and `end` count characters in the sentence's text, and `tokens` is the range of its words.
+
+    A CRF's `confidence` is the probability that just these words are an entity of this type.
+    """
 
     type: str
     text: str
     start: int
     end: int
     tokens: range
+    confidence: float | None = None
 
 
-def locate(sentence: Sentence, spans: Sequence[Span]) -> tuple[str, list[Entity]]:
-    """The sentence's text and its entities."""
-    text, starts = sentence.located()
-    places = ((span, starts[span.start], starts[span.end - 1] + len(sentence.words[span.end - 1])) for span in spans)
-    return text, [
-        Entity(span.type, text[start:end], start, end, range(span.start, span.end)) for span, start, end in places
-    ]
+def locate(state: Any, sentence: Sentence, y: Sequence[Any], posterior: Posterior | None) -> tuple[str, list[Entity]]:
+    """The sentence's text and the entities that its tags mark."""
+    (text, starts), found = sentence.located(), []
+    for span in state.tags.scheme.spans(y):
+        start, end = starts[span.start], starts[span.end - 1] + len(sentence.words[span.end - 1])
+        confidence = None if posterior is None else posterior.of_event(state.tags.event(span, len(y)))
+        found.append(Entity(span.type, text[start:end], start, end, range(span.start, span.end), confidence))
+    return text, found
 
 
 def entities(model: Model, x: Any) -> list[Entity]:
     """The entities that a `ner` model finds in a string or a list of words."""
-    sentence = model.state.observer.tokens(unpinned(x))
-    return locate(sentence, model.state.tags.scheme.spans(model.predict_one(x)))[1]
+    posterior = Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
+    return locate(model.state, model.state.observer.tokens(unpinned(x)), model.predict_one(x), posterior)[1]
 
 
-def as_json_lines(text: str, found: Sequence[Entity], number: int, more: Sequence[dict[str, Any]]) -> str:
+def as_json_lines(text: str, found: Sequence[Entity], number: int, figures: dict[str, float]) -> str:
     records = (
         {"type": one.type, "text": one.text, "sentence": number, "start": one.start, "end": one.end, "context": text}
-        | own
-        for one, own in zip(found, more, strict=True)
+        | ({} if one.confidence is None else {"confidence": one.confidence})
+        | figures
+        for one in found
     )
     # JSON leaves some control characters and line separators as they are, which a terminal or a reader would act on.
     lines = (json.dumps(record, ensure_ascii=not text.isprintable()) for record in records)

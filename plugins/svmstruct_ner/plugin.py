@@ -76,10 +76,9 @@ class Ner(Tagger):
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
         if options.output == "tags":
             return super().render(state, x, answer, options)
-        assert isinstance(state.tags, EntityTags)
-        text, found = locate(x, state.tags.scheme.spans(answer.tags))
+        text, found = locate(state, x, answer.tags, answer.posterior)
         if options.output == "jsonl":
-            return as_json_lines(text, found, answer.number, [answer.figures or {} for _ in found])
+            return as_json_lines(text, found, answer.number, answer.figures or {})
         if options.output in ("markup", "colour"):
             return as_markup(text, found, options.output == "colour")
         is_first = answer.number == 0 and (answer.figures or {}).get("rank", 1) == 1

@@ -13,7 +13,7 @@ from svmstruct import InputError
 from svmstruct.blocks import Array
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
-from svmstruct_ner.schemes import SCHEMES, Scheme
+from svmstruct_ner.schemes import SCHEMES, Scheme, Span
 
 INNER_SCHEMES = {"iob2": "BI", "bioes": "BIES"}
 
@@ -35,6 +35,23 @@ class EntityTags(TagSet):
 
     def written(self) -> list[Any]:
         return [self.scheme.outside, *(self.scheme.tag(prefix, kind) for kind in self.types for prefix in "BIES")]
+
+    def shown(self) -> list[Any]:
+        """In the user's scheme, or in IOB2 where a tag of that scheme also depends on a neighbour."""
+        unresolved = ("iob1",) if self.inner.name == "bioes" else ("iob1", "bioes", "bilou")
+        scheme = self.scheme._replace(name="iob2") if self.scheme.name in unresolved else self.scheme
+        marks_ends = scheme.name in ("bioes", "bilou")
+        prefixes = {} if marks_ends else {"S": "B", "E": "I"} if scheme.name == "iob2" else dict.fromkeys("BES", "I")
+        parts = map(self.inner.parts, self.names[1:])
+        return [scheme.outside, *(scheme.tag(prefixes.get(prefix, prefix), kind) for prefix, kind in parts)]
+
+    def event(self, span: Span, length: int) -> dict[int, list[int]]:
+        """The tags that tokens must have for just this span to be an entity."""
+        kind, start, end = span
+        tags = self.inner.write([Span(kind, 0, end - start)], end - start)
+        choices = {token: [self.get(tag)] for token, tag in enumerate(tags, start)}
+        going_on = self.get(self.inner.tag("I", kind))
+        return choices | ({end: [tag for tag in range(len(self)) if tag != going_on]} if end < length else {})
 
     def meanings(self, tag: Any) -> list[int]:
         prefix, kind = self.scheme.parts(tag)

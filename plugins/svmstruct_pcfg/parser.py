@@ -112,7 +112,7 @@ class Parser:
         gold = data.arrays.gold_starts
         return np.maximum(2 * data.lengths(indices) * self._longest_chain, gold[indices + 1] - gold[indices])
 
-    def _room(self, data: Packed, indices: Array) -> search.Found:
+    def room(self, data: Packed, indices: Array) -> search.Found:
         parts = np.empty((self._most_parts(data, indices).sum(), 4), np.int32)
         return np.empty(len(indices) + 1, np.int64), parts, np.zeros(len(indices))
 
@@ -121,7 +121,7 @@ class Parser:
         return 1 + (0 if self.spans is None else len(TEMPLATES))
 
     def predictions(self, w: Array, data: Packed, indices: Array) -> list[Tree]:
-        starts, parts, _ = found = self._room(data, indices)
+        starts, parts, _ = found = self.room(data, indices)
         with within_limits(data, indices):
             search.best_trees(self.layout, w, data.arrays, indices, False, found)
         return [self.tree(data.sentences[index], parts[starts[k] : starts[k + 1]]) for k, index in enumerate(indices)]
@@ -142,12 +142,12 @@ class Parser:
         search.differences(self.layout, data.arrays, indices, starts, parts, out)
         return SparseRows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]])
 
-    def gold_psi(self, data: Packed) -> SparseRows:
-        count = len(data.sentences)
-        return self.differences(data, np.arange(count), np.zeros(count + 1, np.int64), np.empty((0, 4), np.int32))
+    def gold_psi(self, data: Packed, indices: Array | None = None) -> SparseRows:
+        indices = np.arange(len(data.sentences)) if indices is None else indices
+        return self.differences(data, indices, np.zeros(len(indices) + 1, np.int64), np.empty((0, 4), np.int32))
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
-        starts, parts, losses = found = self._room(data, indices)
+        starts, parts, losses = found = self.room(data, indices)
         with within_limits(data, indices):
             if power is None and self.loss == "brackets":
                 search.best_trees(self.layout, w, data.arrays, indices, True, found)

@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import Array, PairTable, bounded, line_up
+from svmstruct_pcfg import probabilities
 from svmstruct_pcfg.evalb import Evalb
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.lexicon import Lexicon
@@ -123,11 +124,17 @@ class Pcfg:
 
     @hookimpl
     def default_c(self, state: Parser) -> float:
-        return (1.0 if state.spans is None else 0.3) * (0.1 if state.loss == "brackets" else 1.0)
+        return 1.0 if state.spans is None else 0.03
 
     @hookimpl
     def psi_size(self, state: Parser) -> int:
         return state.size
+
+    @hookimpl
+    def describe(self, state: Parser) -> dict[str, Any]:
+        grammar = state.grammar
+        labels = grammar.names[len(grammar.tags) : grammar.phrases]
+        return {"labels": labels, "tags": grammar.tags.names, "rules": len(grammar.rules), "loss": state.loss}
 
     @hookimpl
     def weight_names(self, state: Parser, positions: Array) -> list[Any]:
@@ -172,16 +179,44 @@ class Pcfg:
         return state.violations(w, state.pack([(x, y)]), FIRST, power).output(0) or y
 
     @hookimpl
+    def likelihood_batch(
+        self, state: Parser, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
+    ) -> float:
+        return probabilities.add_likelihood(state, w, data, indices, weights, gradient)
+
+    @hookimpl
+    def support_batch(self, state: Parser, data: Packed, indices: Array) -> Array:
+        return probabilities.support(state, data, indices)
+
+    @hookimpl
+    def expectation(self, state: Parser, w: Array, x: Any) -> tuple[float, Array]:
+        expected = np.zeros(state.size)
+        return probabilities.add_expectations(state, w, state.pack([(x, None)]), FIRST, np.ones(1), expected)[
+            0
+        ], expected
+
+    @hookimpl
+    def log_partition(self, state: Parser, w: Array, x: Any) -> float:
+        return probabilities.Posterior(state, w, x).log_z
+
+    @hookimpl
+    def marginals(self, state: Parser, w: Array, x: Any) -> dict[Any, float]:
+        return probabilities.Posterior(state, w, x).brackets()
+
+    @hookimpl
+    def predict_by_marginals(self, state: Parser, w: Array, x: Any) -> Tree:
+        return probabilities.Posterior(state, w, x).fewest_wrong_brackets()
+
+    @hookimpl
     def write_predictions(
         self, state: Parser, w: Array, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
     ) -> Iterator[str]:
-        if not options.k_best:
-            yield from (f"{tree}\n" for tree in predictions)
-            return
-        for x in xs:
-            trees = self.k_best(state, w, x, options.k_best)
-            scores = state.gold_psi(state.pack([(x, tree) for tree in trees])).to_scipy(state.size) @ w
-            yield "".join(f"{score:.6g}\t{tree}\n" for score, tree in zip(scores, trees, strict=True)) + "\n"
+        for x, best in zip(xs, predictions, strict=True):
+            if options.k_best or options.probabilities:
+                trees = self.k_best(state, w, x, options.k_best) if options.k_best else [best]
+                yield _with_figures(state, w, x, trees, options.probabilities) + "\n" * bool(options.k_best)
+            else:
+                yield f"{best}\n"
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
@@ -200,6 +235,19 @@ class Pcfg:
     @hookimpl
     def scorer(self, state: Any) -> Scorer:
         return Evalb(state if isinstance(state, Parser) else None)
+
+
+def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_probabilities: bool) -> str:
+    """A line per tree: its score, or its probability and after it that of each bracket below the root."""
+    scores = state.gold_psi(state.pack([(x, tree) for tree in trees])).to_scipy(state.size) @ w
+    if not as_probabilities:
+        return "".join(f"{score:.6g}\t{tree}\n" for score, tree in zip(scores, trees, strict=True))
+    posterior, lines = probabilities.Posterior(state, w, x), []
+    brackets = posterior.brackets()
+    for score, tree in zip(scores, trees, strict=True):
+        confidences = " ".join(f"{min(brackets.get(bracket, 0), 1):.4g}" for bracket in tree.brackets[1:])
+        lines.append(f"{np.exp(min(score - posterior.log_z, 0)) * tree.parsed:.6g}\t{tree}\t{confidences}\n")
+    return "".join(lines)
 
 
 def _default_loss(trees: Sequence[Tree], options: Options) -> str:

@@ -105,7 +105,7 @@ def _source_files(function: FunctionType, seen: set[FunctionType]) -> set[str]:
     files = {__file__, function.__code__.co_filename}
     for name in function.__code__.co_names:
         value = function.__globals__.get(name)
-        callee = getattr(value, "py_func", None) or getattr(value, "_defn", None)
+        callee = getattr(value, "py_func", value)
         if isinstance(callee, FunctionType) and callee not in seen:
             files |= _source_files(callee, seen)
     return files

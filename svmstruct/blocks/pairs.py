@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array, SparseRows, offsets
+from svmstruct.batch import Array, SparseRows, offsets, stretches
 from svmstruct.blocks.jit import kernel, signed, unsigned
+from svmstruct.blocks.lanes import LANES, load, splat, store
 from svmstruct.errors import InputError, UsageError
 from svmstruct.options import Option
 
@@ -88,6 +89,15 @@ class PairTable:
             return np.divmod(entries, self.width)
         return np.searchsorted(self.starts, entries, side="right") - 1, self.columns[entries].astype(np.int64)
 
+    def positions(self, rows: Rows, firsts: Array, stops: Array) -> Array:
+        """Where in w the features of the rows firsts[k]:stops[k] have their weights."""
+        if len(rows[0]) == 1:
+            return np.empty(0, np.int64)
+        features = np.unique(rows[1][stretches(rows[0][firsts], rows[0][stops])]).astype(np.int64)
+        if len(self.starts):
+            return self.offset + stretches(self.starts[features], self.starts[features + 1])
+        return self.offset + stretches(features * self.width, (features + 1) * self.width)
+
     def save(self) -> dict[str, Any]:
         return dict(vars(self))
 
@@ -129,16 +139,38 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
     offset, width, starts, columns = table
     row_starts, features, values = rows
     for r in range(len(scores)):
-        for entry in range(row_starts[first + r], row_starts[first + r + 1]):
-            feature = signed(features[entry])
-            value = values[entry] if len(values) else 1.0
-            if len(starts) == 0:
-                base = unsigned(offset + feature * width)
-                for column in range(unsigned(width)):
-                    scores[r, column] += value * w[base + column]
-            else:
-                for pair in range(unsigned(starts[feature]), unsigned(starts[feature + 1])):
-                    scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+        begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        for column in range(0, 0 if len(starts) else width, LANES):
+            sums = load(scores, r * width + column, width - column)
+            for entry in range(begin, end):
+                weights = load(w, offset + signed(features[entry]) * width + column, width - column)
+                sums = sums + (splat(values[entry]) * weights if len(values) else weights)
+            store(scores, r * width + column, width - column, sums)
+        for entry in range(begin, end if len(starts) else begin):
+            feature, value = features[entry], values[entry] if len(values) else 1.0
+            for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+                scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+
+
+@kernel
+def add_counts(table: Table, gradient: Array, rows: Rows, first: int, counts: Array) -> None:
+    """The transpose of `add_scores`: gradient[f, c] += Σ_r x[first + r, f] · counts[r, c]."""
+    offset, width, starts, columns = table
+    row_starts, features, values = rows
+    for r in range(len(counts)):
+        begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        for column in range(0, 0 if len(starts) else width, LANES):
+            own = load(counts, r * width + column, width - column)
+            for entry in range(begin, end):
+                at, added = (
+                    offset + signed(features[entry]) * width + column,
+                    splat(values[entry]) * own if len(values) else own,
+                )
+                store(gradient, at, width - column, load(gradient, at, width - column) + added)
+        for entry in range(begin, end if len(starts) else begin):
+            feature, value = features[entry], values[entry] if len(values) else 1.0
+            for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+                gradient[unsigned(offset) + pair] += value * counts[r, columns[pair]]
 
 
 @kernel

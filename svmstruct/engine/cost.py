@@ -12,7 +12,7 @@ _FACTOR = 4
 
 
 def default_cost(training: Training) -> float:
-    per_example = training._structure.hooks.first("default_c", state=training.state) or _from_sample(training)
+    per_example = training.suitable_cost() or _from_sample(training)
     return float(f"{len(training.examples) * per_example:.2g}")
 
 

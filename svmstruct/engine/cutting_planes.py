@@ -53,7 +53,7 @@ class CuttingPlanes:
         self._training, self._options = training, training.options
         self._formulation = Formulation.of(self._options)
         self._hard = self._formulation.norm == 0
-        self._declared_inexact = training._structure.inexact
+        self._declared_inexact = training.inexact
         count = len(training.examples)
         self._c = 1.0 if self._hard else self._options.C or default_cost(training)
         if not self._hard and self._options.C is None:

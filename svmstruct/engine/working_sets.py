@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.batch import Array, SparseRows, offsets
+from svmstruct.batch import Array, SparseRows, stretches
 from svmstruct.engine import block_kernels, row_kernels
 from svmstruct.engine.row_kernels import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
 
@@ -50,8 +50,7 @@ class WorkingSets:
 
     def slots(self) -> Array:
         """Where the rows in use lie, set by set."""
-        counts = self.sets["count"]
-        return np.repeat(self.sets["first"] - offsets(counts)[:-1], counts) + np.arange(counts.sum())
+        return stretches(self.sets["first"], self.sets["first"] + self.sets["count"])
 
     def owners(self) -> Array:
         """The set of each of the `slots`."""
@@ -119,8 +118,7 @@ class WorkingSets:
     def matrix(self) -> SparseRows:
         """The a of the `slots`."""
         rows = self.rows[self.slots()]
-        lengths = rows["end"] - rows["start"]
-        entries = np.repeat(rows["start"] - offsets(lengths)[:-1], lengths) + np.arange(lengths.sum())
+        lengths, entries = rows["end"] - rows["start"], stretches(rows["start"], rows["end"])
         return SparseRows.from_lengths(lengths, self.indices[entries], self.values[entries])
 
     def gram_matrix(self, i: int) -> Array:

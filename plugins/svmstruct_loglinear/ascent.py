@@ -1,0 +1,136 @@
+"""Gradient ascent on the log-likelihood: over all examples, over one, or over a few."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from svmstruct import TrainingError
+from svmstruct.blocks import Array, kernel
+from svmstruct_loglinear.objective import Objective, Point
+from svmstruct_loglinear.vectors import dot
+
+_SCHEDULES = {
+    "constant": lambda epochs: 1.0,
+    "inverse": lambda epochs: 1 / (1 + epochs / 2),
+    "sqrt": lambda epochs: 1 / math.sqrt(1 + epochs),
+}
+_DEFAULT_BATCH = 32
+_BAD_PASSES = 8
+# An epoch with fewer steps than this counts for less in the schedule, or the steps would shrink before they got far.
+_STEPS_PER_EPOCH = 50
+
+
+class _Watch:
+    """Stops a run whose objective overflows, or stays above where it began."""
+
+    def __init__(self, start: Point, rate: float) -> None:
+        self._start, self._rate, self._bad_passes = start.value, rate, 0
+
+    def check(self, point: Point, is_last: bool = False) -> None:
+        self._bad_passes = self._bad_passes + 1 if point.value > self._start * (1 + 1e-9) else 0
+        if point.value == math.inf or self._bad_passes >= (1 if is_last else _BAD_PASSES):
+            raise TrainingError(
+                f"gradient ascent diverges: the objective went from {self._start:.6g} to {point.value:.6g}. "
+                f"Try --learning-rate {self._rate / 10:.2g} or less, or --optimizer lbfgs, which needs no step size"
+            )
+
+
+def _proximal_step(objective: Objective, point: Point, rate: float) -> Point:
+    with np.errstate(all="ignore"):
+        w = point.w - rate * point.gradient
+        return objective.at(np.sign(w) * np.maximum(np.abs(w) - rate * objective.l1, 0) if objective.l1 else w)
+
+
+def batch(objective: Objective) -> None:
+    """Without a given learning rate, each step's size is found by halving."""
+    options, point = objective.options, objective.start(objective.origin())
+    rate = options.learning_rate or point.value / max(point.norm**2, 1e-300)
+    watch, schedule = _Watch(point, rate), _SCHEDULES[options.schedule or "constant"]
+    while True:
+        trial = _proximal_step(objective, point, rate * schedule(objective.passes))
+        if options.learning_rate is None:
+            step = trial.w - point.w
+            if not dot(step, step) > 1e-30 * dot(point.w, point.w):
+                return objective.stalled(point)
+            if not trial.value <= point.value - dot(step, step) / (2 * rate):
+                rate /= 2
+                continue
+            rate *= 1.25
+        watch.check(trial)
+        descended, point = trial.value <= point.value, trial
+        if objective.finished(point, 1000, steady=descended and not objective.l2 and options.schedule is None):
+            return watch.check(point, is_last=True)
+
+
+@kernel
+def _catch_up(w: Array, positions: Array, shrunk: Array, paid: Array, log_shrink: float, owed: float) -> None:
+    """Apply the penalties that these weights have missed.
+
+    `log_shrink` and `owed` are the totals of L2 and L1 over all steps, and `shrunk` and `paid` what each weight has
+    had. L1 that a weight at 0 could not pay stays owed (Tsuruoka et al. 2009), so that noise does not lift it off 0.
+    """
+    for i in positions:
+        if shrunk[i] != log_shrink:
+            w[i] *= math.exp(shrunk[i] - log_shrink)
+            shrunk[i] = log_shrink
+        before = w[i]
+        if owed and before != 0:
+            w[i] = max(0.0, before - owed - paid[i]) if before > 0 else min(0.0, before + owed - paid[i])
+            paid[i] += w[i] - before
+
+
+@kernel
+def _step(w: Array, positions: Array, gradient: Array, rate: float) -> None:
+    for i in positions:
+        w[i] -= rate * gradient[i]
+        gradient[i] = 0.0
+
+
+def _default_rate(objective: Objective, origin: Point, size: int) -> float:
+    """Half the step that would take a typical batch's likelihood to 1 if it were linear."""
+    training, gradient, rates = objective.training, np.zeros(len(origin.w)), []
+    order = training.random(0).permutation(len(training.examples))
+    for first in range(0, min(len(order), 30 * size), size):
+        members = order[first : first + size]
+        positions = training.support(members)
+        training.add_gradient(origin.w, members, gradient)
+        if squared_norm := dot(gradient[positions], gradient[positions]):
+            rates.append(origin.value * len(members) / len(order) / squared_norm / 2)
+        gradient[positions] = 0
+    return min(float(np.median(rates or [1.0])), len(order) / size / max(objective.l2, 1e-300))
+
+
+def stochastic(objective: Objective) -> None:
+    """A step over k examples carries k/n of the penalty, which reaches a weight only when it is next needed."""
+    training, options, origin = objective.training, objective.options, objective.origin()
+    count, size = len(training.examples), 1 if options.optimizer == "sgd" else options.batch_size or _DEFAULT_BATCH
+    first_rate, schedule = (
+        options.learning_rate or _default_rate(objective, origin, size),
+        _SCHEDULES[options.schedule or "inverse"],
+    )
+    w, watch = objective.start(origin).w.copy(), _Watch(origin, first_rate)
+    gradient, shrunk, paid = np.zeros((3, len(w)))
+    log_shrink = owed = 0.0
+    slowing = min(count / size / _STEPS_PER_EPOCH, 1.0)
+    while True:
+        order = training.random(objective.passes + 1).permutation(count)
+        for first in range(0, count, size):
+            members, rate = (
+                order[first : first + size],
+                first_rate * schedule(slowing * (objective.passes + first / count)),
+            )
+            positions = training.support(members)
+            _catch_up(w, positions, shrunk, paid, log_shrink, owed)
+            training.add_gradient(w, members, gradient)
+            _step(w, positions, gradient, rate)
+            log_shrink += math.log1p(rate * objective.l2 * len(members) / count)
+            owed += rate * objective.l1 * len(members) / count
+            if training.stop_reason():
+                break
+        _catch_up(w, np.arange(len(w)), shrunk, paid, log_shrink, owed)
+        point = objective.at(w.copy())
+        watch.check(point)
+        if objective.finished(point, 50, steady=False):
+            return watch.check(point, is_last=True)

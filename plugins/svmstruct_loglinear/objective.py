@@ -1,0 +1,129 @@
+"""The penalised negative log-likelihood, and what all optimisers share: progress, stopping and the result."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct import Fit, Training, TrainingError
+from svmstruct.blocks import Array
+from svmstruct_loglinear.vectors import penalise
+
+_PATIENCE = 15
+_WINDOW = 5
+
+
+class Point(NamedTuple):
+    """`gradient` is that of the smooth part, and `steepest` the shortest subgradient of the whole objective."""
+
+    w: Array
+    value: float
+    gradient: Array
+    steepest: Array
+    norm: float
+
+
+class Objective:
+    def __init__(self, training: Training, l1: float, l2: float) -> None:
+        self.training, self.options, self.l1, self.l2 = training, training.options, l1, l2
+        self._score = None if self.options.dev is None else training.held_out(self.options.dev)
+        self._values: list[float] = []
+        self._best: tuple[float, Array, float, float, int] | None = None
+        self._development: dict[str, float] = {}
+        self._converged, self._stopped_by, self._evaluations = False, "", 0
+
+    def at(self, w: Array) -> Point:
+        self._evaluations += 1
+        value, gradient = self.training.likelihood(w)
+        w, gradient = self.training.fit(w), np.require(gradient, requirements="W")
+        steepest = np.empty(len(w)) if self.l1 else gradient
+        penalty, squared_norm = penalise(w, gradient, self.l1, self.l2, steepest)
+        is_finite = math.isfinite(value + penalty + squared_norm)
+        return Point(w, value + penalty if is_finite else math.inf, gradient, steepest, math.sqrt(squared_norm))
+
+    def origin(self) -> Point:
+        point = self.at(np.zeros(self.training.size))
+        if point.value == math.inf:
+            raise TrainingError(
+                "the likelihood is not finite even at w = 0: psi is too large, or y is not a possible output"
+            )
+        self._floor = 1e-6 * point.value
+        return point
+
+    def start(self, origin: Point) -> Point:
+        previous = self.training.previous
+        return (
+            origin
+            if previous is None
+            else min(origin, self.at(self.training.fit(previous.w.copy())), key=lambda one: one.value)
+        )
+
+    @property
+    def passes(self) -> int:
+        return len(self._values)
+
+    def _bound(self, norm: float) -> float:
+        """By strong convexity, the objective is at most this far above its minimum."""
+        return 0.0 if norm == 0 else norm * norm / (2 * self.l2) if self.l2 else math.inf
+
+    def _forecast(self) -> float:
+        """What is left to gain, if the gains of the last two windows of passes go on shrinking at their rate."""
+        window = _WINDOW if self.l2 else 3 * _WINDOW
+        if len(self._values) <= 2 * window:
+            return math.inf
+        first, middle, last = self._values[-2 * window - 1 :: window]
+        rate = min(max((middle - last) / max(first - middle, 1e-300), 0.6), 0.95)
+        return (1.5 if self.l2 else 4) * (middle - last) * rate / (1 - rate)
+
+    def finished(self, point: Point, most_passes: int, steady: bool) -> bool:
+        """Report a pass that ended at `point`, and say whether to stop. `steady` progress can be forecast."""
+        self._values.append(point.value)
+        allowed, bound = self.options.tolerance * max(point.value, self._floor), self._bound(point.norm)
+        # A forecast is trusted only once the bound, which is often a hundred times too cautious, comes near.
+        trusted = steady and (not self.l2 or bound <= 300 * allowed)
+        left = min(bound, self._forecast()) if trusted else bound
+        rank = point.value
+        if self._score is not None:
+            name, score = self._score(point.w)
+            self._development, rank = {f"development_{name}": score}, score if name == "loss" else -score
+        if self._best is None or rank < self._best[0] or (rank == self._best[0] and point.value <= self._best[2]):
+            improved = self.passes if self._best is None or rank < self._best[0] else self._best[4]
+            self._best, self._best_development = (rank, point.w, point.value, point.norm, improved), self._development
+        self.training.report(self.passes, point.w, objective=point.value, gradient_norm=point.norm, **self._development)
+        self._converged = left <= allowed
+        self._stopped_by = self.training.stop_reason(self.passes, self.options.epochs or most_passes) or ""
+        if self._score is not None and self.passes - self._best[4] >= (self.options.patience or _PATIENCE):
+            self._stopped_by = "early stopping on the development data"
+        return self._converged or bool(self._stopped_by)
+
+    def stalled(self, point: Point) -> None:
+        """No step lowers the objective, which in floating point also happens at the optimum."""
+        if not self._values or self._values[-1] != point.value:
+            self.finished(point, 1, True)
+        allowed = max(self.options.tolerance, 1e-9) * max(point.value, self._floor)
+        flat = point.norm * max(float(np.abs(point.w).max(initial=0)), 1e-300) <= 1e3 * allowed
+        self._converged = self._converged or self._bound(point.norm) <= allowed or (not self.l2 and flat)
+        self._stopped_by = "the limit of numerical precision"
+
+    def result(self) -> Fit:
+        assert self._best is not None
+        _, w, value, norm, _ = self._best
+        bound = self._bound(norm)
+        figures = {
+            "primal": value,
+            "converged": self._converged,
+            "certified": bound <= self.options.tolerance * value,
+            "iterations": self.passes,
+            "oracle_calls": self._evaluations * len(self.training.examples),
+            "stopped_by": None if self._converged else self._stopped_by,
+            "probabilistic": True,
+            "optimizer": self.options.optimizer,
+            "l1": self.l1,
+            "l2": self.l2,
+            "gradient_norm": norm,
+            "gap_bound": bound if bound < math.inf else None,
+            "nonzero_weights": int(np.count_nonzero(w)),
+        }
+        return Fit(w, figures | self._best_development)

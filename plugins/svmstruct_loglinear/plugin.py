@@ -1,0 +1,81 @@
+"""The learner `crf`: maximum entropy and conditional random fields for any structure."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+from svmstruct import Fit, Learner, Option, Options, Training, UsageError, hookimpl
+from svmstruct.blocks import bounded, path_or_value, positive
+
+log = logging.getLogger("svmstruct")
+OPTIONS = (
+    Option(
+        "l2", bounded(float, 0), metavar="MU", help="the penalty MU/2·‖w‖² (default: to suit the data; 0 with --l1)"
+    ),
+    Option("l1", bounded(float, 0), 0.0, "the penalty MU·‖w‖₁, which gives exact zeros", metavar="MU"),
+    Option("optimizer", str, "lbfgs", "L-BFGS, or plain gradient ascent", ("lbfgs", "batch", "sgd", "minibatch")),
+    Option("tolerance", positive, 1e-3, "stop within this share of the optimal objective", metavar="SHARE"),
+    Option(
+        "learning_rate", positive, metavar="ETA", help="the first step size of gradient ascent (default: estimated)"
+    ),
+    Option(
+        "schedule",
+        choices=("constant", "inverse", "sqrt"),
+        help="how the step size falls with the epochs (default: constant for batch, else inverse)",
+    ),
+    Option("batch_size", bounded(int, 1), metavar="N", help="examples per step of minibatch (default: 32)"),
+    Option(
+        "epochs", bounded(int, 1), metavar="N", help="most passes over the data (default: 50 stochastic, else 1000)"
+    ),
+    Option(
+        "dev", path_or_value, metavar="FILE", names_input=True, help="score this file after every pass, and stop early"
+    ),
+    Option("patience", bounded(int, 1), metavar="N", help="passes without a better score on --dev (default: 15)"),
+)
+# The default μ₂ is this over the plugin's default C/n, so that it follows the squared size of the features.
+_L2_TIMES_COST = 0.01
+
+
+def _check(hooks: Any, options: Options) -> None:
+    if hooks.topmost("expectation", "outputs") is None:
+        raise hooks.missing("--learner crf", "expectation", "outputs")
+    ascent = ("batch", "sgd", "minibatch")
+    for name, optimizers in {"learning_rate": ascent, "schedule": ascent, "batch_size": ("minibatch",)}.items():
+        if options.was_given(name) and options.optimizer not in optimizers:
+            raise UsageError(f"--{name.replace('_', '-')} has no effect on --optimizer {options.optimizer}")
+    if options.was_given("patience") and options.dev is None:
+        raise UsageError("--patience needs --dev")
+
+
+def _usual_l2(training: Training) -> float:
+    cost = training.suitable_cost()
+    return float(f"{_L2_TIMES_COST / cost:.2g}") if cost else 1.0
+
+
+def _train(training: Training) -> Fit:
+    from svmstruct_loglinear import ascent, lbfgs
+    from svmstruct_loglinear.objective import Objective
+
+    options = training.options
+    if training.inexact:
+        raise UsageError("--learner crf needs exact sums, but the search is inexact; for tags, use --beam 0")
+    l2 = options.l2 if options.l2 is not None else 0.0 if options.l1 else _usual_l2(training)
+    if options.l2 is None and l2:
+        log.info("using L2 = %g; set another with --l2", l2)
+    optimise = {"lbfgs": lbfgs.minimise, "batch": ascent.batch}.get(options.optimizer, ascent.stochastic)
+    objective = Objective(training, options.l1, l2)
+    optimise(objective)
+    return objective.result()
+
+
+def _grid(training: Training) -> dict[str, list[float]]:
+    """From strong penalties to weak ones, since each run starts from the last."""
+    usual, options = _usual_l2(training), training.options
+    grid = {"l1": [1.0, 0.1, 0.0], "l2": [float(f"{usual * factor:.2g}") for factor in (100, 10, 1, 0.1)]}
+    return {name: values for name, values in grid.items() if not options.was_given(name)}
+
+
+@hookimpl
+def learners() -> list[Learner]:
+    return [Learner("crf", _train, OPTIONS, _check, uses_loss=False, grid=_grid)]
