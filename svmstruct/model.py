@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import logging
 import math
 import os
+import types
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -17,7 +19,7 @@ from svmstruct.batch import Array
 from svmstruct.errors import InputError, UsageError
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.hookspecs import Example
-from svmstruct.loading import Plugin, PluginSpec, installed, load_plugins
+from svmstruct.loading import Plugin, PluginSpec, import_file, installed, load_plugins
 from svmstruct.options import PREDICTION_OPTIONS, Option, Options, resolve_options
 from svmstruct.scoring import Evaluation, Tally
 from svmstruct.shard import Shard
@@ -42,6 +44,7 @@ class Model:
     """Weights with the structure that gives them meaning. It is safe to share between threads and across forks.
 
     `summary` says how training went. `working_sets` is set by `learn(..., keep_working_sets=True)` and is not saved.
+    A pickle or a deep copy holds what a model file does, and also the plugin objects and functions given from Python.
     """
 
     def __init__(
@@ -55,6 +58,18 @@ class Model:
         self._structure, self._space, self._vector = structure, space, w
         self._weights = space.weights(w)
         self.summary, self.working_sets = summary, working_sets
+
+    def __copy__(self) -> Model:
+        return Model(self._structure, self._space, self._vector, self.summary, self.working_sets)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The saved state, since the live one may hold caches and the training data.
+        structure, names = self._structure, self._space.index.names
+        plugins = [_portable(plugin) for plugin in structure.hooks.plugins]
+        own = {option.name for option in structure.hooks.collect("add_options")}
+        values = {name: value if name in own or _is_json(value) else None for name, value in self.options.items()}
+        options = Options(values | {"weights": None}, filter(self.options.was_given, values))
+        return _rebuild, (plugins, options, structure.saved_state(), structure.size, names, self._vector, self.summary)
 
     @property
     def w(self) -> Any:
@@ -179,6 +194,34 @@ class Model:
         names = self._space.index.names if self._space.named else None
         content = {"state": self._structure.saved_state(), "names": names, "w": archive.pack_weights(self._vector)}
         archive.write_archive(path, "model", header, content)
+
+
+class _ModuleReference:
+    """Comes out of a pickle or a deep copy as the module, which cannot itself go into one."""
+
+    def __init__(self, module: types.ModuleType) -> None:
+        self._module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._module.__name__.startswith("svmstruct_file_"):
+            return import_file, (self._module.__file__,)
+        return importlib.import_module, (self._module.__name__,)
+
+
+def _portable(plugin: Plugin) -> Plugin | str:
+    if plugin.installed:
+        return plugin.name
+    if isinstance(plugin.hooks, types.ModuleType):
+        return Plugin(plugin.name, _ModuleReference(plugin.hooks), digest=plugin.digest)
+    return plugin
+
+
+def _rebuild(
+    plugins: PluginSpec, options: Options, saved: Any, size: int | None, names: list[Any], w: Array, summary: Summary
+) -> Model:
+    hooks = Hooks(load_plugins(plugins))
+    state = hooks.first("load_state", saved=saved, options=options)
+    return Model(Structure(hooks, saved if state is None else state, options, size), Space(size, names), w, summary)
 
 
 def _require_probabilities(summary: Summary) -> None:
