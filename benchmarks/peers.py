@@ -54,10 +54,35 @@ def nltk_parse(folder: str) -> dict[str, Any]:
             yield nltk.Production(nltk.Nonterminal(node.label()), children)
 
     productions = [rule for tree in short_trees(folder, "train") for rule in rules(tree)]
-    parser = nltk.ViterbiParser(nltk.induce_pcfg(nltk.Nonterminal("ROOT"), productions))
-    parser._max_time = None  # recent releases give up on a sentence after a few seconds
+    parser = nltk.ViterbiParser(nltk.induce_pcfg(nltk.Nonterminal("ROOT"), productions), max_time=None)
     sentences = [list(tree.tags) for tree in sentences_to_parse(folder)]
     began = time.perf_counter()
     for tags in sentences:
         list(parser.parse(tags))
     return {"seconds": time.perf_counter() - began}
+
+
+def dlib_chain(path: str) -> dict[str, Any]:
+    """dlib stops when its bound on the mean slack's error is below ε, which is a gap of C·ε, as ours is."""
+    import dlib
+    import numpy as np
+    import numpy_chain as chain
+
+    examples, calls = list(chain.read_examples(path)), itertools.count()
+
+    class Problem:
+        C, epsilon, max_cache_size = 100, 0.01, 10
+        num_samples, num_dimensions = len(examples), chain.SIZE
+
+        def get_truth_joint_feature_vector(self, index: int) -> Any:
+            return dlib.vector(chain.psi(*examples[index]).tolist())
+
+        def separation_oracle(self, index: int, w: Any) -> tuple[float, Any]:
+            next(calls)
+            x, y = examples[index]
+            found = chain.most_violated(np.array(w), x, y)
+            return chain.loss(y, found), dlib.vector(chain.psi(x, found).tolist())
+
+    began = time.perf_counter()
+    dlib.solve_structural_svm_problem(Problem())
+    return {"seconds": time.perf_counter() - began, "oracle_calls": next(calls)}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import Timing, inner, svmstruct
+from measure import HERE, Timing, inner, svmstruct
 
 
 class Folders(NamedTuple):
@@ -44,6 +44,7 @@ CRFSUITE_LBFGS = Peer(
     "CRFsuite L-BFGS", lambda folders: inner("peers", "crfsuite_lbfgs", folders.data / "chunk.train.dat")
 )
 NLTK = Peer("NLTK Viterbi", lambda folders: inner("peers", "nltk_parse", folders.data))
+DLIB = Peer("dlib", lambda folders: inner("peers", "dlib_chain", folders.data / "ocr.test.dat"))
 
 WORKLOADS = [
     Workload(
@@ -67,6 +68,13 @@ WORKLOADS = [
         learning("--plugin chain --no-boundary --learner crf --pairs seen --l2 2", "chunk.train.dat"),
         CRFSUITE_LBFGS,
         1 / 6,
+    ),
+    Workload(
+        "numpy",
+        "ocr.test, a chain in plain numpy",
+        learning(f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01", "ocr.test.dat"),
+        DLIB,
+        1 / 4,
     ),
     Workload("parsing", "GUM, parsing 60 short sentences", in_process("parse"), NLTK, 1 / 300),
 ]

@@ -11,7 +11,7 @@ import pluggy
 from svmstruct import hookspecs
 from svmstruct.errors import Error, PluginError
 from svmstruct.loading import Plugin
-from svmstruct.options import suggestion
+from svmstruct.options import Option, suggestion
 
 _SEARCHES = ("outputs", "predict", "k_best")
 _ORACLES = ("most_violated", "most_violated_slack", "best_per_loss")
@@ -127,6 +127,11 @@ class Hooks:
             raise
         except Exception as error:
             raise _failure(self.owner(hook), hook, error) from error
+
+    def options(self, stage: str) -> list[Option]:
+        """The plugins' options for "learn" or "classify"; of two with one name, the upper plugin's."""
+        declared = {option.name: option for option in self.collect("add_options")}
+        return [option for option in declared.values() if option.stage in (stage, "both")]
 
     def collect(self, hook: str, /, **arguments: Any) -> list[Any]:
         """The items of every plugin's answer, lowest plugin first."""

@@ -25,7 +25,8 @@ from svmstruct.storage.plain import check_storable
 from svmstruct.structure import Structure
 from svmstruct.training import Fit, Progress, Summary, Training
 from svmstruct.vectors import Entries, Space, as_vector
-from svmstruct.workers import available_cores
+from svmstruct.warm_start import starting_weights
+from svmstruct.workers import Workers, available_cores
 from svmstruct.workers.threads import Threads
 
 log = logging.getLogger("svmstruct")
@@ -70,12 +71,21 @@ class Session:
     def __init__(self, run: Run, shard: Shard, weights: Array) -> None:
         self._learner, self._shard, self._weights = run.learner, shard, weights
         self._space = Space(shard.structure.size)
-        self._last: Fit | None = None
+        source = shard.structure.options.warm_start
+        self._last = None if source is None else Fit(starting_weights(source, shard.structure, self._space), {})
         self.state = shard.structure.state
+
+    def _workers(self, options: Options) -> Workers:
+        hooks = self._shard.structure.hooks
+        if (options.jobs or 1) > 1 and not (hooks.has("most_violated_batch") and hooks.has("predict_batch")):
+            from svmstruct.workers.processes import Processes
+
+            return Processes(self._shard, self._space, options.jobs)
+        return Threads(self._shard, self._space, options.jobs or available_cores())
 
     @contextlib.contextmanager
     def _training(self, options: Options, callback: Callback = None) -> Iterator[Training]:
-        with contextlib.closing(Threads(self._shard, self._space, options.jobs or available_cores())) as workers:
+        with contextlib.closing(self._workers(options)) as workers:
             yield Training(self._shard, self._space, workers, self._weights, options, self._last, callback)
 
     def default_grid(self) -> Mapping[str, Iterable[Any]]:

@@ -19,6 +19,8 @@ from svmstruct.options import suggestion
 
 PLUGIN_GROUP = "svmstruct"
 PluginSpec = Any  # a name, a path, a module, a class or an object, or a list of those
+# The location and source of every file that was run, by module name, for sending to other processes.
+file_sources: dict[str, tuple[str, bytes]] = {}
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ def _from_module(module: types.ModuleType) -> Plugin:
     inside = [point for point in points if point.module.rpartition(".")[0] == module.__name__]
     if len(exact or inside) == 1:
         return load_entry_point((exact or inside)[0])
+    if module.__name__ == "__main__":  # another process has its own, so send the hooks themselves
+        marked = {name: value for name, value in vars(module).items() if hasattr(value, "svmstruct_impl")}
+        return Plugin(Path(getattr(module, "__file__", "__main__")).name, types.SimpleNamespace(**marked))
     file = Path(getattr(module, "__file__", None) or "")
     if file.suffix == ".py" and file.is_file():
         return Plugin(file.name, module, digest=_digest(file.read_bytes()))
@@ -100,19 +105,27 @@ def import_file(path: str | os.PathLike[str]) -> types.ModuleType:
         source = Path(path).read_bytes()
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from None
-    location = Path(path).resolve()
-    name = "svmstruct_file_" + _digest(os.fsencode(location) + source)[:16]
+    return run_source(str(Path(path).resolve()), source)
+
+
+def module_name(location: str, source: bytes) -> str:
+    return "svmstruct_file_" + _digest(os.fsencode(location) + source)[:16]
+
+
+def run_source(location: str, source: bytes) -> types.ModuleType:
+    name = module_name(location, source)
     if name in sys.modules:
         return sys.modules[name]
     module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = str(location)
-    if str(location.parent) not in sys.path:
-        sys.path.append(str(location.parent))
+    module.__file__ = location
+    if os.path.dirname(location) not in sys.path:
+        sys.path.append(os.path.dirname(location))
     try:
         exec(compile(source, location, "exec"), vars(module))
     except Exception as error:
         del sys.modules[name]
-        raise PluginError(f"{os.fspath(path)} cannot be loaded: {type(error).__name__}: {error}") from error
+        raise PluginError(f"{os.path.basename(location)} cannot be loaded: {type(error).__name__}: {error}") from error
+    file_sources[name] = location, source
     return module
 
 

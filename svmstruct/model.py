@@ -37,7 +37,7 @@ log = logging.getLogger("svmstruct")
 _EXAMPLES_PER_THREAD = 200
 _WEIGHTS_TO_NAME = 200_000
 # These steer one run, and say nothing about the model.
-_NOT_STORED = ("jobs", "weights", "keep_working_sets")
+_NOT_STORED = ("jobs", "weights", "warm_start", "dev", "keep_working_sets")
 
 
 class Model:

@@ -20,6 +20,7 @@ RUN_OPTIONS = (
     *PREDICTION_OPTIONS,
     Option("max_passes", bounded(int, 1), help="stop after this many passes over the data"),
     Option("time_limit", positive, metavar="SECONDS", help="stop optimising after this long, and keep the best model"),
+    Option("warm_start", path_or_value, metavar="MODEL", names_input=True, help="start from this model's weights"),
     Option("weights", path_or_value, metavar="FILE", names_input=True, help="example weights, one number per line"),
     Option("class_weight", choices=("balanced",), help="weight examples so that every class counts the same"),
 )

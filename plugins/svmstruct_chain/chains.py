@@ -151,14 +151,15 @@ class Chains:
         names = [*map(str, self.tags.names), "‹boundary›"]
         emission, edge, runs = self.tables
         found: dict[int, tuple[str, str]] = {}
+        feature_name = functools.cache(self.observer.name)
         for table in self.tables:
             own = positions[(table.offset <= positions) & (positions < table.end)]
             for position, row, column in zip(own.tolist(), *(part.tolist() for part in table.pairs(own)), strict=True):
                 if table is emission:
-                    found[position] = names[column], self.observer.name(row, False)
+                    found[position] = names[column], feature_name(row, False)
                     continue
                 run = [*self.shape.history(row), column] if table is runs else divmod(column, len(self.tags))
-                seeing = f" with {self.observer.name(row, True)}" if table is edge else ""
+                seeing = f" with {feature_name(row, True)}" if table is edge else ""
                 found[position] = "transitions", " → ".join(names[tag] for tag in run) + seeing
         return [found[position] for position in positions.tolist()]
 

@@ -71,8 +71,7 @@ def _fail(message: Any, status: int) -> int:
 def _print_users_frames(error: BaseException) -> None:
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith((_PACKAGE, "<frozen"))]
-    remote = "" if theirs else getattr(error, "remote_frames", "")
-    print(printable(remote or "".join(traceback.format_list(theirs))), end="", file=sys.stderr)
+    print(printable("".join(traceback.format_list(theirs))), end="", file=sys.stderr)
 
 
 @contextlib.contextmanager

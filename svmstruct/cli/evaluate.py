@@ -21,8 +21,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_json()
     with results_only("--json" in argv):
         plugins = load_plugins(values_of("--plugin", argv))
-    declared = {option.name: option for option in Hooks(plugins).collect("add_options")}
-    parser.add_options(option for option in declared.values() if option.stage != "classify")
+    parser.add_options(Hooks(plugins).options("learn"))
     arguments = parser.parse(argv)
     if not plugins:
         parser.error("name the plugin that reads these files, with --plugin")

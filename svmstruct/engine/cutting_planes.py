@@ -67,6 +67,17 @@ class CuttingPlanes:
         self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
         if training.previous is not None and training.previous.carry is not None:
             self._adopt(*training.previous.carry)
+        elif training.previous is not None:
+            self._start_near(training.previous.w)
+
+    def _start_near(self, w: Array) -> None:
+        """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
+        state = self._state
+        state.w = self._separator.run(w, 0.0, None).w
+        state.estimate = float(self._sets.sets["gap"].sum())
+        self._note_primal()
+        state.w = np.zeros(len(state.w))
+        self._optimise(Pass(state.w, self._sets.added, math.inf, None, True))
 
     def _adopt(self, sets: WorkingSets, form: tuple[Formulation, bool]) -> None:
         """Start from the rows and the α that another C left."""

@@ -17,7 +17,7 @@ from svmstruct.training import Training
 
 # w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.
 _BATCHES_PER_PASS = 64
-_SMALLEST_BATCH = 8
+_SMALLEST_BATCH = 32
 _LARGEST_BATCH = 1024
 
 

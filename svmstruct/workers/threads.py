@@ -19,12 +19,19 @@ class Threads(Workers):
         self._named = NamedWeights()
         self._pool = ThreadPoolExecutor(max(jobs - 1, 1), "svmstruct")
 
-    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
+    def _view(self, w: Array) -> Any:
         if self.space.named:
-            self._named.update(self._changed_names(self.space.fit(w)))
-        view = read_only(self._named if self.space.named else w)
-        if self.jobs == 1 or not self._shard.structure.hooks.has(batch_hook):
-            return [task(self._shard, view, part, *arguments) for part in parts]
+            self._named.update(self._by_name(self._changed(self.space.fit(w))))
+        return read_only(self._named if self.space.named else w)
+
+    def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Iterable[Any]:
+        view = self._view(w)
+        return [task(self._shard, view, part, *arguments) for part in parts]
+
+    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
+        if self.space.named or not self._shard.structure.hooks.has(batch_hook):
+            return self._in_python(task, w, parts, arguments)
+        view = self._view(w)
         _ = self._shard.data  # packed once, before the threads ask for it
         # The caller takes its share, which saves waking one more thread.
         futures = [

@@ -1,0 +1,46 @@
+"""Hooks that are watched for changing their inputs."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from svmstruct.hooks import HookFailure, Hooks
+from svmstruct.storage.plain import encode
+from svmstruct.structure import Structure, same
+
+# Taking the state's fingerprint is slow, and a hook that changes the state does so early.
+_CALLS_WITH_STATE = 2
+
+
+class WatchedHooks(Hooks):
+    def __init__(self, structure: Structure) -> None:
+        super().__init__(structure.hooks.plugins)
+        self._structure = structure
+        self.calls: Counter[str] = Counter()
+
+    def first(self, hook: str, /, **arguments: Any) -> Any:
+        if not self.has(hook):
+            return None
+        self.calls[hook] += 1
+        before = {name: copy.deepcopy(arguments[name]) for name in ("x", "y", "y_hat") if name in arguments}
+        before = {name: value for name, value in before.items() if same(value, arguments[name])}
+        state = self._fingerprint() if self.calls[hook] <= _CALLS_WITH_STATE else None
+        answer = super().first(hook, **arguments)
+        if isinstance(answer, Iterator):
+            answer = list(self.guarded(hook, answer))
+        changed: list[str] = [name for name, value in before.items() if not same(value, arguments[name])]
+        if changed or (state is not None and state != self._fingerprint()):
+            raise HookFailure(f"it changes its argument {(changed or ['state'])[0]}; work on a copy", hook)
+        return answer
+
+    def _fingerprint(self) -> bytes:
+        arrays: list[Any] = []
+        digest = hashlib.sha1(json.dumps(encode(self._structure.saved_state(), arrays)).encode())
+        for array in arrays:
+            digest.update(array.tobytes())
+        return digest.digest()
