@@ -24,11 +24,15 @@ class Timing:
     result: dict[str, Any] = field(default_factory=dict)
 
 
-def command(*arguments: object, environment: dict[str, str] | None = None) -> Timing:
+def command(*arguments: object, environment: dict[str, str] | None = None, cores: int | None = None) -> Timing:
+    def confine() -> None:
+        if cores and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         began = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, arguments)), stdout=out, stderr=err, env=ENVIRONMENT | (environment or {})
+            list(map(str, arguments)), stdout=out, stderr=err, env=ENVIRONMENT | (environment or {}), preexec_fn=confine
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - began, status

@@ -1,10 +1,11 @@
 """What is timed: each workload of ours, and the peer that it is compared with."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import HERE, Timing, inner, svmstruct
+from measure import HERE, Timing, command, inner, svmstruct
 
 
 class Folders(NamedTuple):
@@ -33,6 +34,13 @@ def learning(flags: str, file: str) -> Callable[[Folders, int], Timing]:
         return svmstruct("learn", *flags.split(), "--jobs", jobs, "--json", folders.data / file, model)
 
     return run
+
+
+def drop_in(line: str, file: str) -> Callable[[Folders, int], Timing]:
+    """These have no --jobs, so the process is confined to that many cores."""
+    program, *flags = line.split()
+    path = Path(sys.executable).with_name(program)
+    return lambda folders, jobs: command(path, *flags, folders.data / file, folders.scratch / "model", cores=jobs)
 
 
 def in_process(function: str) -> Callable[[Folders, int], Timing]:
@@ -75,6 +83,14 @@ WORKLOADS = [
         learning(f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01", "ocr.test.dat"),
         DLIB,
         1 / 4,
+    ),
+    Workload("hmm", "ocr, svm_hmm_learn", drop_in("svm_hmm_learn -c 100 -e 0.01", "ocr.train.dat"), Y, 1),
+    Workload(
+        "classes",
+        "letters, svm_multiclass_learn",
+        drop_in("svm_multiclass_learn -c 100000 -e 0.1", "letters.train.dat"),
+        Y,
+        1,
     ),
     Workload("parsing", "GUM, parsing 60 short sentences", in_process("parse"), NLTK, 1 / 300),
 ]

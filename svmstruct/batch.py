@@ -1,9 +1,9 @@
-"""What batch hooks exchange with the engine."""
+"""What hooks exchange with the engine."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,6 +103,18 @@ def stretches(firsts: Array, stops: Array) -> Array:
     """The numbers firsts[k]:stops[k] for each k, end to end."""
     starts = offsets(stops - firsts)
     return np.repeat(firsts - starts[:-1], stops - firsts) + np.arange(starts[-1])
+
+
+class Constraint(NamedTuple):
+    """⟨w, a⟩ ≥ b, with `a` in the form of Ψ.
+
+    It is hard unless it has a `slack`, which is any key: constraints with the same key share a slack variable, and
+    each such variable costs as much as an example's.
+    """
+
+    a: Any
+    b: float
+    slack: Hashable = None
 
 
 class Violations(NamedTuple):

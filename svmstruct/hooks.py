@@ -24,6 +24,7 @@ _DEPENDS_ON = {
     **dict.fromkeys(("expectation", "marginals", "predict_by_marginals"), ("psi", "outputs")),
     "log_partition": ("psi", "outputs", "expectation"),
     **dict.fromkeys(("likelihood_batch", "support_batch"), ("psi", "pack", "outputs", "expectation")),
+    "initial_constraints": ("psi",),
     "psi_size": ("psi",),
     "weight_names": ("psi",),
     "default_c": ("psi", "loss"),

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from svmstruct.batch import Array, Violations
+    from svmstruct.batch import Array, Constraint, Violations
     from svmstruct.options import Option, Options
     from svmstruct.scoring import Scorer
     from svmstruct.training import Learner
@@ -142,6 +142,11 @@ def default_c(state: Any) -> float:
     """The C/n to use when the user gives no C. Without it, C follows from the size of Δ and δΨ in a sample."""
 
 
+@hookspec(firstresult=True)
+def initial_constraints(state: Any, examples: Sequence[Example], options: Options) -> Iterable[Constraint]:
+    """Constraints on w that the SVM must also meet, such as weights that must not be negative."""
+
+
 @hookspec
 def learners() -> Iterable[Learner]:
     """Ways to find w, chosen with `--learner NAME`."""
@@ -185,6 +190,11 @@ def weight_names(state: Any, positions: Array) -> Sequence[str | tuple[str, str]
 @hookspec(firstresult=True)
 def describe(state: Any) -> Mapping[str, Any]:
     """Facts for `inspect`, such as `labels`: numbers, strings and lists of them."""
+
+
+@hookspec(firstresult=True)
+def summarise(state: Any) -> Mapping[str, Any]:
+    """Numbers and strings to add to the training summary."""
 
 
 # Batch forms. They take many examples at once, and run in threads, so their kernels should release the GIL.

@@ -99,11 +99,12 @@ class Session:
         with self._training(structure.options, callback) as training:
             fit = self._last = self._learner.train(training)
             summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
+        summary.update(structure.hooks.first("summarise", state=self.state) or {})
         summary.update(fit.figures, learner=self._learner.name, weights=space.size, history=training.history)
         w = np.ascontiguousarray(space.fit(fit.w), np.float64)
         if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
             raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
-        if not summary.converged:
+        if summary.converged is not None and not summary.converged:
             log.warning("%s", _unfinished(summary))
         return Model(structure, Space(structure.size, space.index.names), w, summary, fit.working_sets)
 

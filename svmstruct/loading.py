@@ -96,7 +96,16 @@ def _digest(source: bytes) -> str:
 
 
 def _load_file(path: Path) -> Plugin:
-    return Plugin(path.name, import_file(path), digest=_digest(path.read_bytes()))
+    module = import_file(path)
+    return Plugin(path.name, _adapted(module), digest=_digest(path.read_bytes()))
+
+
+def _adapted(module: types.ModuleType) -> Any:
+    """A file without hooks may be written for another interface, which an installed `adapter(module)` recognises."""
+    if any(hasattr(value, "svmstruct_impl") for value in vars(module).values()):
+        return module
+    adapted = (load_entry_point(point).hooks(module) for point in installed("svmstruct.adapters").values())
+    return next((hooks for hooks in adapted if hooks is not None), module)
 
 
 def import_file(path: str | os.PathLike[str]) -> types.ModuleType:

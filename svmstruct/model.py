@@ -1,4 +1,4 @@
-"""A trained model: predicting with it, saving it and loading it."""
+"""A trained model: predicting with it and saving it."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ import numpy as np
 
 import svmstruct
 from svmstruct.batch import Array
-from svmstruct.errors import InputError, UsageError
-from svmstruct.hooks import HookFailure, Hooks
+from svmstruct.errors import UsageError
+from svmstruct.hooks import Hooks
 from svmstruct.hookspecs import Example
-from svmstruct.loading import Plugin, PluginSpec, import_file, installed, load_plugins
-from svmstruct.options import PREDICTION_OPTIONS, Option, Options, resolve_options
+from svmstruct.loading import Plugin, PluginSpec, file_sources, import_file, load_plugins
+from svmstruct.options import PREDICTION_OPTIONS, Options, resolve_options
 from svmstruct.scoring import Evaluation, Tally
 from svmstruct.shard import Shard
 from svmstruct.storage import archive
 from svmstruct.storage.files import PathLike
-from svmstruct.structure import Structure, predictor
+from svmstruct.structure import Structure
 from svmstruct.training import Summary
 from svmstruct.vectors import Entries, Space, read_only
 from svmstruct.workers import available_cores
@@ -58,6 +58,18 @@ class Model:
         self._structure, self._space, self._vector = structure, space, w
         self._weights = space.weights(w)
         self.summary, self.working_sets = summary, working_sets
+
+    @classmethod
+    def assemble(cls, plugin: PluginSpec, state: Any, w: Any, **options: Any) -> Model:
+        """A model from weights that were found elsewhere: an array, or a mapping if Ψ has names."""
+        hooks = Hooks(load_plugins(plugin))
+        resolved = resolve_options([*PREDICTION_OPTIONS, *hooks.collect("add_options")], options)
+        named = isinstance(w, Mapping)
+        vector = np.array(list(w.values()) if named else w, np.float64)
+        space = Space(None, list(w)) if named else Space(len(vector))
+        if vector.ndim != 1 or hooks.first("psi_size", state=state) not in (None, len(vector)):
+            raise UsageError(f"{len(vector)} weights do not fit this state")
+        return cls(Structure(hooks, state, resolved, None if named else len(vector)), space, vector, Summary())
 
     def __copy__(self) -> Model:
         return Model(self._structure, self._space, self._vector, self.summary, self.working_sets)
@@ -125,11 +137,11 @@ class Model:
 
     def marginals(self, x: Any) -> Any:
         """The probabilities of each class, tag or bracket; each plugin's page gives their form."""
-        _require_probabilities(self.summary)
+        require_probabilities(self.summary)
         return self._structure.marginals(self.w, x)
 
     def _log_partition(self, x: Any) -> float:
-        _require_probabilities(self.summary)
+        require_probabilities(self.summary)
         return self._structure.log_partition(self.w, x)
 
     def psi(self, x: Any, y: Any) -> dict[Any, float]:
@@ -175,6 +187,9 @@ class Model:
         return dict(sorted(groups.items()))
 
     def save(self, path: PathLike) -> None:
+        archive.write_archive(path, "model", *self._stored_form())
+
+    def _stored_form(self) -> tuple[dict[str, Any], dict[str, Any]]:
         options = {name: value for name, value in self.options.items() if name not in _NOT_STORED}
         for option in self._structure.hooks.collect("add_options"):
             if option.is_code and (code := options[option.name]) is not None:
@@ -193,7 +208,7 @@ class Model:
         }
         names = self._space.index.names if self._space.named else None
         content = {"state": self._structure.saved_state(), "names": names, "w": archive.pack_weights(self._vector)}
-        archive.write_archive(path, "model", header, content)
+        return header, content
 
 
 class _ModuleReference:
@@ -203,7 +218,7 @@ class _ModuleReference:
         self._module = module
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._module.__name__.startswith("svmstruct_file_"):
+        if self._module.__name__ in file_sources:
             return import_file, (self._module.__file__,)
         return importlib.import_module, (self._module.__name__,)
 
@@ -224,10 +239,12 @@ def _rebuild(
     return Model(Structure(hooks, saved if state is None else state, options, size), Space(size, names), w, summary)
 
 
-def _require_probabilities(summary: Summary) -> None:
+def require_probabilities(summary: Summary) -> None:
     if not summary.get("probabilistic"):
         learner = summary.get("learner")
-        raise UsageError(f"a model from --learner {learner} has scores but no probabilities; train with --learner crf")
+        raise UsageError(
+            f"this {learner or 'imported'} model has scores but no probabilities; train with --learner crf"
+        )
 
 
 def _inputs(xs: Any) -> Iterable[Any]:
@@ -242,97 +259,3 @@ def _is_json(value: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
-
-
-def load(path: PathLike, plugin: PluginSpec = None, **options: Any) -> Model:
-    """Open a model. No code is run from the file, so a plugin that is not installed must be given again.
-
-    The options are those of `svmstruct classify`.
-    """
-    return StoredModel(path, plugin).open(options)
-
-
-class StoredModel:
-    """A model file that has been read, with its plugins found, so that their options are known."""
-
-    def __init__(self, path: PathLike, plugin: PluginSpec) -> None:
-        self._path, given = path, load_plugins(plugin)
-        self._header, self._content = archive.read_archive(path, "model")
-        with archive.reading(path, "model"):
-            stored = [(str(one["name"]), one["installed"], one["sha256"]) for one in self._header["plugins"]]
-        self.hooks = Hooks(self._find_plugins(stored, given))
-        predictor(self.hooks)
-
-    def _find_plugins(self, stored: list[tuple[str, bool, str | None]], given: list[Plugin]) -> list[Plugin]:
-        names = {name for name, _, _ in stored}
-        by_name = {plugin.name: plugin for plugin in given}
-        others = [plugin for plugin in given if plugin.name not in names]
-        plugins = []
-        for name, was_installed, digest in stored:
-            if name in by_name:
-                plugin = by_name[name]
-            elif was_installed and name in installed():
-                (plugin,) = load_plugins(name)
-            elif others:  # the same plugin under another name: renamed, or installed since
-                plugin = others.pop(0)
-            else:
-                advice = "install it" if was_installed else f"give it again with --plugin {name}"
-                raise InputError(f"the model needs the plugin {name}; {advice}", self._path)
-            if digest is not None and plugin.digest not in (None, digest):
-                log.warning("%s differs from the %s that the model was trained with", plugin.name, name)
-            plugins.append(plugin)
-        for plugin in others:
-            if plugin.installed:
-                raise InputError(f"the model is for {' + '.join(sorted(names))}, not for {plugin.name}", self._path)
-        return plugins + others
-
-    def declared_options(self) -> list[Option]:
-        return prediction_options(self.hooks)
-
-    def open(self, given: Mapping[str, Any]) -> Model:
-        now = resolve_options(self.declared_options(), given)
-        with archive.reading(self._path, "model"):
-            defaults = {option.name: option.default for option in self.hooks.collect("add_options")}
-            chosen = {name: value for name, value in now.items() if now.was_given(name)}
-            stored = {name: value for name, value in self._header["options"].items() if name != "format"}
-            options = Options(defaults | dict(now) | stored | chosen, [*self._header["given"], *chosen])
-            w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
-            space = Space(len(w) if names is None else None, names or ())
-            saved, summary = self._content["state"], Summary(self._header["summary"])
-        for option in self.hooks.collect("add_options"):
-            if option.is_code and options[option.name] is not None and option.name not in chosen:
-                absent = _AbsentCode(str(options[option.name]), option.spellings[0], os.fspath(self._path))
-                options = options.replace(**{option.name: absent})
-        if now.probabilities or now.decode == "marginals":
-            _require_probabilities(summary)
-        state = self._restore(saved, options)
-        if space.size != len(w) or self.hooks.first("psi_size", state=state) not in (None, len(w)):
-            raise InputError("the model is damaged: its weights do not fit its state", self._path)
-        return Model(Structure(self.hooks, state, options, None if space.named else len(w)), space, w, summary)
-
-    def _restore(self, saved: Any, options: Options) -> Any:
-        try:
-            state = self.hooks.first("load_state", saved=saved, options=options)
-        except (HookFailure, InputError) as error:
-            if getattr(error, "path", None) is not None:
-                raise
-            raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
-        return saved if state is None else state
-
-
-class _AbsentCode:
-    """Stands in for a function that the model names, which is never imported, and asks for it when called."""
-
-    def __init__(self, name: str, flag: str, path: str) -> None:
-        self.__name__, self._flag, self._path = name, flag, path
-
-    def __call__(self, *arguments: Any) -> Any:
-        raise InputError(f"the model needs the function {self.__name__}; give it again with {self._flag}", self._path)
-
-    def __repr__(self) -> str:
-        return self.__name__
-
-
-def prediction_options(hooks: Hooks) -> list[Option]:
-    declared = {option.name: option for option in [*PREDICTION_OPTIONS, *hooks.collect("add_options")]}
-    return [option for option in declared.values() if option.stage != "learn"]

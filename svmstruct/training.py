@@ -52,8 +52,8 @@ class Progress:
 
 
 class Fit(NamedTuple):
-    """A learner's result: the weights, and figures for the summary, among them `converged`, and `probabilistic` if
-    exp⟨w, Ψ⟩ / Z is a probability.
+    """A learner's result: the weights, and figures for the summary, among them `converged` (None if that has no
+    meaning), and `probabilistic` if exp⟨w, Ψ⟩ / Z is a probability.
 
     `carry` is whatever helps the same learner to start from here with other settings.
     """
@@ -135,6 +135,8 @@ class Training:
         return rows.indices, rows.explicit_values()
 
     def predictions(self, w: Array, indices: Array) -> list[Any]:
+        if len(indices) == 1:  # an online learner's step must not cost the size of w
+            return list(self._shard.predictions(self._view(w), indices))
         parts = self._workers.split(indices)
         return [y for part in self._workers.map(Shard.predictions, w, parts, batch_hook="predict_batch") for y in part]
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from svmstruct.batch import Array
 from svmstruct.errors import UsageError
-from svmstruct.model import Model, StoredModel
+from svmstruct.model import Model
+from svmstruct.stored_model import StoredModel
 from svmstruct.structure import Structure
 from svmstruct.vectors import Space
 

@@ -46,7 +46,10 @@ def train(training: Training) -> Fit:
         stopped_by = training.stop_reason(passes, default_max_passes=10) if mistakes else None
         if stopped_by or not mistakes:
             break
-    return Fit(mean, {"iterations": passes, "mistakes": mistakes, "converged": not mistakes, "stopped_by": stopped_by})
+    return Fit(
+        mean,
+        {"iterations": passes, "mistakes": mistakes, "converged": None if mistakes else True, "stopped_by": stopped_by},
+    )
 
 
 @hookimpl

@@ -171,21 +171,21 @@ class Chains:
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
         lengths, whole = data.lengths(indices), self.loss.name == "zero-one"
         ranks = 1
-        if power is None and not whole:
+        if power is None and not whole and self.loss.exponent == 1:
             paths = self._best_paths(w, data, indices, self.loss.unit)
         else:
-            power, top = 0.0 if whole or not power else power, float(self._costs.max(initial=1))
-            ranks = int(top * lengths.max()) + 1 if power else 2
+            objective = 0.0 if whole else self.loss.exponent * (1.0 if power is None else power), power is not None
+            top, paths = float(self._costs.max(initial=1)), np.empty(lengths.sum(), np.int32)
+            ranks = int(top * lengths.max()) + 1 if objective[0] else 2
             self.check_chart(int(lengths.max()), ranks, "exact search with this loss and rescaling on")
-            paths = np.empty(lengths.sum(), np.int32)
-            ranked.slack_paths(self.layout, w, data.tokens, indices, (data.golds, self._costs, top), power, paths)
+            ranked.worst_paths(self.layout, w, data.tokens, indices, (data.golds, self._costs, top), objective, paths)
         costs, starts = np.empty(len(indices), np.int64), offsets(lengths)
         viterbi.path_costs(data.tokens.starts, data.golds, self._costs, indices, paths, costs)
         differences = SparseRows(*psi.differences(self.layout, data.tokens, data.golds, indices, paths))
         features = len(data.tokens.features[1]) / max(len(data.golds), 1) * len(self.tags)
         return Violations(
             differences,
-            np.minimum(costs, 1.0) if whole else costs * self.loss.unit,
+            np.minimum(costs, 1.0) if whole else (costs * self.loss.unit) ** self.loss.exponent,
             lambda k: self.named(paths[starts[k] : starts[k + 1]]) if costs[k] else None,
             len(paths) * (features + 2 * self.arcs_per_token * ranks),
         )

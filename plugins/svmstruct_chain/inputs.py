@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from svmstruct import InputError
+from svmstruct import InputError, Options
 from svmstruct.blocks import Encoder, SparseRows, TextFile, fit_vectors, load_vectors, read_svmlight
+from svmstruct_kernels import load_map, with_kernel
 
 log = logging.getLogger("svmstruct")
 MAX_LENGTH = 1_000_000
@@ -64,13 +65,13 @@ class Vectors:
         self.encoder, self.on_edges = encoder, on_edges
 
     @classmethod
-    def fit(cls, xs: Sequence[Any], on_edges: bool) -> tuple[Vectors, Observed]:
-        encoder, rows = fit_vectors(xs)
+    def fit(cls, xs: Sequence[Any], options: Options) -> tuple[Vectors, Observed]:
+        (encoder, rows), on_edges = with_kernel(*fit_vectors(xs), options), bool(options.get("edge_features"))
         return cls(encoder, on_edges), Observed(rows, rows if on_edges else NO_ROWS)
 
     @classmethod
-    def load(cls, saved: Mapping[str, Any]) -> Vectors:
-        return cls(load_vectors(saved["encoder"]), saved["on_edges"])
+    def load(cls, saved: Mapping[str, Any], options: Options) -> Vectors:
+        return cls(load_map(saved["encoder"], load_vectors, options), saved["on_edges"])
 
     @property
     def sizes(self) -> tuple[int, int]:

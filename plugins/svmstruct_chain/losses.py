@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from svmstruct.blocks import Array
 
 @dataclass
 class TagLoss:
-    """The number of wrong tags, or 0/1 for the whole sequence. A subclass may give tokens other costs."""
+    """The number of wrong tags to some power, or 0/1 for the whole sequence. A subclass may set other token costs."""
 
     name: str
+    exponent: float = field(default=1.0, kw_only=True)
 
     @property
     def unit(self) -> float:
@@ -32,4 +33,4 @@ class TagLoss:
         if len(y) != len(y_hat):
             raise InputError(f"{len(y)} tags cannot be compared with {len(y_hat)}")
         wrong = sum(map(operator.ne, y, y_hat))
-        return float(wrong > 0 if self.name == "zero-one" else wrong)
+        return float(wrong > 0 if self.name == "zero-one" else wrong**self.exponent)

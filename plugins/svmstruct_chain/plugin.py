@@ -19,6 +19,8 @@ from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequen
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
+from svmstruct_kernels import KernelMap
 
 Example = tuple[Any, Any]
 log = logging.getLogger("svmstruct")
@@ -65,6 +67,7 @@ class Chain:
                 "edge_features", bool, False, "let each feature also meet the pair of the previous tag and this one"
             ),
             Option("format", choices=("svmlight",), stage="both", help="the input format"),
+            *KERNEL_OPTIONS,
         ]
 
     def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
@@ -77,10 +80,10 @@ class Chain:
         return TagSet(saved["names"])
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
-        return Vectors.fit([x for x, _ in examples], bool(options.get("edge_features")))
+        return Vectors.fit([x for x, _ in examples], options)
 
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
-        return Vectors.load(saved)
+        return Vectors.load(saved, options)
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         return TagLoss(options.loss)
@@ -121,7 +124,9 @@ class Chain:
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
         values = observed.features.values
-        state.token_norm = float((values**2).sum() if len(values) else len(observed.features.indices)) / len(data.golds)
+        state.token_norm = float(
+            np.einsum("i,i", values, values) if len(values) else len(observed.features.indices)
+        ) / len(data.golds)
         state.encoded[id(examples)] = data
         return state
 
@@ -133,6 +138,11 @@ class Chain:
     def default_c(self, state: Chains) -> float:
         """Errors are local, so what counts is the mean ‖x‖² of a token, not that of a sequence."""
         return 2 / (state.token_norm or 1.0)
+
+    @hookimpl
+    def summarise(self, state: Chains) -> dict[str, Any]:
+        encoder = getattr(state.observer, "encoder", None)
+        return {"kernel": encoder.description} if isinstance(encoder, KernelMap) else {}
 
     @hookimpl
     def save_state(self, state: Chains) -> dict[str, Any]:

@@ -86,14 +86,21 @@ def k_best_paths(layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, k: 
 
 
 @kernel
-def slack_paths(
-    layout: Layout, w: Array, tokens: Tokens, indices: Array, loss: tuple[Array, Array, float], power: float, out: Array
+def worst_paths(
+    layout: Layout,
+    w: Array,
+    tokens: Tokens,
+    indices: Array,
+    loss: tuple[Array, Array, float],
+    objective: tuple[float, bool],
+    out: Array,
 ) -> None:
-    """Fill `out` with the paths that maximise cost^power · (1 − margin), or the gold ones where nothing is violated.
+    """Fill `out` with the paths that are most violated, or the gold ones where none is.
 
-    `loss` is (gold tags, costs, the largest cost). At power 0 the best and the second-best path suffice.
+    `loss` is (gold tags, costs, the largest cost). `objective` is (power, rescales slack): the violation is
+    cost^power · (1 − margin), or else cost^power − margin. At power 0 the best and the second-best path suffice.
     """
-    golds, costs, largest_cost = loss
+    (golds, costs, largest_cost), (power, rescales_slack) = loss, objective
     space, done = new_workspace(layout), 0
     for i in indices:
         first, length = tokens.starts[i], tokens.starts[i + 1] - tokens.starts[i]
@@ -104,7 +111,8 @@ def slack_paths(
         scores, back = ranked_chart(layout, w, tokens, lattice, space, ranks, gold if power else gold[:0], costs)
         gold_score, worst, largest = path_score(layout, w, tokens, first, gold), -1, 0.0
         for rank in range(ranks):
-            violation = float(rank) ** power * (1 - gold_score + scores[rank])
+            height, margin = float(rank) ** power, gold_score - scores[rank]
+            violation = height * (1 - margin) if rescales_slack else height - margin
             if violation > largest:
                 trace(lattice, back, rank, path)
                 if _differs(path, gold):

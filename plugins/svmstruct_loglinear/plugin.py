@@ -40,6 +40,8 @@ _L2_TIMES_COST = 0.01
 def _check(hooks: Any, options: Options) -> None:
     if hooks.topmost("expectation", "outputs") is None:
         raise hooks.missing("--learner crf", "expectation", "outputs")
+    if hooks.has("initial_constraints"):
+        raise UsageError("the plugin has initial_constraints, which only --learner svm can meet")
     ascent = ("batch", "sgd", "minibatch")
     for name, optimizers in {"learning_rate": ascent, "schedule": ascent, "batch_size": ("minibatch",)}.items():
         if options.was_given(name) and options.optimizer not in optimizers:

@@ -38,6 +38,10 @@ class ClassLoss:
         cost = self.costs.get((str(y), str(y_hat)))
         return max(self.costs.values()) if cost is None else cost
 
+    def matrix(self, labels: Sequence[Any]) -> Array:
+        """Δ [gold, class], or an empty matrix if the kernels can work it out."""
+        return cost_matrix(self.costs, labels, None) if self.costs else np.empty((0, 0))
+
 
 @dataclass
 class Classes:
@@ -60,7 +64,7 @@ class Classes:
 
     @functools.cached_property
     def layout(self) -> kernels.Layout:
-        costs = cost_matrix(self.loss.costs, self.labels.names, None) if self.loss.costs else np.empty((0, 0))
+        costs = self.loss.matrix(self.labels.names)
         return kernels.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:

@@ -81,7 +81,7 @@ def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRow
     return ColumnEncoder.fit(xs, options) if isinstance(xs[0], str | Row) else fit_vectors(xs)
 
 
-def load_encoder(saved: Mapping[str, Any], options: Options) -> Encoder:
+def load_encoder(saved: Mapping[str, Any]) -> Encoder:
     return ColumnEncoder.load(saved) if saved["kind"] == "columns" else load_vectors(saved)
 
 

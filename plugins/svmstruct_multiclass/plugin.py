@@ -15,7 +15,6 @@ from svmstruct.blocks import (
     Labels,
     LabelScorer,
     PairTable,
-    SparseRows,
     bounded,
     keeps_all_pairs,
     line_up,
@@ -23,6 +22,8 @@ from svmstruct.blocks import (
     read_lines,
     spelling_of,
 )
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
+from svmstruct_kernels import KernelMap, load_map, with_kernel
 from svmstruct_multiclass import inputs, softmax
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
 from svmstruct_multiclass.columns import ColumnEncoder
@@ -47,6 +48,7 @@ class Multiclass:
             *self.loss_options(),
             PAIRS_OPTION,
             *inputs.OPTIONS,
+            *KERNEL_OPTIONS,
             Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
             Option(
                 "k_best",
@@ -81,11 +83,8 @@ class Multiclass:
         """The names of the blocks of Ψ, and the blocks of each class."""
         return list(labels), np.arange(len(labels), dtype=np.int32)[:, None]
 
-    def fit_encoder(self, xs: Sequence[Any], options: Options) -> tuple[Any, SparseRows]:
-        return inputs.fit_encoder(xs, options)
-
-    def load_encoder(self, saved: dict[str, Any], options: Options) -> Any:
-        return inputs.load_encoder(saved, options)
+    def fit_labels(self, ys: Sequence[Any]) -> Labels:
+        return Labels.fit(ys, "class label")
 
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Classes | None) -> Iterator[Example]:
@@ -93,15 +92,16 @@ class Multiclass:
             return inputs.read(path, options, None, ())
         # A model that was trained from Python may have numbers as labels.
         known = {inputs.one_line(label): label for label in state.labels.names}
-        return ((x, known.get(y, y)) for x, y in inputs.read(path, options, state.encoder, state.labels.names))
+        encoder = state.encoder.base if isinstance(state.encoder, KernelMap) else state.encoder
+        return ((x, known.get(y, y)) for x, y in inputs.read(path, options, encoder, state.labels.names))
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Classes:
         xs, ys = [x for x, _ in examples], [y for _, y in examples]
-        labels = Labels.fit(ys, "class label")
+        labels = self.fit_labels(ys)
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
-        encoder, rows = self.fit_encoder(xs, options)
+        encoder, rows = with_kernel(*inputs.fit_encoder(xs, options), options)
         data = Packed(inputs.one_row_each(rows, xs), labels.numbers(ys))
         if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
             table = PairTable.full(0, encoder.size, len(nodes))
@@ -114,13 +114,17 @@ class Multiclass:
         return _COLUMNS_COST if isinstance(state.encoder, ColumnEncoder) and state.encoder.is_scaled else None
 
     @hookimpl
+    def summarise(self, state: Classes) -> dict[str, Any]:
+        return {"kernel": state.encoder.description} if isinstance(state.encoder, KernelMap) else {}
+
+    @hookimpl
     def save_state(self, state: Classes) -> dict[str, Any]:
         parts = {"encoder": state.encoder.save(), "table": state.table.save(), "loss": vars(state.loss)}
         return {"labels": state.labels.names, "nodes": state.nodes, "paths": state.paths, **parts}
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
-        encoder, nodes = self.load_encoder(saved["encoder"], options), saved["nodes"]
+        encoder, nodes = load_map(saved["encoder"], inputs.load_encoder, options), saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         return Classes(Labels(saved["labels"]), nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
 

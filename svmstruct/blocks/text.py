@@ -46,9 +46,9 @@ class TextFile:
     `head()` shows the beginning without using it up, so that a reader can detect the format even on a pipe.
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, longest_line: int = MAX_LINE) -> None:
         self.path = os.fspath(path)
-        self._blocks = _line_blocks(self.path)
+        self._blocks = _line_blocks(self.path, longest_line)
         self._peeked: list[tuple[int, str]] = []
 
     @property
@@ -86,25 +86,27 @@ def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     return TextFile(path).lines()
 
 
-def _line_blocks(path: str) -> Iterator[tuple[int, str]]:
+def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
     decoder = _Decoder(path)
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    line, unfinished = 1, ""
+    line, unfinished, waiting = 1, list[str](), 0
     for chunk in itertools.chain(_byte_chunks(path), [b""]):
-        text = unfinished + line_ends.decode(decoder.decode(chunk, line), final=not chunk)
-        if not chunk:
-            text = text.removesuffix("\x1a")  # the end-of-file mark of DOS tools
-            text += "\n" if text and not text.endswith("\n") else ""
-        if len(text) > MAX_LINE and not 0 <= text.find("\n") <= MAX_LINE:
-            raise InputError(f"the line is longer than the limit of {MAX_LINE:,} characters", path, line)
+        text = line_ends.decode(decoder.decode(chunk, line), final=not chunk)
         if "\0" in text:
             place = line + text.count("\n", 0, text.index("\0"))
             raise InputError("this is not a text file (it holds a NUL byte)", path, place)
+        if not chunk:
+            text, unfinished = ("".join(unfinished) + text).removesuffix("\x1a"), []  # DOS tools end files with that
+            text += "\n" if text and not text.endswith("\n") else ""
         cut = text.rfind("\n") + 1
-        whole, unfinished = text[:cut], text[cut:]
-        if whole:
+        if chunk and waiting + (text.find("\n") if cut else len(text)) > longest:
+            raise InputError(f"the line is longer than the limit of {longest:,} characters", path, line)
+        if cut:
+            whole, unfinished, waiting = "".join([*unfinished, text[:cut]]), [], 0
             yield line, whole if whole.isascii() else _normalise(whole)
             line += whole.count("\n")
+        unfinished.append(text[cut:])
+        waiting += len(text) - cut
 
 
 def _normalise(lines: str) -> str:

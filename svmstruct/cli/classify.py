@@ -1,5 +1,6 @@
 """`svmstruct classify`."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -8,10 +9,10 @@ from svmstruct.cli.console import results_only, show_evaluation
 from svmstruct.errors import UsageError
 from svmstruct.hooks import Hooks
 from svmstruct.loading import load_plugins
-from svmstruct.model import StoredModel, prediction_options
 from svmstruct.prediction import classify
 from svmstruct.storage.archive import is_archive
 from svmstruct.storage.files import check_outputs
+from svmstruct.stored_model import StoredModel, prediction_options
 
 
 def main(argv: Sequence[str]) -> None:
@@ -34,8 +35,9 @@ def main(argv: Sequence[str]) -> None:
 
     # The model's plugins say which options there are, so the model is found first, by its content.
     plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
-    if found is None and not wants_help(argv):
-        found = parser.parse_known_intermixed_args(argv)[0].model
+    if found is None and not wants_help(argv):  # another program's model, or a mistake
+        files = [word for word in argv if word not in plugins and (word == "-" or os.path.exists(word))]
+        found = files[1] if len(files) > 1 else parser.parse_known_intermixed_args(argv)[0].model
     with results_only("--json" in argv):
         stored = None if found is None else StoredModel(found, plugins)
     parser.add_options(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 
 def describe(progress: Progress) -> str:
-    figures = {name: value for name, value in progress.figures.items() if value is not None and name != "target"}
+    figures = {
+        name: value
+        for name, value in progress.figures.items()
+        if value is not None and name not in ("target", "active_rows")
+    }
     shown = [
         f"{_label(name)} {value:.6g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in figures.items()

@@ -12,6 +12,7 @@ import numpy as np
 from svmstruct import clock
 from svmstruct.batch import Array
 from svmstruct.engine.choice import ChosenSolver
+from svmstruct.engine.constraints import InitialConstraints
 from svmstruct.engine.cost import default_cost
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.joint import Unbounded
@@ -63,6 +64,7 @@ class CuttingPlanes:
             training, self._formulation, self._costs
         )
         self._sets = self._separator.sets
+        self._stated = InitialConstraints(training, self._formulation, self._c / count, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
         self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
         if training.previous is not None and training.previous.carry is not None:
@@ -81,7 +83,7 @@ class CuttingPlanes:
 
     def _adopt(self, sets: WorkingSets, form: tuple[Formulation, bool]) -> None:
         """Start from the rows and the α that another C left."""
-        if form == (self._formulation, self._options.one_slack):
+        if form == (self._formulation, self._options.one_slack) and not self._sets.count:
             sets.sets[["limit", "ridge"]] = self._sets.sets[["limit", "ridge"]]
             self._sets = self._separator.sets = sets
             self._state.dual = sets.settle(self._state.w)
@@ -134,6 +136,7 @@ class CuttingPlanes:
     def _separate(self, measuring: bool) -> Pass:
         state = self._state
         if measuring:
+            self._stated.project(state.w)
             state.dual = self._sets.settle(state.w)
         random = None if measuring else self._training.random(2 * state.iteration)
         found = self._separator.run(state.w, self._threshold(), random)
@@ -167,7 +170,8 @@ class CuttingPlanes:
             primal = half_norm * scale**2
         else:
             return
-        if primal < state.primal or not state.exact:
+        primal += self._stated.penalty(state.w)
+        if primal < (state.primal if state.exact else math.inf):
             state.primal, state.best_w, state.best_slacks = primal, state.w * scale, slacks.copy()
 
     def _converged(self, found: Pass) -> bool:
@@ -187,18 +191,22 @@ class CuttingPlanes:
         try:
             self._solver.optimise(self._sets, state.w, Goal(wanted, self._hard, found.effort, state.tightness, random))
         except Unbounded:
-            raise _inseparable("the constraints contradict each other") from None
+            raise self._infeasible("the constraints contradict each other") from None
         state.dual = self._sets.dual(state.w)
         self._sets.tidy()
         if self._hard and state.best_w is None:
             self._check_separable()
+
+    def _infeasible(self, reason: str) -> TrainingError:
+        return _inseparable(reason) if self._hard else TrainingError(f"the initial_constraints cannot be met: {reason}")
 
     def _check_separable(self) -> None:
         """No w of length 1 has a margin above ‖Σ α·a‖ / Σ α."""
         lengths = self._sets.squared_lengths()
         if (lengths == 0).any():
             raise _inseparable("a wrong output has the same Ψ as the right one")
-        total = self._sets.rows["alpha"][self._sets.slots()].sum()
+        rows = self._sets.rows[self._sets.slots()]
+        total = (rows["alpha"] * rows["b"]).sum()
         if squared_norm(self._state.w) < (SMALLEST_RELATIVE_MARGIN * total) ** 2 * lengths.max(initial=0):
             raise _inseparable(f"any margin would be below {SMALLEST_RELATIVE_MARGIN:g} of the longest δΨ")
 
@@ -215,12 +223,13 @@ class CuttingPlanes:
             estimate=None if known else state.estimate,
             target=self._target(),
             rows=self._sets.count,
+            active_rows=self._sets.active_count,
         )
 
     def _finish(self, converged: bool, stopped_by: str | None, seconds: float) -> Fit:
         state, training = self._state, self._training
         if state.best_w is None or state.best_slacks is None:
-            raise _inseparable(f"no separating w was found before {stopped_by} ended the search")
+            raise self._infeasible(f"no w that meets the constraints was found before {stopped_by} ended the search")
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
         figures: dict[str, Any] = {
             "primal": state.primal,
@@ -236,6 +245,11 @@ class CuttingPlanes:
             "stopped_by": None if converged else stopped_by,
             "formulation": self._formulation.name,
             "C": None if self._hard else self._c,
+            "rows": self._sets.count,
+            "active_rows": self._sets.active_count,
+            "longest_row": math.sqrt(self._sets.squared_lengths().max(initial=0)),
+            "mean_slack": float(state.best_slacks.mean()),
+            "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),
             "oracle_share": oracle_share,
             "qp_share": 1 - oracle_share,
             "training_loss": training.mean_loss(state.best_w),

@@ -68,7 +68,7 @@ class JointSolver:
         self.struggled |= status != _SOLVED
         if status == _INTERRUPTED:
             signal.raise_signal(signal.SIGINT)
-        if status in _UNBOUNDED and np.isinf(sets.sets["limit"]).any() and not sets.sets["ridge"].any():
+        if status in _UNBOUNDED and (np.isinf(sets.sets["limit"]) & (sets.sets["ridge"] == 0)).any():
             raise Unbounded
         if status not in (_SOLVED, _INACCURATE, _ITERATION_LIMIT):
             return None
@@ -85,7 +85,10 @@ def _dual_problem(cvxpy: Any, sets: WorkingSets) -> tuple[Any, Any, float]:
     occupied, owners = np.unique(sets.owners(), return_inverse=True)
     limits, ridges = sets.sets["limit"][occupied], sets.sets["ridge"][occupied]
     height = float(np.abs(b).mean()) or 1.0
-    unit = min(height / (sets.squared_lengths().mean() + ridges.mean() or 1.0), float(limits.mean()))
+    unit = min(
+        height / (sets.squared_lengths().mean() + ridges.mean() or 1.0),
+        float(np.median(limits[np.isfinite(limits)]) if np.isfinite(limits).any() else np.inf),
+    )
 
     alpha = cvxpy.Variable(len(b), nonneg=True)
     totals = csr_array((np.ones(len(b)), (owners, np.arange(len(b)))))

@@ -45,6 +45,10 @@ class WorkingSets:
         return int(self.sets["count"].sum())
 
     @property
+    def active_count(self) -> int:
+        return int(np.count_nonzero(self.rows["alpha"][self.slots()]))
+
+    @property
     def added(self) -> int:
         return int(self.used[ADDED])
 
@@ -63,17 +67,31 @@ class WorkingSets:
     def scratch(self) -> Array:
         return np.empty((2, int(self.sets["count"].max()) + 1))
 
-    def offer(
-        self, members: Array, differences: SparseRows, factors: Array, b: Array, w: Array, threshold: float, solve: bool
-    ) -> Array:
-        """Offer one row to each member; see `block_kernels.offer`. Returns the verdicts."""
+    def extend(self, limits: Array, ridges: Array) -> None:
+        if len(limits):
+            self.sets = np.concatenate([self.sets, WorkingSets(limits, ridges).sets])
+
+    def _make_room(self, members: Array, rows: SparseRows) -> int:
+        """For one more row in each member. Returns the size of the largest afterwards."""
         slots, cells, largest = row_kernels.room_needed(self.sets, members)
-        entries = self.used[ENTRIES] + len(differences.indices) + 1
+        entries = self.used[ENTRIES] + len(rows.indices) + 1
         _reserve(self.rows, self.used[SLOTS] + slots)
         _reserve(self.gram, self.used[CELLS] + cells)
         _reserve(self.indices, entries)
         _reserve(self.values, entries)
-        _reserve(self._table, 8 * int(np.diff(differences.starts).max()))
+        _reserve(self._table, 8 * int(np.diff(rows.starts).max()))
+        return largest
+
+    def add_permanent(self, i: int, row: SparseRows, b: float) -> None:
+        self._make_room(np.array([i]), row)
+        row_kernels.insert(self.store, self.used, i, (row.indices, row.explicit_values()), 1.0, b, self._table)
+        self.rows["idle"][self.sets["first"][i] + self.sets["count"][i] - 1] = -(2**62)
+
+    def offer(
+        self, members: Array, differences: SparseRows, factors: Array, b: Array, w: Array, threshold: float, solve: bool
+    ) -> Array:
+        """Offer one row to each member; see `block_kernels.offer`. Returns the verdicts."""
+        largest = self._make_room(members, differences)
         offered = (differences.starts, differences.indices, differences.explicit_values(), factors, b)
         scratch, verdicts = (np.empty((2, largest)), self._table), np.empty(len(members), np.int8)
         block_kernels.offer(self.store, self.used, members, offered, w, threshold, solve, scratch, verdicts)

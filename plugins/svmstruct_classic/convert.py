@@ -1,0 +1,32 @@
+"""`svmstruct convert`."""
+
+from collections.abc import Sequence
+
+import svmstruct
+from svmstruct.blocks import Parser, check_outputs
+
+
+def convert(argv: Sequence[str]) -> None:
+    """Convert a model to or from the format of SVM-multiclass and SVM-hmm."""
+    parser = Parser(
+        "svmstruct convert MODEL CONVERTED",
+        "Turn a text model of SVM-multiclass or SVM-hmm into ours, or one of ours into theirs.",
+        "svmstruct convert svm_struct_model my.model",
+    )
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("converted", metavar="CONVERTED")
+    arguments = parser.parse(argv)
+    check_outputs([arguments.converted], [arguments.model])
+
+    # Imported here so that listing the commands stays quick.
+    from svmstruct_classic import export, model_text
+
+    model = svmstruct.load(arguments.model)
+    if model_text.is_classic(arguments.model):
+        model.save(arguments.converted)
+        return
+    try:
+        model_text.write(arguments.converted, *export.from_model(model))
+    except svmstruct.InputError as error:
+        error.path = error.path or arguments.model
+        raise

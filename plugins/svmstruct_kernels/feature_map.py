@@ -1,0 +1,141 @@
+"""The map x ↦ k(x, landmarks) · K^(−1/2), where K is the landmarks' own kernel matrix.
+
+With every training vector as a landmark, a linear model on these features is exactly the kernel model. With a sample of
+them it is the Nyström approximation.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import InputError, Option, Options, UsageError
+from svmstruct.blocks import Array, Encoder, SparseRows, bounded, path_or_value, positive, user_function
+from svmstruct_kernels.functions import NAMES, Kernel
+
+MAX_EXACT = 3000
+MAX_LANDMARKS = 10_000
+MAX_VALUES = 2**28
+_ROWS_AT_ONCE = 2048
+_NEGATIVE, _NEGLIGIBLE = 1e-7, 1e-11
+
+OPTIONS = [
+    Option("kernel", choices=NAMES, help=f"a kernel on the features, exact for up to {MAX_EXACT:,} training vectors"),
+    Option(
+        "gamma", positive, help="the kernel's scale (default: 1 over the mean ‖x‖², for rbf 2 over the mean ‖a − b‖²)"
+    ),
+    Option("degree", bounded(int, 1, 100), 3, "the power of the polynomial kernel"),
+    Option("coef0", bounded(float, -1e300), 1.0, "the constant in the polynomial and sigmoid kernels"),
+    Option(
+        "kernel_function",
+        path_or_value,
+        help="your own kernel: f(A, B) gives the matrix for the rows of two arrays",
+        stage="both",
+        metavar="FILE.py:FUNCTION",
+        is_code=True,
+    ),
+    Option(
+        "nystroem", bounded(int, 1, MAX_LANDMARKS), metavar="M", help="approximate the kernel with M training vectors"
+    ),
+]
+
+
+class KernelMap:
+    """An encoder on top of `base`. Without a `projection` [landmark, feature], the features are the kernel values."""
+
+    def __init__(
+        self, base: Encoder, kernel: Kernel, landmarks: SparseRows, projection: Array | None, options: Mapping[str, Any]
+    ) -> None:
+        self.base, self.kernel, self.landmarks, self.projection = base, kernel, landmarks, projection
+        self._matrix, self._is_exact = landmarks.to_scipy(max(base.size, 1)), not options.get("nystroem")
+        self._function = user_function(options["kernel_function"], "kernel") if kernel.name == "custom" else None
+
+    @property
+    def size(self) -> int:
+        return len(self.landmarks) if self.projection is None else self.projection.shape[1]
+
+    @property
+    def description(self) -> str:
+        method = "exact" if self._is_exact else "Nyström approximation"
+        return f"{self.kernel.name}, {method} on {len(self.landmarks):,} vectors"
+
+    def orthonormalise(self) -> None:
+        matrix = self.kernel.matrix(self._matrix, self._matrix, self._function)
+        values, vectors = np.linalg.eigh(matrix)
+        if values[0] < -_NEGATIVE * abs(values).max() or not np.allclose(matrix, matrix.T) or values[-1] <= 0:
+            raise InputError(
+                f"the {self.kernel.name} kernel's matrix here is not symmetric and positive semi-definite (its "
+                f"eigenvalues run from {values[0]:.3g} to {values[-1]:.3g}), so training has no optimum; use rbf or poly"
+            )
+        kept = values > _NEGLIGIBLE * values[-1]
+        self.projection = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
+
+    def map(self, rows: SparseRows) -> SparseRows:
+        values = np.empty((len(rows), self.size))
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows.slice(first, first + _ROWS_AT_ONCE).to_scipy(self._matrix.shape[1])
+            own = self.kernel.matrix(part, self._matrix, self._function)
+            values[first : first + _ROWS_AT_ONCE] = own if self.projection is None else own @ self.projection
+        columns = np.tile(np.arange(self.size, dtype=np.uint32), len(rows))
+        return SparseRows(np.arange(len(rows) + 1) * self.size, columns, values.ravel())
+
+    def encode(self, xs: Sequence[Any]) -> SparseRows:
+        return self.map(self.base.encode(xs))
+
+    def name(self, feature: int) -> str:
+        return f"kernel feature {feature + 1}"
+
+    def save(self) -> dict[str, Any]:
+        parts = {"kernel": tuple(self.kernel), "landmarks": self.landmarks.arrays, "projection": self.projection}
+        return {"kind": "kernel", "base": self.base.save(), **parts}
+
+
+def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Encoder, SparseRows]:
+    """The encoder and the training rows under the kernel that the options ask for, if any."""
+    name = options.get("kernel") or ("custom" if options.get("kernel_function") else "linear")
+    needs = {"gamma": NAMES[1:4], "degree": ("poly",), "coef0": ("poly", "sigmoid"), "nystroem": NAMES[1:]}
+    for option, kernels in (needs | {"kernel_function": ("custom",)}).items():
+        if options.was_given(option) and name not in kernels:
+            raise UsageError(f"--{option.replace('_', '-')} has no effect on the {name} kernel")
+    if name == "linear":
+        return base, rows
+    if name == "custom" and not options.kernel_function:
+        raise UsageError("--kernel custom needs --kernel-function")
+    if options.nystroem is None and len(rows) > MAX_EXACT:
+        raise InputError(
+            f"an exact kernel takes at most {MAX_EXACT:,} training vectors, and there are {len(rows):,}; "
+            "ask for an approximation with `svmstruct learn --nystroem 500`, or more"
+        )
+    chosen = np.sort(np.random.default_rng(options.seed).permutation(len(rows))[: options.nystroem])
+    if len(rows) * len(chosen) > MAX_VALUES:
+        raise InputError(f"{len(rows):,} vectors times --nystroem {len(chosen):,} is above the limit of {MAX_VALUES:,}")
+    landmarks = SparseRows.concatenate([rows.slice(row, row + 1) for row in chosen.tolist()])
+    kernel = Kernel(name, options.gamma or _usual_gamma(name, rows), options.degree, options.coef0)
+    mapped = KernelMap(base, kernel, landmarks, None, options)
+    mapped.orthonormalise()
+    return mapped, mapped.map(rows)
+
+
+def _usual_gamma(name: str, rows: SparseRows) -> float:
+    values = rows.explicit_values()
+    spread = (values**2).sum() / len(rows)
+    if name == "rbf":  # the mean ‖a − b‖² is twice the variance
+        spread -= ((np.bincount(rows.indices, values) / len(rows)) ** 2).sum()
+    return float(1 / spread) if spread > 0 else 1.0
+
+
+def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], Encoder], options: Options) -> Encoder:
+    """The inverse of `save`, for an encoder with or without a kernel."""
+    if saved["kind"] != "kernel":
+        return load_base(saved)
+    base, landmarks, projection = load_base(saved["base"]), SparseRows(*saved["landmarks"]), saved["projection"]
+    starts, indices, _ = landmarks.arrays
+    sound = (
+        starts[0] == 0 and starts[-1] == len(indices) and (np.diff(starts) >= 0).all() and saved["kernel"][0] in NAMES
+    )
+    sound = sound and indices.dtype == np.uint32 and (indices < base.size).all()
+    if not sound or (projection is not None and (projection.ndim != 2 or len(projection) != len(landmarks))):
+        raise InputError("its kernel's vectors are inconsistent")
+    return KernelMap(base, Kernel(*saved["kernel"]), landmarks, projection, options)
