@@ -1,6 +1,7 @@
 """The other programs. Each function loads its data, then times the work alone, on one core."""
 
 import itertools
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -66,6 +67,7 @@ def dlib_chain(path: str) -> dict[str, Any]:
     """dlib stops when its bound on the mean slack's error is below ε, which is a gap of C·ε, as ours is."""
     import dlib
     import numpy as np
+
     import numpy_chain as chain
 
     examples, calls = list(chain.read_examples(path)), itertools.count()
@@ -86,3 +88,32 @@ def dlib_chain(path: str) -> dict[str, Any]:
     began = time.perf_counter()
     dlib.solve_structural_svm_problem(Problem())
     return {"seconds": time.perf_counter() - began, "oracle_calls": next(calls)}
+
+
+def liblinear(path: str) -> dict[str, Any]:
+    """At this tolerance Crammer-Singer ends within 0.1% of the optimum."""
+    from sklearn.datasets import load_svmlight_file
+    from sklearn.svm import LinearSVC
+
+    features, labels = load_svmlight_file(path)
+    features.indices, features.indptr = features.indices.astype("int32"), features.indptr.astype("int32")
+    began = time.perf_counter()
+    LinearSVC(multi_class="crammer_singer", C=1000 / len(labels), fit_intercept=False, tol=0.1).fit(features, labels)
+    return {"seconds": time.perf_counter() - began}
+
+
+def crfsuite_tag(folder: str, scratch: str) -> dict[str, Any]:
+    """The sentences are converted to CRFsuite's own type beforehand."""
+    import pycrfsuite
+
+    model, tagger = f"{scratch}/crfsuite.model", pycrfsuite.Tagger()
+    if not os.path.exists(model):
+        crfsuite_train(f"{folder}/chunk.train.dat", "ap", {"max_iterations": 10}, model)
+    tagger.open(model)
+    sentences = [
+        pycrfsuite.ItemSequence(attributes) for attributes, _ in attribute_sequences(f"{folder}/chunk.test.dat")
+    ]
+    began = time.perf_counter()
+    for sentence in sentences:
+        tagger.tag(sentence)
+    return {"seconds": time.perf_counter() - began}

@@ -1,6 +1,8 @@
 """What is timed: each workload of ours, and the peer that it is compared with."""
 
+import json
 import sys
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +18,7 @@ class Folders(NamedTuple):
 class Peer(NamedTuple):
     name: str
     run: Callable[[Folders], Timing]
+    is_slow: bool = False
 
 
 class Workload(NamedTuple):
@@ -31,7 +34,10 @@ class Workload(NamedTuple):
 def learning(flags: str, file: str) -> Callable[[Folders, int], Timing]:
     def run(folders: Folders, jobs: int) -> Timing:
         model = folders.scratch / "model"
-        return svmstruct("learn", *flags.split(), "--jobs", jobs, "--json", folders.data / file, model)
+        timing = svmstruct("learn", *flags.split(), "--jobs", jobs, "--json", folders.data / file, model)
+        with zipfile.ZipFile(model) as archive:
+            timing.result["history"] = json.loads(archive.read("header.json"))["summary"]["history"]
+        return timing
 
     return run
 
@@ -49,10 +55,12 @@ def in_process(function: str) -> Callable[[Folders, int], Timing]:
 
 Y = Peer("Y", lambda folders: inner("peers", "yardstick", folders.data / "chunk.train.dat"))
 CRFSUITE_LBFGS = Peer(
-    "CRFsuite L-BFGS", lambda folders: inner("peers", "crfsuite_lbfgs", folders.data / "chunk.train.dat")
+    "CRFsuite L-BFGS", lambda folders: inner("peers", "crfsuite_lbfgs", folders.data / "chunk.train.dat"), True
 )
-NLTK = Peer("NLTK Viterbi", lambda folders: inner("peers", "nltk_parse", folders.data))
-DLIB = Peer("dlib", lambda folders: inner("peers", "dlib_chain", folders.data / "ocr.test.dat"))
+NLTK = Peer("NLTK Viterbi", lambda folders: inner("peers", "nltk_parse", folders.data), True)
+DLIB = Peer("dlib", lambda folders: inner("peers", "dlib_chain", folders.data / "ocr.test.dat"), True)
+LIBLINEAR = Peer("LIBLINEAR", lambda folders: inner("peers", "liblinear", folders.data / "letters.train.dat"))
+CRFSUITE_TAGGER = Peer("CRFsuite tagger", lambda folders: inner("peers", "crfsuite_tag", folders.data, folders.scratch))
 
 WORKLOADS = [
     Workload(
@@ -92,5 +100,7 @@ WORKLOADS = [
         Y,
         1,
     ),
+    Workload("letters", "letters, fitting to 0.1%", in_process("fit_letters"), LIBLINEAR, 1),
+    Workload("tagging", "tagging chunk.test, loaded", in_process("tag"), CRFSUITE_TAGGER, 1 / 3),
     Workload("parsing", "GUM, parsing 60 short sentences", in_process("parse"), NLTK, 1 / 300),
 ]

@@ -77,6 +77,10 @@ class Session:
 
     def _workers(self, options: Options) -> Workers:
         hooks = self._shard.structure.hooks
+        if options.cluster is not None:
+            from svmstruct.workers.cluster import Cluster
+
+            return Cluster(self._shard, self._space, options.cluster, options.jobs)
         if (options.jobs or 1) > 1 and not (hooks.has("most_violated_batch") and hooks.has("predict_batch")):
             from svmstruct.workers.processes import Processes
 
@@ -99,6 +103,7 @@ class Session:
         with self._training(structure.options, callback) as training:
             fit = self._last = self._learner.train(training)
             summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
+            summary.update(training._workers.figures())
         summary.update(structure.hooks.first("summarise", state=self.state) or {})
         summary.update(fit.figures, learner=self._learner.name, weights=space.size, history=training.history)
         w = np.ascontiguousarray(space.fit(fit.w), np.float64)

@@ -20,7 +20,7 @@ from svmstruct.errors import UsageError
 from svmstruct.hooks import Hooks
 from svmstruct.hookspecs import Example
 from svmstruct.loading import Plugin, PluginSpec, file_sources, import_file, load_plugins
-from svmstruct.options import PREDICTION_OPTIONS, Options, resolve_options
+from svmstruct.options import PREDICTION_OPTIONS, RUN_ONLY, Options, resolve_options
 from svmstruct.scoring import Evaluation, Tally
 from svmstruct.shard import Shard
 from svmstruct.storage import archive
@@ -36,8 +36,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("svmstruct")
 _EXAMPLES_PER_THREAD = 200
 _WEIGHTS_TO_NAME = 200_000
-# These steer one run, and say nothing about the model.
-_NOT_STORED = ("jobs", "weights", "warm_start", "dev", "keep_working_sets")
 
 
 class Model:
@@ -190,7 +188,7 @@ class Model:
         archive.write_archive(path, "model", *self._stored_form())
 
     def _stored_form(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        options = {name: value for name, value in self.options.items() if name not in _NOT_STORED}
+        options = {name: value for name, value in self.options.items() if name not in RUN_ONLY}
         for option in self._structure.hooks.collect("add_options"):
             if option.is_code and (code := options[option.name]) is not None:
                 options[option.name] = (

@@ -136,3 +136,5 @@ PREDICTION_OPTIONS = (
     Option("probabilities", bool, False, "write probabilities too (models from --learner crf)", stage="classify"),
     Option("decode", str, "best", "the best output, or the best by marginals (crf)", ("best", "marginals"), "classify"),
 )
+# These steer one run and may be large or live objects. They are neither stored nor sent to other processes.
+RUN_ONLY = ("jobs", "cluster", "weights", "warm_start", "dev", "checkpoint", "resume")

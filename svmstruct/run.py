@@ -18,6 +18,12 @@ RUN_OPTIONS = (
     Option("learner", default="svm", metavar="NAME", help="how w is found: svm, or one that a plugin contributes"),
     Option("seed", bounded(int, 0), 0, "seed of the order in which examples are visited"),
     *PREDICTION_OPTIONS,
+    Option(
+        "cluster",
+        path_or_value,
+        metavar="ADDRESS|local",
+        help="run the searches on a Dask cluster; local starts one here",
+    ),
     Option("max_passes", bounded(int, 1), help="stop after this many passes over the data"),
     Option("time_limit", positive, metavar="SECONDS", help="stop optimising after this long, and keep the best model"),
     Option("warm_start", path_or_value, metavar="MODEL", names_input=True, help="start from this model's weights"),

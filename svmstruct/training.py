@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +23,8 @@ from svmstruct.workers import Workers
 if TYPE_CHECKING:
     from svmstruct.engine.working_sets import WorkingSet
 
+# Below this many operations, waking a thread and moving w to its core costs more than it saves.
+_WORTH_A_THREAD = 8e6
 _STANDARD_KEYS = (
     *("examples", "primal", "dual", "gap", "converged", "certified"),
     *("iterations", "constraints", "oracle_calls", "qp", "seconds"),
@@ -108,6 +111,7 @@ class Training:
         self._stop_request: str | None = None
         self._supports: dict[int, Array] = {}
         self._arbitrary: Array | None = None
+        self._effort_per_example = 0.0
 
     @property
     def size(self) -> int:
@@ -148,8 +152,10 @@ class Training:
 
     def violations(self, w: Array, indices: Array, power: float | None) -> Iterator[tuple[Array, Violations]]:
         """The oracle's answers at w, in parts, each with the indices that it covers. All are found before the first."""
-        parts = self._workers.split(indices)
+        is_light = self._effort_per_example * len(indices) < _WORTH_A_THREAD
+        parts = self._workers.split(indices, 1 if is_light else None)
         answers = list(self._workers.map(Shard.violations, w, parts, power, batch_hook="most_violated_batch"))
+        self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
         for part, answer in zip(parts, answers, strict=True):
             yield part, self._numbered(answer) if isinstance(answer, list) else self._checked(answer, len(part))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from svmstruct import InputError, Violations
 from svmstruct.blocks import Array, SparseRows, offsets
-from svmstruct_chain import lattice, psi, ranked, viterbi
+from svmstruct_chain import lattice, psi, ranked, simple, viterbi
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
@@ -24,10 +24,11 @@ Tags = tuple[Any, ...]
 
 
 class Packed(NamedTuple):
-    """`golds` has a tag number for each token, or -1."""
+    """`golds` has a tag number for each token, or -1. `derived` keeps what is worked out on first use."""
 
     tokens: lattice.Tokens
     golds: Array
+    derived: dict[str, Any]
 
     def lengths(self, indices: Array) -> Array:
         return self.tokens.starts[indices + 1] - self.tokens.starts[indices]
@@ -103,9 +104,9 @@ class Chains:
         return tokens._replace(choices=rows.arrays)
 
     def is_simple(self, data: Packed) -> bool:
-        """Whether the kernels in `simple` apply."""
-        has_extras = len(data.tokens.edges[0]) > 1 or len(data.tokens.choices[0]) > 1
-        return self.shape.order == 1 and not self.is_inexact and not has_extras
+        """Whether the Viterbi of `simple` applies."""
+        has_dense_edges = self.shape.edge_features and not len(self.tables.edge.starts)
+        return self.shape.order == 1 and not (self.is_inexact or has_dense_edges or len(data.tokens.choices[0]) > 1)
 
     def check_chart(self, length: int, ranks: int, purpose: str) -> None:
         """Refuse a sequence whose chart would take too much memory, before any is taken."""
@@ -126,7 +127,9 @@ class Chains:
         # Where tags are independent, a beam of one is exact, and spares the search over pairs.
         independent = not self.shape.order and not self.layout.allowed.size
         layout = self.layout._replace(beam=1) if independent else self.layout
-        viterbi.best_paths(layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores))
+        (simple if self.is_simple(data) else viterbi).best_paths(
+            layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores)
+        )
         if not scores.min() > -np.inf:
             raise InputError("no legal sequence of tags fits the pinned tags, or the scores overflow")
         return paths
@@ -183,6 +186,7 @@ class Chains:
         viterbi.path_costs(data.tokens.starts, data.golds, self._costs, indices, paths, costs)
         differences = SparseRows(*psi.differences(self.layout, data.tokens, data.golds, indices, paths))
         features = len(data.tokens.features[1]) / max(len(data.golds), 1) * len(self.tags)
+        features += 2 * self.arcs_per_token * bool(self.shape.edge_features)
         return Violations(
             differences,
             np.minimum(costs, 1.0) if whole else (costs * self.loss.unit) ** self.loss.exponent,
@@ -204,4 +208,4 @@ def pack_observed(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: 
     else:
         each = ([None] * length if y is None else tags.inward(y) for length, y in zip(lengths, ys, strict=True))
         golds = tags.numbers(itertools.chain.from_iterable(each)).astype(np.int32)
-    return Packed(lattice.Tokens(starts, *(rows.arrays for rows in observed)), golds)
+    return Packed(lattice.Tokens(starts, *(rows.arrays for rows in observed)), golds, {})

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array
+from svmstruct.blocks import Array, SparseRows
 from svmstruct_chain import lattice, psi, simple, sums, viterbi
 from svmstruct_chain.chains import Chains, Packed, Tags
+from svmstruct_chain.frequent import Split
+
+_WORTH_SPREADING = 200
+_SPLITTING = threading.Lock()
 
 
 class Marginals(NamedTuple):
@@ -23,12 +28,32 @@ class Marginals(NamedTuple):
 def add_likelihood(state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
     state.check_chart(int(data.lengths(indices).max()), 4, "forward-backward on")
     total, layout = 0.0, state.layout
-    if state.is_simple(data) and not layout.allowed.size:
-        total, indices = simple.add_likelihood(layout, w, data.tokens, data.golds, indices, weights, gradient)
+    if state.is_simple(data) and not layout.allowed.size and not state.shape.edge_features:
+        total, indices = _add_simple(state, w, data, indices, weights, gradient)
     if len(indices):
         total += sums.add_expectations(layout, w, data.tokens, indices, weights, gradient)
         total -= psi.subtract_golds(layout, w, data.tokens, data.golds, indices, weights, gradient)
     return total
+
+
+def _add_simple(
+    state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
+) -> tuple[float, Array]:
+    emission, rows = state.tables.emission, SparseRows(*data.tokens.features)
+    split = Split.none(emission.width, rows)
+    if len(emission.starts) and len(indices) >= _WORTH_SPREADING:
+        with _SPLITTING:
+            split = data.derived.get("split") or data.derived.setdefault("split", Split.of(emission, rows))
+    own_w, own_gradient = np.zeros((2, split.table.end))
+    own_w[split.cells] = w[split.positions]
+    own_w.flags.writeable = False
+    tokens, frequent = (
+        data.tokens._replace(features=split.rare.arrays),
+        (split.table.arrays, split.frequent.arrays, own_w, own_gradient),
+    )
+    result = simple.add_likelihood(state.layout, w, tokens, data.golds, indices, weights, gradient, frequent)
+    gradient[split.positions] += own_gradient[split.cells]
+    return result
 
 
 def expectation(state: Chains, w: Array, data: Packed) -> tuple[float, Array]:

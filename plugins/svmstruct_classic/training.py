@@ -24,7 +24,7 @@ def quieten(line: CommandLine) -> None:
         logging.getLogger("svmstruct").setLevel(logging.WARNING)
 
 
-def train(data: Any, plugin: Any, line: CommandLine, **options: Any) -> svmstruct.Model:
+def train(data: Any, plugin: Any, line: CommandLine, callback: Any = None, **options: Any) -> svmstruct.Model:
     """Train by the flags, print the progress and the summary, and write the dual values if they are asked for."""
     values, power = line.values, line.values["-p"]
 
@@ -32,7 +32,10 @@ def train(data: Any, plugin: Any, line: CommandLine, **options: Any) -> svmstruc
         figures = progress.figures
         gap = (figures["estimate"] if figures["gap"] is None else figures["gap"]) / values["-c"]
         counts = f"NumConst={figures['rows']}, SV={figures['active_rows']}"
-        print(f"Iter {progress.iteration}: ({counts}, CEps={gap:.4f}, QPEps={values['-e']:.4f})", flush=True)
+        if values["-v"] > 0:
+            print(f"Iter {progress.iteration}: ({counts}, CEps={gap:.4f}, QPEps={values['-e']:.4f})", flush=True)
+        if callback is not None:
+            callback(progress)
 
     # Their squared slacks have no ½, which is our objective at twice the C.
     settings = {
@@ -44,7 +47,7 @@ def train(data: Any, plugin: Any, line: CommandLine, **options: Any) -> svmstruc
     settings |= {
         "qp": "block",
         "keep_working_sets": values["-a"] is not None,
-        "callback": show if values["-v"] > 0 else None,
+        "callback": show,
     }
     began = time.process_time()
     model = svmstruct.learn(data, plugin, **settings | options)

@@ -32,6 +32,10 @@ def score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, 
     for node in range(nodes.shape[1]):
         nodes[0, node] = 0.0
     add_scores(layout.table, w, rows, row, nodes)
+    if paths.shape[1] == 1 and len(paths) == nodes.shape[1]:  # flat classes
+        for label in range(unsigned(len(paths))):
+            scores[label] = nodes[0, unsigned(paths[label, 0])]
+        return
     for label in range(len(paths)):
         total = nodes[0, unsigned(paths[label, 0])]
         for depth in range(1, paths.shape[1]):
@@ -74,8 +78,14 @@ def most_violated(
         gold = golds[indices[k]]
         score_classes(layout, w, rows, indices[k], nodes, scores)
         worst, worst_loss, largest = gold, 0.0, 0.0
+        if not len(costs) and not layout.tree_loss:  # with 0/1 loss every formulation wants the best wrong class
+            rival, scores[gold] = scores[gold] - 1, -np.inf
+            for label in range(unsigned(len(scores))):
+                worst, rival = (signed(label), scores[label]) if scores[label] > rival else (worst, rival)
+            found[0][k], found[1][k] = worst, worst != gold
+            continue
         for label in range(len(scores)):
-            loss = costs[gold, label] if len(costs) else _tree_loss(paths, gold, label) if layout.tree_loss else 1.0
+            loss = costs[gold, label] if len(costs) else _tree_loss(paths, gold, label)
             margin = scores[gold] - scores[label]
             if power == MARGIN:
                 violation = loss - margin

@@ -47,9 +47,11 @@ class Scheme(NamedTuple):
     def spans(self, tags: Sequence[Any]) -> list[Span]:
         """A stray I or E opens an entity, and so does a change of type."""
         spans: list[Span] = []
-        start, open_type = -1, ""
+        start, open_type, plain, outside = -1, "", self.name == "plain", self.outside
         for position, tag in enumerate(tags):
-            prefix, kind = self.parts(tag)
+            if start < 0 and tag == outside:
+                continue
+            prefix, kind = _parts(tag, plain, outside)
             if start >= 0 and (prefix in "OBS" or kind != open_type):
                 spans.append(Span(open_type, start, position))
                 start = -1

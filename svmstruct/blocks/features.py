@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -54,8 +55,7 @@ class FeatureIndex:
 
     def numbers(self, names: Iterable[Hashable]) -> Array:
         """The number of each name, or -1, as an int64 array."""
-        get = self._numbers.get
-        return np.array([get(name, -1) for name in names], np.int64)
+        return np.fromiter(map(self._numbers.get, names, itertools.repeat(-1)), np.int64)
 
 
 def known_entries(starts: Array, features: Array, values: Array = NO_VALUES) -> SparseRows:

@@ -8,6 +8,7 @@ import hashlib
 import logging
 import os
 import pickle
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -18,13 +19,16 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core import caching, event, serialize
+from numba.core.runtime import rtsys
 
 from svmstruct import clock
 
 log = logging.getLogger("svmstruct")
 Function = TypeVar("Function", bound=Callable[..., Any])
 _DIGEST_BYTES = 32
-_kernels: set[Any] = set()
+_MAKES_ARRAYS = frozenset(["empty", "zeros", "ones", "full"])
+_BUNDLED = frozenset(f"svmstruct{name}" for name in ("", "_chain", "_loglinear", "_multiclass", "_pcfg", "_tagger"))
+_kernels: dict[Any, bool] = {}
 
 # Casts for use in kernels. An unsigned index skips the test for a negative one, which lets loops vectorise.
 signed: Any = np.int64
@@ -42,11 +46,28 @@ def strict_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, fastmath: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)(function)
+    borrows = _only_borrows(function)
+    options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(_nrt=not borrows, **options)(function)
     if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
-        _kernels.add(dispatcher)
+        _kernels[dispatcher] = borrows
         dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def _only_borrows(function: Any) -> bool:
+    """Whether a kernel is known to make and return no array, so that it can do without reference counts.
+
+    Those are atomic, and threads that share their arrays spend more time on them than on the arithmetic.
+    """
+    returned = str(function.__annotations__.get("return", "?"))
+    if not re.fullmatch(r"(<class '|'>|tuple|None|int|float|bool|[][, ])+", returned):
+        return False
+    if function.__module__.partition(".")[0] not in _BUNDLED:
+        return False  # the test below knows only how the bundled kernels make arrays
+    names = function.__code__.co_names
+    callees = [function.__globals__[name] for name in names if hasattr(function.__globals__.get(name), "py_func")]
+    return not _MAKES_ARRAYS.intersection(names) and all(_kernels.get(callee) for callee in callees)
 
 
 class _Cache(caching.NullCache):
@@ -76,7 +97,8 @@ class _Cache(caching.NullCache):
         return Path(self._codec.locator.get_cache_path(), ".".join([name, *parts, "kernel"]))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Not `context.refresh()`, which imports all of numba's library and scipy.linalg, and only compiling needs.
+        rtsys.initialize(context)
         if self._codec is None:
             return None
         with contextlib.suppress(OSError):

@@ -47,6 +47,10 @@ def total(values: Lanes) -> float:
     return float(values.sum())
 
 
+def prefetch(array: Array, at: int) -> None:
+    """Ask for this element's cache line, of any contiguous array. The position may lie outside it."""
+
+
 def _power_of_two(shifted: Lanes) -> Lanes:
     """2^k, given k + _ROUNDER, whose low bits are k."""
     return ((shifted.view(np.int64) + 1023) << 52).view(np.float64)
@@ -68,7 +72,9 @@ def _compiled(function: Any, result: Any, *kinds: Any) -> Callable[[Any], None]:
     def register(emit: Any) -> None:
         def result_type(*given: Any) -> Any:
             arrays_fit = all(
-                one.layout == "C" and one.dtype == types.float64 for one in given if isinstance(one, types.Array)
+                one.layout == "C" and (one.dtype == types.float64 or function is prefetch)
+                for one in given
+                if isinstance(one, types.Array)
             )
             return result if arrays_fit and all(map(isinstance, given, kinds)) else None
 
@@ -124,8 +130,21 @@ def _emit_load(builder: Any, data: Any, at: Any, count: Any) -> Any:
 
 @_compiled(store, types.none, types.Array, types.Integer, types.Integer, _LanesType)
 def _emit_store(builder: Any, data: Any, at: Any, count: Any, values: Any) -> None:
-    arguments = values, _address(builder, data, at), _INT(8), _mask(builder, count)
-    _call(builder, "llvm.masked.store.v8f64.p0", ir.VoidType(), *arguments)
+    # Not a masked store, which on many processors is slower than these branches.
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
+        with whole:
+            builder.store(values, _address(builder, data, at), align=8)
+        with part:
+            for lane in range(LANES - 1):
+                with builder.if_then(builder.icmp_signed(">", count, count.type(lane))):
+                    place = builder.gep(data, [builder.add(at, at.type(lane))])
+                    builder.store(builder.extract_element(values, _INT(lane)), place)
+
+
+@_compiled(prefetch, types.none, types.Array, types.Integer)
+def _emit_prefetch(builder: Any, data: Any, at: Any) -> None:
+    address = builder.bitcast(builder.gep(data, [at]), ir.IntType(8).as_pointer())
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
 
 @_compiled(choose, _TYPE, _LanesType, _LanesType, _LanesType, _LanesType)

@@ -10,13 +10,15 @@ import numpy as np
 
 from svmstruct.batch import Array, SparseRows, offsets, stretches
 from svmstruct.blocks.jit import kernel, signed, unsigned
-from svmstruct.blocks.lanes import LANES, load, splat, store
+from svmstruct.blocks.lanes import LANES, load, prefetch, splat, store
 from svmstruct.errors import InputError, UsageError
 from svmstruct.options import Option
 
 log = logging.getLogger("svmstruct")
 DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
+_FITS_IN_CACHE = 2**18
+_ROWS_AHEAD = 2
 Rows = tuple[Array, Array, Array]
 Table = tuple[int, int, Array, Array]
 
@@ -134,12 +136,25 @@ def pair_position(table: Table, feature: int, column: int) -> int:
 
 
 @kernel
+def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
+    """Rare features lie far apart in a large w, and waiting for each in turn would take most of the time."""
+    offset, width, starts, _ = table
+    row_starts, features, _ = rows
+    if len(w) > _FITS_IN_CACHE and len(starts) == 0 and row + 1 < len(row_starts):
+        for entry in range(row_starts[row], row_starts[row + 1]):
+            first = offset + signed(features[entry]) * width
+            for column in range(0, min(width, 64) + LANES - 1, LANES):
+                prefetch(w, first + min(column, width - 1))
+
+
+@kernel
 def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
     """scores[r, c] += Σ_f x[first + r, f] · w[f, c], for scores [row, width]."""
     offset, width, starts, columns = table
     row_starts, features, values = rows
     for r in range(len(scores)):
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
         for column in range(0, 0 if len(starts) else width, LANES):
             sums = load(scores, r * width + column, width - column)
             for entry in range(begin, end):
@@ -178,6 +193,12 @@ def emit_pairs(table: Table, rows: Rows, row: int, column: int, sign: float, out
     """Write sign · x[row], placed in `column`, to the (indices, values) in `out` from `at`. Returns the new end."""
     row_starts, features, values = rows
     out_indices, out_values = out
+    if len(table[2]) == 0:  # on its own, so that it vectorises
+        begin, count = unsigned(row_starts[row]), row_starts[row + 1] - row_starts[row]
+        for entry in range(unsigned(count)):
+            out_indices[unsigned(at) + entry] = table[0] + column + signed(features[begin + entry]) * table[1]
+            out_values[unsigned(at) + entry] = sign * values[begin + entry] if len(values) else sign
+        return at + count
     for entry in range(row_starts[row], row_starts[row + 1]):
         position = pair_position(table, features[entry], column)
         if position >= 0:

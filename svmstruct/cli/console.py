@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -41,6 +42,9 @@ def guarded(command: Callable[[], int | None]) -> int:
     handler, level = _Notices(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    # Reading makes millions of small objects and no cycles; looking for some at the usual rate is slow.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 50)
     try:
         status = command() or 0
         sys.stdout.flush()
@@ -61,6 +65,7 @@ def guarded(command: Callable[[], int | None]) -> int:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+        gc.set_threshold(*thresholds)
 
 
 def _fail(message: Any, status: int) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from svmstruct.batch import Array
@@ -9,11 +11,14 @@ from svmstruct.engine import block_kernels
 from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import WorkingSets
 
-_MOST_SWEEPS = 50
+# Work is counted in sweeps over all stored rows.
+_FEWEST_SWEEPS, _MOST_SWEEPS = 1.5, 50
 # A stored non-zero costs a cache miss, where the oracle's arithmetic is vectorised.
-_EFFORT_PER_NONZERO = 10
+_EFFORT_PER_NONZERO = 30
 # Sweeps over a small problem are cheaper than the Python around an oracle pass.
-_LEAST_EFFORT = 3e7
+_LEAST_EFFORT = 5e7
+# Sets with less than this share of the mean gap are skipped, except in every few sweeps.
+_SETTLED, _SWEEPS_PER_FULL_ONE = 0.2, 5
 
 
 class BlockSolver:
@@ -23,13 +28,18 @@ class BlockSolver:
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         """Sweep the stored rows until the goal is met, or an oracle pass would be the better buy."""
         cost = _EFFORT_PER_NONZERO * sets.nonzeros() + 100 * sets.count + 30_000
-        budget = min(max(goal.oracle_effort, 3 * cost), _MOST_SWEEPS * cost)
-        sweeps = int(max(budget, _LEAST_EFFORT) / goal.tightness**0.5 / cost)
-        patience = max(2 * sweeps, 10 if len(sets.sets) > 1 else 50 * sweeps)
-        scratch, gaps = sets.scratch(), sets.sets["gap"]
-        occupied = np.flatnonzero(sets.sets["count"])
-        for _ in range(sweeps):
-            block_kernels.sweep(sets.store, goal.random.permutation(occupied), w, patience, scratch)
-            left = gaps[occupied]
-            if (left.max(initial=0) if goal.worst_only else left.sum()) <= goal.gap:
+        effort = max(float(np.clip(goal.oracle_effort, _FEWEST_SWEEPS * cost, _MOST_SWEEPS * cost)), _LEAST_EFFORT)
+        budget = effort / goal.tightness**0.5 / cost
+        # The dearer a row was to find, the longer it is kept.
+        sets.patience = int(max(2 * budget, 3) if len(sets.sets) > 1 else 50 * budget)
+        scratch, gaps, occupied = sets.scratch(), sets.sets["gap"], np.flatnonzero(sets.sets["count"])
+        for sweep in itertools.count(1):
+            if budget <= 0 or not len(occupied):
                 break
+            own = gaps[occupied]
+            is_fresh = sweep > 1 and sweep % _SWEEPS_PER_FULL_ONE == 1
+            if is_fresh and (own.max() if goal.worst_only else own.sum()) <= goal.gap:
+                break
+            chosen = occupied[own >= _SETTLED * own.mean()] if sweep % _SWEEPS_PER_FULL_ONE else occupied
+            block_kernels.sweep(sets.store, goal.random.permutation(chosen), w, sets.patience, scratch)
+            budget -= max(len(chosen) / len(occupied), 0.2)

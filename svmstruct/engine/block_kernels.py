@@ -6,6 +6,7 @@ import numpy as np
 
 from svmstruct.batch import Array
 from svmstruct.blocks.jit import kernel
+from svmstruct.blocks.lanes import prefetch
 from svmstruct.engine.row_kernels import Store, age, insert, local_gap, measure, sparse_add, sparse_dot
 
 # What became of an offered row.
@@ -70,11 +71,30 @@ def solve_set(store: Store, i: int, w: Array, h: Array, change: Array) -> None:
 
 
 @kernel
+def _look_ahead(store: Store, order: Array, k: int) -> None:
+    """In a random order, a set, its rows and their non-zeros are three cache misses, unless asked for early."""
+    sets, rows, gram, indices, values = store
+    if k + 6 < len(order):
+        prefetch(sets, order[k + 6])
+        later, soon = sets[order[k + 4]], sets[order[k + 2]]
+        prefetch(gram, later["gram"])
+        for j in range(later["count"] + 1):
+            prefetch(rows, later["first"] + j)
+        for j in range(soon["count"]):
+            start, end = rows[soon["first"] + j]["start"], rows[soon["first"] + j]["end"]
+            for entry in range(start, min(end, start + 64), 8):
+                prefetch(indices, entry)
+                prefetch(values, entry)
+
+
+@kernel
 def sweep(store: Store, order: Array, w: Array, patience: int, scratch: Array) -> None:
     """Solve each set in turn, noting the gap that it had. `scratch` is [2, largest set]."""
     sets, rows = store[0], store[1]
     h, change = scratch[0], scratch[1]
-    for i in order:
+    for k in range(len(order)):
+        i = order[k]
+        _look_ahead(store, order, k)
         slack = measure(store, i, w, h)
         sets[i]["gap"] = local_gap(sets[i], rows, h, slack)
         solve_set(store, i, w, h, change)
@@ -89,20 +109,21 @@ def offer(
     offered: tuple[Array, Array, Array, Array, Array],
     w: Array,
     threshold: float,
-    solve: bool,
+    patience: int,
     scratch: tuple[Array, Array],
     verdicts: Array,
 ) -> None:
     """Offer each member set its row, and add those that exceed the set's slack by more than `threshold`.
 
     `offered` is (starts, indices, values, factors, b). Each set's slack and gap at w are noted, the offered row
-    included. With `solve`, each set is then solved, so that w moves from one member to the next.
+    included. With a `patience` above 0, each set is then solved and aged, so that w moves from one member to the next.
     """
     sets, rows = store[0], store[1]
     starts, indices, values, factors, targets = offered
     h, change, table = scratch[0][0], scratch[0][1], scratch[1]
     for k in range(len(members)):
         i, start, end, b = members[k], starts[k], starts[k + 1], targets[k]
+        _look_ahead(store, members, k)
         stored = measure(store, i, w, h)
         product = factors[k] * sparse_dot(w, indices, values, start, end)
         found, scale = b - product, abs(b) + abs(product)
@@ -118,8 +139,9 @@ def offer(
             verdicts[k] = NEW
         elif max(found, 0.0) < stored - _ORACLE_TOLERANCE * (scale + stored + 1):
             verdicts[k] = BEATEN
-        if solve:
+        if patience:
             solve_set(store, i, w, h, change)
+            age(store, i, patience)
 
 
 @kernel

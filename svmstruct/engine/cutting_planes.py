@@ -21,6 +21,7 @@ from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.errors import TrainingError
+from svmstruct.storage.archive import pack_weights, unpack_weights
 from svmstruct.training import Fit, Training
 
 log = logging.getLogger("svmstruct")
@@ -39,7 +40,7 @@ class _State:
     iteration: int = 0
     dual: float = 0.0
     primal: float = math.inf
-    best_w: Array | None = None
+    best_w: dict[str, Any] | None = None
     best_slacks: Array | None = None
     estimate: float = math.inf
     measure_next: bool = False
@@ -172,7 +173,7 @@ class CuttingPlanes:
             return
         primal += self._stated.penalty(state.w)
         if primal < (state.primal if state.exact else math.inf):
-            state.primal, state.best_w, state.best_slacks = primal, state.w * scale, slacks.copy()
+            state.primal, state.best_w, state.best_slacks = primal, pack_weights(state.w, scale), slacks.copy()
 
     def _converged(self, found: Pass) -> bool:
         state = self._state
@@ -230,6 +231,9 @@ class CuttingPlanes:
         state, training = self._state, self._training
         if state.best_w is None or state.best_slacks is None:
             raise self._infeasible(f"no w that meets the constraints was found before {stopped_by} ended the search")
+        kept = self._options.keep_working_sets
+        views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
+        w = training.fit(unpack_weights(state.best_w, into=state.w))
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
         figures: dict[str, Any] = {
             "primal": state.primal,
@@ -252,14 +256,12 @@ class CuttingPlanes:
             "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),
             "oracle_share": oracle_share,
             "qp_share": 1 - oracle_share,
-            "training_loss": training.mean_loss(state.best_w),
+            "training_loss": training.mean_loss(w),
             "loss_bound": self._formulation.risk_bound(training.example_weights, state.best_slacks),
         }
         if not state.exact:
             figures["loss_bound"] = None
-        kept = self._options.keep_working_sets
-        views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
-        return Fit(state.best_w, figures, views, (self._sets, (self._formulation, self._options.one_slack)))
+        return Fit(w, figures, views, (self._sets, (self._formulation, self._options.one_slack)))
 
 
 def _inseparable(reason: str) -> TrainingError:

@@ -57,17 +57,20 @@ class Separator:
                 wrong[~wrong] = [found.output(k) is not None for k in np.flatnonzero(~wrong).tolist()]
             yield members, found, *self._formulation.rows(losses, wrong)
 
-    def _batches(self, order: Array) -> list[Array]:
+    def _batches(self, order: Array, moving: bool = False) -> list[Array]:
         if self._training._workers.once_per_pass:
             return [order]
-        size = min(max(len(order) // _BATCHES_PER_PASS, _SMALLEST_BATCH), _LARGEST_BATCH)
+        size = min(
+            max(len(order) // (_BATCHES_PER_PASS if moving else 8), _SMALLEST_BATCH),
+            _LARGEST_BATCH * (1 if moving else 4),
+        )
         return [order[first : first + size] for first in range(0, len(order), size)]
 
     def run(self, w: Array, threshold: float, random: np.random.Generator | None) -> Pass:
         """With a generator, visit the examples in its order and solve each set at once; without, keep w fixed."""
         order = self._examples if random is None else random.permutation(self._examples)
         before, effort, beaten = self.sets.added, 0.0, None
-        for batch in self._batches(order):
+        for batch in self._batches(order, random is not None):
             for members, found, factors, b in self._answers(w, batch):
                 w, serial = self._training.fit(w), self.sets.added
                 verdicts = self.sets.offer(members, found.differences, factors, b, w, threshold, random is not None)

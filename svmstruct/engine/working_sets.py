@@ -34,6 +34,7 @@ class WorkingSets:
         self.indices, self.values = np.zeros(1, np.uint32), np.zeros(1)
         self.used = np.zeros(4, np.int64)
         self.outputs: dict[int, Any] = {}
+        self.patience = 4  # how many visits a row may stay idle; the block solver adjusts it
         self._table = np.zeros(16, np.int32)
 
     @property
@@ -94,7 +95,9 @@ class WorkingSets:
         largest = self._make_room(members, differences)
         offered = (differences.starts, differences.indices, differences.explicit_values(), factors, b)
         scratch, verdicts = (np.empty((2, largest)), self._table), np.empty(len(members), np.int8)
-        block_kernels.offer(self.store, self.used, members, offered, w, threshold, solve, scratch, verdicts)
+        block_kernels.offer(
+            self.store, self.used, members, offered, w, threshold, self.patience * solve, scratch, verdicts
+        )
         return verdicts
 
     def tidy(self) -> None:

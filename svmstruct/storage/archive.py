@@ -107,20 +107,23 @@ def _fill(member: IO[bytes], size: int) -> Array:
     return buffer
 
 
-def pack_weights(w: Array) -> dict[str, Any]:
-    """w as one bit per weight, set where it is not zero, and those weights."""
+def pack_weights(w: Array, scale: float = 1.0) -> dict[str, Any]:
+    """scale · w as one bit per weight, set where it is not zero, and those weights."""
     used = w != 0
-    return {"size": len(w), "nonzero": np.packbits(used), "values": w[used]}
+    return {"size": len(w), "nonzero": np.packbits(used), "values": w[np.flatnonzero(used)] * scale}
 
 
-def unpack_weights(packed: dict[str, Any]) -> Array:
+def unpack_weights(packed: dict[str, Any], into: Array | None = None) -> Array:
+    """`into` is an array whose memory may be reused."""
     size, bits, values = packed["size"], packed["nonzero"], packed["values"]
     if bits.shape != ((size + 7) // 8,) or values.dtype != np.float64 or not np.isfinite(values).all():
         raise InputError("its weights do not match their stated number, or are not finite")
     used = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
     if used.shape != values.shape:
         raise InputError("its weights do not match their stated number")
-    w = np.zeros(size)
+    w = np.zeros(size) if into is None else into[:size]
+    if into is not None:
+        w.fill(0)
     w[used] = values
     return w
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import pickle
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import cloudpickle
 
 from svmstruct import loading
 from svmstruct.errors import PluginError
+from svmstruct.options import RUN_ONLY
 from svmstruct.shard import Shard
 
 
@@ -18,8 +20,12 @@ class Parcel(NamedTuple):
 
     @classmethod
     def of(cls, shard: Shard) -> Parcel:
+        structure = copy.copy(shard.structure)
+        structure.options = structure.options.replace(**dict.fromkeys(RUN_ONLY))
         try:
-            return cls(list(loading.file_sources.values()), cloudpickle.dumps(shard))
+            return cls(
+                list(loading.file_sources.values()), cloudpickle.dumps(Shard(structure, shard.examples, shard.first))
+            )
         except (pickle.PicklingError, TypeError) as error:
             raise PluginError(f"the plugin or its examples cannot be sent to other processes: {error}") from None
 

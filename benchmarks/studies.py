@@ -1,0 +1,116 @@
+"""Measurements of svmstruct against itself: start-up, serving, growth with the data, and clusters."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from measure import HERE, inner, svmstruct
+from workloads import Folders, learning
+
+CHUNK = "--plugin chain --no-boundary -e 0.1"
+
+
+def _table(header: str, rows: Sequence[Sequence[object]]) -> str:
+    lines = [header.split(";"), ["---"] * len(rows[0]), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def startup(folders: Folders) -> str:
+    small = (
+        "learn",
+        "--plugin",
+        "chain",
+        "--qp",
+        "block",
+        HERE.parent / "examples/data/weather.train.dat",
+        folders.scratch / "model",
+    )
+    first, later = (
+        svmstruct(*small, environment={"NUMBA_CACHE_DIR": str(folders.scratch / "cache")}) for _ in range(2)
+    )
+    learning("--plugin ner --max-passes 6", "esp.train.conll")(folders, 2)
+    served = inner("ours", "serve", folders.scratch / "model", folders.data / "esp.test.conll")
+    rows = [
+        ["`svmstruct --help`", f"{min(svmstruct('--help').seconds for _ in range(3)):.2f} s"],
+        ["Compiling, on the first `learn --plugin chain`", f"{first.seconds - later.seconds:.1f} s"],
+        ["Loading the esp NER model, up to its first answer", f"{served.seconds:.2f} s, {served.megabytes:.0f} MB"],
+        [
+            f"One sentence per call (median, {served.result['words']:.0f} words)",
+            f"{1000 * served.result['latency']:.2f} ms",
+        ],
+    ]
+    return _table("Step;Cost", rows)
+
+
+def _write_entities(path: Path, tokens: int) -> None:
+    """18 types in IOB2, which is 37 tags. Words are Zipfian, so the vocabulary grows with the text."""
+    random = np.random.default_rng(0)
+    with path.open("w") as file:
+        for _ in range(tokens // 20):
+            words, tags = [f"w{rank}" for rank in random.zipf(1.25, 20)], ["O"] * 20
+            for start in (random.integers(1, 7), random.integers(11, 17)):
+                kind = random.integers(18)
+                words[start - 1] = f"cue{kind if random.random() < 0.7 else random.integers(18)}"
+                for position in range(start, start + random.integers(1, 4)):
+                    words[position] = f"N{random.zipf(1.3) * 18 + kind}"
+                    tags[position] = f"{'I' if position > start else 'B'}-T{kind}"
+            file.write("".join(f"{word} {tag}\n" for word, tag in zip(words, tags, strict=True)) + "\n")
+
+
+def _write_copies(source: Path, path: Path, copies: int) -> None:
+    """Each copy gets its own qids and feature numbers, by digits appended to them."""
+    text = source.read_text()
+    with path.open("w") as file:
+        for copy in range(copies):
+            own = re.sub(r"qid:\d+", rf"\g<0>0{copy}", text)
+            file.write(own.replace(":1 ", f"{copy}:1 ").replace(":1\n", f"{copy}:1\n"))
+
+
+def growth(folders: Folders) -> str:
+    generated, rows = Folders(folders.scratch, folders.scratch), []
+    for tokens in (500_000, 2_000_000):
+        _write_entities(folders.scratch / "entities", tokens)
+        rows.append((f"NER, {tokens:,} generated tokens, 37 tags", learning("--plugin ner", "entities")(generated, 2)))
+    rows.append(("chunk", learning(f"{CHUNK} -c 1000", "chunk.train.dat")(folders, 2)))
+    _write_copies(folders.data / "chunk.train.dat", folders.scratch / "copies", 10)
+    rows.append(("ten copies of chunk, same C/n", learning(f"{CHUNK} -c 10000", "copies")(generated, 2)))
+    cells = [[name, f"{one.seconds:.1f} s", f"{one.megabytes:.0f} MB", one.result["iterations"]] for name, one in rows]
+    return _table("Workload;Time;Memory;Passes", cells)
+
+
+def workers(folders: Folders) -> str:
+    """Time per pass of the optimisation alone. The first pass, which sends the shards, is left out."""
+    problems = {
+        "parser, up to 15 tokens": (
+            "--plugin pcfg --max-length 15 -p 2 -o 1 --qp block --max-passes 3",
+            "gum.train.ptb",
+        ),
+        "CRF, chunk": (
+            "--plugin chain --no-boundary --learner crf --pairs seen --l2 2 --max-passes 15",
+            "chunk.train.dat",
+        ),
+        "plain-numpy chain, ocr": (f"--plugin {HERE / 'numpy_chain.py'} -c 1 --max-passes 3", "ocr.train.dat"),
+    }
+    rows = []
+    for name, (flags, file) in problems.items():
+        runs = [
+            learning(flags + more, file)(folders, jobs).result
+            for more, jobs in [("", 1), ("", 2), (" --cluster local", 2)]
+        ]
+        one, two, cluster = (np.diff([each["seconds"] for each in run["history"]]).mean() for run in runs)
+        traffic = f"{runs[2]['bytes_out_per_pass'] / 1e6:.2g} MB out, {runs[2]['bytes_in_per_pass'] / 1e6:.2g} MB in"
+        rows.append(
+            [
+                name,
+                f"{one:.2f} s",
+                f"{two:.2f} s ({one / two:.2f}×)",
+                f"{cluster:.2f} s ({one / cluster:.2f}×)",
+                traffic,
+            ]
+        )
+    return _table("Time per pass;`--jobs 1`;`--jobs 2`;`--cluster local`, 2 workers;Traffic per pass", rows)
+
+
+STUDIES: dict[str, Callable[[Folders], str]] = {"startup": startup, "workers": workers, "growth": growth}
