@@ -31,6 +31,7 @@ from svmstruct.workers.threads import Threads
 
 log = logging.getLogger("svmstruct")
 Callback = Callable[[Progress], Any] | None
+OnStart = Callable[[Training], Any] | None
 
 
 def learn(
@@ -45,11 +46,11 @@ def learn(
     return learn_with(Run(plugin, options.get("learner")), data, options, callback)
 
 
-def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
+def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback, on_start: OnStart = None) -> Model:
     options = run.resolve(given)
     with blaming(data):
         examples, weights = training_set(run.hooks, data, options)
-        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback)
+        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, on_start)
 
 
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
@@ -96,11 +97,13 @@ class Session:
         with self._training(self._shard.structure.options) as training:
             return self._learner.grid(training)
 
-    def train(self, setting: Mapping[str, Any], callback: Callback = None) -> Model:
+    def train(self, setting: Mapping[str, Any], callback: Callback = None, on_start: OnStart = None) -> Model:
         """`setting` overrides options of the learner."""
         structure, space = copy.copy(self._shard.structure), self._space
         structure.options = structure.options.replace(**setting)
         with self._training(structure.options, callback) as training:
+            if on_start is not None:
+                on_start(training)
             fit = self._last = self._learner.train(training)
             summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
             summary.update(training._workers.figures())
@@ -116,6 +119,7 @@ class Session:
 
 def _unfinished(summary: Summary) -> str:
     message = f"training did not converge: it was ended by {summary.get('stopped_by') or 'a limit'}"
-    if summary.certified and summary.gap is not None:
-        return f"{message}; the objective {summary.primal:.6g} is at most {summary.gap:.3g} above the optimum"
+    bound = summary.get("gap_bound") if summary.gap is None else summary.gap
+    if bound is not None:
+        return f"{message}; the objective {summary.primal:.6g} is at most {bound:.3g} above the optimum"
     return f"{message}; the distance to the optimum is unknown"

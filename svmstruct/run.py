@@ -28,6 +28,9 @@ RUN_OPTIONS = (
     Option("time_limit", positive, metavar="SECONDS", help="stop optimising after this long, and keep the best model"),
     Option("warm_start", path_or_value, metavar="MODEL", names_input=True, help="start from this model's weights"),
     Option("weights", path_or_value, metavar="FILE", names_input=True, help="example weights, one number per line"),
+    Option("checkpoint", path_or_value, metavar="FILE", help="save the state of training here, between passes"),
+    Option("checkpoint_every", bounded(float, 0), 30, "at most this often", metavar="SECONDS"),
+    Option("resume", bool, False, "continue from the checkpoint, if it exists"),
     Option("class_weight", choices=("balanced",), help="weight examples so that every class counts the same"),
 )
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from svmstruct import clock
 from svmstruct.batch import Array, Violations
+from svmstruct.checkpoints import Checkpoints
 from svmstruct.dataset import blaming, stream_examples
 from svmstruct.errors import InputError
 from svmstruct.hooks import HookFailure, Hooks
@@ -88,7 +89,7 @@ class Training:
     """What a learner works with. Examples are named by their index, and w is an array of length `size`.
 
     With named Ψ, `size` grows as new names turn up; `fit(w)` pads a shorter w with zeros.
-    `previous` is a result to start from, if there is one.
+    `previous` is a result to start from, if there is one, and `resumed` the state that `checkpoint` saved, or None.
     """
 
     def __init__(
@@ -106,7 +107,8 @@ class Training:
         self.examples = shard.examples
         self.example_weights = example_weights
         self.state, self.options, self.previous = self._structure.state, options, previous
-        self.history: list[dict[str, Any]] = []
+        self._checkpoints = Checkpoints(shard, space, example_weights, options)
+        self.resumed, self.history = self._checkpoints.resumed, self._checkpoints.history
         self._began = clock.now()
         self._stop_request: str | None = None
         self._supports: dict[int, Array] = {}
@@ -248,6 +250,14 @@ class Training:
             with clock.stopped():
                 if self._callback(Progress(iteration, self.seconds, figures, w, working_set)) is True:
                     self.request_stop("the callback")
+
+    def checkpoint(self, state: Callable[[], Any], now: bool = False) -> None:
+        """Between passes: save `state()`, which is plain data, if a checkpoint is due, or `now` before stopping."""
+        self._checkpoints.save(state, self.history, now)
+
+    def must_cut_pass(self) -> bool:
+        """Whether to stop in the middle of a pass. With checkpoints a pass is finished, so that it can be resumed."""
+        return self._checkpoints.path is None and self.stop_reason() is not None
 
     def request_stop(self, reason: str) -> None:
         self._stop_request = reason

@@ -61,6 +61,8 @@ def tune_with(
     given: Setting,
 ) -> Tuned:
     options = run.resolve(given)
+    if options.checkpoint is not None:
+        raise UsageError("tune trains many models, so it takes no checkpoint")
     settings = _combinations(run, grid, given) if grid else None
     with blaming(data):
         examples, weights = training_set(run.hooks, data, options)

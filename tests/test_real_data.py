@@ -3,6 +3,7 @@
 import pytest
 
 import svmstruct
+from reference import SHARED
 
 
 @pytest.mark.parametrize(
@@ -25,3 +26,11 @@ def test_the_crf_optimum(workloads):
     options = {"boundary": False, "learner": "crf", "pairs": "seen", "l2": 2}
     model = svmstruct.learn(workloads / "chunk.train.dat", "chain", **options)
     assert len(model.w) == 452_738 and 13_263 <= model.summary.primal <= 13_263.05 * 1.001
+
+
+def test_entities_and_tags_with_default_options(workloads):
+    ner = svmstruct.learn(workloads / "esp.train.conll", "ner")
+    assert svmstruct.classify(ner, workloads / "esp.test.conll").metrics["f1"] >= 0.805
+    german = SHARED / "data/ud-german-gsd"
+    tagger = svmstruct.learn(german / "de_gsd-ud-dev.conllu", "tagger")
+    assert svmstruct.classify(tagger, german / "de_gsd-ud-test.conllu").metrics["accuracy"] >= 0.92

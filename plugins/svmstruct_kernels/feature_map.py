@@ -67,7 +67,7 @@ class KernelMap:
         if values[0] < -_NEGATIVE * abs(values).max() or not np.allclose(matrix, matrix.T) or values[-1] <= 0:
             raise InputError(
                 f"the {self.kernel.name} kernel matrix is not symmetric and positive semi-definite (its "
-                f"eigenvalues run from {values[0]:.3g} to {values[-1]:.3g}), so training has no optimum; use rbf or poly"
+                f"eigenvalues run from {values[0]:.3g} to {values[-1]:.3g}), so there is no optimum; use rbf or poly"
             )
         kept = values > _NEGLIGIBLE * values[-1]
         self.projection = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))

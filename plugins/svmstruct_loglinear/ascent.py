@@ -46,7 +46,8 @@ def _proximal_step(objective: Objective, point: Point, rate: float) -> Point:
 def batch(objective: Objective) -> None:
     """Without a given learning rate, each step's size is found by halving."""
     options, point = objective.options, objective.start(objective.origin())
-    rate = options.learning_rate or point.value / max(point.norm**2, 1e-300)
+    rate = objective.remembered or options.learning_rate or point.value / max(point.norm**2, 1e-300)
+    objective.remember = lambda: rate
     watch, schedule = _Watch(point, rate), _SCHEDULES[options.schedule or "constant"]
     while True:
         trial = _proximal_step(objective, point, rate * schedule(objective.passes))
@@ -113,6 +114,10 @@ def stochastic(objective: Objective) -> None:
     w, watch = objective.start(origin).w.copy(), _Watch(origin, first_rate)
     gradient, shrunk, paid = np.zeros((3, len(w)))
     log_shrink = owed = 0.0
+    if objective.remembered is not None:
+        log_shrink, owed, *arrays = objective.remembered
+        shrunk, paid = objective.vectors(arrays)
+    objective.remember = lambda: [log_shrink, owed, shrunk, paid]
     slowing = min(count / size / _STEPS_PER_EPOCH, 1.0)
     while True:
         order = training.random(objective.passes + 1).permutation(count)
@@ -127,7 +132,7 @@ def stochastic(objective: Objective) -> None:
             _step(w, positions, gradient, rate)
             log_shrink += math.log1p(rate * objective.l2 * len(members) / count)
             owed += rate * objective.l1 * len(members) / count
-            if training.stop_reason():
+            if training.must_cut_pass():
                 break
         _catch_up(w, np.arange(len(w)), shrunk, paid, log_shrink, owed)
         point = objective.at(w.copy())

@@ -97,7 +97,10 @@ def minimise(objective: Objective) -> None:
     typical = float(np.median(size[size > 0][:: len(size) // 100_000 + 1])) if size.any() else 1.0
     scaling = ((1 + size / (3 * typical)) ** -0.25).astype(np.float32)
     del size
-    point, pairs = objective.start(point), deque[_Pair]()
+    point = objective.start(point)
+    pairs = deque(_Pair(*pair) for pair in objective.remembered or ())
+    objective.vectors([array for pair in pairs for array in pair[:2]])
+    objective.remember = lambda: list(map(tuple, pairs))
     while True:
         trial = _search(objective, point, _direction(point, pairs, scaling))
         if trial is None and not pairs:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Fit, Training, TrainingError
+from svmstruct import Fit, InputError, Training, TrainingError
 from svmstruct.blocks import Array
 from svmstruct_loglinear.vectors import penalise
 
@@ -32,7 +33,12 @@ class Objective:
         self._values: list[float] = []
         self._best: tuple[float, Array, float, float, int] | None = None
         self._development: dict[str, float] = {}
+        self._best_development: dict[str, float] = {}
+        self._floor = 0.0
         self._converged, self._stopped_by, self._evaluations = False, "", 0
+        # What the optimiser needs to go on: a function that gives it, and what a checkpoint had.
+        self.remember: Callable[[], Any] = lambda: None
+        self.remembered: Any = None
 
     def at(self, w: Array) -> Point:
         self._evaluations += 1
@@ -53,6 +59,12 @@ class Objective:
         return point
 
     def start(self, origin: Point) -> Point:
+        if (saved := self.training.resumed) is not None:
+            self.vectors([saved["w"], saved["best"][1]])
+            point, self.remembered = self.at(saved["w"]), saved["optimiser"]
+            self._values, self._best, self._best_development = saved["values"], saved["best"], saved["development"]
+            self._evaluations = saved["evaluations"]
+            return point
         previous = self.training.previous
         return (
             origin
@@ -96,7 +108,19 @@ class Objective:
         self._stopped_by = self.training.stop_reason(self.passes, self.options.epochs or most_passes) or ""
         if self._score is not None and self.passes - self._best[4] >= (self.options.patience or _PATIENCE):
             self._stopped_by = "early stopping on the development data"
+        if not self._converged:
+            self.training.checkpoint(lambda: self._saved(point), now=bool(self._stopped_by))
         return self._converged or bool(self._stopped_by)
+
+    def _saved(self, point: Point) -> dict[str, Any]:
+        progress = {"values": self._values, "best": self._best, "development": self._best_development}
+        return progress | {"w": point.w, "optimiser": self.remember(), "evaluations": self._evaluations}
+
+    def vectors(self, saved: Sequence[Array]) -> Sequence[Array]:
+        """Remembered arrays, once it is clear that kernels can index them like w."""
+        if any(array.shape != (self.training.size,) for array in saved):
+            raise InputError("the checkpoint is damaged: its arrays do not fit the weights", self.options.checkpoint)
+        return saved
 
     def stalled(self, point: Point) -> None:
         """No step lowers the objective, which in floating point also happens at the optimum."""

@@ -13,6 +13,8 @@ from svmstruct.engine.working_sets import WorkingSets
 
 # Work is counted in sweeps over all stored rows.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 1.5, 50
+# However little progress there is, the loop gets control back after this many, and can stop.
+_LONGEST_SOLVE = 2000
 # A stored non-zero costs a cache miss, where the oracle's arithmetic is vectorised.
 _EFFORT_PER_NONZERO = 30
 # Sweeps over a small problem are cheaper than the Python around an oracle pass.
@@ -29,7 +31,7 @@ class BlockSolver:
         """Sweep the stored rows until the goal is met, or an oracle pass would be the better buy."""
         cost = _EFFORT_PER_NONZERO * sets.nonzeros() + 100 * sets.count + 30_000
         effort = max(float(np.clip(goal.oracle_effort, _FEWEST_SWEEPS * cost, _MOST_SWEEPS * cost)), _LEAST_EFFORT)
-        budget = effort / goal.tightness**0.5 / cost
+        budget = min(effort / goal.tightness**0.5 / cost, _LONGEST_SOLVE)
         # The dearer a row was to find, the longer it is kept.
         sets.patience = int(max(2 * budget, 3) if len(sets.sets) > 1 else 50 * budget)
         scratch, gaps, occupied = sets.scratch(), sets.sets["gap"], np.flatnonzero(sets.sets["count"])

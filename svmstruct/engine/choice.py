@@ -38,6 +38,13 @@ class ChosenSolver:
     def steps_during_pass(self) -> bool:
         return self._current.steps_during_pass
 
+    def save(self) -> tuple[str, int, bool]:
+        return self.name, int(self._joint.iterations), bool(self._joint.struggled)
+
+    def restore(self, saved: tuple[str, int, bool]) -> None:
+        name, self._joint.iterations, self._joint.struggled = saved
+        self._current = self._joint if name == self._joint.name else BlockSolver()
+
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         if self._current is self._joint and self._choice == "auto" and self._outgrown(sets, goal):
             if self._joint.iterations:

@@ -21,7 +21,7 @@ from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.errors import TrainingError
-from svmstruct.storage.archive import pack_weights, unpack_weights
+from svmstruct.storage.archive import pack_weights, reading, unpack_weights
 from svmstruct.training import Fit, Training
 
 log = logging.getLogger("svmstruct")
@@ -29,7 +29,7 @@ DEFAULT_RELATIVE_GAP = 0.01
 DEFAULT_HARD_EPSILON = 0.01
 SMALLEST_RELATIVE_MARGIN = 1e-4
 _TIGHTEST = 1e-6
-_ROUNDING = 1e-13
+_ROUNDING = 1e-14
 
 
 @dataclass
@@ -68,10 +68,23 @@ class CuttingPlanes:
         self._stated = InitialConstraints(training, self._formulation, self._c / count, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
         self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
-        if training.previous is not None and training.previous.carry is not None:
+        if training.resumed is not None:
+            self._restore(training.resumed)
+        elif training.previous is not None and training.previous.carry is not None:
             self._adopt(*training.previous.carry)
         elif training.previous is not None:
             self._start_near(training.previous.w)
+
+    def _saved(self) -> dict[str, Any]:
+        loop = vars(self._state) | {"w": pack_weights(self._state.w)}
+        return {"loop": loop, "sets": self._sets.save(), "solver": self._solver.save(), "calls": self._separator.calls}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        with reading(self._options.checkpoint, "checkpoint"):
+            self._state = _State(**saved["loop"] | {"w": self._training.fit(unpack_weights(saved["loop"]["w"]))})
+            self._sets.restore(saved["sets"], self._training.size)
+            self._solver.restore(saved["solver"])
+            self._separator.calls = saved["calls"]
 
     def _start_near(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
@@ -93,9 +106,11 @@ class CuttingPlanes:
         state, began = self._state, clock.now()
         most_passes = 10_000 if self._options.one_slack else 200 if self._declared_inexact else 1000
         while True:
-            state.iteration += 1
             # The last pass is spent on measuring, so that even a run that is cut short knows its gap.
-            stopped_by = self._training.stop_reason(state.iteration, most_passes)
+            stopped_by = self._training.stop_reason(state.iteration + 1, most_passes)
+            if state.iteration:
+                self._training.checkpoint(self._saved, now=bool(stopped_by))
+            state.iteration += 1
             if stopped_by and state.iteration == 1:
                 self._optimise(self._separate(measuring=not self._moves))
                 state.iteration += 1
@@ -183,7 +198,10 @@ class CuttingPlanes:
             # Violations of up to ε put up to about 2ε of the objective into the gap, and the rest is held to as much.
             separated = state.best_w is not None and self._separator.slacks.max() <= self._target()
             return bool(separated and state.primal - state.dual <= 4 * self._target() * state.primal)
-        return state.primal - state.dual + _ROUNDING * state.primal <= self._target() or state.primal == 0
+        # Each slack is a difference of numbers as large as b, and C multiplies its rounding error.
+        largest_b = float(np.abs(self._sets.rows["b"][self._sets.slots()]).max(initial=0))
+        rounding = _ROUNDING * (state.primal + float(self._costs.sum()) * largest_b * (self._formulation.norm == 1))
+        return state.primal - state.dual + rounding <= self._target() or state.primal == 0
 
     def _optimise(self, found: Pass) -> None:
         state = self._state

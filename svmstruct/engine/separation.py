@@ -81,7 +81,7 @@ class Separator:
                 if self._training.options.keep_working_sets:
                     new = np.flatnonzero(verdicts == block_kernels.NEW).tolist()
                     self.sets.outputs.update(enumerate(map(found.output, new), serial))
-            if random is not None and self._training.stop_reason():
+            if random is not None and self._training.must_cut_pass():
                 return Pass(w, self.sets.added - before, effort, None, False)
         self.slacks = self.sets.sets["slack"][: len(self.slacks)].copy()
         # While w moves, an answer may fairly lose to a stored row.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from svmstruct.batch import Array, SparseRows, stretches
 from svmstruct.engine import block_kernels, row_kernels
 from svmstruct.engine.row_kernels import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
+from svmstruct.errors import InputError
 
 _GROWTH = 1.25
 
@@ -64,6 +66,33 @@ class WorkingSets:
     def nonzeros(self) -> int:
         slots = self.slots()
         return int(self.rows["end"][slots].sum() - self.rows["start"][slots].sum())
+
+    def save(self) -> dict[str, Any]:
+        slots, cells, entries, _ = self.used.tolist()
+        arenas = self.rows[: slots + 1], self.gram[: cells + 1], self.indices[: entries + 1], self.values[: entries + 1]
+        raw = [array.view(np.uint8) for array in (self.sets, *arenas)]
+        return {"arrays": raw, "used": self.used, "patience": self.patience}
+
+    def restore(self, saved: dict[str, Any], size: int) -> None:
+        """The inverse of `save`, checking all that the kernels take on trust. `size` is the length of w."""
+        count, kinds = len(self.sets), (SET, ROW, np.float64, np.uint32, np.float64)
+        arrays = (raw.view(kind).copy() for raw, kind in zip(saved["arrays"], kinds, strict=True))
+        self.sets, self.rows, self.gram, self.indices, self.values = arrays
+        self.used, self.patience = np.array(saved["used"], np.int64), int(saved["patience"])
+        sets, (slots, cells, entries, _) = self.sets, self.used.tolist()
+        rising = [
+            (0, slots, len(self.rows)),
+            (0, cells, len(self.gram)),
+            (0, entries, min(len(self.indices), len(self.values))),
+            (0, sets["count"], sets["capacity"], slots),
+            (0, sets["first"], slots - sets["capacity"]),
+            (0, sets["gram"], cells - sets["capacity"] ** 2),
+        ]
+        if len(sets) == count and _in_order(rising):
+            rows, longest = self.rows[self.slots()], int(self.indices[:entries].max(initial=0))
+            if _in_order([(0, rows["start"], rows["end"], entries), (longest, max(size - 1, 0))]):
+                return
+        raise InputError("its working sets are inconsistent")
 
     def scratch(self) -> Array:
         return np.empty((2, int(self.sets["count"].max()) + 1))
@@ -153,6 +182,10 @@ class WorkingSets:
         return WorkingSet(
             [self.outputs.get(serial) for serial in rows["serial"].tolist()], rows["alpha"].tolist(), slack
         )
+
+
+def _in_order(chains: list[Any]) -> bool:
+    return all(np.all(low <= high) for chain in chains for low, high in itertools.pairwise(chain))
 
 
 def _reserve(arena: Array, size: int) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import signal
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import loky
+import cloudpickle
 import numpy as np
+from loky.backend import get_context
 
 from svmstruct import clock
 from svmstruct.batch import Array
@@ -18,65 +20,78 @@ from svmstruct.workers import Task
 from svmstruct.workers.shipping import Parcel
 from svmstruct.workers.threads import Threads
 
-_resident: dict[str, Any] = {}
 
-
-def _move_in(parcel: Parcel) -> None:
+def _serve(connection: Any) -> None:
+    """An answer of None stands for an error, which the coordinator then meets itself, with the whole traceback."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides what Ctrl-C means
-    shard = _resident["shard"] = parcel.open()
-    _resident["w"] = NamedWeights() if shard.structure.size is None else np.zeros(shard.structure.size)
-
-
-def _work(changes: Any, task: Task, parts: Sequence[Array], arguments: tuple[Any, ...]) -> list[Any] | None:
-    """None stands for an error, which the coordinator then meets itself, with the whole traceback."""
-    w = _resident["w"]
-    if isinstance(w, NamedWeights):
-        w.update(changes)
-    else:
-        w[changes[0]] = changes[1]
-    try:
-        return [task(_resident["shard"], read_only(w), part, *arguments) for part in parts]
-    except Error:
-        return None
+    shard = connection.recv().open()
+    w: Any = NamedWeights() if shard.structure.size is None else np.zeros(shard.structure.size)
+    connection.send(None)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            changes, task, parts, arguments = connection.recv()
+            if isinstance(w, NamedWeights):
+                w.update(changes)
+            else:
+                w[changes[0]] = changes[1]
+            try:
+                results = [task(shard, read_only(w), part, *arguments) for part in parts]
+            except Error:
+                results = None
+            connection.send_bytes(cloudpickle.dumps(results))
 
 
 class Processes(Threads):
-    """The coordinator is one of the `jobs`."""
+    """The coordinator is one of the `jobs`.
+
+    It talks to the others through plain pipes: a pool's own threads would wait for the GIL while it does its share.
+    """
 
     def __init__(self, shard: Shard, space: Space, jobs: int) -> None:
         super().__init__(shard, space, jobs)
-        self._helpers: list[Any] = []
+        self._processes: list[Any] = []
+        self._connections: list[Any] = []
 
     def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Iterable[Any]:
-        if not self._helpers:
-            self._start()
         changed = self._changed(self.space.fit(w))
         changes: Any = self._by_name(changed) if self.space.named else (changed, w[changed])
-        shares = [parts[number :: self.jobs] for number in range(self.jobs)]
-        futures = [
-            one.submit(_work, changes, task, share, arguments)
-            for one, share in zip(self._helpers, shares[1:], strict=True)
-        ]
         if self.space.named:
             self._named.update(changes)
-        view = read_only(self._named if self.space.named else w)
+        view, shares = (
+            read_only(self._named if self.space.named else w),
+            [parts[n :: self.jobs] for n in range(self.jobs)],
+        )
         results = []
-        for share, future in zip(shares, [None, *futures], strict=True):
-            try:
-                done = future and future.result()
-            except loky.BrokenProcessPool as error:
-                raise TrainingError(f"a worker process died; without --jobs the cause may show: {error}") from None
-            results.append(done or [task(self._shard, view, part, *arguments) for part in share])
+        try:
+            for connection, share in zip(self._connections or self._start(), shares[1:], strict=True):
+                connection.send((changes, task, share, arguments))
+            for connection, share in zip([None, *self._connections], shares, strict=True):
+                results.append(
+                    (connection and connection.recv()) or [task(self._shard, view, part, *arguments) for part in share]
+                )
+        except (EOFError, ConnectionError):
+            raise TrainingError("a worker process died; without --jobs the cause may show") from None
         return [results[number % self.jobs][number // self.jobs] for number in range(len(parts))]
 
-    def _start(self) -> None:
+    def _start(self) -> list[Any]:
+        # loky's processes, unlike those of multiprocessing, do not run the user's main script again.
         with clock.stopped():
-            parcel = Parcel.of(self._shard)
-            self._helpers = [loky.ProcessPoolExecutor(1) for _ in range(self.jobs - 1)]
-            for future in [helper.submit(_move_in, parcel) for helper in self._helpers]:
-                future.result()
+            parcel, context = Parcel.of(self._shard), get_context("loky")
+            for _ in range(self.jobs - 1):
+                ours, theirs = context.Pipe()
+                self._processes.append(context.Process(target=_serve, args=(theirs,), daemon=True))
+                self._processes[-1].start()
+                theirs.close()
+                self._connections.append(ours)
+            for connection in self._connections:
+                connection.send(parcel)
+            for connection in self._connections:
+                connection.recv()
+        return self._connections
 
     def close(self) -> None:
-        for helper in self._helpers:
-            helper.shutdown(kill_workers=True)
+        for process, connection in zip(self._processes, self._connections, strict=False):
+            connection.close()
+            process.terminate()
+            process.join()
         super().close()

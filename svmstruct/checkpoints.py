@@ -1,0 +1,84 @@
+"""Checkpoints: a learner's state between two passes, tied to the data and the options that it came from."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from svmstruct import clock
+from svmstruct.batch import Array
+from svmstruct.errors import InputError, UsageError
+from svmstruct.options import RUN_ONLY, Options
+from svmstruct.shard import Shard
+from svmstruct.storage import archive
+from svmstruct.storage.files import check_outputs
+from svmstruct.storage.plain import is_plain
+from svmstruct.vectors import Entries, Space
+
+log = logging.getLogger("svmstruct")
+# These say only when to stop or to save, so a resumed run may change them.
+_FREE = (*RUN_ONLY, "checkpoint_every", "max_passes", "time_limit", "epsilon", "tolerance", "epochs", "patience")
+
+
+class Checkpoints:
+    """Saves after the first pass, then at intervals, and when a run is stopped. `resumed` is any state found."""
+
+    def __init__(self, shard: Shard, space: Space, weights: Array, options: Options) -> None:
+        self.path, self._space, self._interval = options.checkpoint, space, options.checkpoint_every
+        self._due = 0.0
+        self.resumed: Any = None
+        self.history: list[dict[str, Any]] = []
+        if self.path is None:
+            if options.resume:
+                raise UsageError("--resume needs --checkpoint FILE")
+            return
+        check_outputs([self.path])
+        with clock.stopped():
+            settings = {name: repr(value) for name, value in options.items() if name not in _FREE and is_plain(value)}
+            self._identity: dict[str, Any] = {"data": _digest(shard, weights), "options": settings}
+            if options.resume and os.path.exists(self.path):
+                self._load()
+            elif options.resume:
+                log.info("there is no checkpoint %s yet, so training starts from the beginning", self.path)
+
+    def _load(self) -> None:
+        header, content = archive.read_archive(self.path, "checkpoint")
+        with archive.reading(self.path, "checkpoint"):
+            ours, theirs = self._identity["options"], header["options"]
+            differing = [name for name, value in ours.items() if theirs.get(name, value) != value]
+            if differing or header["data"] != self._identity["data"]:
+                cause = (
+                    f"another {differing[0]}: {theirs[differing[0]]}" if differing else "other data or another plugin"
+                )
+                raise InputError(f"the checkpoint is from a run with {cause}", self.path)
+            for name in content["names"]:
+                self._space.index.add(name)
+            self.resumed, self.history = content["state"], list(header["history"])
+        log.info("resuming after pass %d", len(self.history))
+
+    def save(self, state: Callable[[], Any], history: list[dict[str, Any]], now: bool) -> None:
+        if self.path is not None and (now or time.monotonic() >= self._due):
+            with clock.stopped():
+                content = {"state": state(), "names": self._space.index.names}
+                archive.write_archive(self.path, "checkpoint", self._identity | {"history": history}, content)
+            self._due = time.monotonic() + self._interval
+
+
+def _digest(shard: Shard, weights: Array) -> str:
+    """Of the plugin files, the weights, and the gold Ψ of every example, which stored rows are made from."""
+    digest = hashlib.sha256(
+        repr([plugin.digest for plugin in shard.structure.hooks.plugins]).encode() + weights.tobytes()
+    )
+    for x, y in shard.examples:
+        psi = shard.structure.psi(x, y)
+        if isinstance(psi, Entries):
+            digest.update(np.concatenate([[psi.size], psi.indices, psi.values]).tobytes())
+        else:
+            digest.update(repr(sorted(map(repr, psi.items()))).encode())
+    return digest.hexdigest()

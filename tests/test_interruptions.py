@@ -1,0 +1,157 @@
+"""Nothing is lost: signals, kills, checkpoints and failed writes."""
+
+import os
+import signal
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+
+import svmstruct
+from reference import DATA, chain_problem, class_problem, class_psi
+from test_hooks import plugin
+
+TRAIN = DATA / "weather.train.dat"
+WAIT = """
+import sys, svmstruct
+
+@svmstruct.hookimpl
+def most_violated_batch(w):
+    if w.any():
+        sys.stdin.read()
+"""
+LEARNERS = [
+    {"qp": "block", "C": 50},
+    {"qp": "osqp", "C": 50},
+    {"one_slack": True, "qp": "block", "C": 5},
+    {"learner": "crf", "l1": 0.1, "l2": 0.1},
+    {"learner": "crf", "optimizer": "batch", "epochs": 9},
+    {"learner": "crf", "optimizer": "minibatch", "l1": 0.1, "epochs": 9},
+]
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("options", LEARNERS)
+def test_a_resumed_run_is_the_unbroken_one(tmp_path, options):
+    examples = chain_problem(count=20)
+    unbroken = svmstruct.learn(examples, "chain", **options)
+    saving = options | {"checkpoint": tmp_path / "checkpoint", "checkpoint_every": 0, "resume": True}
+    for last in (2, 4):
+
+        def kill(progress, last=last):
+            if progress.iteration == last:
+                raise Killed
+
+        with pytest.raises(Killed):
+            svmstruct.learn(examples, "chain", callback=kill, **saving)
+    assert not svmstruct.learn(examples, "chain", max_passes=5, **saving).summary.converged
+    resumed = svmstruct.learn(examples, "chain", **saving)
+    assert np.array_equal(resumed.w, unbroken.w) and resumed.summary.iterations == unbroken.summary.iterations
+
+
+def test_names_resume_too_and_other_runs_are_refused(tmp_path):
+    named, options = plugin(psi=class_psi, outputs=lambda: "abc"), {"qp": "block", "C": 50, "epsilon": 1e-5}
+    saving = options | {"checkpoint": tmp_path / "checkpoint", "resume": True}
+    svmstruct.learn(class_problem(), named, max_passes=2, **saving)
+    assert svmstruct.learn(class_problem(), named, **saving).w == svmstruct.learn(class_problem(), named, **options).w
+    with pytest.raises(svmstruct.InputError, match="other data"):
+        svmstruct.learn(class_problem(1), named, **saving)
+    with pytest.raises(svmstruct.InputError, match="another C"):
+        svmstruct.learn(class_problem(), named, **saving | {"C": 1})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize(("number", "qp"), [(signal.SIGINT, "osqp"), (signal.SIGTERM, "block"), (9, "block")])
+def test_signals(cli, write, tmp_path, number, qp):
+    # Holds the second pass until the signal has been sent, so that the run cannot finish first.
+    write(
+        "wait.py",
+        WAIT,
+    )
+    flags = [
+        "--plugin",
+        "chain",
+        "--plugin",
+        "wait.py",
+        "-c",
+        "30",
+        "--qp",
+        qp,
+        "--jobs",
+        "1",
+        "--checkpoint",
+        "checkpoint",
+    ]
+    flags += ["--one-slack"]
+    command = [sys.executable, "-m", "svmstruct", "learn", *flags, TRAIN, "model"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+    ) as process:
+        next(line for line in process.stderr if line.startswith("pass 1"))
+        process.send_signal(number)
+        _, err = process.communicate(timeout=100)
+    if number != 9:
+        assert process.returncode == 128 + number and "above the optimum" in err and "Traceback" not in err
+        assert cli("classify", "--plugin", "wait.py", "--json", TRAIN, "model").json["examples"] == 60
+    if qp == "block":
+        resumed = subprocess.run([*command, "--resume"], stdin=subprocess.DEVNULL, capture_output=True, timeout=100)
+        unbroken = svmstruct.learn(TRAIN, "chain", C=30, qp=qp, one_slack=True)
+        assert resumed.returncode == 0 and np.array_equal(svmstruct.load("model", "wait.py").w, unbroken.w)
+
+
+def test_ctrl_c_inside_osqp_is_not_swallowed(monkeypatch):
+    import osqp
+
+    solve = osqp.OSQP.solve
+
+    def interrupted(*arguments, **options):
+        result = solve(*arguments, **options)
+        result.info.status_val = 10
+        return result
+
+    monkeypatch.setattr(osqp.OSQP, "solve", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        svmstruct.learn(class_problem(), "multiclass", qp="osqp")
+
+
+def test_a_time_limit_gives_a_model_and_its_gap(cli):
+    result = cli(
+        "learn", "--plugin", "chain", "--qp", "block", "-e", 1e-9, "--time-limit", 1e-6, "--json", TRAIN, "model"
+    )
+    assert not result.json["converged"] and result.json["gap"] > 0 and "the time limit" in result.err
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("no/folder/model", "cannot be written"), (".", "cannot be written"), ("train", "would overwrite")],
+)
+def test_a_bad_output_is_found_before_training(cli, write, output, message):
+    result = cli("learn", "--plugin", "chain", write("train", TRAIN.read_bytes()), output, status=1)
+    assert message in result.err and "pass" not in result.err
+
+
+def test_a_full_disk_leaves_the_old_model(cli, write, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(zipfile.ZipFile, "writestr", full)
+    assert (
+        "No space left"
+        in cli("learn", "--plugin", "chain", "--qp", "block", TRAIN, write("model", "old"), status=1).message
+    )
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_convergence_plot(cli, tmp_path, monkeypatch):
+    cli("learn", "--plugin", "chain", "--qp", "block", "--plot", "plot.svg", TRAIN, "model")
+    assert "certified gap" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    assert (
+        "pip install 'svmstruct[plots]'"
+        in cli("learn", "--plugin", "chain", "--plot", "plot.png", TRAIN, "model", status=1).err
+    )
