@@ -11,6 +11,7 @@ from typing import Any
 
 from svmstruct.blocks.labels import line_up
 from svmstruct.blocks.text import read_lines
+from svmstruct.cli.console import printable
 from svmstruct.dataset import blaming, stream_examples
 from svmstruct.errors import InputError
 from svmstruct.hooks import Hooks
@@ -27,7 +28,8 @@ _BATCH = 1024
 def classify(model: Model, test: PathLike, predictions: PathLike | None = None) -> Evaluation:
     """Predict every example of a file, write the predictions, and score them if the file has labels.
 
-    "-" is standard input or output. On a pipe, each example is answered before the next is read.
+    "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
+    control characters as escapes, and a file or a pipe gets them unchanged.
     """
     structure = model._structure
     check_outputs([predictions], [test])
@@ -41,10 +43,18 @@ def classify(model: Model, test: PathLike, predictions: PathLike | None = None) 
             for (x, y), y_hat in zip(batch, predicted, strict=True):
                 tally.add(x, y, y_hat)
             if output is not None:
-                output.write("".join(_texts(model, xs, predicted, done)).encode())
+                text = "".join(_texts(model, xs, predicted, done))
+                text = printable(text) if output.isatty() and not _is_coloured(model) else text
+                output.write(text.encode(errors="backslashreplace"))
                 output.flush()
             done += len(batch)
     return tally.finish()
+
+
+def _is_coloured(model: Model) -> bool:
+    """A plugin that offers `--output colour` writes escape codes of its own, and escapes the user's text itself."""
+    offered = any(option.name == "output" for option in model._structure.hooks.options("classify"))
+    return offered and model.options.output == "colour"
 
 
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:

@@ -12,7 +12,7 @@ from svmstruct.errors import InputError
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.loading import Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model import Model, require_probabilities
-from svmstruct.options import PREDICTION_OPTIONS, Option, Options, resolve_options
+from svmstruct.options import PREDICTION_OPTIONS, RUN_ONLY, Option, Options, path_or_value, resolve_options
 from svmstruct.storage import archive
 from svmstruct.storage.files import PathLike
 from svmstruct.structure import Structure, predictor
@@ -74,13 +74,14 @@ class StoredModel:
         with archive.reading(self._path, "model"):
             defaults = {option.name: option.default for option in self.hooks.collect("add_options")}
             chosen = {name: value for name, value in now.items() if now.was_given(name)}
-            stored = {name: value for name, value in self._header["options"].items() if name != "format"}
+            own = ("format", *RUN_ONLY)  # the file has no say in these
+            stored = {name: value for name, value in self._header["options"].items() if name not in own}
             options = Options(defaults | dict(now) | stored | chosen, [*self._header["given"], *chosen])
             w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
             space = Space(len(w) if names is None else None, names or ())
             saved, summary = self._content["state"], Summary(self._header["summary"])
         for option in self.hooks.collect("add_options"):
-            if option.is_code and options[option.name] is not None and option.name not in chosen:
+            if option.name not in chosen and _names_code(option, options[option.name]):
                 absent = _AbsentCode(str(options[option.name]), option.spellings[0], os.fspath(self._path))
                 options = options.replace(**{option.name: absent})
         if now.probabilities or now.decode == "marginals":
@@ -98,6 +99,12 @@ class StoredModel:
                 raise
             raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
         return saved if state is None else state
+
+
+def _names_code(option: Option, value: Any) -> bool:
+    """An option such as a tokenizer takes either a built-in name, which a model may keep, or FILE.py:FUNCTION."""
+    takes_either = option.type is path_or_value and option.stage != "learn" and not option.names_input
+    return value is not None and (option.is_code or (takes_either and ".py" in str(value)))
 
 
 class _AbsentCode:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -89,8 +88,11 @@ class Vector(NamedTuple):
 
 
 def is_classic(path: str) -> bool:
-    with open(path, "rb") as file:
-        return file.read(20).removeprefix(b"\xef\xbb\xbf").startswith(b"SVM-")
+    try:
+        return "".join(TextFile(path).head(1)).lstrip().startswith("SVM-")
+    except InputError:  # not text at all, or a model whose damage the reader should report
+        with open(path, "rb") as file:
+            return file.read(20).removeprefix(b"\xef\xbb\xbf").startswith(b"SVM-")
 
 
 def read(path: str) -> tuple[Header, list[Vector]]:
@@ -116,10 +118,7 @@ def _read_header(file: TextFile, lines: Iterator[tuple[int, str]]) -> Header:
     header = Header(program)
     ranges = {"classes": (2, MAX_CLASSES[program]), "features": (0, MAX_FEATURE), "loss": (0, 1), "threshold": (0, 0)}
     ranges |= {"kernel": (0, 3 if program == MULTICLASS else 0), "transitions": (0, 3), "emissions": (0, 1)}
-    ranges |= {
-        "bound": (0, _MAX_INDEX),
-        "vectors": (1, os.path.getsize(file.path) if os.path.isfile(file.path) else 2**31),
-    }
+    ranges |= {"bound": (0, _MAX_INDEX), "vectors": (1, 2**31)}
     for number, name in enumerate(_FIELDS[program], 2):
         text, remark, _ = next(lines, (0, ""))[1].partition("#")
         if not remark:

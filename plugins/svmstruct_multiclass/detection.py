@@ -45,6 +45,11 @@ def training_format(file: TextFile, options: Options) -> str:
     if _may_be_header(rows):
         cause = f"{' / '.join(rows[0][1])!r} may be a header or an example; give --format table or --format text"
         raise file.error(cause, _first_line(file))
+    if _has_labels_last(rows):
+        cause = (
+            "the labels seem to follow the texts; put them first, add the header text<TAB>label, or give --format text"
+        )
+        raise file.error(cause, _first_line(file))
     return "text"
 
 
@@ -66,7 +71,13 @@ def prediction_format(file: TextFile, options: Options, model: ColumnEncoder, la
         rows = [cells for separator in SEPARATORS for _, cells in leading_records([(0, line)], separator)]
         if not model.names and any(len(cells) == 2 and named_label(cells, options) is not None for cells in rows):
             return "table"
-    return "table" if file.suffix == ".csv" and not any("\t" in line for line in head[:1]) else "text"
+    if file.suffix == ".csv" and not any("\t" in line for line in head[:1]):
+        return "table"
+    starts = tuple(label + mark for label in labels for mark in ",;")
+    if len(head) > 2 and all(line.startswith(starts) and "\t" not in line for line in head):
+        cause = "each line begins with a label, but no tab follows it; use tabs, add a header, or give --format text"
+        raise file.error(cause, _first_line(file))
+    return "text"
 
 
 def _first_line(file: TextFile) -> int:
@@ -89,6 +100,13 @@ def _is_surely_header(rows: Sequence[Record], options: Options) -> bool:
         for name, column in zip(first, columns, strict=True)
     )
     return any(above_numbers) and any(_COLUMN_NAME.fullmatch(name) for name in first[1:])
+
+
+def _has_labels_last(rows: Sequence[Record]) -> bool:
+    """Long first cells that hardly repeat, before short ones that do."""
+    firsts, lasts = ([cells[place] for _, cells in rows if len(cells) > 1] for place in (0, 1))
+    long, short = (sum(len(cell.split()) for cell in column) for column in (firsts, lasts))
+    return long > 2 * short and len(set(firsts)) > 0.7 * len(firsts) >= len(set(lasts))
 
 
 def _may_be_header(rows: Sequence[Record]) -> bool:

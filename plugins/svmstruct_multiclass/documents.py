@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, read_lines
 
+log = logging.getLogger("svmstruct")
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _CLUTTER = frozenset(["Thumbs.db", "desktop.ini", "__MACOSX"])
 
 
@@ -19,13 +24,29 @@ class Document(str):
 
 def read_labelled_text(file: TextFile, training: bool) -> Iterator[tuple[str, str | None]]:
     """`label<TAB>text`, without quoting. A line without a tab is an unlabelled text."""
+    is_first, warned = True, False
     for number, line in file.lines():
         if not line.strip():
             continue
         label, text = line.split("\t", 1) if "\t" in line else ("", line)
         if training and not label.strip():
             raise file.error("the line has no label; expected a label, a tab and the text", number)
-        yield text.strip(), label.strip() or None
+        label, text = label.strip(), text.strip()
+        if not warned and _is_quoted(label, text):
+            warned = True
+            advice = "if a spreadsheet added them, begin the file with the header label<TAB>text"
+            log.warning("%s:%d: keeping the quotes as part of the text; %s", file.path, number, advice)
+        if training and is_first and not text:
+            log.warning(
+                "%s:%d: taking %.60r for a label without a text; if it is a title, remove it", file.path, number, label
+            )
+        is_first = False
+        yield text, label or None
+
+
+def _is_quoted(label: str, text: str) -> bool:
+    """A spreadsheet's quoting shows in a quoted label or in doubled quotes, unlike a mere quotation."""
+    return bool(_QUOTED.fullmatch(label) or ('""' in text[1:-1] and _QUOTED.fullmatch(text)))
 
 
 def read_folder(top: str, training: bool, inner: tuple[str, ...] = ()) -> Iterator[tuple[Document, str | None]]:
@@ -46,7 +67,7 @@ def read_folder(top: str, training: bool, inner: tuple[str, ...] = ()) -> Iterat
         else:
             document = Document("\n".join(line for _, line in read_lines(path)))
             document.name = _readable("/".join([*inner, name]))
-            yield document, _readable("/".join(inner)) or None
+            yield document, unicodedata.normalize("NFC", _readable("/".join(inner))) or None
 
 
 def _readable(name: str) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +16,7 @@ from svmstruct_multiclass.detection import prediction_format, training_format
 from svmstruct_multiclass.documents import read_folder, read_labelled_text
 from svmstruct_multiclass.tables import LABEL_NAMES, Row, read_known_table, read_table
 
+log = logging.getLogger("svmstruct")
 Example = tuple[Any, Any]
 _FORMATS = ("svmlight", "text", "table", "folder")
 OPTIONS = [
@@ -33,6 +36,18 @@ OPTIONS = [
 def one_line(label: Any) -> str:
     """A label as files have it: predictions could not hold a tab or a line end."""
     return " ".join(str(label).split())
+
+
+def warn_of_lookalikes(labels: Sequence[Any]) -> None:
+    """Such labels are mostly slips of the hand. Single letters are not, as in recognising characters."""
+    first_spelling: dict[str, str] = {}
+    for label in map(str, labels):
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if len(key) > 1 and first_spelling.setdefault(key, label) != label:
+            log.warning(
+                "%.60r and %.60r are two classes; if they are one, spell them alike", first_spelling[key], label
+            )
+            return
 
 
 def read(path: str, options: Options, encoder: Encoder | None, labels: Sequence[Any]) -> Iterator[Example]:

@@ -77,7 +77,7 @@ class Multiclass:
         return ClassLoss(costs)
 
     def load_loss(self, saved: dict[str, Any]) -> ClassLoss:
-        return ClassLoss(**saved)
+        return ClassLoss({(gold, guess): float(cost) for (gold, guess), cost in saved["costs"].items()})
 
     def class_paths(self, labels: Sequence[Any], loss: ClassLoss) -> tuple[list[Any], Array]:
         """The names of the blocks of Ψ, and the blocks of each class."""
@@ -99,6 +99,7 @@ class Multiclass:
     def init_state(self, examples: Sequence[Example], options: Options) -> Classes:
         xs, ys = [x for x, _ in examples], [y for _, y in examples]
         labels = self.fit_labels(ys)
+        inputs.warn_of_lookalikes(labels.names)
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
         encoder, rows = with_kernel(*inputs.fit_encoder(xs, options), options)

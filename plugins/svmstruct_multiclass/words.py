@@ -149,7 +149,9 @@ class TextFeatures:
         idf = features.idf
         sound = idf.dtype == np.float64 and idf.shape == (len(features.terms),) and bool(np.isfinite(idf).all())
         sound = sound and features.values in _VALUES and isinstance(features.length_buckets, bool)
-        if not sound or not 1 <= features.analyser.ngrams <= _LONGEST_NGRAM:
+        ngrams, stop_words, lemmas = vars(features.analyser).values()
+        sound = sound and type(ngrams) is int and isinstance(stop_words, set) and isinstance(lemmas, str | None)
+        if not sound or not 1 <= ngrams <= _LONGEST_NGRAM:
             raise InputError("its text features are damaged")
         return features
 

@@ -51,6 +51,9 @@ class Grammar:
         sound = kinds == sorted(kinds) and len(self.tags) and kinds[-1] >= ROOT_LABEL
         sound = sound and all(type(one) is int and 0 <= one < len(kinds) for symbols in sequences for one in symbols)
         sound = sound and all(len(rule) > 1 and rule[0] >= len(self.tags) for rule in self.rules.names)
+        sound = sound and all(isinstance(name, str) for name in self.names)
+        steps = (chain[depth : depth + 2] for chain in self.chains for depth in range(len(chain) - 1))
+        sound = sound and all(step in self.rules for step in steps)
         if not sound or not all(1 <= len(chain) <= MAX_CHAIN + 2 for chain in self.chains):
             raise InputError("its grammar is inconsistent")
 

@@ -120,7 +120,8 @@ class Pcfg:
         spans = None if saved["spans"] is None else SpanFeatures(**saved["spans"])
         span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
         label, spelling = map(str, saved["root"])
-        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], (label, spelling), options.max_length)
+        limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
+        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], (label, spelling), limit)
 
     @hookimpl
     def default_c(self, state: Parser) -> float:

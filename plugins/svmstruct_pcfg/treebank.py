@@ -144,8 +144,11 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _begins_like_a_tree(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"(")
+    try:
+        return "".join(TextFile(path).head()).lstrip().startswith("(")
+    except InputError:  # not text at all, or trees whose damage the reader should report
+        with path.open("rb") as file:
+            return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"(")
 
 
 def _file_trees(file: TextFile) -> Iterator[Tree]:

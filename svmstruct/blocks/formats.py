@@ -10,7 +10,7 @@ _SVMLIGHT_LINE = re.compile(rf"\s*(\S+\s+)?((qid|sid|cost):\S+\s+)*({_ENTRY}|qid
 
 def guess_format(head: Sequence[str]) -> str | None:
     """One of svmlight, svmlight-qid, brackets, conllu, columns, labelled-text and table, or None."""
-    lines = [line[:2000].rpartition(" ")[0] if len(line) > 2000 else line for line in head if line.strip()]
+    lines = [_shortened(line) for line in head if line.strip()]
     data = [line for line in lines if not line.lstrip().startswith("#")]
     if not data:
         return None
@@ -31,6 +31,14 @@ def guess_format(head: Sequence[str]) -> str | None:
     if any(_mostly([separator in line for line in data]) and len(data[0].split()) < 3 for separator in ",;"):
         return "table"
     return None
+
+
+def _shortened(line: str) -> str:
+    """The start of a long line, cut between words if it has any. It is never blank."""
+    if len(line) <= 2000:
+        return line
+    start = line.lstrip()[:2000]
+    return start.rpartition(" ")[0] or start
 
 
 def _mostly(tests: Sequence[object]) -> bool:

@@ -24,6 +24,7 @@ log = logging.getLogger("svmstruct")
 PathLike = str | os.PathLike[str]
 MAX_LINE = 2**26
 _CHUNK = 2**20
+_OPENING = 16
 _DECOMPRESSORS: list[tuple[bytes, Callable[[Any], Any]]] = [
     (rb"\x1f\x8b", gzip.open),
     (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
@@ -97,10 +98,12 @@ def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
             raise InputError("this is not a text file (it holds a NUL byte)", path, place)
         if not chunk:
             text, unfinished = ("".join(unfinished) + text).removesuffix("\x1a"), []  # DOS tools end files with that
-            text += "\n" if text and not text.endswith("\n") else ""
+            text += "\n" if text.strip("\ufeff") and not text.endswith("\n") else ""
         cut = text.rfind("\n") + 1
-        if chunk and waiting + (text.find("\n") if cut else len(text)) > longest:
-            raise InputError(f"the line is longer than the limit of {longest:,} characters", path, line)
+        if waiting + len(text) > longest:
+            for place, part in enumerate(text.split("\n")):
+                if len(part) + (waiting if chunk and not place else 0) > longest:
+                    raise InputError(f"the line is longer than the limit of {longest:,} characters", path, line + place)
         if cut:
             whole, unfinished, waiting = "".join([*unfinished, text[:cut]]), [], 0
             yield line, whole if whole.isascii() else _normalise(whole)
@@ -115,24 +118,50 @@ def _normalise(lines: str) -> str:
 
 
 def _byte_chunks(path: str) -> Iterator[bytes]:
+    if path == "-" and sys.stdin is None:
+        raise InputError("standard input is closed", path)
     try:
         with contextlib.ExitStack() as stack:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            if not hasattr(stream, "peek"):
-                stream = io.BufferedReader(stream)
-            start = stream.peek(10)
-            if start.startswith(b"PK\x03\x04"):
-                raise InputError("this is a zip archive (a model or a spreadsheet?), not a text file", path)
-            for magic, decompress in _DECOMPRESSORS:
-                if re.match(magic, start):
-                    stream = stack.enter_context(decompress(stream))
             # On a pipe, take what has arrived instead of waiting for a full chunk.
-            read = stream.read if os.path.isfile(path) else stream.read1
-            while chunk := read(_CHUNK):
+            method = "read1" if not os.path.isfile(path) and hasattr(stream, "read1") else "read"
+            read = getattr(stream, method)
+            chunk = _opening(read)
+            if chunk.startswith(b"PK\x03\x04"):
+                raise InputError("this is a zip archive (a model or a spreadsheet?), not a text file", path)
+            decompress = next((one for magic, one in _DECOMPRESSORS if re.match(magic, chunk)), None)
+            if decompress is not None:
+                read = getattr(stack.enter_context(decompress(io.BufferedReader(_Resumed(chunk, read)))), method)
+                chunk = _opening(read)
+            while chunk:
                 yield chunk
+                chunk = read(_CHUNK)
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or f"the compressed file is damaged or cut off ({error})"
         raise InputError(cause, path) from None
+
+
+def _opening(read: Callable[[int], bytes]) -> bytes:
+    """Enough bytes to tell the compression or the encoding, however slowly they come, unless a short line is done."""
+    start = b""
+    while len(start) < _OPENING and b"\n" not in start and (more := read(_CHUNK)):
+        start += more
+    return start
+
+
+class _Resumed(io.RawIOBase):
+    """A stream with the bytes that were already taken from it put back."""
+
+    def __init__(self, taken: bytes, read: Callable[[int], bytes]) -> None:
+        self._taken, self._read = io.BytesIO(taken), read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._taken.read(len(buffer)) or self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class _Decoder:

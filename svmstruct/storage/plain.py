@@ -48,7 +48,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     if kind is defaultdict and value.default_factory in _DEFAULTS.values():
         return {name: [value.default_factory.__name__, encode(dict(value), arrays)]}
     if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
-        return {"scalar": [value.dtype.str, encode(value.item(), arrays)]}
+        item = value.item()  # Python has no type for a long double
+        return {"scalar": [value.dtype.str, encode(np.asarray(item) if isinstance(item, np.generic) else item, arrays)]}
     if kind is np.ndarray and value.dtype.kind in ARRAY_KINDS:
         arrays.append(value)
         return {"array": len(arrays) - 1}
