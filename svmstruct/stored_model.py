@@ -76,6 +76,9 @@ class StoredModel:
             chosen = {name: value for name, value in now.items() if now.was_given(name)}
             own = ("format", *RUN_ONLY)  # the file has no say in these
             stored = {name: value for name, value in self._header["options"].items() if name not in own}
+            for option in self.declared_options():
+                if option.stage == "classify" and stored.get(option.name, option.default) != option.default:
+                    stored[option.name] = option.convert(stored[option.name])
             options = Options(defaults | dict(now) | stored | chosen, [*self._header["given"], *chosen])
             w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
             space = Space(len(w) if names is None else None, names or ())

@@ -218,6 +218,35 @@ class TestDamage:
         try_altered(name, folder, random)
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("multiclass-text", '"labels", ', '"x", '),
+        ("multiclass-text", '"food"', '{"tuple": []}'),
+        ("multiclass-text", '{"set": []}', "7"),
+        ("chain", '"DET"', '{"tuple": []}'),
+        ("chain", '"k_best": null', '"k_best": "x"'),
+        ("ner", '"PER"', "[]"),
+        ("pcfg", '"max_length": null', '"max_length": "x"'),
+        ("pcfg", '"VP"', "7"),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_found_on_opening(name, old, new, tmp_path):
+    *parts, stored = unpacked(name)
+    assert old in json.dumps(parts)
+    with pytest.raises(InputError, match="the model is damaged"):
+        svmstruct.load(repacked(tmp_path / "m", *json.loads(json.dumps(parts).replace(old, new)), stored))
+
+
+@pytest.mark.parametrize("name", ["tagger", "pcfg-spans"])
+@pytest.mark.parametrize(("column", "value"), [(0, -1), (0, 1000), (1, -9), (1, 1000)])
+def test_a_feature_that_names_nothing_is_found_on_opening(name, column, value, tmp_path):
+    header, content, stored = unpacked(name)
+    next(array for array in stored if array.ndim == 2)[-1, column] = value
+    with pytest.raises(InputError, match="templates or texts that it does not have"):
+        svmstruct.load(repacked(tmp_path / "m", header, content, stored))
+
+
 def test_a_newer_format_is_refused_by_name(tmp_path):
     header, *rest = unpacked("chain")
     newer = {"format": header["format"], "version": archive.FORMAT_VERSION + 1}

@@ -40,7 +40,7 @@ class Chain:
     @hookimpl
     def add_options(self) -> list[Option]:
         return [
-            Option("order", bounded(int, 0, MAX_ORDER), 1, "how many tags each tag looks back on", metavar="0|1|2"),
+            Option("order", bounded(int, 0, MAX_ORDER), 1, "how many tags each tag looks back on", metavar="N"),
             Option("loss", str, "hamming", "Δ: the number of wrong tags, or 0/1", ("hamming", "zero-one")),
             Option("boundary", bool, True, "weights for starting and ending with each tag"),
             PAIRS_OPTION,
@@ -77,7 +77,7 @@ class Chain:
         return TagSet.of(ys)
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
-        return TagSet(saved["names"])
+        return TagSet.load(saved["names"])
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         return Vectors.fit([x for x, _ in examples], options)

@@ -138,4 +138,5 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
     sound = sound and indices.dtype == np.uint32 and (indices < base.size).all()
     if not sound or (projection is not None and (projection.ndim != 2 or len(projection) != len(landmarks))):
         raise InputError("its kernel's vectors are inconsistent")
-    return KernelMap(base, Kernel(*saved["kernel"]), landmarks, projection, options)
+    name, gamma, degree, coef0 = saved["kernel"]
+    return KernelMap(base, Kernel(name, float(gamma), int(degree), float(coef0)), landmarks, projection, options)

@@ -127,7 +127,8 @@ class Multiclass:
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
         encoder, nodes = load_map(saved["encoder"], inputs.load_encoder, options), saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
-        return Classes(Labels(saved["labels"]), nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
+        labels = Labels.load(saved["labels"])
+        return Classes(labels, nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
 
     @hookimpl
     def psi_size(self, state: Classes) -> int:

@@ -68,7 +68,11 @@ class Ner(Tagger):
         return tags
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
-        return EntityTags(Scheme(*saved["scheme"]), saved["inner"], saved["types"])
+        scheme = Scheme(*saved["scheme"])
+        texts = [*saved["types"], *scheme]
+        if not all(isinstance(text, str) for text in texts):
+            raise InputError("its scheme or its types of entities are not text")
+        return EntityTags(scheme, saved["inner"], saved["types"])
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         return EntityLoss(options.loss, tags, Fraction(options.recall_weight or 1).limit_denominator(10))

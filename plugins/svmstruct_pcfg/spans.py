@@ -39,6 +39,16 @@ class SpanFeatures:
         self.texts, self.index, self.sees_tags = FeatureIndex(texts), TupleIndex(keys), sees_tags
         if keys.shape[1] != _WIDTH:
             raise InputError("its span features do not fit their templates")
+        if len(keys) and not self._can_name(keys):
+            raise InputError("its span features name templates or texts that it does not have")
+
+    def _can_name(self, keys: Array) -> bool:
+        limits = np.ones((len(TEMPLATES), _WIDTH - 1), np.int32)
+        for number, template in enumerate(TEMPLATES):
+            sizes = [len(_LENGTH_BUCKETS) + 1 if part == "length" else len(self.texts) for part in template]
+            limits[number, : len(template)] = sizes
+        known = keys[:, 0].min() >= 0 and keys[:, 0].max() < len(TEMPLATES) and keys[:, 1:].min() >= _OUTSIDE
+        return bool(known and (keys[:, 1:] < limits[keys[:, 0]]).all())
 
     @classmethod
     def fit(cls, trees: Sequence[Tree], sees_tags: bool) -> SpanFeatures:

@@ -16,7 +16,7 @@ from svmstruct_chain.inputs import NO_ROWS, Observed
 from svmstruct_chain.tagset import TagSet
 from svmstruct_tagger.columns import require_words_only
 from svmstruct_tagger.sentences import Columns, Sentence
-from svmstruct_tagger.template_features import TemplateFeatures
+from svmstruct_tagger.template_features import AFTER, TemplateFeatures
 from svmstruct_tagger.templates import Template, default_templates, load_templates, parse_templates, word_attribute
 from svmstruct_tagger.tokenizer import Tokenizer, find_tokenizer, split_line
 from svmstruct_tagger.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon
@@ -185,6 +185,12 @@ class WordFeatures:
         self.column_samples = saved["column_samples"]
         sound = all(0 <= column < layout.width for column in layout.inputs + layout.tags) and bool(layout.tags)
         sound = sound and len(self.column_samples) == len(layout.inputs) - 1
+        for features in (self.node, self.edge):
+            numbers, texts = features.index.keys[:, 0], features.index.keys[:, 1:]
+            # A template with fewer parts is padded with 0, even where there are no texts.
+            known = (numbers >= 0) & (numbers < len(features.templates))
+            if not known.all() or ((texts < AFTER) | (texts >= max(len(self.texts), 1))).any():
+                raise InputError("its features name templates or texts that it does not have")
         if not sound or not all(0 <= tag < len(tags) for listed in self.dictionary.values() for tag in listed):
             raise InputError("its columns or its tag dictionary are inconsistent")
         return self

@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,6 +43,11 @@ def spelling_of(known: Iterable[object]) -> Callable[[str], str]:
 
 class Labels(FeatureIndex):
     """Labels numbered in their natural order (2 before 10), which also breaks ties between equal scores."""
+
+    @classmethod
+    def load(cls, names: Iterable[Any]) -> Self:
+        """From the `names` that a model file holds."""
+        return cls(map(plain_label, names))
 
     @classmethod
     def fit(cls, labels: Iterable[Any], what: str = "label", limit: int = MAX_LABELS) -> Labels:
