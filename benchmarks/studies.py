@@ -84,7 +84,7 @@ def workers(folders: Folders) -> str:
     """Time per pass of the optimisation alone. The first pass, which sends the shards, is left out."""
     problems = {
         "parser, up to 15 tokens": (
-            "--plugin pcfg --max-length 15 -p 2 -o 1 --qp block --max-passes 3",
+            "--plugin pcfg --max-length 15 --loss brackets --max-passes 3",
             "gum.train.ptb",
         ),
         "CRF, chunk": (

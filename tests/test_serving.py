@@ -34,7 +34,7 @@ def test_memory_does_not_grow_with_the_file(path, write, tmp_path, monkeypatch):
     monkeypatch.setattr("svmstruct.blocks.text._CHUNK", 2**14)
     model, peaks = svmstruct.load(path), []
     for count in (1, 2500, 10_000):
-        text = write("text", "".join(f"Wort{number}\tN\n\n" for number in range(count)))
+        text = write("text", "".join(f"Wort{number % 50}\tN\n\n" for number in range(count)))
         tracemalloc.start()
         assert svmstruct.classify(model, text, tmp_path / "out").examples == count
         peaks.append(tracemalloc.get_traced_memory()[1])

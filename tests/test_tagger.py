@@ -122,6 +122,12 @@ def test_templates_ours_and_crfpp(write):
             learn([(x, y)], templates=write("templates", f"bias\n{bad}\n"))
 
 
+def test_a_bag_ignores_position():
+    model = learn([(list("abcb"), "ABBB")], templates=["word[1..3]"])
+    assert features(model, list("abcb")) == {"word[1..3]=b", "word[1..3]=c"} == features(model, list("acbc"))
+    assert model.psi(list("abcb"), "ABBB")["A", "word[1..3]=b"] == 2
+
+
 def test_lists_cut_off_and_dictionary_are_kept_in_the_model(write, tmp_path):
     examples = [(["neu", "ulm"], "AB"), (["neu", "alt"], "AB")]
     lists = {"lexicon": write("lexicon", "neu ADJ ADV\n"), "gazetteer": write("towns.txt", "Neu Ulm\n")}

@@ -19,28 +19,32 @@ _WORD_TEMPLATES = """
     prefix1[0], prefix2[0], prefix3[0], prefix4[0], suffix1[0], suffix2[0], suffix3[0], suffix4[0], suffix5[0]
     suffix3[-1], suffix3[1]
     shape[0], pattern[0], pattern[-1], pattern[1], pattern[-2], pattern[2]
-    lower[-1] lower[0], lower[0] lower[1]
+    lower[-1] lower[0], lower[0] lower[1], lower[-4..-1], lower[1..4]
     pattern[-1] pattern[0], pattern[0] pattern[1], pattern[-1] pattern[0] pattern[1]
     lower[-1] pattern[0], pattern[0] lower[1]
     tag[-1] lower[0]
 """
-_COLUMN_TEMPLATES = """
-    {0}[-2], {0}[-1], {0}[0], {0}[1], {0}[2]
-    {0}[-2] {0}[-1], {0}[-1] {0}[0], {0}[0] {0}[1], {0}[1] {0}[2]
-    {0}[-2] {0}[-1] {0}[0], {0}[-1] {0}[0] {0}[1], {0}[0] {0}[1] {0}[2]
-"""
+_COLUMN_TEMPLATES = "{0}[-1], {0}[0], {0}[1]"
 _LEXICON_TEMPLATES = "lexicon[-1], lexicon[0], lexicon[1]"
 
 
 class Template(NamedTuple):
-    """A conjunction of (attribute, offset). With `on_edge`, it meets the previous tag as well as this one."""
+    """A conjunction of (attribute, offset). With `on_edge`, it meets the previous tag as well as this one.
+
+    A `reach` makes a bag: its single part is also taken that many tokens further on, without regard to position.
+    """
 
     parts: tuple[tuple[str, int], ...]
     on_edge: bool = False
+    reach: int = 0
 
     def __str__(self) -> str:
-        items = [PREVIOUS_TAG] * self.on_edge + [f"{attribute}[{offset}]" for attribute, offset in self.parts]
+        items = [PREVIOUS_TAG] * self.on_edge + self.part_names
         return " ".join(items) or "bias"
+
+    @property
+    def part_names(self) -> list[str]:
+        return [f"{name}[{offset}{f'..{offset + self.reach}' * bool(self.reach)}]" for name, offset in self.parts]
 
 
 def _shape(word: str) -> str:
@@ -103,6 +107,10 @@ def _parse(line: str, inputs: Sequence[int]) -> Template:
             tuple((names.get(int(c), f"column{int(c) + 1}"), int(row)) for row, c in macros), line[0] == "B"
         )
     items = [item for item in line.split() if item not in ("bias", PREVIOUS_TAG)]
+    if bag := re.fullmatch(r"(\w+)\[([-+]?\d+)\.\.([-+]?\d+)\]", " ".join(items)):
+        if not int(bag[2]) < int(bag[3]) <= MAX_OFFSET:
+            raise ValueError(f"a range runs upwards, to at most {MAX_OFFSET}")
+        return Template(((bag[1], int(bag[2])),), PREVIOUS_TAG in line.split(), int(bag[3]) - int(bag[2]))
     matches = [re.fullmatch(r"(\w+)\[([-+]?\d+)\]", item) for item in items]
     if not all(matches):
         raise ValueError("write attributes with their offsets, such as lower[-1] suffix3[0]")

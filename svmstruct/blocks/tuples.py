@@ -60,7 +60,7 @@ def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, 
     for row in range(len(keys)):
         mixed = unsigned(0)
         for column in range(width):
-            mixed = (mixed ^ unsigned(keys[row, column] & 0xFFFFFFFF)) * unsigned(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ unsigned(signed(keys[row, column]) & 0xFFFFFFFF)) * unsigned(0x9E3779B97F4A7C15)
             mixed ^= mixed >> unsigned(29)
         cell = signed(mixed & unsigned(mask))
         while table[cell]:
