@@ -23,7 +23,7 @@ from svmstruct.run import Run
 from svmstruct.shard import Shard
 from svmstruct.storage.plain import check_storable
 from svmstruct.structure import Structure
-from svmstruct.training import Fit, Progress, Summary, Training
+from svmstruct.training import Fit, Progress, Summary, Training, plain_figures
 from svmstruct.vectors import Entries, Space, as_vector
 from svmstruct.warm_start import starting_weights
 from svmstruct.workers import Workers, available_cores
@@ -107,8 +107,10 @@ class Session:
             fit = self._last = self._learner.train(training)
             summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
             summary.update(training._workers.figures())
-        summary.update(structure.hooks.first("summarise", state=self.state) or {})
-        summary.update(fit.figures, learner=self._learner.name, weights=space.size, history=training.history)
+        summary.update(plain_figures(structure.hooks.first("summarise", state=self.state) or {}))
+        summary.update(
+            plain_figures(fit.figures), learner=self._learner.name, weights=space.size, history=training.history
+        )
         w = np.ascontiguousarray(space.fit(fit.w), np.float64)
         if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
             raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")

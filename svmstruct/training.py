@@ -32,6 +32,11 @@ _STANDARD_KEYS = (
 )
 
 
+def plain_figures(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """With numpy's scalars as Python's, so that a model's header can hold them."""
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in figures.items()}
+
+
 class Summary(dict[str, Any]):
     """How training went, read as `summary.gap` or `summary["gap"]`. Standard keys that do not apply are None."""
 
@@ -245,7 +250,7 @@ class Training:
 
     def report(self, iteration: int, w: Array, working_set: Any = None, **figures: Any) -> None:
         """Tell the user about a finished pass. The callback may ask for a stop by returning True."""
-        self.history.append({"iteration": iteration, "seconds": self.seconds} | figures)
+        self.history.append({"iteration": iteration, "seconds": self.seconds} | plain_figures(figures))
         if self._callback is not None:
             with clock.stopped():
                 if self._callback(Progress(iteration, self.seconds, figures, w, working_set)) is True:

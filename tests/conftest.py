@@ -13,6 +13,7 @@ from svmstruct.cli import main
 
 quick = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, **quick)
+settings.register_profile("brief", max_examples=8, **quick)
 settings.register_profile("fuzz", max_examples=3000, **quick)
 settings.load_profile("quick")
 

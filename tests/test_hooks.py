@@ -176,3 +176,14 @@ def test_a_broken_plugin_leaves_the_others_working(cli, monkeypatch):
     assert "no_such_module" in listed["broken"]["error"] and "psi" in listed["chain"]["hooks"]
     assert "BROKEN" in cli("plugins").out
     assert svmstruct.learn(class_problem(), "multiclass", qp="block").summary.converged
+
+
+def test_a_learner_may_report_numpy_figures(tmp_path):
+    def train(training):
+        training.report(1, np.zeros(training.size), mistakes=np.int64(3))
+        return svmstruct.Fit(np.zeros(training.size), {"converged": np.True_})
+
+    plugins = ["multiclass", plugin(learners=lambda: [svmstruct.Learner("idle", train)])]
+    svmstruct.learn(class_problem(), plugins, learner="idle").save(tmp_path / "model")
+    summary = svmstruct.load(tmp_path / "model", plugins[1]).summary
+    assert summary.converged is True and summary.history[0]["mistakes"] == 3
