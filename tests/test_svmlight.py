@@ -27,12 +27,13 @@ def test_round_trip_is_exact(write, rows, space, end):
     assert parse(write("data", "".join(line(*row) for row in rows))) == rows
 
 
-def test_lines_without_labels_and_fields_without_effect(write):
+def test_lines_without_labels_and_fields_without_effect(write, notices):
     assert parse(write("data", "3:1 1:.5\nqid:4 0:2e0\n1 cost:2 sid:1 1:+1.")) == [
         (None, -1, {1: 0.5, 3: 1}),
         (None, 4, {0: 2}),
         ("1", -1, {1: 1}),
     ]
+    assert "cost: fields have no effect" in notices.text
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ class Chains:
     beam: int
     token_norm: float = 1.0
     # Fitting the observer has encoded the training set already; `pack` takes it from here, once.
-    encoded: dict[int, Packed] = field(default_factory=dict, repr=False, compare=False)
+    encoded: tuple[Any, Packed] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.arcs_per_token > MAX_ARCS:
@@ -85,8 +85,9 @@ class Chains:
         return self.loss.matrix()
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
-        if id(examples) in self.encoded:
-            return self.encoded.pop(id(examples))
+        if self.encoded is not None and self.encoded[0] is examples:
+            (_, packed), self.encoded = self.encoded, None
+            return packed
         xs = [self.observer.tokens(unpinned(x)) for x, _ in examples]
         data = pack_observed(self.tags, xs, [y for _, y in examples], self.observer.observe(xs))
         pins = [(number, x.tags) for number, (x, _) in enumerate(examples) if isinstance(x, Pinned)]

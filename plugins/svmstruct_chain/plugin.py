@@ -127,7 +127,7 @@ class Chain:
         state.token_norm = float(
             np.einsum("i,i", values, values) if len(values) else len(observed.features.indices)
         ) / len(data.golds)
-        state.encoded[id(examples)] = data
+        state.encoded = examples, data
         return state
 
     @hookimpl

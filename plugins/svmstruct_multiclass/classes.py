@@ -54,7 +54,7 @@ class Classes:
     table: PairTable
     loss: ClassLoss
     # Fitting the encoder has encoded the training set already; `pack` takes it from here, once.
-    encoded: dict[int, Packed] = field(default_factory=dict, repr=False, compare=False)
+    encoded: tuple[Any, Packed] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         paths = self.paths
@@ -68,8 +68,9 @@ class Classes:
         return kernels.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
-        if id(examples) in self.encoded:
-            return self.encoded.pop(id(examples))
+        if self.encoded is not None and self.encoded[0] is examples:
+            (_, packed), self.encoded = self.encoded, None
+            return packed
         xs = [x for x, _ in examples]
         return Packed(one_row_each(self.encoder.encode(xs), xs), self.labels.numbers(y for _, y in examples))
 

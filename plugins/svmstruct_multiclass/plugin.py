@@ -108,7 +108,7 @@ class Multiclass:
             table = PairTable.full(0, encoder.size, len(nodes))
         else:
             table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[data.golds].T)
-        return Classes(labels, nodes, paths, encoder, table, loss, {id(examples): data})
+        return Classes(labels, nodes, paths, encoder, table, loss, (examples, data))
 
     @hookimpl
     def default_c(self, state: Classes) -> float | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import math
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from svmstruct.blocks.labels import spelling_of
 from svmstruct.blocks.text import TextFile
 from svmstruct.errors import InputError
 
+log = logging.getLogger("svmstruct")
 _CAUSES = {
     scanner.BAD_FIELD: "expected index:value, found {field!r}",
     scanner.BAD_INDEX: f"the feature number in {{field!r}} is above the limit of {MAX_INDEX:,}",
@@ -35,6 +38,8 @@ def read_svmlight(file: TextFile, known_labels: Iterable[object] = ()) -> Iterat
     """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`."""
     spellings = _Spellings(known_labels)
     hint = wrong_format_hint(file.head(), "svmlight")
+    if any(re.match(r"[^#]*\scost:", line) for line in file.head()):
+        log.warning("%s: cost: fields have no effect; to weight examples, use --weights", file.path)
     for first_line, text in file.blocks():
         try:
             block = _scan_block(text, first_line, spellings)
