@@ -38,9 +38,11 @@ def read_svmlight(file: TextFile, known_labels: Iterable[object] = ()) -> Iterat
     """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`."""
     spellings = _Spellings(known_labels)
     hint = wrong_format_hint(file.head(), "svmlight")
-    if any(re.match(r"[^#]*\scost:", line) for line in file.head()):
-        log.warning("%s: cost: fields have no effect; to weight examples, use --weights", file.path)
+    has_costs = False
     for first_line, text in file.blocks():
+        if not has_costs and "cost:" in text and re.search(r"^[^#\n]*[ \t]cost:", text, re.MULTILINE):
+            has_costs = True
+            log.warning("%s: cost: fields have no effect; to weight examples, use --weights", file.path)
         try:
             block = _scan_block(text, first_line, spellings)
         except InputError as error:
