@@ -54,7 +54,7 @@ def _write_entities(path: Path, tokens: int) -> None:
                 kind = random.integers(18)
                 words[start - 1] = f"cue{kind if random.random() < 0.7 else random.integers(18)}"
                 for position in range(start, start + random.integers(1, 4)):
-                    words[position] = f"N{random.zipf(1.3) * 18 + kind}"
+                    words[position] = f"N{random.zipf(1.3)}x{kind}"
                     tags[position] = f"{'I' if position > start else 'B'}-T{kind}"
             file.write("".join(f"{word} {tag}\n" for word, tag in zip(words, tags, strict=True)) + "\n")
 
