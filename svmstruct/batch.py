@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Example = tuple[Any, Any]
+Rows = tuple[Array, Array, Array]  # `SparseRows.arrays`
 MAX_INDEX = 2**32 - 1
 NO_VALUES = np.empty(0)
 
@@ -36,7 +38,7 @@ class SparseRows:
         return f"SparseRows({self.to_dicts()})"
 
     @property
-    def arrays(self) -> tuple[Array, Array, Array]:
+    def arrays(self) -> Rows:
         """The form that kernels take."""
         return self.starts, self.indices, self.values
 

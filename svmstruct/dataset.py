@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array
+from svmstruct.batch import Array, Example
 from svmstruct.blocks.text import read_lines
 from svmstruct.errors import InputError, UsageError
 from svmstruct.hooks import Hooks
-from svmstruct.hookspecs import Example
 from svmstruct.options import Options
 
 
@@ -49,6 +48,15 @@ def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> It
         yield example[0], example[1]
     if not count:
         raise InputError("there are no examples", path)
+
+
+def held_out_set(hooks: Hooks, data: Any, options: Options, state: Any) -> list[Example]:
+    """Development data, read as test data is. Its format need not be that of the training data."""
+    with blaming(data):
+        examples = list(stream_examples(hooks, data, options.replace(format=None), state))
+        if all(y is None for _, y in examples):
+            raise InputError("the development data has no labels")
+    return examples
 
 
 def training_set(hooks: Hooks, data: Any, options: Options) -> tuple[list[Example], Array]:

@@ -2,6 +2,8 @@
 
 import os
 
+PathLike = str | os.PathLike[str]
+
 
 class Error(Exception):
     """Base of every error that svmstruct raises on purpose."""
@@ -14,7 +16,7 @@ class UsageError(Error, ValueError):
 class InputError(Error, ValueError):
     """Bad data or a bad model file, reported as `FILE:LINE: cause`."""
 
-    def __init__(self, cause: str, path: str | os.PathLike[str] | None = None, line: int | None = None) -> None:
+    def __init__(self, cause: str, path: PathLike | None = None, line: int | None = None) -> None:
         super().__init__(cause)
         self.cause = cause
         self.path = None if path is None else os.fspath(path)

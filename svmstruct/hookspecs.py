@@ -17,14 +17,13 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from svmstruct.batch import Array, Constraint, Violations
+    from svmstruct.batch import Array, Constraint, Example, Violations
     from svmstruct.options import Option, Options
     from svmstruct.scoring import Scorer
-    from svmstruct.training import Learner
+    from svmstruct.training.learner import Learner
 
 hookspec = pluggy.HookspecMarker("svmstruct")
 hookimpl = pluggy.HookimplMarker("svmstruct")
-Example = tuple[Any, Any]
 
 
 # The structure

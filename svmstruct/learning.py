@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.blocks.text import PathLike
+from svmstruct import interruption
+from svmstruct.batch import Array, Example
 from svmstruct.dataset import blaming, training_set
-from svmstruct.errors import TrainingError
+from svmstruct.errors import PathLike, TrainingError
 from svmstruct.hooks import Hooks
-from svmstruct.hookspecs import Example
 from svmstruct.loading import PluginSpec
 from svmstruct.model import Model
 from svmstruct.options import Options
@@ -23,15 +22,15 @@ from svmstruct.run import Run
 from svmstruct.shard import Shard
 from svmstruct.storage.plain import check_storable
 from svmstruct.structure import Structure
-from svmstruct.training import Fit, Progress, Summary, Training, plain_figures
+from svmstruct.training.context import Training
+from svmstruct.training.learner import Fit, Progress, Summary, plain_figures
+from svmstruct.training.warm_start import starting_weights
 from svmstruct.vectors import Entries, Space, as_vector
-from svmstruct.warm_start import starting_weights
 from svmstruct.workers import Workers, available_cores
 from svmstruct.workers.threads import Threads
 
 log = logging.getLogger("svmstruct")
 Callback = Callable[[Progress], Any] | None
-OnStart = Callable[[Training], Any] | None
 
 
 def learn(
@@ -46,11 +45,11 @@ def learn(
     return learn_with(Run(plugin, options.get("learner")), data, options, callback)
 
 
-def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback, on_start: OnStart = None) -> Model:
+def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
     options = run.resolve(given)
     with blaming(data):
         examples, weights = training_set(run.hooks, data, options)
-        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, on_start)
+        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback)
 
 
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
@@ -89,29 +88,28 @@ class Session:
         return Threads(self._shard, self._space, options.jobs or available_cores())
 
     @contextlib.contextmanager
-    def _training(self, options: Options, callback: Callback = None) -> Iterator[Training]:
+    def _training(self, options: Options, callback: Callback = None) -> Iterator[tuple[Training, Workers]]:
         with contextlib.closing(self._workers(options)) as workers:
-            yield Training(self._shard, self._space, workers, self._weights, options, self._last, callback)
+            yield Training(self._shard, workers, self._weights, options, self._last, callback), workers
 
     def default_grid(self) -> Mapping[str, Iterable[Any]]:
-        with self._training(self._shard.structure.options) as training:
+        with self._training(self._shard.structure.options) as (training, _):
             return self._learner.grid(training)
 
-    def train(self, setting: Mapping[str, Any], callback: Callback = None, on_start: OnStart = None) -> Model:
+    def train(self, setting: Mapping[str, Any], callback: Callback = None) -> Model:
         """`setting` overrides options of the learner."""
         structure, space = copy.copy(self._shard.structure), self._space
         structure.options = structure.options.replace(**setting)
-        with self._training(structure.options, callback) as training:
-            if on_start is not None:
-                on_start(training)
+        with self._training(structure.options, callback) as (training, workers):
+            interruption.begin_training()
             fit = self._last = self._learner.train(training)
             summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
-            summary.update(training._workers.figures())
+            summary.update(workers.figures())
         summary.update(plain_figures(structure.hooks.first("summarise", state=self.state) or {}))
         summary.update(
             plain_figures(fit.figures), learner=self._learner.name, weights=space.size, history=training.history
         )
-        w = np.ascontiguousarray(space.fit(fit.w), np.float64)
+        w = np.ascontiguousarray(space.pad(fit.w), np.float64)
         if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
             raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
         if summary.converged is not None and not summary.converged:

@@ -14,7 +14,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from svmstruct.errors import Error, InputError, PluginError, UsageError
+from svmstruct.errors import Error, InputError, PathLike, PluginError, UsageError
 from svmstruct.options import suggestion
 
 PLUGIN_GROUP = "svmstruct"
@@ -108,7 +108,7 @@ def _adapted(module: types.ModuleType) -> Any:
     return next((hooks for hooks in adapted if hooks is not None), module)
 
 
-def import_file(path: str | os.PathLike[str]) -> types.ModuleType:
+def import_file(path: PathLike) -> types.ModuleType:
     """Run a Python file as a module of its own. Like a script, it may import the files beside it."""
     try:
         source = Path(path).read_bytes()

@@ -1,39 +1,31 @@
-"""A trained model: predicting with it and saving it."""
+"""A trained model, and all that can be asked of it."""
 
 from __future__ import annotations
 
-import importlib
-import json
-import logging
 import math
-import os
-import types
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import svmstruct
-from svmstruct.batch import Array
-from svmstruct.errors import UsageError
+from svmstruct.batch import Array, Example
+from svmstruct.errors import PathLike, UsageError
 from svmstruct.hooks import Hooks
-from svmstruct.hookspecs import Example
-from svmstruct.loading import Plugin, PluginSpec, file_sources, import_file, load_plugins
-from svmstruct.options import PREDICTION_OPTIONS, RUN_ONLY, Options, resolve_options
+from svmstruct.loading import PluginSpec, load_plugins
+from svmstruct.options import PREDICTION_OPTIONS, Options, resolve_options
 from svmstruct.scoring import Evaluation, Tally
 from svmstruct.shard import Shard
-from svmstruct.storage import archive
-from svmstruct.storage.files import PathLike
+from svmstruct.storage.archive import write_archive
+from svmstruct.storage.model_forms import Parts, file_form, from_pickled_form, pickled_form
 from svmstruct.structure import Structure
-from svmstruct.training import Summary
+from svmstruct.training.learner import Summary
 from svmstruct.vectors import Entries, Space, read_only
 from svmstruct.workers import available_cores
 
 if TYPE_CHECKING:
     from svmstruct.engine.working_sets import WorkingSet
 
-log = logging.getLogger("svmstruct")
 _EXAMPLES_PER_THREAD = 200
 _WEIGHTS_TO_NAME = 200_000
 
@@ -69,17 +61,15 @@ class Model:
             raise UsageError(f"{len(vector)} weights do not fit this state")
         return cls(Structure(hooks, state, resolved, None if named else len(vector)), space, vector, Summary())
 
+    @property
+    def _parts(self) -> Parts:
+        return Parts(self._structure, self._space, self._vector, self.summary)
+
     def __copy__(self) -> Model:
-        return Model(self._structure, self._space, self._vector, self.summary, self.working_sets)
+        return Model(*self._parts, self.working_sets)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The saved state, since the live one may hold caches and the training data.
-        structure, names = self._structure, self._space.index.names
-        plugins = [_portable(plugin) for plugin in structure.hooks.plugins]
-        own = {option.name for option in structure.hooks.collect("add_options")}
-        values = {name: value if name in own or _is_json(value) else None for name, value in self.options.items()}
-        options = Options(values | {"weights": None}, filter(self.options.was_given, values))
-        return _rebuild, (plugins, options, structure.saved_state(), structure.size, names, self._vector, self.summary)
+        return _rebuild, (pickled_form(*self._parts),)
 
     @property
     def w(self) -> Any:
@@ -161,8 +151,7 @@ class Model:
     def evaluate(self, examples: Iterable[Example], *, warn: bool = True) -> Evaluation:
         """Predict and score (x, y) pairs."""
         examples, tally = list(examples), Tally(self._structure)
-        for (x, y), y_hat in zip(examples, self.predict([x for x, _ in examples]), strict=True):
-            tally.add(x, y, y_hat)
+        tally.add_all(examples, self.predict([x for x, _ in examples]))
         return tally.finish(warn)
 
     def describe(self) -> dict[str, Any]:
@@ -185,56 +174,11 @@ class Model:
         return dict(sorted(groups.items()))
 
     def save(self, path: PathLike) -> None:
-        archive.write_archive(path, "model", *self._stored_form())
-
-    def _stored_form(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        options = {name: value for name, value in self.options.items() if name not in RUN_ONLY}
-        for option in self._structure.hooks.collect("add_options"):
-            if option.is_code and (code := options[option.name]) is not None:
-                options[option.name] = (
-                    os.path.basename(code) if isinstance(code, str) else getattr(code, "__name__", "?")
-                )
-        header = {
-            "written_by": svmstruct.__version__,
-            "plugins": [
-                {"name": plugin.name, "installed": plugin.installed, "sha256": plugin.digest}
-                for plugin in self._structure.hooks.plugins
-            ],
-            "options": {name: value for name, value in options.items() if _is_json(value)},
-            "given": sorted(name for name in options if self.options.was_given(name)),
-            "summary": self.summary,
-        }
-        names = self._space.index.names if self._space.named else None
-        content = {"state": self._structure.saved_state(), "names": names, "w": archive.pack_weights(self._vector)}
-        return header, content
+        write_archive(path, "model", *file_form(*self._parts))
 
 
-class _ModuleReference:
-    """Comes out of a pickle or a deep copy as the module, which cannot itself go into one."""
-
-    def __init__(self, module: types.ModuleType) -> None:
-        self._module = module
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self._module.__name__ in file_sources:
-            return import_file, (self._module.__file__,)
-        return importlib.import_module, (self._module.__name__,)
-
-
-def _portable(plugin: Plugin) -> Plugin | str:
-    if plugin.installed:
-        return plugin.name
-    if isinstance(plugin.hooks, types.ModuleType):
-        return Plugin(plugin.name, _ModuleReference(plugin.hooks), digest=plugin.digest)
-    return plugin
-
-
-def _rebuild(
-    plugins: PluginSpec, options: Options, saved: Any, size: int | None, names: list[Any], w: Array, summary: Summary
-) -> Model:
-    hooks = Hooks(load_plugins(plugins))
-    state = hooks.first("load_state", saved=saved, options=options)
-    return Model(Structure(hooks, saved if state is None else state, options, size), Space(size, names), w, summary)
+def _rebuild(form: dict[str, Any]) -> Model:
+    return Model(*from_pickled_form(form))
 
 
 def require_probabilities(summary: Summary) -> None:
@@ -249,11 +193,3 @@ def _inputs(xs: Any) -> Iterable[Any]:
     if isinstance(xs, str | Mapping):
         raise UsageError("predict takes a list of inputs; for a single one use predict_one")
     return xs.tocsr() if hasattr(xs, "tocsr") else xs
-
-
-def _is_json(value: Any) -> bool:
-    try:
-        json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError):
-        return False
-    return True

@@ -11,15 +11,15 @@ from typing import Any
 
 from svmstruct.blocks.labels import line_up
 from svmstruct.blocks.text import read_lines
-from svmstruct.cli.console import printable
+from svmstruct.cli.console import Styled, printable
 from svmstruct.dataset import blaming, stream_examples
-from svmstruct.errors import InputError
+from svmstruct.errors import InputError, PathLike
 from svmstruct.hooks import Hooks
 from svmstruct.loading import PluginSpec, load_plugins
 from svmstruct.model import Model
 from svmstruct.options import Options, resolve_options
 from svmstruct.scoring import Evaluation, Tally
-from svmstruct.storage.files import PathLike, atomic_write, check_outputs
+from svmstruct.storage.files import atomic_write, check_outputs
 from svmstruct.structure import Structure
 
 _BATCH = 1024
@@ -40,21 +40,15 @@ def classify(model: Model, test: PathLike, predictions: PathLike | None = None) 
         while batch := list(itertools.islice(examples, size)):
             xs = [x for x, _ in batch]
             predicted = model.predict(xs)
-            for (x, y), y_hat in zip(batch, predicted, strict=True):
-                tally.add(x, y, y_hat)
+            tally.add_all(batch, predicted)
             if output is not None:
-                text = "".join(_texts(model, xs, predicted, done))
-                text = printable(text) if output.isatty() and not _is_coloured(model) else text
-                output.write(text.encode(errors="backslashreplace"))
+                texts = _texts(model, xs, predicted, done)
+                if output.isatty():
+                    texts = (text if isinstance(text, Styled) else printable(text) for text in texts)
+                output.write("".join(texts).encode(errors="backslashreplace"))
                 output.flush()
             done += len(batch)
     return tally.finish()
-
-
-def _is_coloured(model: Model) -> bool:
-    """A plugin that offers `--output colour` writes escape codes of its own, and escapes the user's text itself."""
-    offered = any(option.name == "output" for option in model._structure.hooks.options("classify"))
-    return offered and model.options.output == "colour"
 
 
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:

@@ -11,7 +11,7 @@ from svmstruct.hooks import Hooks
 from svmstruct.loading import Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.options import PREDICTION_OPTIONS, Option, Options, bounded, path_or_value, positive, resolve_options
 from svmstruct.structure import predictor
-from svmstruct.training import Learner
+from svmstruct.training.learner import Learner
 
 LEARNER_GROUP = "svmstruct.learners"
 RUN_OPTIONS = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ class Table(NamedTuple):
 
 class Scorer:
     """Collects a plugin's metrics over one test set. Override what you need; the mean loss is always added."""
+
+    # The metrics that `tune` should make small. It makes any other but the loss large.
+    lower_is_better: Collection[str] = ()
 
     def admit(self, x: Any, y_hat: Any) -> bool:
         """Called for every prediction, labelled or not. False leaves the example out of all counts."""
@@ -65,7 +68,7 @@ class Tally:
 
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
-        self._scorer = structure.hooks.first("scorer", state=structure.state, options=structure.options) or Scorer()
+        self._scorer = structure.scorer()
         self._examples = self._labelled = 0
         self._loss = 0.0
 
@@ -77,6 +80,10 @@ class Tally:
             self._labelled += 1
             self._loss += self._structure.loss(y, y_hat)
             self._scorer.add(y, y_hat)
+
+    def add_all(self, examples: Iterable[tuple[Any, Any]], predictions: Iterable[Any]) -> None:
+        for (x, y), y_hat in zip(examples, predictions, strict=True):
+            self.add(x, y, y_hat)
 
     def finish(self, warn: bool = True) -> Evaluation:
         warnings = self._scorer.warnings()

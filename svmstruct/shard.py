@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.batch import Array, Violations
+from svmstruct.batch import Array, Example, Violations
 from svmstruct.hooks import HookFailure
-from svmstruct.hookspecs import Example
 from svmstruct.structure import Structure, same
 from svmstruct.vectors import Vector, dot, subtract, weighted_sum
 

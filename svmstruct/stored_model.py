@@ -8,15 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from svmstruct.dataset import blaming
-from svmstruct.errors import InputError
+from svmstruct.errors import InputError, PathLike
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.loading import Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model import Model, require_probabilities
-from svmstruct.options import PREDICTION_OPTIONS, RUN_ONLY, Option, Options, path_or_value, resolve_options
+from svmstruct.options import PREDICTION_OPTIONS, Option, Options, resolve_options
 from svmstruct.storage import archive
-from svmstruct.storage.files import PathLike
+from svmstruct.storage.model_forms import file_form, unstored_options
 from svmstruct.structure import Structure, predictor
-from svmstruct.training import Summary
+from svmstruct.training.learner import Summary
 from svmstruct.vectors import Space
 
 log = logging.getLogger("svmstruct")
@@ -35,9 +35,9 @@ class StoredModel:
 
     def __init__(self, path: PathLike, plugin: PluginSpec) -> None:
         self._path, given = path, load_plugins(plugin)
-        self._content: Any
         foreign = _foreign(path)
-        self._header, self._content = archive.read_archive(path, "model") if foreign is None else foreign._stored_form()
+        form: tuple[Any, Any] = archive.read_archive(path, "model") if foreign is None else file_form(*foreign._parts)
+        self._header, self._content = form
         with archive.reading(path, "model"):
             stored = [(str(one["name"]), one["installed"], one["sha256"]) for one in self._header["plugins"]]
         self.hooks = Hooks(self._find_plugins(stored, given))
@@ -66,48 +66,35 @@ class StoredModel:
                 raise InputError(f"the model is for {' + '.join(sorted(names))}, not for {plugin.name}", self._path)
         return plugins + others
 
-    def declared_options(self) -> list[Option]:
-        return prediction_options(self.hooks)
-
     def open(self, given: Mapping[str, Any]) -> Model:
-        now = resolve_options(self.declared_options(), given)
+        now = resolve_options(prediction_options(self.hooks), given)
         with archive.reading(self._path, "model"):
-            defaults = {option.name: option.default for option in self.hooks.collect("add_options")}
-            chosen = {name: value for name, value in now.items() if now.was_given(name)}
-            own = ("format", *RUN_ONLY)  # the file has no say in these
-            stored = {name: value for name, value in self._header["options"].items() if name not in own}
-            for option in self.declared_options():
-                if option.stage == "classify" and stored.get(option.name, option.default) != option.default:
-                    stored[option.name] = option.convert(stored[option.name])
-            options = Options(defaults | dict(now) | stored | chosen, [*self._header["given"], *chosen])
+            options = self._options(now)
             w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
             space = Space(len(w) if names is None else None, names or ())
             saved, summary = self._content["state"], Summary(self._header["summary"])
-        for option in self.hooks.collect("add_options"):
-            if option.name not in chosen and _names_code(option, options[option.name]):
-                absent = _AbsentCode(str(options[option.name]), option.spellings[0], os.fspath(self._path))
-                options = options.replace(**{option.name: absent})
         if now.probabilities or now.decode == "marginals":
             require_probabilities(summary)
-        state = self._restore(saved, options)
-        if space.size != len(w) or self.hooks.first("psi_size", state=state) not in (None, len(w)):
-            raise InputError("the model is damaged: its weights do not fit its state", self._path)
-        return Model(Structure(self.hooks, state, options, None if space.named else len(w)), space, w, summary)
-
-    def _restore(self, saved: Any, options: Options) -> Any:
         try:
-            state = self.hooks.first("load_state", saved=saved, options=options)
+            structure = Structure.of_saved(self.hooks, saved, options, None if space.named else len(w))
         except (HookFailure, InputError) as error:
             if getattr(error, "path", None) is not None:
                 raise
             raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
-        return saved if state is None else state
+        if space.size != len(w) or self.hooks.first("psi_size", state=structure.state) not in (None, len(w)):
+            raise InputError("the model is damaged: its weights do not fit its state", self._path)
+        return Model(structure, space, w, summary)
 
-
-def _names_code(option: Option, value: Any) -> bool:
-    """An option such as a tokenizer takes either a built-in name, which a model may keep, or FILE.py:FUNCTION."""
-    takes_either = option.type is path_or_value and option.stage != "learn" and not option.names_input
-    return value is not None and (option.is_code or (takes_either and ".py" in str(value)))
+    def _options(self, now: Options) -> Options:
+        """Those given now, above the stored ones, above the defaults."""
+        declared, unstored = self.hooks.collect("add_options"), unstored_options(self.hooks)
+        stored = {name: value for name, value in self._header["options"].items() if name not in unstored}
+        for option in declared:
+            if option.is_code and stored.get(option.name) is not None:
+                stored[option.name] = _AbsentCode(str(stored[option.name]), option.spellings[0], os.fspath(self._path))
+        defaults = {option.name: option.default for option in declared}
+        chosen = {name: value for name, value in now.items() if now.was_given(name)}
+        return Options(defaults | dict(now) | stored | chosen, [*self._header["given"], *chosen])
 
 
 class _AbsentCode:

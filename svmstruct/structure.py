@@ -11,6 +11,7 @@ import numpy as np
 
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.options import Options
+from svmstruct.scoring import Scorer
 from svmstruct.vectors import Entries, Vector, as_vector, dot, weighted_sum
 
 
@@ -44,9 +45,18 @@ class Structure:
     def __init__(self, hooks: Hooks, state: Any, options: Options, size: int | None) -> None:
         self.hooks, self.state, self.options, self.size = hooks, state, options, size
 
+    @classmethod
+    def of_saved(cls, hooks: Hooks, saved: Any, options: Options, size: int | None) -> Structure:
+        """From what `saved_state` gave."""
+        state = hooks.first("load_state", saved=saved, options=options)
+        return cls(hooks, saved if state is None else state, options, size)
+
     @property
     def inexact(self) -> bool:
         return bool(self.hooks.first("inexact", state=self.state))
+
+    def scorer(self) -> Scorer:
+        return self.hooks.first("scorer", state=self.state, options=self.options) or Scorer()
 
     def saved_state(self) -> Any:
         saved = self.hooks.first("save_state", state=self.state)
@@ -89,10 +99,7 @@ class Structure:
         return self.k_best(w, x, 1)[0]
 
     def k_best(self, w: Any, x: Any, k: int) -> list[Any]:
-        source = self.hooks.topmost("k_best", "outputs")
-        if source is None:
-            raise self.hooks.missing("listing the k best outputs", "k_best", "outputs")
-        if source == "k_best":
+        if self._source("k_best", "listing the k best outputs") == "k_best":
             return list(self.hooks.each("k_best", state=self.state, w=w, x=x, k=k))
         return sorted(self.outputs(x), key=lambda y: -self.score(w, x, y))[:k]
 
@@ -105,9 +112,7 @@ class Structure:
         return float(scores.max() + np.log(masses.sum())), outputs, vectors, (masses / masses.sum()).tolist()
 
     def expectation(self, w: Any, x: Any) -> tuple[float, Vector]:
-        source = self.hooks.topmost("expectation", "outputs")
-        if source is None:
-            raise self.hooks.missing("a probability", "expectation", "outputs")
+        source = self._source("expectation", "a probability")
         if source == "outputs":
             log_z, _, vectors, probabilities = self._distribution(w, x)
             return log_z, weighted_sum(vectors, probabilities)
@@ -121,22 +126,22 @@ class Structure:
         return self.expectation(w, x)[0] if quick is None else float(quick)
 
     def marginals(self, w: Any, x: Any) -> Any:
-        if self._source("marginals") == "marginals":
+        if self._source("marginals", "a marginal probability") == "marginals":
             return self.hooks.answer("marginals", state=self.state, w=w, x=x)
         _, outputs, _, probabilities = self._distribution(w, x)
         return list(zip(outputs, probabilities, strict=True))
 
     def predict_by_marginals(self, w: Any, x: Any) -> Any:
-        if self._source("predict_by_marginals") != "outputs":
+        if self._source("predict_by_marginals", "decoding by marginals") != "outputs":
             return self.hooks.answer("predict_by_marginals", state=self.state, w=w, x=x)
         _, outputs, _, probabilities = self._distribution(w, x)
         likely = [(y, probability) for y, probability in zip(outputs, probabilities, strict=True) if probability > 1e-9]
         return min(outputs, key=lambda guess: sum(probability * self.loss(y, guess) for y, probability in likely))
 
-    def _source(self, hook: str) -> str:
+    def _source(self, hook: str, purpose: str) -> str:
         source = self.hooks.topmost(hook, "outputs")
         if source is None:
-            raise self.hooks.missing("this", hook, "outputs")
+            raise self.hooks.missing(purpose, hook, "outputs")
         return source
 
     def most_violated(self, w: Any, x: Any, y: Any, power: float | None) -> Any:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.dataset import blaming, stream_examples, training_set
+from svmstruct import interruption
+from svmstruct.batch import Array, Example
+from svmstruct.dataset import blaming, held_out_set, training_set
 from svmstruct.errors import InputError, UsageError
-from svmstruct.hookspecs import Example
 from svmstruct.learning import Session, new_shard
 from svmstruct.loading import PluginSpec
 from svmstruct.model import Model
@@ -31,6 +31,16 @@ class Tuned(NamedTuple):
     best: Setting
     metric: str
     rows: list[dict[str, Any]]
+
+
+class _Score(NamedTuple):
+    """How one setting did. `sign` is −1 where a lower value is better."""
+
+    metric: str
+    sign: int
+    value: float
+    iterations: float
+    seconds: float
 
 
 def tune(
@@ -68,25 +78,20 @@ def tune_with(
         examples, weights = training_set(run.hooks, data, options)
         whole = Session(run, new_shard(run.hooks, examples, options), weights)
         settings = settings or _combinations(run, whole.default_grid(), given)
-    if dev is not None:
-        with blaming(dev):
-            held_out = list(stream_examples(run.hooks, dev, options.replace(format=None), whole.state))
-            trials = _trials(whole, settings, held_out, metric)
-            rows, best = [], None
-            for model, row in trials:
-                rows.append(row)
-                best = model if _best(rows) == len(rows) - 1 else best
-    else:
+    if dev is None:
         with blaming(data):
-            rows = _cross_validate(run, examples, weights, options, settings, folds, metric)
-            best = whole.train(settings[_best(rows)])
-    chosen = _best(rows)
-    if len(settings) > 2 and chosen in (0, len(settings) - 1):
+            scores = _cross_validate(run, examples, weights, options, settings, folds, metric)
+            best = whole.train(settings[_best(scores)])
+    else:
+        with blaming(dev):
+            best, scores = _on_development(whole, settings, held_out_set(run.hooks, dev, options, whole.state), metric)
+    if len(scores) == len(settings) > 2 and _best(scores) in (0, len(settings) - 1):
         log.info("the best setting is at the edge of the grid; a wider --grid may do better")
-    assert best is not None
-    return Tuned(
-        best, settings[chosen], list(rows[0])[-1], [one | row for one, row in zip(settings, rows, strict=True)]
-    )
+    rows = [
+        setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
+        for setting, score in zip(settings, scores, strict=False)
+    ]
+    return Tuned(best, settings[_best(scores)], scores[0].metric, rows)
 
 
 def _combinations(run: Run, grid: Mapping[str, Iterable[Any]], given: Setting) -> list[Setting]:
@@ -108,8 +113,7 @@ def _combinations(run: Run, grid: Mapping[str, Iterable[Any]], given: Setting) -
 
 def _trials(
     session: Session, settings: Sequence[Setting], held_out: list[Example], metric: str | None
-) -> Iterator[tuple[Model, dict[str, Any]]]:
-    """Each setting's model with its figures, of which the last is the metric."""
+) -> Iterator[tuple[Model, _Score]]:
     for setting in settings:
         model = session.train(setting)
         metrics = model.evaluate(held_out, warn=False).metrics
@@ -117,12 +121,28 @@ def _trials(
             raise InputError("the development data has no labelled example to score")
         name = metric or headline(metrics)
         if not isinstance(metrics.get(name), float):
-            raise UsageError(f"there is no metric {name!r} (there are: {', '.join(metrics)})")
+            known = ", ".join(name for name, value in metrics.items() if isinstance(value, float))
+            raise UsageError(f"there is no metric {name!r} (there are: {known})")
         log.info("%s: %s %.4f", ", ".join(f"{key} = {value}" for key, value in setting.items()), name, metrics[name])
-        yield (
-            model,
-            {"iterations": model.summary.iterations or 0, "seconds": model.summary.seconds, name: metrics[name]},
-        )
+        sign = -1 if name in ("loss", *model._structure.scorer().lower_is_better) else 1
+        yield model, _Score(name, sign, metrics[name], model.summary.iterations or 0, model.summary.seconds)
+
+
+def _on_development(
+    session: Session, settings: Sequence[Setting], held_out: list[Example], metric: str | None
+) -> tuple[Model, list[_Score]]:
+    """The best model, and the scores of all settings; after a command's Ctrl-C, of those tried so far."""
+    scores: list[_Score] = []
+    try:
+        for model, score in _trials(session, settings, held_out, metric):
+            scores.append(score)
+            if _best(scores) == len(scores) - 1:
+                best = model
+    except KeyboardInterrupt:
+        if not scores or not interruption.received():
+            raise
+        log.warning("%s ended the search after %d of %d settings", interruption.received(), len(scores), len(settings))
+    return best, scores
 
 
 def _cross_validate(
@@ -133,7 +153,7 @@ def _cross_validate(
     settings: list[Setting],
     folds: int,
     metric: str | None,
-) -> list[dict[str, Any]]:
+) -> list[_Score]:
     if not 2 <= folds <= len(examples):
         raise UsageError(f"--folds must be from 2 to the number of examples, {len(examples)}")
     order = np.random.default_rng(options.seed).permutation(len(examples))
@@ -144,13 +164,10 @@ def _cross_validate(
         log.info("fold %d of %d", fold + 1, folds)
         held, kept = order[fold::folds], np.setdiff1d(order, order[fold::folds])
         session = Session(run, new_shard(run.hooks, [examples[index] for index in kept], options), weights[kept])
-        per_fold.append([row for _, row in _trials(session, settings, [examples[index] for index in held], metric)])
-    return [
-        {key: float(np.mean([row[key] for row in rows])) for key in rows[0]} for rows in zip(*per_fold, strict=True)
-    ]
+        per_fold.append([score for _, score in _trials(session, settings, [examples[i] for i in held], metric)])
+    means = np.mean([[score[2:] for score in scores] for scores in per_fold], axis=0).tolist()
+    return [_Score(first.metric, first.sign, *mean) for first, mean in zip(per_fold[0], means, strict=True)]
 
 
-def _best(rows: Sequence[dict[str, Any]]) -> int:
-    name = list(rows[0])[-1]
-    lower_is_better = name in ("loss", "crossing_brackets")
-    return int(np.argmax([-row[name] if lower_is_better else row[name] for row in rows]))
+def _best(scores: Sequence[_Score]) -> int:
+    return int(np.argmax([score.sign * score.value for score in scores]))

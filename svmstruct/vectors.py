@@ -141,9 +141,13 @@ class Space:
             raise HookFailure("psi must map its names to numbers", "psi") from None
         return Entries(indices[order], values[order], self.size)
 
-    def fit(self, w: Array) -> Array:
+    def pad(self, w: Array) -> Array:
         """w, with zeros for the names that have come since it was made."""
         return w if len(w) >= self.size else np.concatenate([w, np.zeros(self.size - len(w))])
+
+    def view(self, w: Array) -> Any:
+        """w as hooks receive it, without a copy."""
+        return NamedView(self.index, w) if self.named else read_only(w)
 
     def weights(self, w: Array) -> Array | NamedWeights:
         return NamedWeights(zip(self.index.names, w.tolist(), strict=False)) if self.named else w

@@ -225,7 +225,7 @@ class TestDamage:
         ("multiclass-text", '"food"', '{"tuple": []}'),
         ("multiclass-text", '{"set": []}', "7"),
         ("chain", '"DET"', '{"tuple": []}'),
-        ("chain", '"k_best": null', '"k_best": "x"'),
+        ("chain", '"beam": null', '"beam": "x"'),
         ("ner", '"PER"', "[]"),
         ("pcfg", '"max_length": null', '"max_length": "x"'),
         ("pcfg", '"VP"', "7"),
@@ -276,9 +276,9 @@ def test_a_header_cannot_name_code_to_run(name, option, function, write, tmp_pat
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_model_keeps_a_built_in_tokenizer(tmp_path):
+def test_options_of_prediction_are_not_saved(tmp_path):
     open_model("ner", tokenizer="whitespace").save(tmp_path / "m")
-    assert len(svmstruct.load(tmp_path / "m").predict_one("Omar left.")) == 2
+    assert len(svmstruct.load(tmp_path / "m").predict_one("Omar left.")) == 3
 
 
 atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.complex_numbers() | st.binary(max_size=5)

@@ -30,7 +30,7 @@ def features(model, text):
 def test_values_agree_with_scikit_learn(values, normalize):
     random = np.random.default_rng(0)
     texts = [" ".join(f"w{n}" for n in random.zipf(1.5, 12)) for _ in range(21)]
-    options = {"text_values": values, "normalize": normalize, "ngrams": 1, "min_documents": 2}
+    options = {"text_values": values, "normalize": normalize, "ngrams": 1, "min_count": 2}
     model = learn([(text, k % 2) for k, text in enumerate(texts[1:])], max_passes=1, **options)
     settings = {"binary": "binary" in values, "use_idf": "idf" in values, "sublinear_tf": values == "tf-idf"}
     theirs = TfidfVectorizer(min_df=2, norm="l2" if normalize else None, **settings).fit(texts[1:])
@@ -42,7 +42,7 @@ def test_values_agree_with_scikit_learn(values, normalize):
 def test_the_model_holds_stop_words_lemmas_and_buckets(write, tmp_path):
     stop = write("stop", "# German\nDie, der\n")
     examples = [("Die Filme liefen", "a"), ("der Hund", "b")]
-    learn(examples, stop_words=stop, lemmas="de", length_buckets=True, min_documents=1).save(tmp_path / "model")
+    learn(examples, stop_words=stop, lemmas="de", length_buckets=True, min_count=1).save(tmp_path / "model")
     stop.unlink()
     names = set(features(svmstruct.load(tmp_path / "model"), "der Film läuft"))
     assert names == {"<bias>", "<length 2-3>", "film", "laufen", "<s> film", "film laufen", "laufen </s>"}
@@ -91,7 +91,7 @@ def test_unlabelled_text_from_standard_input(cli, monkeypatch):
 
 
 def test_labels_with_tabs_and_line_ends_take_one_line(cli, write, tmp_path):
-    learn([("one word", "a\tb"), ("another thing", "c\nd")], min_documents=1).save(tmp_path / "model")
+    learn([("one word", "a\tb"), ("another thing", "c\nd")], min_count=1).save(tmp_path / "model")
     result = cli("classify", "--json", write("test", "a b\tone word\nc d\tanother thing\n"), "model", "out")
     assert result.json["metrics"]["accuracy"] == 1
     assert [line.split("\t")[0] for line in (tmp_path / "out").read_text().splitlines()] == ["a b", "c d"]

@@ -101,6 +101,20 @@ def test_entities(seed, name, inner, order):
     assert model._structure.predict_by_marginals(model.w, x) in legal
 
 
+@given(seeds, st.sampled_from([0.1, 1, 3, 30, 300]), st.booleans())
+def test_scaled_sums_equal_those_in_logarithms(seed, scale, boundary):
+    words, tags = list("abcod") * 8, test_ner.WRITTEN["iob2"].split() * 8
+    templates = ["word[0]", "tag[-1] word[0]", "tag[-1] word[1]"]
+    model = svmstruct.learn([(words, tags)], "ner", templates=templates, boundary=boundary, **CRF)
+    model = with_random_weights(model, seed, scale)
+    structure = model._structure
+    value, gradient = Shard(structure, [(words, tags)]).likelihood(model.w, np.arange(1), np.ones(1))
+    (log_z, expected), gold = structure.expectation(model.w, words), structure.psi(words, tags)
+    np.add.at(gradient, gold.indices, gold.values)
+    assert value == pytest.approx(log_z - model.score(words, tags), rel=1e-9, abs=1e-8)
+    assert gradient == pytest.approx(np.bincount(expected.indices, expected.values, len(gradient)), abs=1e-8)
+
+
 @given(seeds, st.sampled_from(["rules", "spans"]), st.booleans())
 def test_trees(seed, features, lexical):
     bank = test_pcfg_search.random_bank(seed)

@@ -66,7 +66,7 @@ def test_variants_give_the_clean_result(write, tmp_path, variant):
 
 def test_columns_become_scaled_numbers_categories_and_text(write):
     rows = "1000,1,2024-05-01 10:30,very good indeed,a\n3000,2,,not so good,b\n8000,2,,quite bad really,b\n"
-    options = {"category_columns": "zone", "ignore_columns": "time", "ngrams": 1, "min_documents": 1}
+    options = {"category_columns": "zone", "ignore_columns": "time", "ngrams": 1, "min_count": 1}
     model = learn(write("table", "price,zone,time,note,kind\n" + rows), **options)
     scaled = StandardScaler().fit([[1000], [3000], [8000]]).transform([[5]])[0, 0]
     psi = {name: value for (_, name), value in model.psi({"price": 5, "zone": 2, "note": "Bad"}, "a").items()}

@@ -12,7 +12,7 @@ import numpy as np
 
 from svmstruct import InputError, Violations
 from svmstruct.blocks import Array, SparseRows, offsets
-from svmstruct_chain import lattice, psi, ranked, simple, viterbi
+from svmstruct_chain import lattice, psi, ranked, simple_viterbi, viterbi
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
@@ -105,7 +105,7 @@ class Chains:
         return tokens._replace(choices=rows.arrays)
 
     def is_simple(self, data: Packed) -> bool:
-        """Whether the Viterbi of `simple` applies."""
+        """Whether `simple_viterbi` and `simple_sums` apply."""
         has_dense_edges = self.shape.edge_features and not len(self.tables.edge.starts)
         return self.shape.order == 1 and not (self.is_inexact or has_dense_edges or len(data.tokens.choices[0]) > 1)
 
@@ -128,9 +128,8 @@ class Chains:
         # Where tags are independent, a beam of one is exact, and spares the search over pairs.
         independent = not self.shape.order and not self.layout.allowed.size
         layout = self.layout._replace(beam=1) if independent else self.layout
-        (simple if self.is_simple(data) else viterbi).best_paths(
-            layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores)
-        )
+        search = simple_viterbi if self.is_simple(data) else viterbi
+        search.best_paths(layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores))
         if not scores.min() > -np.inf:
             raise InputError("no legal sequence of tags fits the pinned tags, or the scores overflow")
         return paths

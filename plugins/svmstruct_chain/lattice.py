@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, add_scores, kernel, pair_position, signed, unsigned
-
-Rows = tuple[Array, Array, Array]
+from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, kernel, pair_position, signed, unsigned
 
 
 class Layout(NamedTuple):
@@ -94,6 +92,20 @@ def emission_scores(layout: Layout, w: Array, tokens: Tokens, i: int) -> Array:
 
 
 @kernel
+def transition_scores(layout: Layout, w: Array) -> Array:
+    """The first-order scores [previous tag, tag], with the boundary last and −∞ for an illegal pair."""
+    offset, _, starts, columns = layout.runs
+    scores = np.zeros((layout.tags + 1, layout.tags + 1))
+    for previous in range(len(scores)):
+        for entry in range(starts[previous], starts[previous + 1]):
+            scores[previous, columns[entry]] = w[offset + entry]
+        for tag in range(len(layout.allowed)):
+            if not layout.allowed[previous, tag]:
+                scores[previous, tag] = -np.inf
+    return scores
+
+
+@borrowing_kernel
 def _rule_out_dead_ends(allowed: Array, scores: Array) -> None:
     """Give −∞ to the tags from which no legal sequence goes on to the end, so that a beam cannot get stuck."""
     length, tags = scores.shape
@@ -154,11 +166,8 @@ def new_lattice(layout: Layout, w: Array, scores: Array, first_token: int) -> La
         room = layout.beam
     positions = len(scores) + 2 * depth
     candidates, unary = np.empty((positions, room), np.int32), np.empty((positions, room))
-    width, states, before = (
-        np.ones(positions, np.int64),
-        np.ones(positions, np.int64),
-        np.zeros(positions + 1, np.int64),
-    )
+    width, states = np.ones(positions, np.int64), np.ones(positions, np.int64)
+    before = np.zeros(positions + 1, np.int64)
     for p in range(positions):
         if p < depth or p >= positions - depth:
             candidates[p, 0], unary[p, 0] = tags, 0.0
@@ -175,7 +184,7 @@ def new_lattice(layout: Layout, w: Array, scores: Array, first_token: int) -> La
     return Lattice(first_token, depth, candidates, unary, width, states, before)
 
 
-@kernel
+@borrowing_kernel
 def most_arcs(lattice: Lattice) -> int:
     most = 1
     for p in range(1, len(lattice.width)):
@@ -183,28 +192,35 @@ def most_arcs(lattice: Lattice) -> int:
     return most
 
 
-@kernel
-def mark(where: Array, lattice: Lattice, p: int, on: bool) -> None:
+@borrowing_kernel
+def _mark(where: Array, lattice: Lattice, p: int, on: bool) -> None:
     """Set where[tag] to the tag's place among the candidates of position p, or back to -1."""
     for j in range(lattice.width[p]):
         where[lattice.candidates[p, j]] = j if on else -1
 
 
-@kernel
+@borrowing_kernel
+def history_row(layout: Layout, lattice: Lattice, p: int, s: int, length: int) -> int:
+    """The row of `runs` for the last `length` tags of state s at position p − 1."""
+    row, place = layout.histories[length - 1], 1
+    for back in range(1, length + 1):
+        s, candidate = divmod(s, lattice.width[p - back])
+        row, place = row + place * lattice.candidates[p - back, candidate], place * (layout.tags + 1)
+    return row
+
+
+@borrowing_kernel
 def _fill_runs(layout: Layout, w: Array, lattice: Lattice, p: int, where: Array, arcs: Array) -> None:
     offset, _, starts, columns = layout.runs
-    candidates, widths, allowed, base = lattice.candidates, lattice.width, layout.allowed, layout.tags + 1
+    candidates, widths, allowed = lattice.candidates, lattice.width, layout.allowed
     width = widths[p]
-    mark(where, lattice, p, True)
+    _mark(where, lattice, p, True)
     for s in range(lattice.states[p - 1]):
         previous = candidates[p - 1, s % widths[p - 1]]
         for j in range(width):
             arcs[s * width + j] = 0.0 if len(allowed) == 0 or allowed[previous, candidates[p, j]] else -np.inf
-        rest, code, place = s, 0, 1
-        for back in range(1, layout.order + 1):
-            code += place * candidates[p - back, rest % widths[p - back]]
-            rest, place = rest // widths[p - back], place * base
-            row = layout.histories[back - 1] + code
+        for length in range(1, layout.order + 1):
+            row = history_row(layout, lattice, p, s, length)
             if starts[row + 1] - starts[row] > 8 * width:
                 for j in range(width):
                     position = pair_position(layout.runs, row, candidates[p, j])
@@ -213,10 +229,10 @@ def _fill_runs(layout: Layout, w: Array, lattice: Lattice, p: int, where: Array,
                 for entry in range(starts[row], starts[row + 1]):
                     if where[columns[entry]] >= 0:
                         arcs[s * width + where[columns[entry]]] += w[offset + entry]
-    mark(where, lattice, p, False)
+    _mark(where, lattice, p, False)
 
 
-@kernel
+@borrowing_kernel
 def has_edges(layout: Layout, tokens: Tokens, lattice: Lattice, p: int) -> bool:
     starts, t = tokens.edges[0], p - lattice.depth
     if len(starts) == 1 or p >= len(lattice.width) - lattice.depth or (t == 0 and not layout.boundary):
@@ -224,32 +240,43 @@ def has_edges(layout: Layout, tokens: Tokens, lattice: Lattice, p: int) -> bool:
     return starts[lattice.first_token + t] < starts[lattice.first_token + t + 1]
 
 
-@kernel
-def _add_edges(layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, p: int, where: Array, arcs: Array) -> None:
+@borrowing_kernel
+def _meet(w: Array, position: int, value: float, arcs: Array, arc: int, gradient: Array) -> None:
+    if len(gradient):
+        gradient[position] += value * arcs[arc]
+    else:
+        arcs[arc] += value * w[position]
+
+
+@borrowing_kernel
+def meet_edges(
+    layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, p: int, where: Array, arcs: Array, gradient: Array
+) -> None:
+    """Add the scores of the token's edge features to `arcs`; or, unless it is empty, the arcs' counts to `gradient`."""
     offset, row_width, starts, columns = layout.edge
     edge_starts, features, values = tokens.edges
     token, tags, candidates = lattice.first_token + p - lattice.depth, layout.tags, lattice.candidates
     width, previous_width, states = lattice.width[p], lattice.width[p - 1], lattice.states[p - 1]
-    mark(where[0], lattice, p - 1, True)
-    mark(where[1], lattice, p, True)
+    _mark(where[0], lattice, p - 1, True)
+    _mark(where[1], lattice, p, True)
     for entry in range(edge_starts[token], edge_starts[token + 1]):
         feature, value = signed(features[entry]), values[entry] if len(values) else 1.0
         if len(starts) == 0:
             for s in range(states):
                 row = offset + feature * row_width + candidates[p - 1, s % previous_width] * tags
                 for j in range(width):
-                    arcs[unsigned(s * width + j)] += value * w[unsigned(row + candidates[p, j])]
+                    _meet(w, unsigned(row + candidates[p, j]), value, arcs, unsigned(s * width + j), gradient)
         else:
             for pair in range(starts[feature], starts[feature + 1]):
                 i, j = where[0, columns[pair] // tags], where[1, columns[pair] % tags]
                 if i >= 0 and j >= 0:
                     for s in range(i, states, previous_width):
-                        arcs[s * width + j] += value * w[offset + pair]
-    mark(where[0], lattice, p - 1, False)
-    mark(where[1], lattice, p, False)
+                        _meet(w, unsigned(offset + pair), value, arcs, unsigned(s * width + j), gradient)
+    _mark(where[0], lattice, p - 1, False)
+    _mark(where[1], lattice, p, False)
 
 
-@kernel
+@borrowing_kernel
 def is_full(layout: Layout, lattice: Lattice, p: int) -> bool:
     """Whether position p and all that it looks back on have every tag."""
     cells = lattice.states[p - 1] * lattice.width[p]
@@ -274,5 +301,5 @@ def arcs_at(layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, p: int, 
     else:
         _fill_runs(layout, w, lattice, p, space.where[0], own)
     if edges:
-        _add_edges(layout, w, tokens, lattice, p, space.where, own)
+        meet_edges(layout, w, tokens, lattice, p, space.where, own, own[:0])
     return own

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
-from svmstruct.blocks import PAIRS_OPTION, Array, LabelScorer, bounded, line_up, read_lines, spelling_of
+from svmstruct.blocks import PAIRS_OPTION, Array, Example, LabelScorer, bounded, line_up, read_lines, spelling_of
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
@@ -22,7 +22,6 @@ from svmstruct_chain.tagset import MAX_TAGS, TagSet
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
 from svmstruct_kernels import KernelMap
 
-Example = tuple[Any, Any]
 log = logging.getLogger("svmstruct")
 MAX_ORDER = 8
 EXACT_ARCS = 500_000

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.blocks import Array, SparseRows
-from svmstruct_chain import lattice, psi, simple, sums, viterbi
+from svmstruct_chain import lattice, psi, simple_sums, sums, viterbi
 from svmstruct_chain.chains import Chains, Packed, Tags
 from svmstruct_chain.frequent import Split
 
@@ -28,7 +28,7 @@ class Marginals(NamedTuple):
 def add_likelihood(state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
     state.check_chart(int(data.lengths(indices).max()), 4, "forward-backward on")
     total, layout = 0.0, state.layout
-    if state.is_simple(data) and not layout.allowed.size and not state.shape.edge_features:
+    if state.is_simple(data):
         total, indices = _add_simple(state, w, data, indices, weights, gradient)
     if len(indices):
         total += sums.add_expectations(layout, w, data.tokens, indices, weights, gradient)
@@ -47,11 +47,9 @@ def _add_simple(
     own_w, own_gradient = np.zeros((2, split.table.end))
     own_w[split.cells] = w[split.positions]
     own_w.flags.writeable = False
-    tokens, frequent = (
-        data.tokens._replace(features=split.rare.arrays),
-        (split.table.arrays, split.frequent.arrays, own_w, own_gradient),
-    )
-    result = simple.add_likelihood(state.layout, w, tokens, data.golds, indices, weights, gradient, frequent)
+    tokens = data.tokens._replace(features=split.rare.arrays)
+    frequent = split.table.arrays, split.frequent.arrays, own_w, own_gradient
+    result = simple_sums.add_likelihood(state.layout, w, tokens, data.golds, indices, weights, gradient, frequent)
     gradient[split.positions] += own_gradient[split.cells]
     return result
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, emit_pairs, kernel, pair_position
-from svmstruct_chain.lattice import Layout, Rows, Tokens
+from svmstruct.blocks import Array, Rows, borrowing_kernel, emit_pairs, kernel, pair_position
+from svmstruct_chain.lattice import Layout, Tokens
 
 
-@kernel
+@borrowing_kernel
 def _tag_at(path: Array, t: int, boundary_tag: int) -> int:
     return path[t] if 0 <= t < len(path) else boundary_tag
 
 
-@kernel
+@borrowing_kernel
 def emit_path(
     layout: Layout,
     tokens: Tokens,
@@ -50,7 +50,7 @@ def emit_path(
     return at
 
 
-@kernel
+@borrowing_kernel
 def most_terms(layout: Layout, tokens: Tokens, first: int, path: Array, other: Array) -> int:
     """A bound on what `emit_path` writes."""
     features, edges = tokens.features[0], tokens.edges[0]

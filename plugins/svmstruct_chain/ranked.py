@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, kernel, signed, unsigned
+from svmstruct.blocks import Array, borrowing_kernel, kernel, signed, unsigned
 from svmstruct_chain.lattice import (
     Lattice,
     Layout,
@@ -62,7 +62,7 @@ def ranked_chart(
     return old[0], back
 
 
-@kernel
+@borrowing_kernel
 def trace(lattice: Lattice, back: Array, rank: int, path: Array) -> None:
     s = 0
     for p in range(len(lattice.width) - 1, lattice.depth - 1, -1):
@@ -123,7 +123,7 @@ def worst_paths(
             path[t] = gold[t]
 
 
-@kernel
+@borrowing_kernel
 def _differs(path: Array, gold: Array) -> bool:
     t = 0
     while t < len(path) and path[t] == gold[t]:

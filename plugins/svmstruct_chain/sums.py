@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, add_counts, exponentiate, kernel, pair_position, signed, unsigned
+from svmstruct.blocks import Array, add_counts, borrowing_kernel, exponentiate, kernel, pair_position, unsigned
 from svmstruct_chain.lattice import (
     Lattice,
     Layout,
@@ -11,8 +11,9 @@ from svmstruct_chain.lattice import (
     arcs_at,
     emission_scores,
     has_edges,
+    history_row,
     is_full,
-    mark,
+    meet_edges,
     most_arcs,
     new_lattice,
     new_workspace,
@@ -21,7 +22,7 @@ from svmstruct_chain.lattice import (
 _LOWEST = -1e300
 
 
-@kernel
+@borrowing_kernel
 def _reach(lattice: Lattice, p: int, alpha: Array, arcs: Array, out: Array) -> None:
     """out[arc] = alpha[its source state] + its score. An arc's target state is its number modulo states[p]."""
     width = unsigned(lattice.width[p])
@@ -31,14 +32,11 @@ def _reach(lattice: Lattice, p: int, alpha: Array, arcs: Array, out: Array) -> N
             out[row + j] = source + arcs[row + j]
 
 
-@kernel
+@borrowing_kernel
 def _shares(lattice: Lattice, p: int, reached: Array, into: Array) -> None:
     """Replace each arc's number by exp(that − into[its target state])."""
-    states, cells, first = (
-        unsigned(lattice.states[p]),
-        lattice.states[p - 1] * lattice.width[p],
-        unsigned(lattice.before[p]),
-    )
+    states, first = unsigned(lattice.states[p]), unsigned(lattice.before[p])
+    cells = lattice.states[p - 1] * lattice.width[p]
     for row in range(unsigned(0), unsigned(cells), states):
         for state in range(states):
             reached[row + state] -= into[first + state]
@@ -79,48 +77,19 @@ def forward(layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, space: W
     return log_z + alpha[-1], alpha, into
 
 
-@kernel
-def count_runs(layout: Layout, lattice: Lattice, p: int, arcs: Array, gradient: Array) -> None:
+@borrowing_kernel
+def _count_runs(layout: Layout, lattice: Lattice, p: int, arcs: Array, gradient: Array) -> None:
     """Add each arc's number to the weights of the runs of tags that it completes."""
-    candidates, widths = lattice.candidates, lattice.width
     for s in range(lattice.states[p - 1]):
-        rest, code, place = s, 0, 1
-        for back in range(1, layout.order + 1):
-            code += place * candidates[p - back, rest % widths[p - back]]
-            rest, place = rest // widths[p - back], place * (layout.tags + 1)
-            for j in range(widths[p]):
-                position = pair_position(layout.runs, layout.histories[back - 1] + code, candidates[p, j])
+        for length in range(1, layout.order + 1):
+            row = history_row(layout, lattice, p, s, length)
+            for j in range(lattice.width[p]):
+                position = pair_position(layout.runs, row, lattice.candidates[p, j])
                 if position >= 0:
-                    gradient[position] += arcs[s * widths[p] + j]
+                    gradient[position] += arcs[s * lattice.width[p] + j]
 
 
-@kernel
-def _count_edges(
-    layout: Layout, tokens: Tokens, lattice: Lattice, p: int, where: Array, arcs: Array, gradient: Array
-) -> None:
-    offset, row_width, starts, columns = layout.edge
-    edge_starts, features, values = tokens.edges
-    token, tags, candidates = lattice.first_token + p - lattice.depth, layout.tags, lattice.candidates
-    width, previous_width, states = lattice.width[p], lattice.width[p - 1], lattice.states[p - 1]
-    mark(where[0], lattice, p - 1, True)
-    mark(where[1], lattice, p, True)
-    for entry in range(edge_starts[token], edge_starts[token + 1]):
-        feature, value = signed(features[entry]), values[entry] if len(values) else 1.0
-        if len(starts) == 0:
-            for s in range(states):
-                row = offset + feature * row_width + candidates[p - 1, s % previous_width] * tags
-                for j in range(width):
-                    gradient[unsigned(row + candidates[p, j])] += value * arcs[unsigned(s * width + j)]
-        else:
-            for pair in range(starts[feature], starts[feature + 1]):
-                i, j = where[0, columns[pair] // tags], where[1, columns[pair] % tags]
-                for s in range(i, states if i >= 0 and j >= 0 else i, previous_width):
-                    gradient[offset + pair] += value * arcs[s * width + j]
-    mark(where[0], lattice, p - 1, False)
-    mark(where[1], lattice, p, False)
-
-
-@kernel
+@borrowing_kernel
 def _arc_marginals(lattice: Lattice, p: int, arcs: Array, into: Array, marginals: Array) -> None:
     """Turn what `_reach` gave into probabilities, and pass those on from the states at p to those at p − 1."""
     states, width, first = unsigned(lattice.states[p]), unsigned(lattice.width[p]), unsigned(lattice.before[p])
@@ -135,11 +104,11 @@ def _arc_marginals(lattice: Lattice, p: int, arcs: Array, into: Array, marginals
         marginals[lattice.before[p - 1] + s] = total
 
 
-@kernel
+@borrowing_kernel
 def _add_tag_marginals(lattice: Lattice, p: int, marginals: Array, tags: Array) -> None:
-    for row in range(
-        lattice.before[p], lattice.before[p + 1] if p - lattice.depth < len(tags) else 0, lattice.width[p]
-    ):
+    if p - lattice.depth >= len(tags):
+        return
+    for row in range(lattice.before[p], lattice.before[p + 1], lattice.width[p]):
         for j in range(lattice.width[p]):
             tags[p - lattice.depth, lattice.candidates[p, j]] += marginals[row + j]
 
@@ -156,10 +125,9 @@ def tag_marginals(layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, ta
         _reach(lattice, p, alpha, arcs_at(layout, w, tokens, lattice, p, space, own), arcs)
         _arc_marginals(lattice, p, arcs, into, marginals)
         for s in range(lattice.states[p - 1] if 0 < t <= len(pairs) else 0):
+            previous = lattice.candidates[p - 1, s % lattice.width[p - 1]]
             for j in range(width):
-                pairs[t - 1, lattice.candidates[p - 1, s % lattice.width[p - 1]], lattice.candidates[p, j]] += arcs[
-                    s * width + j
-                ]
+                pairs[t - 1, previous, lattice.candidates[p, j]] += arcs[s * width + j]
     return log_z
 
 
@@ -182,15 +150,15 @@ def add_expectations(
             _reach(lattice, p, alpha, arcs_at(layout, w, tokens, lattice, p, space, own), arcs)
             _arc_marginals(lattice, p, arcs, into, marginals)
             if has_edges(layout, tokens, lattice, p):
-                _count_edges(layout, tokens, lattice, p, space.where, arcs, gradient)
+                meet_edges(layout, w, tokens, lattice, p, space.where, arcs, gradient)
             if is_full(layout, lattice, p):
                 a_full_one = p
                 for cell in range(len(shared)):
                     shared[cell] += arcs[cell]
             else:
-                count_runs(layout, lattice, p, arcs, gradient)
+                _count_runs(layout, lattice, p, arcs, gradient)
         if a_full_one >= 0:
-            count_runs(layout, lattice, a_full_one, shared, gradient)
+            _count_runs(layout, lattice, a_full_one, shared, gradient)
             shared = np.zeros(len(shared))
         add_counts(layout.emission, gradient, tokens.features, first, tags)
     return total

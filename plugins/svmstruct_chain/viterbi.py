@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, kernel, signed, unsigned
+from svmstruct.blocks import Array, borrowing_kernel, kernel, signed, unsigned
 from svmstruct_chain.lattice import (
     Lattice,
     Layout,
@@ -48,7 +48,7 @@ def best_path(layout: Layout, w: Array, tokens: Tokens, lattice: Lattice, space:
     return best[-1]
 
 
-@kernel
+@borrowing_kernel
 def token_cost(costs: Array, gold: int, tag: int) -> int:
     """Without a matrix of costs [gold, tag], every wrong tag costs 1."""
     return costs[gold, tag] if len(costs) else signed(gold != tag)
@@ -72,7 +72,7 @@ def best_paths(
         done += len(scores)
 
 
-@kernel
+@borrowing_kernel
 def path_costs(starts: Array, golds: Array, costs: Array, indices: Array, paths: Array, totals: Array) -> None:
     """Sum the token costs of each path."""
     done = 0

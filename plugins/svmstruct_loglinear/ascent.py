@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from svmstruct import TrainingError
-from svmstruct.blocks import Array, kernel
+from svmstruct.blocks import Array, borrowing_kernel
 from svmstruct_loglinear.objective import Objective, Point
 from svmstruct_loglinear.vectors import dot
 
@@ -45,9 +46,14 @@ def _proximal_step(objective: Objective, point: Point, rate: float) -> Point:
 
 def batch(objective: Objective) -> None:
     """Without a given learning rate, each step's size is found by halving."""
-    options, point = objective.options, objective.start(objective.origin())
-    rate = objective.remembered or options.learning_rate or point.value / max(point.norm**2, 1e-300)
-    objective.remember = lambda: rate
+    options, rate = objective.options, 0.0
+
+    def restore(saved: float) -> None:
+        nonlocal rate
+        rate = float(saved)
+
+    point = objective.start(objective.origin(), lambda: rate, restore)
+    rate = rate or options.learning_rate or point.value / max(point.norm**2, 1e-300)
     watch, schedule = _Watch(point, rate), _SCHEDULES[options.schedule or "constant"]
     while True:
         trial = _proximal_step(objective, point, rate * schedule(objective.passes))
@@ -65,7 +71,7 @@ def batch(objective: Objective) -> None:
             return watch.check(point, is_last=True)
 
 
-@kernel
+@borrowing_kernel
 def _catch_up(w: Array, positions: Array, shrunk: Array, paid: Array, log_shrink: float, owed: float) -> None:
     """Apply the penalties that these weights have missed.
 
@@ -82,7 +88,7 @@ def _catch_up(w: Array, positions: Array, shrunk: Array, paid: Array, log_shrink
             paid[i] += w[i] - before
 
 
-@kernel
+@borrowing_kernel
 def _step(w: Array, positions: Array, gradient: Array, rate: float) -> None:
     for i in positions:
         w[i] -= rate * gradient[i]
@@ -95,8 +101,8 @@ def _default_rate(objective: Objective, origin: Point, size: int) -> float:
     order = training.random(0).permutation(len(training.examples))
     for first in range(0, min(len(order), 30 * size), size):
         members = order[first : first + size]
-        positions = training.support(members)
-        training.add_gradient(origin.w, members, gradient)
+        positions = training.likelihood.support(members)
+        training.likelihood.add_gradient(origin.w, members, gradient)
         if squared_norm := dot(gradient[positions], gradient[positions]):
             rates.append(origin.value * len(members) / len(order) / squared_norm / 2)
         gradient[positions] = 0
@@ -107,28 +113,25 @@ def stochastic(objective: Objective) -> None:
     """A step over k examples carries k/n of the penalty, which reaches a weight only when it is next needed."""
     training, options, origin = objective.training, objective.options, objective.origin()
     count, size = len(training.examples), 1 if options.optimizer == "sgd" else options.batch_size or _DEFAULT_BATCH
-    first_rate, schedule = (
-        options.learning_rate or _default_rate(objective, origin, size),
-        _SCHEDULES[options.schedule or "inverse"],
-    )
-    w, watch = objective.start(origin).w.copy(), _Watch(origin, first_rate)
-    gradient, shrunk, paid = np.zeros((3, len(w)))
+    first_rate = options.learning_rate or _default_rate(objective, origin, size)
+    schedule, watch = _SCHEDULES[options.schedule or "inverse"], _Watch(origin, first_rate)
+    gradient, shrunk, paid = np.zeros((3, len(origin.w)))
     log_shrink = owed = 0.0
-    if objective.remembered is not None:
-        log_shrink, owed, *arrays = objective.remembered
-        shrunk, paid = objective.vectors(arrays)
-    objective.remember = lambda: [log_shrink, owed, shrunk, paid]
+
+    def restore(saved: list[Any]) -> None:
+        nonlocal log_shrink, owed
+        log_shrink, owed, shrunk[:], paid[:] = float(saved[0]), float(saved[1]), *saved[2:]
+
+    w = objective.start(origin, lambda: [log_shrink, owed, shrunk, paid], restore).w.copy()
     slowing = min(count / size / _STEPS_PER_EPOCH, 1.0)
     while True:
         order = training.random(objective.passes + 1).permutation(count)
         for first in range(0, count, size):
-            members, rate = (
-                order[first : first + size],
-                first_rate * schedule(slowing * (objective.passes + first / count)),
-            )
-            positions = training.support(members)
+            members = order[first : first + size]
+            rate = first_rate * schedule(slowing * (objective.passes + first / count))
+            positions = training.likelihood.support(members)
             _catch_up(w, positions, shrunk, paid, log_shrink, owed)
-            training.add_gradient(w, members, gradient)
+            training.likelihood.add_gradient(w, members, gradient)
             _step(w, positions, gradient, rate)
             log_shrink += math.log1p(rate * objective.l2 * len(members) / count)
             owed += rate * objective.l1 * len(members) / count

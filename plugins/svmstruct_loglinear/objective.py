@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Fit, InputError, Training, TrainingError
+from svmstruct import Fit, Training, TrainingError
 from svmstruct.blocks import Array
+from svmstruct_loglinear.slices import Slices
 from svmstruct_loglinear.vectors import penalise
 
 _PATIENCE = 15
@@ -26,26 +27,34 @@ class Point(NamedTuple):
     norm: float
 
 
+class _Best(NamedTuple):
+    """The point with the lowest `rank` so far, and the pass that first reached that rank."""
+
+    rank: float
+    w: Array
+    value: float
+    norm: float
+    since: int
+
+
 class Objective:
-    def __init__(self, training: Training, l1: float, l2: float) -> None:
+    def __init__(self, training: Training, l1: float, l2: float, slices: Slices) -> None:
+        self.slices = slices
         self.training, self.options, self.l1, self.l2 = training, training.options, l1, l2
         self._score = None if self.options.dev is None else training.held_out(self.options.dev)
         self._values: list[float] = []
-        self._best: tuple[float, Array, float, float, int] | None = None
+        self._best: _Best | None = None
         self._development: dict[str, float] = {}
         self._best_development: dict[str, float] = {}
         self._floor = 0.0
         self._converged, self._stopped_by, self._evaluations = False, "", 0
-        # What the optimiser needs to go on: a function that gives it, and what a checkpoint had.
-        self.remember: Callable[[], Any] = lambda: None
-        self.remembered: Any = None
 
     def at(self, w: Array) -> Point:
         self._evaluations += 1
-        value, gradient = self.training.likelihood(w)
-        w, gradient = self.training.fit(w), np.require(gradient, requirements="W")
+        value, gradient = self.training.likelihood.total(w)
+        w = self.training.pad(w)
         steepest = np.empty(len(w)) if self.l1 else gradient
-        penalty, squared_norm = penalise(w, gradient, self.l1, self.l2, steepest)
+        penalty, squared_norm = self.slices.sum(penalise, len(w), w, gradient, self.l1, self.l2, steepest).tolist()
         is_finite = math.isfinite(value + penalty + squared_norm)
         return Point(w, value + penalty if is_finite else math.inf, gradient, steepest, math.sqrt(squared_norm))
 
@@ -58,19 +67,22 @@ class Objective:
         self._floor = 1e-6 * point.value
         return point
 
-    def start(self, origin: Point) -> Point:
-        if (saved := self.training.resumed) is not None:
-            self.vectors([saved["w"], saved["best"][1]])
-            point, self.remembered = self.at(saved["w"]), saved["optimiser"]
-            self._values, self._best, self._best_development = saved["values"], saved["best"], saved["development"]
-            self._evaluations = saved["evaluations"]
-            return point
+    def start(self, origin: Point, save: Callable[[], Any], restore: Callable[[Any], Any]) -> Point:
+        """Where to begin. `save` gives what the optimiser needs to go on after a checkpoint, and `restore` takes it."""
+        self._save_optimiser = save
+        with self.training.resuming() as saved:
+            if saved is not None:
+                best = _Best(*saved["best"])
+                self._best = best._replace(w=np.reshape(best.w, self.training.size))
+                self._values, self._best_development = list(map(float, saved["values"])), dict(saved["development"])
+                restore(saved["optimiser"])
+                point = self.at(np.array(saved["w"], np.float64).reshape(self.training.size))
+                self._evaluations = int(saved["evaluations"])
+                return point
         previous = self.training.previous
-        return (
-            origin
-            if previous is None
-            else min(origin, self.at(self.training.fit(previous.w.copy())), key=lambda one: one.value)
-        )
+        if previous is None:
+            return origin
+        return min(origin, self.at(self.training.pad(previous.w.copy())), key=lambda one: one.value)
 
     @property
     def passes(self) -> int:
@@ -100,27 +112,21 @@ class Objective:
         if self._score is not None:
             name, score = self._score(point.w)
             self._development, rank = {f"development_{name}": score}, score if name == "loss" else -score
-        if self._best is None or rank < self._best[0] or (rank == self._best[0] and point.value <= self._best[2]):
-            improved = self.passes if self._best is None or rank < self._best[0] else self._best[4]
-            self._best, self._best_development = (rank, point.w, point.value, point.norm, improved), self._development
+        if self._best is None or (rank, point.value) <= (self._best.rank, self._best.value):
+            since = self.passes if self._best is None or rank < self._best.rank else self._best.since
+            self._best, self._best_development = _Best(rank, point.w, point.value, point.norm, since), self._development
         self.training.report(self.passes, point.w, objective=point.value, gradient_norm=point.norm, **self._development)
         self._converged = left <= allowed
         self._stopped_by = self.training.stop_reason(self.passes, self.options.epochs or most_passes) or ""
-        if self._score is not None and self.passes - self._best[4] >= (self.options.patience or _PATIENCE):
+        if self._score is not None and self.passes - self._best.since >= (self.options.patience or _PATIENCE):
             self._stopped_by = "early stopping on the development data"
         if not self._converged:
             self.training.checkpoint(lambda: self._saved(point), now=bool(self._stopped_by))
         return self._converged or bool(self._stopped_by)
 
     def _saved(self, point: Point) -> dict[str, Any]:
-        progress = {"values": self._values, "best": self._best, "development": self._best_development}
-        return progress | {"w": point.w, "optimiser": self.remember(), "evaluations": self._evaluations}
-
-    def vectors(self, saved: Sequence[Array]) -> Sequence[Array]:
-        """Remembered arrays, once it is clear that kernels can index them like w."""
-        if any(array.shape != (self.training.size,) for array in saved):
-            raise InputError("the checkpoint is damaged: its arrays do not fit the weights", self.options.checkpoint)
-        return saved
+        progress = {"values": self._values, "best": tuple(self._best or ()), "development": self._best_development}
+        return progress | {"w": point.w, "optimiser": self._save_optimiser(), "evaluations": self._evaluations}
 
     def stalled(self, point: Point) -> None:
         """No step lowers the objective, which in floating point also happens at the optimum."""

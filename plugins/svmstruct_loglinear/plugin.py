@@ -51,13 +51,14 @@ def _check(hooks: Any, options: Options) -> None:
 
 
 def _usual_l2(training: Training) -> float:
-    cost = training.suitable_cost()
+    cost = training.default_c()
     return float(f"{_L2_TIMES_COST / cost:.2g}") if cost else 1.0
 
 
 def _train(training: Training) -> Fit:
     from svmstruct_loglinear import ascent, lbfgs
     from svmstruct_loglinear.objective import Objective
+    from svmstruct_loglinear.slices import Slices
 
     options = training.options
     if training.inexact:
@@ -66,8 +67,9 @@ def _train(training: Training) -> Fit:
     if options.l2 is None and l2:
         log.info("using L2 = %g; set another with --l2", l2)
     optimise = {"lbfgs": lbfgs.minimise, "batch": ascent.batch}.get(options.optimizer, ascent.stochastic)
-    objective = Objective(training, options.l1, l2)
-    optimise(objective)
+    with Slices(training.jobs) as slices:
+        objective = Objective(training, options.l1, l2, slices)
+        optimise(objective)
     return objective.result()
 
 

@@ -1,11 +1,11 @@
-"""Arithmetic on long vectors, fused to save passes over memory and free of BLAS, whose sums depend on its threads."""
+"""Kernels on long vectors, fused to save passes over memory."""
 
 import numpy as np
 
-from svmstruct.blocks import Array, kernel
+from svmstruct.blocks import Array, borrowing_kernel, unsigned
 
 
-@kernel
+@borrowing_kernel
 def dot(left: Array, right: Array) -> float:
     total = 0.0
     for i in range(len(left)):
@@ -13,22 +13,14 @@ def dot(left: Array, right: Array) -> float:
     return total
 
 
-@kernel
-def add_then_dot(target: Array, factor: float, added: Array, other: Array) -> float:
-    """target += factor · added; returns ⟨target, other⟩."""
-    total = 0.0
-    for i in range(len(target)):
-        target[i] += factor * added[i]
-        total += target[i] * other[i]
-    return total
-
-
-@kernel
-def penalise(w: Array, gradient: Array, l1: float, l2: float, steepest: Array) -> tuple[float, float]:
+@borrowing_kernel
+def penalise(
+    first: int, stop: int, w: Array, gradient: Array, l1: float, l2: float, steepest: Array
+) -> tuple[float, float]:
     """Add L2's part to `gradient`, and put the shortest subgradient with L1 into `steepest`, which may be the same
     array if there is no L1. Returns the penalty and the squared length of that subgradient."""
     penalty = norm = 0.0
-    for i in range(len(w)):
+    for i in range(unsigned(first), unsigned(stop)):
         slope = gradient[i] = gradient[i] + l2 * w[i]
         if l1:
             slope = slope + l1 * np.sign(w[i]) if w[i] != 0 else np.sign(slope) * max(abs(slope) - l1, 0.0)

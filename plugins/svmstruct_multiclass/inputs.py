@@ -9,7 +9,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from svmstruct import InputError, Option, Options
-from svmstruct.blocks import Encoder, SparseRows, TextFile, fit_vectors, load_vectors, read_svmlight, spelling_of
+from svmstruct.blocks import (
+    Encoder,
+    Example,
+    SparseRows,
+    TextFile,
+    fit_vectors,
+    load_vectors,
+    read_svmlight,
+    spelling_of,
+)
 from svmstruct_multiclass import columns, words
 from svmstruct_multiclass.columns import ColumnEncoder
 from svmstruct_multiclass.detection import prediction_format, training_format
@@ -17,7 +26,6 @@ from svmstruct_multiclass.documents import read_folder, read_labelled_text
 from svmstruct_multiclass.tables import LABEL_NAMES, Row, read_known_table, read_table
 
 log = logging.getLogger("svmstruct")
-Example = tuple[Any, Any]
 _FORMATS = ("svmlight", "text", "table", "folder")
 OPTIONS = [
     Option("format", choices=_FORMATS, stage="both", help="the input format (default: detected)"),

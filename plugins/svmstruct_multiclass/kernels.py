@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, add_scores, emit_pairs, kernel, signed, unsigned
+from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, emit_pairs, signed, unsigned
 
 MARGIN = -1.0
-Rows = tuple[Array, Array, Array]
 
 
 class Layout(NamedTuple):
@@ -25,7 +24,7 @@ class Layout(NamedTuple):
     tree_loss: bool
 
 
-@kernel
+@borrowing_kernel
 def score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, scores: Array) -> None:
     """scores[c] = Σ over the nodes of c of ⟨w[node], x[row]⟩. `nodes` [1, node] is scratch space."""
     paths = layout.paths
@@ -44,14 +43,14 @@ def score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, 
         scores[label] = total
 
 
-@kernel
+@borrowing_kernel
 def score_all(layout: Layout, w: Array, rows: Rows, indices: Array, nodes: Array, scores: Array) -> None:
     """Fill scores [example, class]."""
     for k in range(len(indices)):
         score_classes(layout, w, rows, indices[k], nodes, scores[k])
 
 
-@kernel
+@borrowing_kernel
 def _tree_loss(paths: Array, gold: int, label: int) -> float:
     steps = 0
     for depth in range(paths.shape[1]):
@@ -60,7 +59,7 @@ def _tree_loss(paths: Array, gold: int, label: int) -> float:
     return steps / 2
 
 
-@kernel
+@borrowing_kernel
 def most_violated(
     layout: Layout,
     w: Array,
@@ -96,7 +95,7 @@ def most_violated(
         found[0][k], found[1][k] = worst, worst_loss
 
 
-@kernel
+@borrowing_kernel
 def differences(layout: Layout, rows: Rows, indices: Array, plus: Array, minus: Array, out: Rows) -> None:
     """Write Ψ(x, plus[k]) − Ψ(x, minus[k]) for each example to `out`. A class of -1 has Ψ = 0."""
     paths, starts, entries = layout.paths, out[0], (out[1], out[2])

@@ -12,6 +12,7 @@ from svmstruct import InputError, Option, Options, Scorer, UsageError, Violation
 from svmstruct.blocks import (
     PAIRS_OPTION,
     Array,
+    Example,
     Labels,
     LabelScorer,
     PairTable,
@@ -30,7 +31,6 @@ from svmstruct_multiclass.columns import ColumnEncoder
 from svmstruct_multiclass.costs import cost_matrix, load_costs
 from svmstruct_multiclass.documents import Document
 
-Example = tuple[Any, Any]
 # C/n for documents and tables, whose features have a known scale.
 _COLUMNS_COST = 1.0
 

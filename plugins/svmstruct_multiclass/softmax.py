@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstruct.blocks import Array, add_counts, exponentiate, kernel
+from svmstruct.blocks import Array, Rows, add_counts, exponentiate, kernel
 from svmstruct_multiclass.classes import Classes, Packed
-from svmstruct_multiclass.kernels import Layout, Rows, score_classes
+from svmstruct_multiclass.kernels import Layout, score_classes
 
 
 @kernel

@@ -30,7 +30,7 @@ OPTIONS = [
     Option("ngrams", bounded(int, 1, _LONGEST_NGRAM), 2, "the longest run of words that is a feature", metavar="N"),
     Option("text_values", default="binary-idf", choices=_VALUES, help="the value of a word or n-gram in a text"),
     Option("normalize", bool, True, "scale each text's words and n-grams to length 1"),
-    Option("min_documents", bounded(int, 1), 1, "leave out words and n-grams found in fewer texts", metavar="N"),
+    Option("min_count", bounded(int, 1), 1, "leave out words and n-grams found in fewer texts", metavar="N"),
     Option("length_buckets", bool, False, "add a binary feature for the text's length: 1, 2-3, 4-7, ... words"),
     Option("stop_words", path_or_value, metavar="FILE", names_input=True, help="words to leave out of texts"),
     Option("lemmas", metavar="LANGUAGE", help="replace words by their lemmas, for a language such as de or en"),
@@ -105,7 +105,7 @@ class TextFeatures:
         numbers: dict[str, int] = {}
         counts, lengths = _count(texts, analyser, lambda terms: [numbers.setdefault(t, len(numbers)) for t in terms])
         documents = np.bincount(counts.indices, minlength=len(numbers))
-        kept = documents >= options.min_documents
+        kept = documents >= options.min_count
         terms = FeatureIndex(term for term, keep in zip(numbers, kept.tolist(), strict=True) if keep)
         counts = known_entries(counts.starts, np.where(kept, kept.cumsum() - 1, -1)[counts.indices], counts.values)
         idf = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))

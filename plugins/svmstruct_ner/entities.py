@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import Model
-from svmstruct.blocks import printable
+from svmstruct.blocks import Styled, printable
 from svmstruct_chain.inputs import unpinned
 from svmstruct_chain.probabilities import Posterior
 from svmstruct_tagger import Sentence
@@ -89,4 +89,4 @@ def as_markup(text: str, found: Sequence[Entity], coloured: bool) -> str:
     def mark(name: str, kind: str, colour: int) -> str:
         return f"\x1b[1;{31 + colour % 6}m[{kind} {name}]\x1b[0m" if coloured else f"[{kind} {name}]"
 
-    return _marked(text, found, printable, mark) + "\n"
+    return Styled(_marked(text, found, printable, mark) + "\n")

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, add_scores, kernel, signed, unsigned
+from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, kernel, signed, unsigned
 
-Rows = tuple[Array, Array, Array]
 JOIN, RULE, CHAIN, WORD = range(4)
 # `left` and `right` are nodes or -1. `correct` and `wrong` count the edge's own brackets against the gold tree.
 EDGE = np.dtype(
@@ -74,12 +73,12 @@ def new_forest(keep_all: bool, room: int) -> Forest:
     return Forest(keep_all, np.empty(room, EDGE), np.empty(room), np.zeros(3, np.int64))
 
 
-@kernel
+@borrowing_kernel
 def span_row(start: int, end: int) -> int:
     return end * (end - 1) // 2 + start
 
 
-@kernel
+@borrowing_kernel
 def _new_node(forest: Forest) -> int:
     node = forest.counts[0]
     forest.inside[node] = -np.inf
@@ -87,7 +86,7 @@ def _new_node(forest: Forest) -> int:
     return node
 
 
-@kernel
+@borrowing_kernel
 def _link(
     forest: Forest, head: int, tails: tuple[int, int], weight: float, what: tuple[int, int, int, int, int, int]
 ) -> None:
@@ -132,7 +131,7 @@ def _gold_spans(grammar: Any, gold: Array, length: int) -> tuple[Array, Array]:
     return phrases, tags
 
 
-@kernel
+@borrowing_kernel
 def _score_chain(grammar: Any, w: Array, chain: int, span_scores: Array, gold: Array) -> tuple[float, int, int]:
     """The weight of a chain over a span, and how many of its labels are and are not in the multiset `gold` [part]."""
     starts, steps = grammar.steps
@@ -150,7 +149,7 @@ def _score_chain(grammar: Any, w: Array, chain: int, span_scores: Array, gold: A
     return weight, correct, wrong
 
 
-@kernel
+@borrowing_kernel
 def _expect(grammar: Any, state: int, node: int, score: float, possible: Array, wants: Array, ends: Array) -> bool:
     """List how an item can go on, given the symbols `possible` next: tags in wants[0], phrases in wants[1]."""
     starts, successors = grammar.successors

@@ -52,6 +52,8 @@ def count(gold: Tree, predicted: Tree) -> Counts | None:
 
 
 class Evalb(Scorer):
+    lower_is_better = ("crossing_brackets",)
+
     def __init__(self, parser: Parser | None) -> None:
         self._parser = parser
         self._totals: Counter[str] = Counter()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, Violations, hookimpl
-from svmstruct.blocks import Array, PairTable, bounded, line_up
+from svmstruct.blocks import Array, Example, PairTable, bounded, line_up
 from svmstruct_pcfg import probabilities
 from svmstruct_pcfg.evalb import Evalb
 from svmstruct_pcfg.grammar import Grammar
@@ -24,7 +24,6 @@ from svmstruct_pcfg.treebank import read_inputs, read_trees
 from svmstruct_pcfg.trees import Tree
 
 log = logging.getLogger("svmstruct")
-Example = tuple[Any, Any]
 DEFAULT_TRAINING_LENGTH = 20
 LONGEST_FOR_F1 = 15
 FIRST = np.arange(1)
@@ -56,7 +55,7 @@ class Pcfg:
             ),
             Option("features", str, "rules", "Ψ: the rules, or also features of labelled spans", ("rules", "spans")),
             Option("lexical", bool, False, "add rules from tags to words, so that plain words can be parsed"),
-            Option("format", choices=("trees", "tagged", "plain"), stage="both", help="the input (default: detected)"),
+            Option("format", choices=("trees", "tagged", "text"), stage="both", help="the input (default: detected)"),
             Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best trees"),
         ]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, kernel
+from svmstruct.blocks import Array, borrowing_kernel, kernel
 from svmstruct_pcfg.cky import EDGE, MAX_EDGES, Forest
 
 # A cell is one tree under a node: its totals, the edge at its top, and the cells under that edge.
@@ -33,7 +33,7 @@ def _outside(forest: Forest, floor: float) -> tuple[Array, Array, Array]:
     return outside, first, following
 
 
-@kernel
+@borrowing_kernel
 def _place_among_best(cells: Array, first: int, end: int, score: float, k: int) -> tuple[int, int]:
     """Make room in a list that is sorted and at most k long. Returns the slot, or -1, and the new end."""
     if end - first == k and not score > cells[end - 1]["score"]:
@@ -46,7 +46,7 @@ def _place_among_best(cells: Array, first: int, end: int, score: float, k: int) 
     return slot, end
 
 
-@kernel
+@borrowing_kernel
 def _place_on_frontier(cells: Array, first: int, end: int, score: float, correct: int, wrong: int) -> tuple[int, int]:
     """The violation rises with the score and the wrong brackets and falls with the correct ones, so a tree that is
     beaten on all three is of no use. Returns the slot, or -1, and the new end."""

@@ -5,7 +5,7 @@ Trees come back as parts (see `cky`): sentence k has `parts[starts[k]:starts[k +
 
 import numpy as np
 
-from svmstruct.blocks import Array, emit_pairs, kernel, pair_position
+from svmstruct.blocks import Array, Rows, borrowing_kernel, emit_pairs, kernel, pair_position
 from svmstruct_pcfg.cky import (
     END,
     RULE_OF,
@@ -13,7 +13,6 @@ from svmstruct_pcfg.cky import (
     SYMBOL,
     Layout,
     Mistakes,
-    Rows,
     Sentences,
     new_forest,
     parse,
@@ -28,7 +27,7 @@ FIRST_ROOM = 2**16
 Found = tuple[Array, Array, Array]  # starts, parts, losses
 
 
-@kernel
+@borrowing_kernel
 def emit_part(
     layout: Layout, data: Sentences, index: int, part: Array, sign: float, out: tuple[Array, Array], at: int
 ) -> int:
@@ -46,7 +45,7 @@ def emit_part(
     return at
 
 
-@kernel
+@borrowing_kernel
 def differences(layout: Layout, data: Sentences, indices: Array, starts: Array, parts: Array, out: Rows) -> None:
     """Write Ψ(gold) − Ψ(found) of each sentence to `out`."""
     at, entries = 0, (out[1], out[2])
@@ -64,7 +63,7 @@ def _gold_of(data: Sentences, index: int) -> Array:
     return data.gold[data.gold_starts[index] : data.gold_starts[index + 1]]
 
 
-@kernel
+@borrowing_kernel
 def _loss(layout: Layout, kind: int, gold: Array, correct: int, wrong: int) -> float:
     brackets = 0
     for part in range(len(gold)):
@@ -103,7 +102,7 @@ def k_best_trees(
     return stop - first
 
 
-@kernel
+@borrowing_kernel
 def _is_gold(parts: Array, gold: Array) -> bool:
     same = len(parts) == len(gold)
     for part in range(len(gold) if same else 0):
@@ -112,7 +111,7 @@ def _is_gold(parts: Array, gold: Array) -> bool:
     return same
 
 
-@kernel
+@borrowing_kernel
 def _gold_score(layout: Layout, w: Array, data: Sentences, index: int, scratch: tuple[Array, Array]) -> float:
     total = 0.0
     for part in range(data.gold_starts[index], data.gold_starts[index + 1]):

@@ -188,7 +188,7 @@ def sentence_of(tokens: list[str], tags: Container[str], lexical: bool, chosen: 
     pairs = [token.rpartition("/") for token in tokens]
     untagged = [token for token, (word, _, tag) in zip(tokens, pairs, strict=True) if not word or not tag]
     looks_tagged = not untagged and (not lexical or any(escape(tag) in tags for *_, tag in pairs))
-    if chosen != "plain" and (looks_tagged or (chosen == "tagged" and not untagged)):
+    if chosen != "text" and (looks_tagged or (chosen == "tagged" and not untagged)):
         return Sentence(tuple(unescape(word) for word, *_ in pairs), tuple(escape(tag) for *_, tag in pairs))
     if lexical and chosen != "tagged":
         return Sentence(tuple(map(unescape, tokens)))

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from svmstruct import InputError, Option, Options, hookimpl
-from svmstruct.blocks import bounded, path_or_value
+from svmstruct.blocks import Example, bounded, path_or_value
 from svmstruct_chain.answers import Answer
 from svmstruct_chain.chains import Chains
 from svmstruct_chain.inputs import Observed, Observer
-from svmstruct_chain.plugin import Chain, Example
+from svmstruct_chain.plugin import Chain
 from svmstruct_chain.tagset import TagSet
 from svmstruct_tagger import columns
 from svmstruct_tagger.conll import with_tags

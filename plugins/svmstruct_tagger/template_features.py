@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, kernel, known_entries
+from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, borrowing_kernel, known_entries
 from svmstruct_tagger.templates import Template
 
 BEFORE, AFTER, UNSEEN = -2, -3, -1
 _TOKENS_AT_ONCE = 16_384
 
 
-@kernel
+@borrowing_kernel
 def _fill(values: Array, bounds: Array, first: int, slots: tuple[Array, Array, Array], keys: Array) -> None:
     """keys [token, slot, 1 + part] from values [token, attribute] and each token's sentence `bounds` [token, 2]."""
     templates, attributes, offsets = slots

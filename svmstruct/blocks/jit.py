@@ -8,7 +8,6 @@ import hashlib
 import logging
 import os
 import pickle
-import re
 import sys
 import time
 from collections.abc import Callable
@@ -26,9 +25,8 @@ from svmstruct import clock
 log = logging.getLogger("svmstruct")
 Function = TypeVar("Function", bound=Callable[..., Any])
 _DIGEST_BYTES = 32
-_MAKES_ARRAYS = frozenset(["empty", "zeros", "ones", "full"])
-_BUNDLED = frozenset(f"svmstruct{name}" for name in ("", "_chain", "_loglinear", "_multiclass", "_pcfg", "_tagger"))
-_kernels: dict[Any, bool] = {}
+_REORDERED = {"reassoc", "contract", "nsz"}
+_kernels: set[Any] = set()
 
 # Casts for use in kernels. An unsigned index skips the test for a negative one, which lets loops vectorise.
 signed: Any = np.int64
@@ -37,37 +35,28 @@ unsigned: Any = np.uint64
 
 def kernel(function: Function) -> Function:
     """Compile a function on first use. Sums may be reordered and fused; infinities and NaN keep their meaning."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_REORDERED, _nrt=True)
 
 
-def strict_kernel(function: Function) -> Function:
-    """A kernel whose floating-point operations happen exactly as written."""
-    return _compile(function, fastmath=False)
-
-
-def _compile(function: Function, fastmath: Any) -> Function:
-    borrows = _only_borrows(function)
-    options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(_nrt=not borrows, **options)(function)
-    if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
-        _kernels[dispatcher] = borrows
-        dispatcher._cache = _Cache(function)
-    return dispatcher
-
-
-def _only_borrows(function: Any) -> bool:
-    """Whether a kernel is known to make and return no array, so that it can do without reference counts.
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that makes and returns no array, nor calls one that does, and so can do without reference counts.
 
     Those are atomic, and threads that share their arrays spend more time on them than on the arithmetic.
     """
-    returned = str(function.__annotations__.get("return", "?"))
-    if not re.fullmatch(r"(<class '|'>|tuple|None|int|float|bool|[][, ])+", returned):
-        return False
-    if function.__module__.partition(".")[0] not in _BUNDLED:
-        return False  # the test below knows only how the bundled kernels make arrays
-    names = function.__code__.co_names
-    callees = [function.__globals__[name] for name in names if hasattr(function.__globals__.get(name), "py_func")]
-    return not _MAKES_ARRAYS.intersection(names) and all(_kernels.get(callee) for callee in callees)
+    return _compile(function, fastmath=_REORDERED, _nrt=False)
+
+
+def strict_kernel(function: Function) -> Function:
+    """A borrowing kernel whose floating-point operations happen exactly as written."""
+    return _compile(function, fastmath=False, _nrt=False)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    if dispatcher is not function:  # NUMBA_DISABLE_JIT hands the function back
+        _kernels.add(dispatcher)
+        dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 class _Cache(caching.NullCache):

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array, SparseRows, offsets, stretches
-from svmstruct.blocks.jit import kernel, signed, unsigned
+from svmstruct.batch import Array, Rows, SparseRows, offsets, stretches
+from svmstruct.blocks.jit import borrowing_kernel, signed, unsigned
 from svmstruct.blocks.lanes import LANES, load, prefetch, splat, store
 from svmstruct.errors import InputError, UsageError
 from svmstruct.options import Option
@@ -19,7 +19,6 @@ DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
 _FITS_IN_CACHE = 2**18
 _ROWS_AHEAD = 2
-Rows = tuple[Array, Array, Array]
 Table = tuple[int, int, Array, Array]
 
 PAIRS_OPTION = Option(
@@ -118,7 +117,7 @@ class PairTable:
         return cls(offset, height, width, starts, columns)
 
 
-@kernel
+@borrowing_kernel
 def pair_position(table: Table, feature: int, column: int) -> int:
     """Where the pair's weight lies in w, or -1 if it has none."""
     offset, width, starts, columns = table
@@ -135,7 +134,7 @@ def pair_position(table: Table, feature: int, column: int) -> int:
     return offset + low if low < end and columns[low] == column else -1
 
 
-@kernel
+@borrowing_kernel
 def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
     """Rare features lie far apart in a large w, and waiting for each in turn would take most of the time."""
     offset, width, starts, _ = table
@@ -147,7 +146,7 @@ def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
                 prefetch(w, first + min(column, width - 1))
 
 
-@kernel
+@borrowing_kernel
 def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
     """scores[r, c] += Σ_f x[first + r, f] · w[f, c], for scores [row, width]."""
     offset, width, starts, columns = table
@@ -167,20 +166,19 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
                 scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
 
 
-@kernel
+@borrowing_kernel
 def add_counts(table: Table, gradient: Array, rows: Rows, first: int, counts: Array) -> None:
     """The transpose of `add_scores`: gradient[f, c] += Σ_r x[first + r, f] · counts[r, c]."""
     offset, width, starts, columns = table
     row_starts, features, values = rows
     for r in range(len(counts)):
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        _prefetch_row(table, gradient, rows, first + r + _ROWS_AHEAD)
         for column in range(0, 0 if len(starts) else width, LANES):
             own = load(counts, r * width + column, width - column)
             for entry in range(begin, end):
-                at, added = (
-                    offset + signed(features[entry]) * width + column,
-                    splat(values[entry]) * own if len(values) else own,
-                )
+                at = offset + signed(features[entry]) * width + column
+                added = splat(values[entry]) * own if len(values) else own
                 store(gradient, at, width - column, load(gradient, at, width - column) + added)
         for entry in range(begin, end if len(starts) else begin):
             feature, value = features[entry], values[entry] if len(values) else 1.0
@@ -188,7 +186,7 @@ def add_counts(table: Table, gradient: Array, rows: Rows, first: int, counts: Ar
                 gradient[unsigned(offset) + pair] += value * counts[r, columns[pair]]
 
 
-@kernel
+@borrowing_kernel
 def emit_pairs(table: Table, rows: Rows, row: int, column: int, sign: float, out: tuple[Array, Array], at: int) -> int:
     """Write sign · x[row], placed in `column`, to the (indices, values) in `out` from `at`. Returns the new end."""
     row_starts, features, values = rows

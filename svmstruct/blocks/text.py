@@ -18,10 +18,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from svmstruct.errors import InputError
+from svmstruct.errors import InputError, PathLike
 
 log = logging.getLogger("svmstruct")
-PathLike = str | os.PathLike[str]
 MAX_LINE = 2**26
 _CHUNK = 2**20
 _OPENING = 16

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from svmstruct.batch import Array
-from svmstruct.blocks.jit import kernel, signed, unsigned
+from svmstruct.blocks.jit import borrowing_kernel, signed, unsigned
 from svmstruct.errors import InputError
 
 
@@ -53,7 +53,7 @@ class TupleIndex:
         return numbers
 
 
-@kernel
+@borrowing_kernel
 def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, numbers: Array) -> int:
     """Open addressing: `table` holds 1 + the key's row in `known`, or 0. Returns the new count."""
     width, mask = keys.shape[1], len(table) - 1

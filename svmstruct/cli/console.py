@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TextIO
 
+from svmstruct import interruption
 from svmstruct.errors import Error, PluginError, UsageError
 
 if TYPE_CHECKING:
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 log = logging.getLogger("svmstruct")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Styled(str):
+    """Predictions with escape codes of the plugin's own, which has made the user's text in them `printable`."""
 
 
 def printable(text: Any) -> str:
@@ -34,38 +39,47 @@ class _Notices(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
-def guarded(command: Callable[[], int | None]) -> int:
-    """Run a command with notices on standard error, and turn its errors into one message and an exit status."""
+@contextlib.contextmanager
+def _as_command() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    handler, level = _Notices(), log.level
+    handler, level, thresholds = _Notices(), log.level, gc.get_threshold()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     # Reading makes millions of small objects and no cycles; looking for some at the usual rate is slow.
-    thresholds = gc.get_threshold()
     gc.set_threshold(200_000, 50, 50)
     try:
-        status = command() or 0
-        sys.stdout.flush()
-        return status
-    except Error as error:
-        if isinstance(error, PluginError) and error.__cause__ is not None:
-            _print_users_frames(error.__cause__)
-        return _fail(error, 2 if isinstance(error, UsageError) else 1)
-    except MemoryError:
-        return _fail("out of memory", 1)
-    except KeyboardInterrupt:
-        return _fail("interrupted", 130)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains again
-        return 141
-    except OSError as error:
-        return _fail(f"{error.filename or 'output'}: {error.strerror or error}", 1)
+        yield
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
         gc.set_threshold(*thresholds)
+
+
+def guarded(command: Callable[[], int | None]) -> int:
+    """Run a command with notices on standard error, and turn its errors into one message and an exit status.
+
+    Once it has begun to train, a first Ctrl-C or SIGTERM only makes `learn` return early.
+    """
+    with _as_command(), interruption.handled() as signals:
+        try:
+            status = command() or signals.status
+            sys.stdout.flush()
+            return status
+        except Error as error:
+            if isinstance(error, PluginError) and error.__cause__ is not None:
+                _print_users_frames(error.__cause__)
+            return _fail(error, 2 if isinstance(error, UsageError) else 1)
+        except MemoryError:
+            return _fail("out of memory", 1)
+        except KeyboardInterrupt:
+            return _fail("interrupted", signals.status or 130)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains again
+            return 141
+        except OSError as error:
+            return _fail(f"{error.filename or 'output'}: {error.strerror or error}", 1)
 
 
 def _fail(message: Any, status: int) -> int:

@@ -7,7 +7,6 @@ from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_figures, show_json
 from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
-from svmstruct.cli.signals import Interruption
 from svmstruct.learning import learn_with
 from svmstruct.run import Run
 from svmstruct.storage.files import check_outputs
@@ -36,7 +35,7 @@ def training_parser(
     return parser, run
 
 
-def main(argv: Sequence[str]) -> int:
+def main(argv: Sequence[str]) -> None:
     parser, run = training_parser(
         "svmstruct learn --plugin NAME|FILE.py [options] TRAIN MODEL",
         "Train a model.",
@@ -44,16 +43,15 @@ def main(argv: Sequence[str]) -> int:
         argv,
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the convergence, as .png, .svg or .pdf")
-    arguments, interruption = parser.parse(argv, run.refuse_foreign), Interruption()
+    arguments = parser.parse(argv, run.refuse_foreign)
     outputs = [arguments.model, arguments.plot, arguments.options.get("checkpoint")]
     check_outputs(outputs, [arguments.train, *arguments.inputs])
     plot = Plot(arguments.plot) if arguments.plot else None
-    with results_only(arguments.json), interruption.handled():
+    with results_only(arguments.json):
         with showing_progress() as callback:
-            model = learn_with(run, arguments.train, arguments.options, callback, interruption.watch)
+            model = learn_with(run, arguments.train, arguments.options, callback)
         model.save(arguments.model)
     if plot is not None:
         plot.write(model.summary.history)
     summary = {name: value for name, value in model.summary.items() if name != "history"}
     (show_json if arguments.json else show_figures)(summary)
-    return interruption.status

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from svmstruct.training import Progress
+    from svmstruct.training.learner import Progress
 
 
 def describe(progress: Progress) -> str:

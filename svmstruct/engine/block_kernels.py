@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.batch import Array
-from svmstruct.blocks.jit import kernel
+from svmstruct.blocks.jit import borrowing_kernel
 from svmstruct.blocks.lanes import prefetch
 from svmstruct.engine.row_kernels import Store, age, insert, local_gap, measure, sparse_add, sparse_dot
 
@@ -15,7 +15,7 @@ _ROUNDING = 1e-11
 _ORACLE_TOLERANCE = 1e-7
 
 
-@kernel
+@borrowing_kernel
 def _curvature(one: Any, gram: Array, up: int, down: int) -> float:
     """‖a_up − a_down‖² with the set's ridge, where -1 is the empty row that holds the unused share of the limit."""
     base, width = one["gram"], one["capacity"]
@@ -24,7 +24,7 @@ def _curvature(one: Any, gram: Array, up: int, down: int) -> float:
     return gram[base + up * (width + 1)] + gram[base + down * (width + 1)] - 2 * gram[base + up * width + down]
 
 
-@kernel
+@borrowing_kernel
 def solve_set(store: Store, i: int, w: Array, h: Array, change: Array) -> None:
     """Maximise the dual over set i, given its violations h [count], and update w. `change` is scratch space.
 
@@ -70,7 +70,7 @@ def solve_set(store: Store, i: int, w: Array, h: Array, change: Array) -> None:
             sparse_add(w, indices, values, rows[first + j]["start"], rows[first + j]["end"], change[j])
 
 
-@kernel
+@borrowing_kernel
 def _look_ahead(store: Store, order: Array, k: int) -> None:
     """In a random order, a set, its rows and their non-zeros are three cache misses, unless asked for early."""
     sets, rows, gram, indices, values = store
@@ -87,7 +87,7 @@ def _look_ahead(store: Store, order: Array, k: int) -> None:
                 prefetch(values, entry)
 
 
-@kernel
+@borrowing_kernel
 def sweep(store: Store, order: Array, w: Array, patience: int, scratch: Array) -> None:
     """Solve each set in turn, noting the gap that it had. `scratch` is [2, largest set]."""
     sets, rows = store[0], store[1]
@@ -101,7 +101,7 @@ def sweep(store: Store, order: Array, w: Array, patience: int, scratch: Array) -
         age(store, i, patience)
 
 
-@kernel
+@borrowing_kernel
 def offer(
     store: Store,
     used: Array,
@@ -144,7 +144,7 @@ def offer(
             age(store, i, patience)
 
 
-@kernel
+@borrowing_kernel
 def average(
     offered: tuple[Array, Array, Array, Array, Array],
     members: Array,

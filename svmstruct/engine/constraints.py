@@ -7,12 +7,12 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from svmstruct.batch import Array, Constraint
+from svmstruct.batch import Array
 from svmstruct.engine import block_kernels, row_kernels
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.hooks import HookFailure
-from svmstruct.training import Training
+from svmstruct.training.context import Training
 
 _HOOK = "initial_constraints"
 _FEASIBLE = 1e-10
@@ -23,11 +23,8 @@ class InitialConstraints:
     """A hard constraint has no slack. Soft ones with one key share a slack, which costs as much as an example's."""
 
     def __init__(self, training: Training, formulation: Formulation, cost: float, sets: WorkingSets) -> None:
-        structure, self._formulation, self._cost, self._sets = training._structure, formulation, cost, sets
-        hooks, arguments = structure.hooks, {"state": training.state, "examples": training.examples}
-        stated = hooks.first(_HOOK, options=training.options, **arguments)
-        constraints = [Constraint(*one) for one in hooks.guarded(_HOOK, () if stated is None else stated)]
-        rows = training._space.rows([structure.checked(one.a, _HOOK) for one in constraints])
+        self._formulation, self._cost, self._sets = formulation, cost, sets
+        rows, constraints = training.initial_constraints()
         if not all(math.isfinite(one.b) for one in constraints) or not np.isfinite(rows.values).all():
             raise HookFailure(f"{_HOOK} must give finite numbers", _HOOK)
         if formulation.norm == 0 and any(one.b < 0 for one in constraints):
@@ -58,6 +55,4 @@ class InitialConstraints:
         """What the constraints add to the primal: infinity if a hard one is broken."""
         if len(self._hard) and self._slacks(self._hard, w).max() > _FEASIBLE * max(1.0, float(np.abs(w).max())):
             return math.inf
-        return (
-            self._formulation.slack_cost(np.array(self._cost), self._slacks(self._soft, w)) if len(self._soft) else 0.0
-        )
+        return self._formulation.slack_cost(np.array(self._cost), self._slacks(self._soft, w))

@@ -21,8 +21,9 @@ from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.errors import TrainingError
-from svmstruct.storage.archive import pack_weights, reading, unpack_weights
-from svmstruct.training import Fit, Training
+from svmstruct.storage.archive import pack_weights, unpack_weights
+from svmstruct.training.context import Training
+from svmstruct.training.learner import Fit
 
 log = logging.getLogger("svmstruct")
 DEFAULT_RELATIVE_GAP = 0.01
@@ -61,16 +62,17 @@ class CuttingPlanes:
         if not self._hard and self._options.C is None:
             log.info("using C = %g; set another with -c", self._c)
         self._costs = training.example_weights * self._c / count
-        self._separator = (OneSlackSeparator if self._options.one_slack else Separator)(
-            training, self._formulation, self._costs
-        )
+        kind = OneSlackSeparator if self._options.one_slack else Separator
+        self._separator = kind(training, self._formulation, self._costs)
         self._sets = self._separator.sets
         self._stated = InitialConstraints(training, self._formulation, self._c / count, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
         self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
-        if training.resumed is not None:
-            self._restore(training.resumed)
-        elif training.previous is not None and training.previous.carry is not None:
+        with training.resuming() as saved:
+            if saved is not None:
+                self._restore(saved)
+                return
+        if training.previous is not None and training.previous.carry is not None:
             self._adopt(*training.previous.carry)
         elif training.previous is not None:
             self._start_near(training.previous.w)
@@ -80,11 +82,10 @@ class CuttingPlanes:
         return {"loop": loop, "sets": self._sets.save(), "solver": self._solver.save(), "calls": self._separator.calls}
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        with reading(self._options.checkpoint, "checkpoint"):
-            self._state = _State(**saved["loop"] | {"w": self._training.fit(unpack_weights(saved["loop"]["w"]))})
-            self._sets.restore(saved["sets"], self._training.size)
-            self._solver.restore(saved["solver"])
-            self._separator.calls = saved["calls"]
+        self._state = _State(**saved["loop"] | {"w": self._training.pad(unpack_weights(saved["loop"]["w"]))})
+        self._sets.restore(saved["sets"], self._training.size)
+        self._solver.restore(saved["solver"])
+        self._separator.calls = saved["calls"]
 
     def _start_near(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
@@ -129,7 +130,7 @@ class CuttingPlanes:
     @property
     def _moves(self) -> bool:
         """Whether w may move during a pass."""
-        one_batch = self._options.one_slack or self._training._workers.once_per_pass
+        one_batch = self._options.one_slack or self._training.oracle.once_per_pass
         return self._solver.steps_during_pass and not one_batch
 
     def _target(self) -> float:
@@ -251,7 +252,7 @@ class CuttingPlanes:
             raise self._infeasible(f"no w that meets the constraints was found before {stopped_by} ended the search")
         kept = self._options.keep_working_sets
         views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
-        w = training.fit(unpack_weights(state.best_w, into=state.w))
+        w = training.pad(unpack_weights(state.best_w, into=state.w))
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
         figures: dict[str, Any] = {
             "primal": state.primal,

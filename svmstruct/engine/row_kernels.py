@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.batch import Array
-from svmstruct.blocks.jit import kernel, unsigned
+from svmstruct.blocks.jit import borrowing_kernel, unsigned
 
 Store = tuple[Array, Array, Array, Array, Array]
 SET = np.dtype(
@@ -22,7 +22,7 @@ ROW = np.dtype([(name, np.int64) for name in ("start", "end", "idle", "serial")]
 SLOTS, CELLS, ENTRIES, ADDED = range(4)
 
 
-@kernel
+@borrowing_kernel
 def sparse_dot(w: Array, indices: Array, values: Array, start: int, end: int) -> float:
     total = 0.0
     for entry in range(unsigned(start), unsigned(end)):
@@ -30,13 +30,13 @@ def sparse_dot(w: Array, indices: Array, values: Array, start: int, end: int) ->
     return total
 
 
-@kernel
+@borrowing_kernel
 def sparse_add(w: Array, indices: Array, values: Array, start: int, end: int, factor: float) -> None:
     for entry in range(unsigned(start), unsigned(end)):
         w[indices[entry]] += factor * values[entry]
 
 
-@kernel
+@borrowing_kernel
 def squared_norm(w: Array) -> float:
     """Not BLAS, whose result depends on its number of threads."""
     total = 0.0
@@ -45,7 +45,7 @@ def squared_norm(w: Array) -> float:
     return total
 
 
-@kernel
+@borrowing_kernel
 def measure(store: Store, i: int, w: Array, h: Array) -> float:
     """Put each row's violation H = b − ⟨w, a⟩ into h. Returns the set's slack: the largest H, or 0."""
     sets, rows, _, indices, values = store
@@ -57,7 +57,7 @@ def measure(store: Store, i: int, w: Array, h: Array) -> float:
     return slack
 
 
-@kernel
+@borrowing_kernel
 def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
     """The set's share of the duality gap. Without slack (SVM0) it is the largest breach of optimality instead."""
     total = gain = breach = 0.0
@@ -72,12 +72,12 @@ def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
     return one["limit"] * slack - gain if one["limit"] < np.inf else max(slack, breach)
 
 
-@kernel
+@borrowing_kernel
 def grown(capacity: int) -> int:
     return capacity + max(2, capacity // 2)
 
 
-@kernel
+@borrowing_kernel
 def room_needed(sets: Array, members: Array) -> tuple[int, int, int]:
     """The most slots and Gram cells that a row for each member can take, and the largest set afterwards."""
     slots = cells = largest = 0
@@ -89,7 +89,7 @@ def room_needed(sets: Array, members: Array) -> tuple[int, int, int]:
     return slots, cells, largest
 
 
-@kernel
+@borrowing_kernel
 def _move(store: Store, used: Array, i: int) -> None:
     """Give a full set more slots, at the end of the arenas."""
     sets, rows, gram, _, _ = store
@@ -104,7 +104,7 @@ def _move(store: Store, used: Array, i: int) -> None:
     used[CELLS] += capacity * capacity
 
 
-@kernel
+@borrowing_kernel
 def _probe(table: Array, bits: int, indices: Array, start: int, index: int) -> int:
     """The cell of an open hash table that holds this index's place after `start`, counted from 1, or is free (0)."""
     cell = (unsigned(index) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(64 - bits)
@@ -113,7 +113,7 @@ def _probe(table: Array, bits: int, indices: Array, start: int, index: int) -> i
     return cell
 
 
-@kernel
+@borrowing_kernel
 def insert(
     store: Store, used: Array, i: int, entries: tuple[Array, Array], factor: float, b: float, table: Array
 ) -> None:
@@ -163,7 +163,7 @@ def insert(
     used[ADDED] += 1
 
 
-@kernel
+@borrowing_kernel
 def age(store: Store, i: int, patience: int) -> None:
     """Count one more visit for the rows with α = 0, and drop those that have been idle for `patience` visits."""
     sets, rows, gram, _, _ = store
@@ -181,7 +181,7 @@ def age(store: Store, i: int, patience: int) -> None:
             one["count"] = last
 
 
-@kernel
+@borrowing_kernel
 def combine(store: Store, slots: Array, w: Array) -> None:
     """w += Σ α·a over these rows."""
     _, rows, _, indices, values = store
@@ -190,7 +190,7 @@ def combine(store: Store, slots: Array, w: Array) -> None:
             sparse_add(w, indices, values, rows[slot]["start"], rows[slot]["end"], rows[slot]["alpha"])
 
 
-@kernel
+@borrowing_kernel
 def compact(store: Store, slots: Array) -> int:
     """Move the non-zeros of these rows, given in the order of their starts, to the front. Returns their number."""
     _, rows, _, indices, values = store

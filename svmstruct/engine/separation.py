@@ -13,7 +13,7 @@ from svmstruct.engine import block_kernels
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.errors import TrainingError
-from svmstruct.training import Training
+from svmstruct.training.context import Training
 
 # w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.
 _BATCHES_PER_PASS = 64
@@ -47,7 +47,7 @@ class Separator:
 
     def _answers(self, w: Array, order: Array) -> Iterator[tuple[Array, Violations, Array, Array]]:
         began = clock.now()
-        answers = list(self._training.violations(w, order, self._formulation.power))
+        answers = list(self._training.oracle.violations(w, order, self._formulation.power))
         self.seconds += clock.now() - began
         self.calls += len(order)
         for members, found in answers:
@@ -58,7 +58,7 @@ class Separator:
             yield members, found, *self._formulation.rows(losses, wrong)
 
     def _batches(self, order: Array, moving: bool = False) -> list[Array]:
-        if self._training._workers.once_per_pass:
+        if self._training.oracle.once_per_pass:
             return [order]
         size = min(
             max(len(order) // (_BATCHES_PER_PASS if moving else 8), _SMALLEST_BATCH),
@@ -72,7 +72,7 @@ class Separator:
         before, effort, beaten = self.sets.added, 0.0, None
         for batch in self._batches(order, random is not None):
             for members, found, factors, b in self._answers(w, batch):
-                w, serial = self._training.fit(w), self.sets.added
+                w, serial = self._training.pad(w), self.sets.added
                 verdicts = self.sets.offer(members, found.differences, factors, b, w, threshold, random is not None)
                 effort += found.effort
                 if verdicts.max() > block_kernels.NEW:
@@ -99,7 +99,7 @@ class OneSlackSeparator(Separator):
         mean_a, mean_b, effort = np.zeros(len(w)), 0.0, 0.0
         for batch in self._batches(self._examples):
             parts = list(self._answers(w, batch))
-            w, mean_a = self._training.fit(w), self._training.fit(mean_a)
+            w, mean_a = self._training.pad(w), self._training.pad(mean_a)
             for members, found, factors, b in parts:
                 rows = found.differences
                 offered = (rows.starts, rows.indices, rows.explicit_values(), factors, b)

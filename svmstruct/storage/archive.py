@@ -14,9 +14,9 @@ from typing import IO, Any
 import numpy as np
 
 from svmstruct.batch import Array
-from svmstruct.errors import InputError
+from svmstruct.errors import InputError, PathLike
 from svmstruct.storage import plain
-from svmstruct.storage.files import PathLike, atomic_write
+from svmstruct.storage.files import atomic_write
 
 FORMAT_VERSION = 1
 MAX_UNPACKED = 2**35

@@ -11,9 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from svmstruct.errors import InputError
-
-PathLike = str | os.PathLike[str]
+from svmstruct.errors import InputError, PathLike
 
 
 def _is_stream(path: PathLike) -> bool:

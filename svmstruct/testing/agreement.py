@@ -83,8 +83,7 @@ def _likelihood(trial: Trial, shard: Shard, index: int, w: Any) -> Iterator[Fail
 def storage(trial: Trial, live: Structure, w: Any) -> Iterator[Failure]:
     arrays: list[Any] = []
     saved = decode(json.loads(json.dumps(encode(live.saved_state(), arrays))), arrays)
-    state = live.hooks.first("load_state", saved=saved, options=live.options)
-    loaded = Structure(live.hooks, saved if state is None else state, live.options, live.size)
+    loaded = Structure.of_saved(live.hooks, saved, live.options, live.size)
     if not all(close(loaded.score(w, trial.x, one.output), dot(w, one.psi)) for one in trial.known[:10]):
         hook = "load_state" if live.hooks.has("load_state") else "psi"
         yield trial.failure(hook, "Ψ is different once the state has been saved and loaded")

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct.batch import Example
 from svmstruct.dataset import blaming, training_set
 from svmstruct.hooks import HOOK_ARGUMENTS, HookFailure
-from svmstruct.hookspecs import Example
 from svmstruct.learning import new_shard
 from svmstruct.loading import PluginSpec
 from svmstruct.options import resolve_options

@@ -58,11 +58,8 @@ class Cluster(Workers):
     once_per_pass = True
 
     def __init__(self, shard: Shard, space: Space, where: Any, jobs: int | None) -> None:
-        self._distributed, self._whole, self._owned = (
-            import_extra("distributed", "cluster"),
-            shard,
-            contextlib.ExitStack(),
-        )
+        self._distributed = import_extra("distributed", "cluster")
+        self._whole, self._owned = shard, contextlib.ExitStack()
         with clock.stopped(), self._owned:
             self._client = self._connect(where, jobs)
             super().__init__(space, sum(self._await_workers().values()))

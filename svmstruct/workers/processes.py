@@ -53,22 +53,13 @@ class Processes(Threads):
         self._connections: list[Any] = []
 
     def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Iterable[Any]:
-        changed = self._changed(self.space.fit(w))
-        changes: Any = self._by_name(changed) if self.space.named else (changed, w[changed])
-        if self.space.named:
-            self._named.update(changes)
-        view, shares = (
-            read_only(self._named if self.space.named else w),
-            [parts[n :: self.jobs] for n in range(self.jobs)],
-        )
-        results = []
+        changes, shares = self._changes(w), [parts[number :: self.jobs] for number in range(self.jobs)]
         try:
             for connection, share in zip(self._connections or self._start(), shares[1:], strict=True):
                 connection.send((changes, task, share, arguments))
-            for connection, share in zip([None, *self._connections], shares, strict=True):
-                results.append(
-                    (connection and connection.recv()) or [task(self._shard, view, part, *arguments) for part in share]
-                )
+            results = [self._here(task, w, shares[0], arguments)]
+            for connection, share in zip(self._connections, shares[1:], strict=True):
+                results.append(connection.recv() or self._here(task, w, share, arguments))
         except (EOFError, ConnectionError):
             raise TrainingError("a worker process died; without --jobs the cause may show") from None
         return [results[number % self.jobs][number // self.jobs] for number in range(len(parts))]

@@ -1,0 +1,51 @@
+"""What the estimators share."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+from sklearn import base, exceptions
+
+from svmstruct.batch import Example
+from svmstruct.errors import UsageError
+from svmstruct.learning import learn
+from svmstruct.loading import PluginSpec
+
+
+class Estimator(base.BaseEstimator):
+    learner: str
+    max_iter: int | None
+    tol: float | None
+    n_jobs: int | None
+    options: Mapping[str, Any] | None
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn; `options__NAME` sets one of the `options`, so that a grid can vary it."""
+        single = {name: params.pop(name) for name in list(params) if name.startswith("options__")}
+        super().set_params(**params)
+        if single:
+            self.options = {**(self.options or {}), **{name.partition("__")[2]: single[name] for name in single}}
+        return self
+
+    def _learn(self, examples: list[Example], plugin: PluginSpec, **settings: Any) -> None:
+        limit, precision = ("epochs", "tolerance") if self.learner == "crf" else ("max_passes", "epsilon")
+        jobs = None if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
+        settings |= {"learner": self.learner, limit: self.max_iter, precision: self.tol, "jobs": jobs}
+        options = dict(self.options or {})
+        for name in options:
+            if settings.get(name) is not None:
+                raise UsageError(f"{type(self).__name__} sets {name!r} itself, so it cannot be among the options")
+        # The joint QP imports cvxpy, which takes longer than most small fits.
+        quick: dict[str, Any] = {"qp": "block"} if self.learner == "svm" else {}
+        self.model_ = learn(examples, plugin, **(quick | settings | options))
+        self.n_iter_ = self.model_.summary.iterations
+        if not self.model_.summary.converged:
+            message = "training did not converge; raise max_iter or tol, or scale the features"
+            warnings.warn(message, exceptions.ConvergenceWarning, stacklevel=3)
+
+    def _has_probabilities(self) -> bool:
+        if self.learner != "crf":
+            raise AttributeError('probabilities need learner="crf"')
+        return True

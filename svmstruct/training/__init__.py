@@ -1,0 +1,1 @@
+"""What a learner is, and what it works with."""

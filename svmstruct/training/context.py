@@ -1,0 +1,143 @@
+"""`Training`: a learner's view of the examples, and its line to the user."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from svmstruct import clock, interruption
+from svmstruct.batch import Array, Constraint, SparseRows
+from svmstruct.dataset import held_out_set
+from svmstruct.options import Options
+from svmstruct.scoring import Tally, headline
+from svmstruct.shard import Shard
+from svmstruct.storage.archive import reading
+from svmstruct.training.checkpoints import Checkpoints
+from svmstruct.training.learner import Fit, Progress, plain_figures
+from svmstruct.training.likelihood import Likelihood
+from svmstruct.training.oracle import Oracle
+from svmstruct.workers import Workers, available_cores
+
+
+class Training:
+    """What a learner works with. Examples are named by their index, and w is an array of length `size`.
+
+    With named Ψ, `size` grows as new names turn up; `pad(w)` lengthens a shorter w with zeros.
+    `previous` is a result to start from, if there is one. `jobs` is how many threads the learner may use itself.
+    """
+
+    def __init__(
+        self,
+        shard: Shard,
+        workers: Workers,
+        example_weights: Array,
+        options: Options,
+        previous: Fit | None = None,
+        callback: Callable[[Progress], Any] | None = None,
+    ) -> None:
+        self._shard, self._space, self._workers, self._callback = shard, workers.space, workers, callback
+        self._structure = shard.structure
+        self.examples = shard.examples
+        self.example_weights = example_weights
+        self.state, self.options, self.previous = self._structure.state, options, previous
+        self.jobs = options.jobs or available_cores()
+        self.oracle, self.likelihood = Oracle(workers), Likelihood(shard, workers, example_weights)
+        self._checkpoints = Checkpoints(shard, self._space, example_weights, options)
+        self.history = self._checkpoints.history
+        self._began = clock.now()
+        self._callback_stopped = False
+
+    @property
+    def size(self) -> int:
+        return self._space.size
+
+    @property
+    def inexact(self) -> bool:
+        """Whether the plugin declares its searches inexact."""
+        return self._structure.inexact
+
+    @property
+    def seconds(self) -> float:
+        return clock.now() - self._began
+
+    def pad(self, w: Array) -> Array:
+        return self._space.pad(w)
+
+    def random(self, iteration: int) -> np.random.Generator:
+        """The generator for one pass. It depends on nothing but the seed and the pass, so a resumed run repeats it."""
+        return np.random.default_rng([self.options.seed, iteration])
+
+    def psi(self, index: int, y: Any) -> tuple[Array, Array]:
+        """The indices and values of Ψ for an example's x with this y. Repeated indices add up."""
+        rows = self._space.rows(self._shard.each(np.array([index]), lambda _, x, __: self._structure.psi(x, y)))
+        return rows.indices, rows.explicit_values()
+
+    def predictions(self, w: Array, indices: Array) -> list[Any]:
+        if len(indices) == 1:  # an online learner's step must not cost the size of w
+            return list(self._shard.predictions(self._space.view(w), indices))
+        parts = self._workers.split(indices)
+        return [y for part in self._workers.map(Shard.predictions, w, parts, batch_hook="predict_batch") for y in part]
+
+    def mean_loss(self, w: Array) -> float:
+        """The weighted mean Δ of the predictions on the training set."""
+        parts = self._workers.split(np.arange(len(self.examples)))
+        losses = np.concatenate(list(self._workers.map(Shard.losses, w, parts, batch_hook="predict_batch")))
+        return float((losses * self.example_weights).mean())
+
+    def initial_constraints(self) -> tuple[SparseRows, list[Constraint]]:
+        """The plugin's constraints, and a row with the `a` of each."""
+        hook, hooks = "initial_constraints", self._structure.hooks
+        stated = hooks.first(hook, state=self.state, examples=self.examples, options=self.options)
+        constraints = [Constraint(*one) for one in hooks.guarded(hook, () if stated is None else stated)]
+        return self._space.rows([self._structure.checked(one.a, hook) for one in constraints]), constraints
+
+    def default_c(self) -> float | None:
+        """The plugin's default C/n, if it has one. It falls with the squared size of the features."""
+        return self._structure.hooks.first("default_c", state=self.state)
+
+    def held_out(self, data: Any) -> Callable[[Array], tuple[str, float]]:
+        """A function that scores w on a file or on (x, y) pairs, and returns the metric's name and value."""
+        examples = held_out_set(self._structure.hooks, data, self.options, self.state)
+        shard = Shard(self._structure, [(x, None) for x, _ in examples])
+
+        def score(w: Array) -> tuple[str, float]:
+            tally = Tally(self._structure)
+            tally.add_all(examples, shard.predictions(self._space.view(w), np.arange(len(examples))))
+            metrics = tally.finish(warn=False).metrics or {"loss": 0.0}
+            return headline(metrics), metrics[headline(metrics)]
+
+        return score
+
+    def report(self, iteration: int, w: Array, working_set: Any = None, **figures: Any) -> None:
+        """Tell the user about a finished pass. The callback may ask for a stop by returning True."""
+        self.history.append({"iteration": iteration, "seconds": self.seconds} | plain_figures(figures))
+        if self._callback is not None:
+            with clock.stopped():
+                if self._callback(Progress(iteration, self.seconds, figures, w, working_set)) is True:
+                    self._callback_stopped = True
+
+    def checkpoint(self, state: Callable[[], Any], now: bool = False) -> None:
+        """Between passes: save `state()`, which is plain data, if a checkpoint is due, or `now` before stopping."""
+        self._checkpoints.save(state, self.history, now)
+
+    @contextlib.contextmanager
+    def resuming(self) -> Iterator[Any]:
+        """The state that `checkpoint` saved, or None. What goes wrong in the block counts as damage to the file."""
+        saved = self._checkpoints.resumed
+        with contextlib.nullcontext() if saved is None else reading(self.options.checkpoint, "checkpoint"):
+            yield saved
+
+    def must_cut_pass(self) -> bool:
+        """Whether to stop in the middle of a pass. With checkpoints a pass is finished, so that it can be resumed."""
+        return self._checkpoints.path is None and self.stop_reason() is not None
+
+    def stop_reason(self, passes: int = 0, default_max_passes: int = 1000) -> str | None:
+        """Why training must end now, after this many passes, or None."""
+        if self._callback_stopped or interruption.received():
+            return interruption.received() or "the callback"
+        if self.options.time_limit is not None and self.seconds >= self.options.time_limit:
+            return "the time limit"
+        return "the pass limit" if passes >= (self.options.max_passes or default_max_passes) else None

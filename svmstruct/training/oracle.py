@@ -1,0 +1,45 @@
+"""The most violated outputs of the training examples, wherever the workers are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmstruct.batch import Array, Violations
+from svmstruct.hooks import HookFailure
+from svmstruct.shard import FoundOutput, Shard
+from svmstruct.workers import Workers
+
+# Below this many operations, waking a thread and moving w to its core costs more than it saves.
+_WORTH_A_THREAD = 8e6
+
+
+class Oracle:
+    """`once_per_pass` is true where a call is so dear, as on a cluster, that it should cover all examples."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers, self._space, self.once_per_pass = workers, workers.space, workers.once_per_pass
+        self._effort_per_example = 0.0
+
+    def violations(self, w: Array, indices: Array, power: float | None) -> Iterator[tuple[Array, Violations]]:
+        """The answers at w, in parts, each with the indices that it covers. All are found before the first."""
+        is_light = self._effort_per_example * len(indices) < _WORTH_A_THREAD
+        parts = self._workers.split(indices, 1 if is_light else None)
+        answers = list(self._workers.map(Shard.violations, w, parts, power, batch_hook="most_violated_batch"))
+        self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
+        for part, answer in zip(parts, answers, strict=True):
+            yield part, self._numbered(answer) if isinstance(answer, list) else self._checked(answer, len(part))
+
+    def _numbered(self, found: list[FoundOutput]) -> Violations:
+        differences = self._space.rows([one.difference for one in found])
+        return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
+
+    def _checked(self, answer: Violations, count: int) -> Violations:
+        (starts, indices, values), size = answer.differences.arrays, self._space.size
+        sound = len(starts) == count + 1 and len(answer.losses) == count and starts[-1] <= len(indices)
+        if not sound or len(values) not in (0, len(indices)) or (len(indices) and indices.max() >= size):
+            hook = "most_violated_batch"
+            raise HookFailure(f"{hook} must give {count} rows and losses, with indices below {size}", hook)
+        return answer
