@@ -123,9 +123,8 @@ class Chain:
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
         values = observed.features.values
-        state.token_norm = float(
-            np.einsum("i,i", values, values) if len(values) else len(observed.features.indices)
-        ) / len(data.golds)
+        squared_norms = np.einsum("i,i", values, values) if len(values) else len(observed.features.indices)
+        state.token_norm = float(squared_norms) / len(data.golds)
         state.encoded = examples, data
         return state
 
@@ -261,8 +260,6 @@ def _beam(shape: Shape, options: Options) -> int:
     if options.beam is not None:
         return bounded(int, 0)(options.beam)
     steps = max(shape.order, 1) + 1
-    return (
-        0
-        if shape.tags**steps <= (EXACT_ARCS if shape.order else MAX_ARCS)
-        else min(DEFAULT_BEAM, int(EXACT_ARCS ** (1 / steps)))
-    )
+    if shape.tags**steps <= (EXACT_ARCS if shape.order else MAX_ARCS):
+        return 0
+    return min(DEFAULT_BEAM, int(EXACT_ARCS ** (1 / steps)))

@@ -66,9 +66,8 @@ def _kernel_options(values: dict[str, Any]) -> dict[str, Any]:
 
 def _learn_classes(line: CommandLine) -> None:
     plugin = structures.SvmMulticlass(structures.NumberLoss({}, line.values["-l"], training.takes_root_of_loss(line)))
-    _write(
-        training.train(structures.read_classes(line.files[0], True), plugin, line, **_kernel_options(line.values)), line
-    )
+    examples = structures.read_classes(line.files[0], True)
+    _write(training.train(examples, plugin, line, **_kernel_options(line.values)), line)
 
 
 def _learn_tags(line: CommandLine) -> None:
@@ -143,9 +142,8 @@ def _classify_tags(line: CommandLine) -> None:
 
 
 def _program(name: str, flags: Sequence[Any], takes_others: bool) -> Program:
-    files, operands = (
-        (LEARN_FILES, "-c 100 train.dat model") if name.endswith("learn") else (CLASSIFY_FILES, "test.dat model out")
-    )
+    learns = name.endswith("learn")
+    files, operands = (LEARN_FILES, "-c 100 train.dat model") if learns else (CLASSIFY_FILES, "test.dat model out")
     return Program(name, flags, files, f"{name} {operands}", takes_others)
 
 

@@ -43,8 +43,6 @@ def train(data: Any, plugin: Any, line: CommandLine, callback: Any = None, **opt
         "epsilon": values["-e"] / power,
         "slack_norm": power,
         "rescaling": values["-o"],
-    }
-    settings |= {
         "qp": "block",
         "keep_working_sets": values["-a"] is not None,
         "callback": show,

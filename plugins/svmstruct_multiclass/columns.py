@@ -108,12 +108,12 @@ class ColumnEncoder:
         for name, kind in kinds.items():
             column: Any
             if kind == "text":
-                column, rows = TextFeatures.fit([_text(x, name) for x in xs], analyser, options)
+                column, rows = TextFeatures.fit([cell_text(x, name) for x in xs], analyser, options)
             elif kind == "number":
                 values = encoder._numbers(xs, name, f"; mend it, or give --category-columns {name!r}")
                 rows = (column := Numbers.fit(values)).encode(values)
             else:
-                cells = [_text(x, name) for x in xs]
+                cells = [cell_text(x, name) for x in xs]
                 rows = (column := Categories(cells)).encode(cells)
             encoder.columns[name] = column
             parts.append(rows)
@@ -145,7 +145,7 @@ class ColumnEncoder:
         if not self.takes_text and any(isinstance(x, str) for x in xs):
             raise InputError(f"the model needs the columns {', '.join(self.names):.300}, not a text")
         parts = [
-            column.encode(self._numbers(xs, name) if isinstance(column, Numbers) else [_text(x, name) for x in xs])
+            column.encode(self._numbers(xs, name) if isinstance(column, Numbers) else [cell_text(x, name) for x in xs])
             for name, column in self.columns.items()
         ]
         return self._side_by_side(parts, len(xs))
@@ -247,7 +247,7 @@ def _cell(x: Any, name: str) -> Any:
     return x[name or "text"]
 
 
-def _text(x: Any, name: str) -> str:
+def cell_text(x: Any, name: str) -> str:
     cell = _cell(x, name)
     return "" if cell is None or cell != cell else " ".join(str(cell).split())
 

@@ -20,16 +20,14 @@ from svmstruct.blocks import (
     keeps_all_pairs,
     line_up,
     path_or_value,
-    read_lines,
-    spelling_of,
 )
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
 from svmstruct_kernels import KernelMap, load_map, with_kernel
-from svmstruct_multiclass import inputs, softmax
+from svmstruct_multiclass import inputs, predictions_file, softmax
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
 from svmstruct_multiclass.columns import ColumnEncoder
 from svmstruct_multiclass.costs import cost_matrix, load_costs
-from svmstruct_multiclass.documents import Document
+from svmstruct_multiclass.scores import TableScorer
 
 # C/n for documents and tables, whose features have a known scale.
 _COLUMNS_COST = 1.0
@@ -52,7 +50,7 @@ class Multiclass:
             Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
             Option(
                 "k_best",
-                bounded(int, 1),
+                bounded(int, 1, 10_000),
                 stage="classify",
                 metavar="K",
                 help="write the K best classes, each with its score",
@@ -194,31 +192,13 @@ class Multiclass:
     def write_predictions(
         self, state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options
     ) -> Iterator[str]:
-        labels = [inputs.one_line(label) for label in predictions]
-        ends = [f"\t{inputs.one_line(x.name)}\n" if isinstance(x, Document) else "\n" for x in xs]
-        if not (options.scores or options.probabilities or options.k_best):
-            yield from map(str.__add__, labels, ends)
-            return
-        data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "%s"
-        for part in state.in_steps(np.arange(len(xs))):
-            scores = state.scores(w, data, part)
-            for index, row in zip(
-                part.tolist(), softmax.normalise(scores)[1] if options.probabilities else scores, strict=True
-            ):
-                if options.k_best:
-                    best = np.argsort(-row, kind="stable")[: options.k_best]
-                    yield (
-                        "\t".join(f"{inputs.one_line(state.labels.names[c])}\t{row[c]:.6g}" for c in best) + ends[index]
-                    )
-                else:
-                    yield line % (labels[index], *row.tolist(), ends[index])
+        return predictions_file.lines(state, w, xs, predictions, options)
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         ys = [y for _, y in inputs.read(gold, options, None, ())]
         known = {y for y in ys if y is not None}
-        spell = spelling_of(known)
-        guesses = [spell(_first_field(line, known)) for _, line in read_lines(predicted) if line.strip()]
+        guesses = list(predictions_file.read_labels(predicted, known))
         if not ys:
             raise InputError("there are no examples", gold)
         state = SimpleNamespace(labels=None, loss=self.new_loss(sorted(known.union(guesses)), options))
@@ -226,7 +206,9 @@ class Multiclass:
 
     @hookimpl
     def scorer(self, state: Classes) -> Scorer:
-        return LabelScorer(state.labels)
+        encoder = getattr(state, "encoder", None)
+        encoder = encoder.base if isinstance(encoder, KernelMap) else encoder
+        return TableScorer(state.labels, encoder) if isinstance(encoder, ColumnEncoder) else LabelScorer(state.labels)
 
     @hookimpl
     def weight_names(self, state: Classes, positions: Array) -> list[tuple[str, str]]:
@@ -243,9 +225,3 @@ class Multiclass:
             facts["columns"] = [f"{name} ({kind})" for name, kind in state.encoder.kinds.items()]
             facts["label_column"] = state.encoder.label_column
         return facts
-
-
-def _first_field(line: str, known: set[str]) -> str:
-    """Ours end the label with a tab, since it may hold spaces; other programs use a space."""
-    field = line.strip().partition("\t")[0].strip()
-    return field if field in known or "\t" in line.strip() else field.split()[0]

@@ -43,7 +43,7 @@ class Ner(Tagger):
             ),
             Option(
                 "output",
-                str,
+                lambda name: "colour" if name == "color" else name,
                 "tags",
                 "the input with tags, entities as JSON Lines, marked-up text, the same in colour, or an HTML page",
                 ("tags", "jsonl", "markup", "colour", "html"),

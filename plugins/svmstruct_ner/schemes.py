@@ -84,9 +84,8 @@ def detect(ys: Sequence[Sequence[Any]], name: str | None = None, outside: str | 
     counts = Counter(str(tag) for y in ys for tag in y)
     outside = outside or ("0" if counts["0"] > counts["O"] else "O")
     inside = {tag: count for tag, count in counts.items() if tag not in (outside, "O")}
-    if name is None and 2 * sum(count for tag, count in inside.items() if _PREFIXED.fullmatch(tag)) <= sum(
-        inside.values()
-    ):
+    prefixed = sum(count for tag, count in inside.items() if _PREFIXED.fullmatch(tag))
+    if name is None and 2 * prefixed <= sum(inside.values()):
         name = "plain"
     if name is not None:
         return Scheme(name, outside)

@@ -13,6 +13,7 @@ import numpy as np
 from svmstruct import InputError, Violations
 from svmstruct.blocks import Array, PairTable, SparseRows, offsets
 from svmstruct_pcfg import cky, search
+from svmstruct_pcfg.forest import MAX_EDGES
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.lexicon import Lexicon
 from svmstruct_pcfg.losses import LOSSES
@@ -21,6 +22,7 @@ from svmstruct_pcfg.treebank import parse_tree, sentence_of
 from svmstruct_pcfg.trees import Bracket, Sentence, Tree
 
 MAX_LENGTH = 200
+FIRST = np.arange(1)
 
 
 class Packed(NamedTuple):
@@ -159,11 +161,8 @@ class Parser:
 
         def output(k: int) -> Tree | None:
             own, (first, stop) = parts[starts[k] : starts[k + 1]], data.arrays.gold_starts[indices[k] :][:2]
-            return (
-                None
-                if np.array_equal(own, data.arrays.gold[first:stop])
-                else self.tree(data.sentences[indices[k]], own)
-            )
+            is_gold = np.array_equal(own, data.arrays.gold[first:stop])
+            return None if is_gold else self.tree(data.sentences[indices[k]], own)
 
         effort = float((data.lengths(indices) ** 3).sum()) * len(self.grammar.rules) / 2
         return Violations(self.differences(data, indices, starts, parts), losses, output, effort)
@@ -189,6 +188,6 @@ def within_limits(data: Packed, indices: Array) -> Iterator[None]:
         yield
     except OverflowError:
         raise InputError(
-            f"a sentence of up to {data.lengths(indices).max()} tokens has more than {cky.MAX_EDGES:,} partial "
+            f"a sentence of up to {data.lengths(indices).max()} tokens has more than {MAX_EDGES:,} partial "
             "analyses, which is the limit for this search; lower --max-length, or use --loss brackets with -o 2"
         ) from None

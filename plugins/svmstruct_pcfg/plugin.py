@@ -18,7 +18,7 @@ from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.lexicon import Lexicon
 from svmstruct_pcfg.losses import LOSSES, tree_loss
 from svmstruct_pcfg.mle import MLE
-from svmstruct_pcfg.parser import MAX_LENGTH, Packed, Parser, as_tree
+from svmstruct_pcfg.parser import FIRST, MAX_LENGTH, Packed, Parser, as_tree
 from svmstruct_pcfg.spans import SpanFeatures
 from svmstruct_pcfg.treebank import read_inputs, read_trees
 from svmstruct_pcfg.trees import Tree
@@ -26,7 +26,6 @@ from svmstruct_pcfg.trees import Tree
 log = logging.getLogger("svmstruct")
 DEFAULT_TRAINING_LENGTH = 20
 LONGEST_FOR_F1 = 15
-FIRST = np.arange(1)
 
 
 class Pcfg:
@@ -191,9 +190,8 @@ class Pcfg:
     @hookimpl
     def expectation(self, state: Parser, w: Array, x: Any) -> tuple[float, Array]:
         expected = np.zeros(state.size)
-        return probabilities.add_expectations(state, w, state.pack([(x, None)]), FIRST, np.ones(1), expected)[
-            0
-        ], expected
+        log_z, _ = probabilities.add_expectations(state, w, state.pack([(x, None)]), FIRST, np.ones(1), expected)
+        return log_z, expected
 
     @hookimpl
     def log_partition(self, state: Parser, w: Array, x: Any) -> float:
@@ -221,9 +219,8 @@ class Pcfg:
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         def triples() -> Iterator[Any]:
-            for number, (y, y_hat) in enumerate(
-                line_up(read_trees(gold), read_trees(predicted), predicted, "sentence"), 1
-            ):
+            pairs = line_up(read_trees(gold), read_trees(predicted), predicted, "sentence")
+            for number, (y, y_hat) in enumerate(pairs, 1):
                 if y.words != y_hat.words:
                     ours, theirs = (" ".join(tree.words)[:60] for tree in (y_hat, y))
                     raise InputError(f"sentence {number} is {ours!r}, but in the gold file it is {theirs!r}", predicted)

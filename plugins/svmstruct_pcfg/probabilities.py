@@ -8,10 +8,9 @@ import numpy as np
 
 from svmstruct.blocks import Array, PairTable, SparseRows
 from svmstruct_pcfg import search, sums
-from svmstruct_pcfg.parser import Packed, Parser, within_limits
+from svmstruct_pcfg.parser import FIRST, Packed, Parser, within_limits
 from svmstruct_pcfg.trees import Bracket, Tree
 
-FIRST = np.arange(1)
 # Rules and words only break ties between trees with the same brackets.
 _TIE_BREAK = 1e-6
 

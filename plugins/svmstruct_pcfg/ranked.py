@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmstruct.blocks import Array, borrowing_kernel, kernel
-from svmstruct_pcfg.cky import EDGE, MAX_EDGES, Forest
+from svmstruct_pcfg.forest import EDGE, MAX_EDGES, Forest
 
 # A cell is one tree under a node: its totals, the edge at its top, and the cells under that edge.
 CELL = np.dtype(
@@ -111,7 +111,7 @@ def ranked_trees(forest: Forest, floor: float, k: int) -> tuple[Array, int, int]
 
 @kernel
 def derivation(forest: Forest, cells: Array, whole: int, most_parts: int) -> Array:
-    """The edges of a cell's tree, linked to each other as `cky.trace` takes them, with the root at 0."""
+    """The edges of a cell's tree, linked to each other as `trace` takes them, with the root at 0."""
     edges, source = np.empty(3 * most_parts, EDGE), np.empty(3 * most_parts, np.int64)
     source[0], done, count = whole, 0, 1
     while done < count:

@@ -1,24 +1,13 @@
 """The parser's searches over batches of sentences, and Ψ of the trees that they find.
 
-Trees come back as parts (see `cky`): sentence k has `parts[starts[k]:starts[k + 1]]`, and none if it has no parse.
+Trees come back as parts (see `forest`): sentence k has `parts[starts[k]:starts[k + 1]]`, and none if it has no parse.
 """
 
 import numpy as np
 
 from svmstruct.blocks import Array, Rows, borrowing_kernel, emit_pairs, kernel, pair_position
-from svmstruct_pcfg.cky import (
-    END,
-    RULE_OF,
-    START,
-    SYMBOL,
-    Layout,
-    Mistakes,
-    Sentences,
-    new_forest,
-    parse,
-    span_row,
-    trace,
-)
+from svmstruct_pcfg.cky import Layout, Mistakes, Sentences, parse, span_row
+from svmstruct_pcfg.forest import END, RULE_OF, START, SYMBOL, new_forest, trace
 from svmstruct_pcfg.ranked import derivation, ranked_trees
 
 F1, BRACKETS, ZERO_ONE = range(3)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from svmstruct.blocks import Array, add_counts, kernel, pair_position
-from svmstruct_pcfg.cky import CHAIN, RULE, WORD, Forest, Layout, Mistakes, Sentences, new_forest, parse, span_row
+from svmstruct_pcfg.cky import Layout, Mistakes, Sentences, parse, span_row
+from svmstruct_pcfg.forest import CHAIN, RULE, WORD, Forest, new_forest
 from svmstruct_pcfg.search import FIRST_ROOM
 
 

@@ -88,9 +88,8 @@ def _example(rows: list[list[str]], layout: Columns, source: Source | None) -> E
     # Interned, since a large corpus repeats its words and tags.
     words, *others = (tuple(map(sys.intern, columns[column])) for column in layout.inputs)
     tags = zip(*(columns[column] for column in layout.tags), strict=True)
-    return Sentence(words, others, layout=layout, source=source), tuple(
-        map(sys.intern, map(_JOINER.join, tags))
-    ) or None
+    y = tuple(map(sys.intern, map(_JOINER.join, tags)))
+    return Sentence(words, others, layout=layout, source=source), y or None
 
 
 def with_tags(sentence: Sentence, tags: Sequence[object], notes: Sequence[str], comment: str) -> str:

@@ -41,8 +41,5 @@ def main(argv: Sequence[str]) -> None:
         show_json({"best": tuned.best, "metric": tuned.metric, "rows": tuned.rows})
         return
     rows = [[*row.values(), "← best" if tuned.best.items() <= row.items() else ""] for row in tuned.rows]
-    show_table(
-        Table(
-            "Development scores" if arguments.dev else f"Means of {arguments.folds} folds", [*tuned.rows[0], ""], rows
-        )
-    )
+    title = "Development scores" if arguments.dev else f"Means of {arguments.folds} folds"
+    show_table(Table(title, [*tuned.rows[0], ""], rows))

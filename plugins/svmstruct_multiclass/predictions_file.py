@@ -1,0 +1,42 @@
+"""Predictions as text: a line per example, with the label first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import Options
+from svmstruct.blocks import Array, read_lines, spelling_of
+from svmstruct_multiclass import softmax
+from svmstruct_multiclass.classes import Classes
+from svmstruct_multiclass.documents import Document
+from svmstruct_multiclass.inputs import one_line
+
+
+def lines(state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options) -> Iterator[str]:
+    labels = list(map(one_line, predictions))
+    ends = [f"\t{one_line(x.name)}\n" if isinstance(x, Document) else "\n" for x in xs]
+    if not (options.scores or options.probabilities or options.k_best):
+        yield from map(str.__add__, labels, ends)
+        return
+    data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "%s"
+    for part in state.in_steps(np.arange(len(xs))):
+        scores = state.scores(w, data, part)
+        scores = softmax.normalise(scores)[1] if options.probabilities else scores
+        for index, row in zip(part.tolist(), scores, strict=True):
+            if options.k_best:
+                best = np.argsort(-row, kind="stable")[: options.k_best]
+                yield "\t".join(f"{one_line(state.labels.names[c])}\t{row[c]:.6g}" for c in best) + ends[index]
+            else:
+                yield line % (labels[index], *row.tolist(), ends[index])
+
+
+def read_labels(path: str, known: set[str]) -> Iterator[str]:
+    """Ours end the label with a tab, since it may hold spaces; other programs use a space."""
+    spell = spelling_of(known)
+    for _, line in read_lines(path):
+        field, tab, _ = line.strip().partition("\t")
+        if field:
+            yield spell(field.strip() if tab or field in known else field.split()[0])
