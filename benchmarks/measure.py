@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-# Some machines pin BLAS to a slow, portable code path; neither side should pay for that.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "OPENBLAS_CORETYPE"}
+# Some machines pin BLAS to a slow code path, or deny a checkout the bytecode that an installed package has.
+_HANDICAPS = ("OPENBLAS_CORETYPE", "PYTHONDONTWRITEBYTECODE")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in _HANDICAPS}
 
 
 @dataclass

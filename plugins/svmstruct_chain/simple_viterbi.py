@@ -3,7 +3,7 @@
 It keeps a row of tags in vector registers, and is several times faster than the general lattice.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,61 +16,82 @@ from svmstruct.blocks import (
     choose,
     kernel,
     load,
-    signed,
     splat,
     store,
+    unsigned,
 )
 from svmstruct_chain.lattice import Layout, Tokens, transition_scores
 
 
+class _Chart(NamedTuple):
+    """`plain` is [previous tag, tag] with the boundary last, and `best` [token, tag].
+
+    `steps` is `plain` without the last column, flat, so that an edge feature's column is its cell. `spare` is a copy.
+    """
+
+    plain: Array
+    steps: Array
+    spare: Array
+    best: Array
+
+
 @borrowing_kernel
-def _shift_edges(
-    layout: Layout, w: Array, edges: Rows, token: int, plain: Array, transitions: Array, undo: bool
-) -> None:
-    """Add the token's features to `transitions`, or put back what `plain` has. The table is one of seen pairs."""
+def _shift_edges(layout: Layout, w: Array, edges: Rows, token: int, chart: _Chart, undo: bool) -> None:
+    """Add the token's edge features to `steps`, or take them off again. Their table is one of seen pairs."""
     offset, _, starts, columns = layout.edge
     for entry in range(edges[0][token], edges[0][token + 1]):
-        feature, value = edges[1][entry], edges[2][entry] if len(edges[2]) else 1.0
-        for pair in range(starts[feature], starts[feature + 1]):
-            a, b = divmod(signed(columns[pair]), layout.tags)
-            transitions[a, b] = plain[a, b] if undo else transitions[a, b] + value * w[offset + pair]
+        feature, value = unsigned(edges[1][entry]), edges[2][entry] if len(edges[2]) else 1.0
+        for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+            cell = columns[pair]
+            chart.steps[cell] = chart.spare[cell] if undo else chart.steps[cell] + value * w[unsigned(offset) + pair]
 
 
 @borrowing_kernel
-def _viterbi_step(best: Array, t: int, transitions: Array, back: Array) -> None:
-    """best[t, b] += max over a of best[t − 1, a] + transitions[a, b], with that a in back[t, b]."""
-    tags = best.shape[1]
+def _step(chart: _Chart, t: int) -> None:
+    """best[t, b] += max over a of best[t − 1, a] + steps[a, b]. Two maxima at a time hide the latency of each."""
+    best, steps, tags = chart.best, chart.steps, chart.best.shape[1]
     for column in range(0, tags, LANES):
-        top, source, number = splat(-np.inf), splat(0.0), splat(0.0)
-        for a in range(tags):
-            reached = splat(best[t - 1, a]) + load(transitions, a * (tags + 1) + column, tags - column)
-            top, source = choose(reached, top, reached, top), choose(reached, top, number, source)
-            number = number + splat(1.0)
-        store(best, t * tags + column, tags - column, top + load(best, t * tags + column, tags - column))
-        store(back, t * tags + column, tags - column, source)
+        count, last = tags - column, tags - 1
+        even = odd = splat(best[t - 1, last]) + load(steps, last * tags + column, count)
+        for a in range(0, last, 2):
+            first = splat(best[t - 1, a]) + load(steps, a * tags + column, count)
+            second = splat(best[t - 1, a + 1]) + load(steps, (a + 1) * tags + column, count)
+            even, odd = choose(first, even, first, even), choose(second, odd, second, odd)
+        store(best, t * tags + column, count, choose(even, odd, even, odd) + load(best, t * tags + column, count))
 
 
 @borrowing_kernel
-def _best_path(
-    layout: Layout, w: Array, edges: Rows, first: int, matrices: Any, best: Array, back: Array, path: Array
-) -> float:
-    """`best` [token, tag] starts as the emission scores. `matrices` has the transitions twice."""
-    tags, plain, transitions = layout.tags, matrices[0], matrices[1]
+def _source(best: Array, t: int, scores: Array, first: int, stride: int) -> tuple[int, float]:
+    """The tag a with the largest best[t, a] + scores[first + a · stride], and that sum."""
+    source, top = 0, -np.inf
+    for a in range(best.shape[1]):
+        reached = best[t, a] + scores[unsigned(first + a * stride)]
+        source, top = (a, reached) if reached > top else (source, top)
+    return source, top
+
+
+@borrowing_kernel
+def _best_path(layout: Layout, w: Array, edges: Rows, first: int, chart: _Chart, path: Array) -> float:
+    """`best` starts as the emission scores. Finding one source per token on the way back beats storing all."""
+    tags, best, has_edges = layout.tags, chart.best, len(edges[0]) > 1
+    if not len(path):
+        return 0.0
     for t in range(len(path)):
-        if len(edges[0]) > 1:
-            _shift_edges(layout, w, edges, first + t, plain, transitions, False)
+        if has_edges:
+            _shift_edges(layout, w, edges, first + t, chart, False)
         if t:
-            _viterbi_step(best, t, transitions, back)
+            _step(chart, t)
         for b in range(0 if t else tags):
-            best[0, b] += transitions[tags, b]
-        if len(edges[0]) > 1:
-            _shift_edges(layout, w, edges, first + t, plain, transitions, True)
-    tag, score = 0, -np.inf if len(path) else 0.0
-    for a in range(tags if len(path) else 0):
-        if best[len(path) - 1, a] + plain[a, tags] > score:
-            tag, score = a, best[len(path) - 1, a] + plain[a, tags]
-    for t in range(len(path) - 1, -1, -1):
-        path[t], tag = tag, int(back[t, tag]) if t else 0
+            best[0, b] += chart.steps[tags * tags + b]
+        if has_edges:
+            _shift_edges(layout, w, edges, first + t, chart, True)
+    path[-1], score = _source(best, len(path) - 1, chart.plain[:, tags], 0, 1)
+    for t in range(len(path) - 1, 0, -1):
+        if has_edges:
+            _shift_edges(layout, w, edges, first + t, chart, False)
+        path[t - 1] = _source(best, t - 1, chart.steps, path[t], tags)[0]
+        if has_edges:
+            _shift_edges(layout, w, edges, first + t, chart, True)
     return score
 
 
@@ -79,12 +100,14 @@ def best_paths(
     layout: Layout, w: Array, tokens: Tokens, indices: Array, loss: tuple[Array, Array, float], out: tuple[Array, Array]
 ) -> None:
     """As `viterbi.best_paths`."""
-    tags, longest = layout.tags, 0
+    tags, plain, longest = layout.tags, transition_scores(layout, w), 0
     for i in indices:
         longest = max(longest, tokens.starts[i + 1] - tokens.starts[i])
-    matrices = transition_scores(layout, w), transition_scores(layout, w)
-    scratch = matrices, np.empty((longest, tags)), np.empty((longest, tags))
-    _all_best_paths(layout, w, tokens, indices, loss, scratch, out)
+    chart = _Chart(plain, np.empty((tags + 1) * tags), np.empty((tags + 1) * tags), np.empty((longest, tags)))
+    for a in range(tags + 1):
+        for b in range(tags):
+            chart.steps[a * tags + b] = chart.spare[a * tags + b] = plain[a, b]
+    _all_best_paths(layout, w, tokens, indices, loss, chart, out)
 
 
 @borrowing_kernel
@@ -94,10 +117,10 @@ def _all_best_paths(
     tokens: Tokens,
     indices: Array,
     loss: tuple[Array, Array, float],
-    scratch: tuple[Any, Array, Array],
+    chart: _Chart,
     out: tuple[Array, Array],
 ) -> None:
-    (golds, costs, unit), (matrices, scores, back), done = loss, scratch, 0
+    (golds, costs, unit), scores, done = loss, chart.best, 0
     for k in range(len(indices)):
         first, length = tokens.starts[indices[k]], tokens.starts[indices[k] + 1] - tokens.starts[indices[k]]
         for t in range(length):
@@ -108,5 +131,5 @@ def _all_best_paths(
             if unit:
                 scores[t, golds[first + t]] = 0.0
         add_scores(layout.emission, w, tokens.features, first, scores[:length])
-        out[1][k] = _best_path(layout, w, tokens.edges, first, matrices, scores, back, out[0][done : done + length])
+        out[1][k] = _best_path(layout, w, tokens.edges, first, chart, out[0][done : done + length])
         done += length

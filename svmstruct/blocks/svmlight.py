@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.batch import MAX_INDEX, NO_VALUES, Array, SparseRows
+from svmstruct.batch import MAX_INDEX, NO_VALUES, Array, SparseRows, stretches
 from svmstruct.blocks import svmlight_scan as scanner
 from svmstruct.blocks.formats import wrong_format_hint
 from svmstruct.blocks.labels import spelling_of
@@ -87,9 +87,15 @@ def _scan_block(text: str, first_line: int, spellings: _Spellings) -> SvmlightBl
     line_numbers = lines[:, scanner.NUMBER] + first_line
     if lines[:, scanner.UNSORTED].any():
         rows = _sorted(rows, line_numbers)
-    spans = zip(lines[:, scanner.LABEL_BEGIN].tolist(), lines[:, scanner.LABEL_END].tolist(), strict=True)
-    labels = [spellings[data[begin:end]] for begin, end in spans]
-    return SvmlightBlock(labels, lines[:, scanner.QID].copy(), line_numbers, rows)
+    return SvmlightBlock(_labels(data, lines, spellings), lines[:, scanner.QID].copy(), line_numbers, rows)
+
+
+def _labels(data: bytes, lines: Array, spellings: _Spellings) -> list[str | None]:
+    """Labels recur, so all are cut out and split at once."""
+    places = stretches(lines[:, scanner.LABEL_BEGIN], lines[:, scanner.LABEL_END] + 1)
+    joined = np.frombuffer(data, np.uint8)[places]
+    joined[np.cumsum(lines[:, scanner.LABEL_END] + 1 - lines[:, scanner.LABEL_BEGIN]) - 1] = ord(" ")
+    return list(map(spellings.__getitem__, joined.tobytes().split(b" ")[:-1]))
 
 
 def _number(field: bytes) -> float:

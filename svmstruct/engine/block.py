@@ -29,7 +29,7 @@ class BlockSolver:
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         """Sweep the stored rows until the goal is met, or an oracle pass would be the better buy."""
-        cost = _EFFORT_PER_NONZERO * sets.nonzeros() + 100 * sets.count + 30_000
+        cost = _EFFORT_PER_NONZERO * sets.totals().nonzeros + 100 * sets.count + 30_000
         effort = max(float(np.clip(goal.oracle_effort, _FEWEST_SWEEPS * cost, _MOST_SWEEPS * cost)), _LEAST_EFFORT)
         budget = min(effort / goal.tightness**0.5 / cost, _LONGEST_SOLVE)
         # The dearer a row was to find, the longer it is kept.

@@ -55,7 +55,7 @@ class ChosenSolver:
             log.warning(
                 "%s rows with %s non-zeros are a lot for OSQP; --qp block, --qp auto or --one-slack is much faster",
                 f"{sets.count:,}",
-                f"{sets.nonzeros():,}",
+                f"{sets.totals().nonzeros:,}",
             )
         self._current.optimise(sets, w, goal)
 
@@ -63,8 +63,9 @@ class ChosenSolver:
         if sets.count > QUICK_ROWS or self._joint.struggled or goal.tightness < 1e-3:
             return True
         # A single set goes to OSQP as its Gram matrix, however long the rows are.
-        return len(sets.sets) > 1 and (sets.nonzeros() > QUICK_NONZEROS or self._joint.iterations > QUICK_ITERATIONS)
+        is_large = sets.totals().nonzeros > QUICK_NONZEROS or self._joint.iterations > QUICK_ITERATIONS
+        return len(sets.sets) > 1 and is_large
 
 
 def _oversized(sets: WorkingSets, size: int) -> bool:
-    return min(sets.count, size) > OVERSIZED_SIDE and sets.nonzeros() > OVERSIZED_NONZEROS
+    return min(sets.count, size) > OVERSIZED_SIDE and sets.totals().nonzeros > OVERSIZED_NONZEROS

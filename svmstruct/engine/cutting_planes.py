@@ -200,7 +200,7 @@ class CuttingPlanes:
             separated = state.best_w is not None and self._separator.slacks.max() <= self._target()
             return bool(separated and state.primal - state.dual <= 4 * self._target() * state.primal)
         # Each slack is a difference of numbers as large as b, and C multiplies its rounding error.
-        largest_b = float(np.abs(self._sets.rows["b"][self._sets.slots()]).max(initial=0))
+        largest_b = self._sets.totals().largest_b
         rounding = _ROUNDING * (state.primal + float(self._costs.sum()) * largest_b * (self._formulation.norm == 1))
         return state.primal - state.dual + rounding <= self._target() or state.primal == 0
 
@@ -243,7 +243,7 @@ class CuttingPlanes:
             estimate=None if known else state.estimate,
             target=self._target(),
             rows=self._sets.count,
-            active_rows=self._sets.active_count,
+            active_rows=self._sets.totals().active,
         )
 
     def _finish(self, converged: bool, stopped_by: str | None, seconds: float) -> Fit:
@@ -269,7 +269,7 @@ class CuttingPlanes:
             "formulation": self._formulation.name,
             "C": None if self._hard else self._c,
             "rows": self._sets.count,
-            "active_rows": self._sets.active_count,
+            "active_rows": self._sets.totals().active,
             "longest_row": math.sqrt(self._sets.squared_lengths().max(initial=0)),
             "mean_slack": float(state.best_slacks.mean()),
             "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),

@@ -18,6 +18,8 @@ SET = np.dtype(
     + [(name, np.float64) for name in ("limit", "ridge", "gap", "slack")]
 )
 ROW = np.dtype([(name, np.int64) for name in ("start", "end", "idle", "serial")] + [("b", float), ("alpha", float)])
+# A cell of the hash table that `insert` needs, whose key is 1 + the index, and the most that an entry needs.
+CELL, CELLS_PER_ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)]), 8
 # How much of each arena is taken, and how many rows were ever added.
 SLOTS, CELLS, ENTRIES, ADDED = range(4)
 
@@ -105,10 +107,10 @@ def _move(store: Store, used: Array, i: int) -> None:
 
 
 @borrowing_kernel
-def _probe(table: Array, bits: int, indices: Array, start: int, index: int) -> int:
-    """The cell of an open hash table that holds this index's place after `start`, counted from 1, or is free (0)."""
-    cell = (unsigned(index) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(64 - bits)
-    while table[cell] and indices[unsigned(start + table[cell] - 1)] != index:
+def _probe(table: Array, bits: int, index: int) -> int:
+    """The cell of an open hash table that has this index, or is free. One test per cell is easy to predict."""
+    key, cell = unsigned(index) + unsigned(1), (unsigned(index) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(64 - bits)
+    while min(table[cell]["key"], table[cell]["key"] ^ key):
         cell = (cell + unsigned(1)) & unsigned((1 << bits) - 1)
     return cell
 
@@ -119,7 +121,7 @@ def insert(
 ) -> None:
     """Add the row (factor · entries, b) to set i with α = 0, merging repeated indices and extending the Gram matrix.
 
-    `table` is scratch space for a hash table, which unlike a dense vector stays in the cache.
+    `table` is scratch space for a hash table, which unlike a dense vector stays in the cache. It is left all 0.
     """
     sets, rows, gram, indices, values = store
     new_indices, new_values = entries
@@ -127,32 +129,26 @@ def insert(
     if one["count"] == one["capacity"]:
         _move(store, used, i)
     bits = 4
-    while 1 << bits < 4 * len(new_indices):
+    while 1 << bits < CELLS_PER_ENTRY // 2 * len(new_indices):
         bits += 1
-    for cell in range(1 << bits):
-        table[cell] = 0
     start = end = used[ENTRIES]
-    for entry in range(len(new_indices)):
-        cell = _probe(table, bits, indices, start, new_indices[entry])
-        if table[cell] == 0:
-            indices[end], values[end] = new_indices[entry], 0.0
-            end += 1
-            table[cell] = end - start
-        values[unsigned(start + table[cell] - 1)] += new_values[entry]
-
+    for entry in range(len(new_indices)):  # `indices` lists the cells, for now
+        cell = indices[unsigned(end)] = _probe(table, bits, new_indices[entry])
+        end += table[cell]["key"] == 0
+        table[cell]["key"] = unsigned(new_indices[entry]) + unsigned(1)
+        table[cell]["value"] += new_values[entry]
     new = one["count"]
     for j in range(new):
         row, product = rows[one["first"] + j], 0.0
         for entry in range(unsigned(row["start"]), unsigned(row["end"])):
-            place = table[_probe(table, bits, indices, start, indices[entry])]
-            if place:
-                product += values[entry] * values[unsigned(start + place - 1)]
+            product += values[entry] * table[_probe(table, bits, indices[entry])]["value"]
         gram[one["gram"] + j * one["capacity"] + new] = gram[one["gram"] + new * one["capacity"] + j] = factor * product
-
     kept, norm = start, 0.0
-    for entry in range(start, end):
-        value = factor * values[entry]
-        indices[kept], values[kept] = indices[entry], value
+    for entry in range(unsigned(start), unsigned(end)):
+        merged = table[indices[entry]]
+        value = factor * merged["value"]
+        indices[unsigned(kept)], values[unsigned(kept)] = merged["key"] - unsigned(1), value
+        merged["key"], merged["value"] = 0, 0.0
         kept += value != 0
         norm += value * value
     gram[one["gram"] + new * one["capacity"] + new] = norm
@@ -179,6 +175,20 @@ def age(store: Store, i: int, patience: int) -> None:
             for k in range(last):
                 gram[base + k * width + j] = gram[base + k * width + last]
             one["count"] = last
+
+
+@borrowing_kernel
+def totals(store: Store) -> tuple[int, int, float, float]:
+    """The non-zeros, the rows with α > 0, Σ α·b less the sets' ridge terms, and the largest |b|."""
+    sets, rows, nonzeros, active, terms, largest = store[0], store[1], 0, 0, 0.0, 0.0
+    for i in range(len(sets)):
+        total = 0.0
+        for slot in range(sets[i]["first"], sets[i]["first"] + sets[i]["count"]):
+            row = rows[slot]
+            nonzeros, active = nonzeros + row["end"] - row["start"], active + (row["alpha"] != 0)
+            total, terms, largest = total + row["alpha"], terms + row["alpha"] * row["b"], max(largest, abs(row["b"]))
+        terms -= sets[i]["ridge"] * total * total / 2
+    return nonzeros, active, terms, largest
 
 
 @borrowing_kernel

@@ -12,7 +12,7 @@ from svmstruct.engine import block_kernels, row_kernels
 from svmstruct.engine.row_kernels import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
 from svmstruct.errors import InputError
 
-_GROWTH = 1.25
+_LARGEST_TO_COPY = 2**25
 
 
 class WorkingSet(NamedTuple):
@@ -26,6 +26,15 @@ class WorkingSet(NamedTuple):
     slack: float
 
 
+class Totals(NamedTuple):
+    """Over the stored rows. `dual_terms` is the dual without its −‖w‖²/2."""
+
+    nonzeros: int
+    active: int
+    dual_terms: float
+    largest_b: float
+
+
 class WorkingSets:
     """Set i has the dual terms Σα ≤ limits[i] and −ridges[i]/2 · (Σα)². See `row_kernels` for the layout."""
 
@@ -37,19 +46,19 @@ class WorkingSets:
         self.used = np.zeros(4, np.int64)
         self.outputs: dict[int, Any] = {}
         self.patience = 4  # how many visits a row may stay idle; the block solver adjusts it
-        self._table = np.zeros(16, np.int32)
+        self._table = np.zeros(16, row_kernels.CELL)
 
     @property
     def store(self) -> Store:
         return self.sets, self.rows, self.gram, self.indices, self.values
 
+    def totals(self) -> Totals:
+        nonzeros, active, dual_terms, largest_b = row_kernels.totals(self.store)
+        return Totals(int(nonzeros), int(active), float(dual_terms), float(largest_b))
+
     @property
     def count(self) -> int:
         return int(self.sets["count"].sum())
-
-    @property
-    def active_count(self) -> int:
-        return int(np.count_nonzero(self.rows["alpha"][self.slots()]))
 
     @property
     def added(self) -> int:
@@ -62,10 +71,6 @@ class WorkingSets:
     def owners(self) -> Array:
         """The set of each of the `slots`."""
         return np.repeat(np.arange(len(self.sets)), self.sets["count"])
-
-    def nonzeros(self) -> int:
-        slots = self.slots()
-        return int(self.rows["end"][slots].sum() - self.rows["start"][slots].sum())
 
     def save(self) -> dict[str, Any]:
         slots, cells, entries, _ = self.used.tolist()
@@ -104,12 +109,11 @@ class WorkingSets:
     def _make_room(self, members: Array, rows: SparseRows) -> int:
         """For one more row in each member. Returns the size of the largest afterwards."""
         slots, cells, largest = row_kernels.room_needed(self.sets, members)
-        entries = self.used[ENTRIES] + len(rows.indices) + 1
-        _reserve(self.rows, self.used[SLOTS] + slots)
-        _reserve(self.gram, self.used[CELLS] + cells)
-        _reserve(self.indices, entries)
-        _reserve(self.values, entries)
-        _reserve(self._table, 8 * int(np.diff(rows.starts).max()))
+        entries, longest = self.used[ENTRIES] + len(rows.indices) + 1, int((rows.starts[1:] - rows.starts[:-1]).max())
+        self.rows = _reserved(self.rows, self.used[SLOTS] + slots)
+        self.gram = _reserved(self.gram, self.used[CELLS] + cells)
+        self.indices, self.values = _reserved(self.indices, entries), _reserved(self.values, entries)
+        self._table = _reserved(self._table, row_kernels.CELLS_PER_ENTRY * longest)
         return largest
 
     def add_permanent(self, i: int, row: SparseRows, b: float) -> None:
@@ -131,7 +135,7 @@ class WorkingSets:
 
     def tidy(self) -> None:
         """Reclaim the room of dropped rows, once they take a good part of it."""
-        if self.nonzeros() < 0.7 * self.used[ENTRIES]:
+        if self.totals().nonzeros < 0.7 * self.used[ENTRIES]:
             slots = self.slots()
             self.used[ENTRIES] = row_kernels.compact(self.store, slots[np.argsort(self.rows["start"][slots])])
             if self.outputs:
@@ -154,11 +158,7 @@ class WorkingSets:
         return self.dual(w)
 
     def dual(self, w: Array) -> float:
-        slots = self.slots()
-        alphas = self.rows["alpha"][slots]
-        totals = np.bincount(self.owners(), alphas, len(self.sets))
-        penalty = row_kernels.squared_norm(w) + (self.sets["ridge"] * totals**2).sum()
-        return float((alphas * self.rows["b"][slots]).sum() - penalty / 2)
+        return self.totals().dual_terms - row_kernels.squared_norm(w) / 2
 
     def squared_lengths(self) -> Array:
         """‖a‖² of the `slots`."""
@@ -188,7 +188,13 @@ def _in_order(chains: list[Any]) -> bool:
     return all(np.all(low <= high) for chain in chains for low, high in itertools.pairwise(chain))
 
 
-def _reserve(arena: Array, size: int) -> None:
-    # In place, so that the allocator can remap pages instead of holding two copies. No view of an arena is kept.
-    if size > len(arena):
-        arena.resize(int(size * _GROWTH), refcheck=False)
+def _reserved(arena: Array, size: int) -> Array:
+    """The arena, with at least this size. No view of one is kept."""
+    if size <= len(arena):
+        return arena
+    if arena.nbytes > _LARGEST_TO_COPY:
+        arena.resize(size + size // 4, refcheck=False)  # the allocator can remap pages instead of holding two copies
+        return arena
+    larger = np.zeros(4 * size, arena.dtype)  # which takes memory only as it is used, and then in huge pages
+    larger.view(np.uint8)[: arena.nbytes] = arena.view(np.uint8)
+    return larger
