@@ -12,7 +12,7 @@ from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import WorkingSets
 
 # Work is counted in sweeps over all stored rows.
-_FEWEST_SWEEPS, _MOST_SWEEPS = 1.5, 50
+_FEWEST_SWEEPS, _MOST_SWEEPS = 2.5, 50
 # However little progress there is, the loop gets control back after this many, and can stop.
 _LONGEST_SOLVE = 2000
 # A stored non-zero costs a cache miss, where the oracle's arithmetic is vectorised.
@@ -20,7 +20,7 @@ _EFFORT_PER_NONZERO = 30
 # Sweeps over a small problem are cheaper than the Python around an oracle pass.
 _LEAST_EFFORT = 5e7
 # Sets with less than this share of the mean gap are skipped, except in every few sweeps.
-_SETTLED, _SWEEPS_PER_FULL_ONE = 0.2, 5
+_SETTLED, _SWEEPS_PER_FULL_ONE = 0.5, 5
 
 
 class BlockSolver:

@@ -13,6 +13,8 @@ from svmstruct.engine.row_kernels import Store, age, insert, local_gap, measure,
 KNOWN, NEW, BEATEN, NOT_FINITE = range(4)
 _ROUNDING = 1e-11
 _ORACLE_TOLERANCE = 1e-7
+# Whole steps make w so noisy that the next examples' rows are of less lasting use, which costs a fifth more passes.
+_SHARE_DURING_PASS = 0.5
 
 
 @borrowing_kernel
@@ -25,10 +27,11 @@ def _curvature(one: Any, gram: Array, up: int, down: int) -> float:
 
 
 @borrowing_kernel
-def solve_set(store: Store, i: int, w: Array, h: Array, change: Array) -> None:
+def solve_set(store: Store, i: int, w: Array, h: Array, change: Array, share: float) -> None:
     """Maximise the dual over set i, given its violations h [count], and update w. `change` is scratch space.
 
     Each step moves α from one row to the most violated one, by (H_up − H_down) / ‖a_up − a_down‖² or all there is.
+    Only this `share` of the whole way is gone.
     """
     sets, rows, gram, indices, values = store
     one = sets[i]
@@ -67,7 +70,9 @@ def solve_set(store: Store, i: int, w: Array, h: Array, change: Array) -> None:
                     h[k] -= signed * gram[one["gram"] + j * one["capacity"] + k]
     for j in range(count):
         if change[j] != 0:
-            sparse_add(w, indices, values, rows[first + j]["start"], rows[first + j]["end"], change[j])
+            row = rows[first + j]
+            row["alpha"] -= (1 - share) * change[j]
+            sparse_add(w, indices, values, row["start"], row["end"], share * change[j])
 
 
 @borrowing_kernel
@@ -97,7 +102,7 @@ def sweep(store: Store, order: Array, w: Array, patience: int, scratch: Array) -
         _look_ahead(store, order, k)
         slack = measure(store, i, w, h)
         sets[i]["gap"] = local_gap(sets[i], rows, h, slack)
-        solve_set(store, i, w, h, change)
+        solve_set(store, i, w, h, change, 1.0)
         age(store, i, patience)
 
 
@@ -140,7 +145,7 @@ def offer(
         elif max(found, 0.0) < stored - _ORACLE_TOLERANCE * (scale + stored + 1):
             verdicts[k] = BEATEN
         if patience:
-            solve_set(store, i, w, h, change)
+            solve_set(store, i, w, h, change, _SHARE_DURING_PASS)
             age(store, i, patience)
 
 

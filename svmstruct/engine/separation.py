@@ -16,9 +16,9 @@ from svmstruct.errors import TrainingError
 from svmstruct.training.context import Training
 
 # w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.
-_BATCHES_PER_PASS = 64
+_BATCHES_PER_PASS = 32
 _SMALLEST_BATCH = 32
-_LARGEST_BATCH = 1024
+_LARGEST_BATCH = 2048
 
 
 class Pass(NamedTuple):
@@ -60,10 +60,8 @@ class Separator:
     def _batches(self, order: Array, moving: bool = False) -> list[Array]:
         if self._training.oracle.once_per_pass:
             return [order]
-        size = min(
-            max(len(order) // (_BATCHES_PER_PASS if moving else 8), _SMALLEST_BATCH),
-            _LARGEST_BATCH * (1 if moving else 4),
-        )
+        count, largest = (_BATCHES_PER_PASS, _LARGEST_BATCH) if moving else (8, 2 * _LARGEST_BATCH)
+        size = min(max(-(-len(order) // count), _SMALLEST_BATCH), largest)
         return [order[first : first + size] for first in range(0, len(order), size)]
 
     def run(self, w: Array, threshold: float, random: np.random.Generator | None) -> Pass:

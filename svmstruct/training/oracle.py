@@ -13,7 +13,7 @@ from svmstruct.shard import FoundOutput, Shard
 from svmstruct.workers import Workers
 
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
-_WORTH_A_THREAD = 8e6
+_WORTH_A_THREAD = 3e6
 
 
 class Oracle:
