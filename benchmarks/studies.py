@@ -18,18 +18,9 @@ def _table(header: str, rows: Sequence[Sequence[object]]) -> str:
 
 
 def startup(folders: Folders) -> str:
-    small = (
-        "learn",
-        "--plugin",
-        "chain",
-        "--qp",
-        "block",
-        HERE.parent / "examples/data/weather.train.dat",
-        folders.scratch / "model",
-    )
-    first, later = (
-        svmstruct(*small, environment={"NUMBA_CACHE_DIR": str(folders.scratch / "cache")}) for _ in range(2)
-    )
+    small = ["learn", "--plugin", "chain", "--qp", "block", HERE.parent / "examples/data/weather.train.dat"]
+    cache = {"NUMBA_CACHE_DIR": str(folders.scratch / "cache")}
+    first, later = (svmstruct(*small, folders.scratch / "model", environment=cache) for _ in range(2))
     learning("--plugin ner --max-passes 6", "esp.train.conll")(folders, 2)
     served = inner("ours", "serve", folders.scratch / "model", folders.data / "esp.test.conll")
     rows = [
@@ -81,35 +72,23 @@ def growth(folders: Folders) -> str:
 
 
 def workers(folders: Folders) -> str:
-    """Time per pass of the optimisation alone. The first pass, which sends the shards, is left out."""
+    """Time per pass of the optimisation alone, as the median of alternating rounds.
+
+    The first pass, which sends the shards, is left out.
+    """
+    crf = "--plugin chain --no-boundary --learner crf --pairs seen --l2 2"
     problems = {
-        "parser, up to 15 tokens": (
-            "--plugin pcfg --max-length 15 --loss brackets --max-passes 3",
-            "gum.train.ptb",
-        ),
-        "CRF, chunk": (
-            "--plugin chain --no-boundary --learner crf --pairs seen --l2 2 --max-passes 15",
-            "chunk.train.dat",
-        ),
-        "plain-numpy chain, ocr": (f"--plugin {HERE / 'numpy_chain.py'} -c 1 --max-passes 3", "ocr.train.dat"),
+        "parser, up to 15 tokens": ("--plugin pcfg --max-length 15 --loss brackets --max-passes 5", "gum.train.ptb"),
+        "CRF, chunk": (f"{crf} --max-passes 20", "chunk.train.dat"),
+        "plain-numpy chain, ocr": (f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01", "ocr.train.dat"),
     }
-    rows = []
+    ways, rows = [("", 1), ("", 2), (" --cluster local", 2)], []
     for name, (flags, file) in problems.items():
-        runs = [
-            learning(flags + more, file)(folders, jobs).result
-            for more, jobs in [("", 1), ("", 2), (" --cluster local", 2)]
-        ]
-        one, two, cluster = (np.diff([each["seconds"] for each in run["history"]]).mean() for run in runs)
-        traffic = f"{runs[2]['bytes_out_per_pass'] / 1e6:.2g} MB out, {runs[2]['bytes_in_per_pass'] / 1e6:.2g} MB in"
-        rows.append(
-            [
-                name,
-                f"{one:.2f} s",
-                f"{two:.2f} s ({one / two:.2f}×)",
-                f"{cluster:.2f} s ({one / cluster:.2f}×)",
-                traffic,
-            ]
-        )
+        rounds = [[learning(flags + more, file)(folders, jobs).result for more, jobs in ways] for _ in range(3)]
+        seconds = [[np.diff([each["seconds"] for each in run["history"]]).mean() for run in runs] for runs in rounds]
+        (one, *others), cluster = np.median(seconds, axis=0), rounds[0][2]
+        traffic = f"{cluster['bytes_out_per_pass'] / 1e6:.2g} MB out, {cluster['bytes_in_per_pass'] / 1e6:.2g} MB in"
+        rows.append([name, f"{one:.2f} s", *(f"{other:.2f} s ({one / other:.2f}×)" for other in others), traffic])
     return _table("Time per pass;`--jobs 1`;`--jobs 2`;`--cluster local`, 2 workers;Traffic per pass", rows)
 
 

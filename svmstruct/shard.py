@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct.batch import Array, Example, Violations
 from svmstruct.hooks import HookFailure
 from svmstruct.structure import Structure, same
-from svmstruct.vectors import Vector, dot, subtract, weighted_sum
+from svmstruct.vectors import Space, Vector, dot, subtract, weighted_sum
 
 
 class FoundOutput(NamedTuple):
@@ -20,6 +20,11 @@ class FoundOutput(NamedTuple):
     difference: Vector
     loss: float
     output: Any
+
+
+def numbered(found: list[FoundOutput], space: Space) -> Violations:
+    differences = space.rows([one.difference for one in found])
+    return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
 
 
 class Shard:
@@ -76,7 +81,10 @@ class Shard:
             return FoundOutput(subtract(gold, self.structure.psi(x, output)), self.structure.loss(y, output), output)
 
         batch = self._batch("most_violated_batch", w, indices, power=power)
-        return self.each(indices, find) if batch is None else batch
+        if batch is not None:
+            return batch
+        found = self.each(indices, find)
+        return found if self.structure.size is None else numbered(found, Space(self.structure.size))
 
     def likelihood(self, w: Any, indices: Array, weights: Array, gradient: Array | None = None) -> tuple[float, Any]:
         """The weighted negative log-likelihood, and its gradient: a vector, or an array (`gradient`, if given)."""

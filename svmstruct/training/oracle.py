@@ -5,11 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from svmstruct.batch import Array, Violations
 from svmstruct.hooks import HookFailure
-from svmstruct.shard import FoundOutput, Shard
+from svmstruct.shard import Shard, numbered
 from svmstruct.workers import Workers
 
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
@@ -30,11 +28,7 @@ class Oracle:
         answers = list(self._workers.map(Shard.violations, w, parts, power, batch_hook="most_violated_batch"))
         self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
         for part, answer in zip(parts, answers, strict=True):
-            yield part, self._numbered(answer) if isinstance(answer, list) else self._checked(answer, len(part))
-
-    def _numbered(self, found: list[FoundOutput]) -> Violations:
-        differences = self._space.rows([one.difference for one in found])
-        return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
+            yield part, numbered(answer, self._space) if isinstance(answer, list) else self._checked(answer, len(part))
 
     def _checked(self, answer: Violations, count: int) -> Violations:
         (starts, indices, values), size = answer.differences.arrays, self._space.size

@@ -14,13 +14,13 @@ import numpy as np
 
 from svmstruct import clock
 from svmstruct._lazy import import_extra
-from svmstruct.batch import Array, Violations
+from svmstruct.batch import Array
 from svmstruct.errors import Error, TrainingError
 from svmstruct.shard import Shard
 from svmstruct.storage.archive import pack_weights, unpack_weights
 from svmstruct.vectors import Space, read_only
 from svmstruct.workers import Task, Workers, available_cores
-from svmstruct.workers.shipping import Parcel
+from svmstruct.workers.shipping import Parcel, portable
 
 log = logging.getLogger("svmstruct")
 _CONNECT_SECONDS, _WORKER_SECONDS, _ATTEMPTS = 20, 300, 5
@@ -45,11 +45,7 @@ def _work(resident: _Resident, message: bytes, indices: Array) -> bytes:
         answer = task(shard, read_only(w), indices - shard.first, *arguments)
     except Error:
         return b""
-    if isinstance(answer, Violations):  # its function would bring the whole shard along
-        options = shard.structure.options
-        needed = options.get("keep_working_sets") or options.get("hard_margin")
-        answer = answer._replace(output=[answer.output(k) if needed else None for k in range(len(indices))].__getitem__)
-    return cloudpickle.dumps(answer)
+    return cloudpickle.dumps(portable(answer, shard))
 
 
 class Cluster(Workers):

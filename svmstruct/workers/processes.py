@@ -17,7 +17,7 @@ from svmstruct.errors import Error, TrainingError
 from svmstruct.shard import Shard
 from svmstruct.vectors import NamedWeights, Space, read_only
 from svmstruct.workers import Task
-from svmstruct.workers.shipping import Parcel
+from svmstruct.workers.shipping import Parcel, portable
 from svmstruct.workers.threads import Threads
 
 
@@ -35,7 +35,7 @@ def _serve(connection: Any) -> None:
             else:
                 w[changes[0]] = changes[1]
             try:
-                results = [task(shard, read_only(w), part, *arguments) for part in parts]
+                results = [portable(task(shard, read_only(w), part, *arguments), shard) for part in parts]
             except Error:
                 results = None
             connection.send_bytes(cloudpickle.dumps(results))

@@ -1,17 +1,27 @@
-"""Sending a shard to another process, along with the source of any plugin files."""
+"""Sending a shard to another process, along with the source of any plugin files, and its answers back."""
 
 from __future__ import annotations
 
 import copy
 import pickle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from svmstruct import loading
+from svmstruct.batch import Violations
 from svmstruct.errors import PluginError
 from svmstruct.options import RUN_ONLY
 from svmstruct.shard import Shard
+
+
+def portable(answer: Any, shard: Shard) -> Any:
+    """A task's result, fit to send back. The function in `Violations` would bring the whole shard along."""
+    if not isinstance(answer, Violations):
+        return answer
+    options, count = shard.structure.options, len(answer.losses)
+    needed = options.get("keep_working_sets") or options.get("hard_margin")
+    return answer._replace(output=(list(map(answer.output, range(count))) if needed else [None] * count).__getitem__)
 
 
 class Parcel(NamedTuple):
