@@ -1,4 +1,4 @@
-"""The models in models/, which every later release must open, and the samples that they were trained on.
+"""The models and checkpoints in models/, which every later release must open, and their training samples.
 
 Running this file trains those that are missing. Never train an existing one again: add a case under a new name.
 """
@@ -35,6 +35,8 @@ CASES = {
     "pcfg-spans": Case("pcfg", "trees.mrg", {"features": "spans", "lexical": True}),
     "pcfg-mle": Case("pcfg", "trees.mrg", {"learner": "mle"}),
 }
+# Each was stopped after two passes, and is named after the case that it continues.
+CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
 
 
 def open_model(name, **options):
@@ -53,3 +55,6 @@ if __name__ == "__main__":
             model = train(name)
             model.save(MODELS / f"{name}.model")
             svmstruct.classify(open_model(name), SAMPLES / case.sample, MODELS / f"{name}.expected")
+    for name, options in CHECKPOINTS.items():
+        if not (MODELS / f"{name}.checkpoint").exists():
+            train(name, checkpoint=MODELS / f"{name}.checkpoint", max_passes=2, **options)

@@ -1,5 +1,6 @@
 """Nothing is lost: signals, kills, checkpoints and failed writes."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -11,6 +12,8 @@ import pytest
 
 import svmstruct
 from reference import DATA, chain_problem, class_problem, class_psi
+from svmstruct.cli import main
+from svmstruct_classic.commands import multiclass_learn
 from test_hooks import plugin
 
 TRAIN = DATA / "weather.train.dat"
@@ -69,25 +72,8 @@ def test_names_resume_too_and_other_runs_are_refused(tmp_path):
 @pytest.mark.parametrize(("number", "qp"), [(signal.SIGINT, "osqp"), (signal.SIGTERM, "block"), (9, "block")])
 def test_signals(cli, write, tmp_path, number, qp):
     # Holds the second pass until the signal has been sent, so that the run cannot finish first.
-    write(
-        "wait.py",
-        WAIT,
-    )
-    flags = [
-        "--plugin",
-        "chain",
-        "--plugin",
-        "wait.py",
-        "-c",
-        "30",
-        "--qp",
-        qp,
-        "--jobs",
-        "1",
-        "--checkpoint",
-        "checkpoint",
-    ]
-    flags += ["--one-slack"]
+    write("wait.py", WAIT)
+    flags = f"--plugin chain --plugin wait.py -c 30 --qp {qp} --one-slack --jobs 1 --checkpoint checkpoint".split()
     command = [sys.executable, "-m", "svmstruct", "learn", *flags, TRAIN, "model"]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
@@ -102,6 +88,48 @@ def test_signals(cli, write, tmp_path, number, qp):
         resumed = subprocess.run([*command, "--resume"], stdin=subprocess.DEVNULL, capture_output=True, timeout=100)
         unbroken = svmstruct.learn(TRAIN, "chain", C=30, qp=qp, one_slack=True)
         assert resumed.returncode == 0 and np.array_equal(svmstruct.load("model", "wait.py").w, unbroken.w)
+
+
+@pytest.fixture
+def signal_at(monkeypatch):
+    """Send this process signals at the n-th report of a pass."""
+
+    def arrange(count, *numbers):
+        report, calls = svmstruct.Training.report, itertools.count(1)
+
+        def signalling(*arguments, **figures):
+            report(*arguments, **figures)
+            for number in numbers if next(calls) == count else ():
+                signal.raise_signal(number)
+
+        monkeypatch.setattr(svmstruct.Training, "report", signalling)
+
+    return arrange
+
+
+def test_a_second_signal_aborts_with_its_own_status(signal_at, write):
+    signal_at(1, signal.SIGINT, signal.SIGTERM)
+    model = write("model", "old")
+    assert main(["learn", "--plugin", "chain", "--qp", "block", str(TRAIN), str(model)]) == 143
+    assert model.read_text() == "old"
+
+
+def test_tune_keeps_the_best_setting_so_far(signal_at, cli, tmp_path):
+    flags = ["tune", "--plugin", "multiclass", "--qp", "block", "--grid", "C=1,2,3", "--json", DATA / "fruit.csv"]
+    signal_at(1, signal.SIGINT)
+    result = cli(*flags, "model", "--dev", DATA / "fruit.csv", status=130)
+    assert result.json["best"] == {"C": 1} and "after 1 of 3 settings" in result.err
+    assert svmstruct.load("model").summary.C == 1
+    signal_at(1, signal.SIGINT)
+    assert cli(*flags, "other", "--folds", 2, status=130).message == "interrupted"
+    assert not (tmp_path / "other").exists()
+
+
+def test_a_drop_in_command_saves_its_model_on_a_signal(signal_at, write, tmp_path):
+    signal_at(1, signal.SIGTERM)
+    train = write("train", "1 1:1\n2 2:1\n2 1:1 2:1\n3 1:2\n")
+    assert multiclass_learn(["-c", "1000", "-e", "1e-9", str(train), str(tmp_path / "model")]) == 143
+    assert svmstruct.load(tmp_path / "model").describe()["labels"] == ["1", "2", "3"]
 
 
 def test_ctrl_c_inside_osqp_is_not_swallowed(monkeypatch):

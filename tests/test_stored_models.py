@@ -1,11 +1,12 @@
 """Models written by earlier releases open, and predict what they did then."""
 
 import re
+import shutil
 
 import pytest
 
 import svmstruct
-from kept_models import CASES, MODELS, SAMPLES, open_model
+from kept_models import CASES, CHECKPOINTS, MODELS, SAMPLES, open_model, train
 
 NUMBER = re.compile(r"(?<=\t)-?\d[-+.e\d]*")
 
@@ -37,3 +38,11 @@ def test_a_kept_crf_still_gives_probabilities(name, tmp_path):
     svmstruct.classify(open_model(name, probabilities=True), SAMPLES / CASES[name].sample, tmp_path / "out")
     shares = [float(share) for share in NUMBER.findall((tmp_path / "out").read_text(encoding="utf-8"))]
     assert shares and all(0 <= share <= 1 for share in shares)
+
+
+@pytest.mark.parametrize("name", CHECKPOINTS)
+def test_a_kept_checkpoint_resumes(name, tmp_path, notices):
+    checkpoint = shutil.copy(MODELS / f"{name}.checkpoint", tmp_path)
+    resumed = train(name, checkpoint=checkpoint, resume=True, **CHECKPOINTS[name])
+    assert "resuming after pass" in notices.text
+    assert resumed.summary.primal == pytest.approx(train(name, **CHECKPOINTS[name]).summary.primal, rel=0.01)

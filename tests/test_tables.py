@@ -117,3 +117,10 @@ def test_another_label_column(column):
 def test_bad_tables(cli, write, content, message):
     write("table", content)
     assert message in cli(*LEARN, "table", "model", status=1).message
+
+
+def test_categories_that_training_never_saw_are_reported(cli, write):
+    cli("learn", "--plugin", "multiclass", write("train", "day,label\n2024-05-01,a\n2024-05-02,b\n"), "model")
+    assert "warning" not in cli("classify", "train", "model").err
+    respelt = cli("classify", write("new", "day,label\n1.5.2024,a\n2024-05-02,b\n"), "model")
+    assert "in 1 of 2 rows the column 'day'" in respelt.err and "'1.5.2024'" in respelt.err

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from svmstruct.batch import Array, Violations
 from svmstruct.hooks import HookFailure
 from svmstruct.shard import Shard, numbered
-from svmstruct.workers import Workers
+from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
 
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
 _WORTH_A_THREAD = 3e6
+# Several parts for each worker even out their differences, and those of the examples.
+_WORTH_A_PART = 1e7
 
 
 class Oracle:
@@ -19,12 +21,13 @@ class Oracle:
 
     def __init__(self, workers: Workers) -> None:
         self._workers, self._space, self.once_per_pass = workers, workers.space, workers.once_per_pass
-        self._effort_per_example = 0.0
+        self._effort_per_example = math.inf
 
     def violations(self, w: Array, indices: Array, power: float | None) -> Iterator[tuple[Array, Violations]]:
         """The answers at w, in parts, each with the indices that it covers. All are found before the first."""
-        is_light = self._effort_per_example * len(indices) < _WORTH_A_THREAD
-        parts = self._workers.split(indices, 1 if is_light else None)
+        effort, jobs = self._effort_per_example * len(indices), self._workers.jobs
+        parts_per_job = int(min(effort / (jobs * _WORTH_A_PART) + 1, MOST_PARTS_PER_JOB))
+        parts = self._workers.split(indices, jobs * parts_per_job if jobs > 1 and effort >= _WORTH_A_THREAD else 1)
         answers = list(self._workers.map(Shard.violations, w, parts, power, batch_hook="most_violated_batch"))
         self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
         for part, answer in zip(parts, answers, strict=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import signal
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cloudpickle
@@ -16,13 +16,18 @@ from svmstruct.batch import Array
 from svmstruct.errors import Error, TrainingError
 from svmstruct.shard import Shard
 from svmstruct.vectors import NamedWeights, Space, read_only
-from svmstruct.workers import Task
+from svmstruct.workers import MOST_PARTS_PER_JOB, Task
 from svmstruct.workers.shipping import Parcel, portable
-from svmstruct.workers.threads import Threads
+from svmstruct.workers.threads import Done, Threads
 
 
-def _serve(connection: Any) -> None:
-    """An answer of None stands for an error, which the coordinator then meets itself, with the whole traceback."""
+def _claims(tickets: Sequence[Any]) -> Iterator[int]:
+    """The numbers of the parts whose semaphore this process is first to take."""
+    return (number for number, ticket in enumerate(tickets) if ticket.acquire(False))
+
+
+def _serve(connection: Any, tickets: Sequence[Any]) -> None:
+    """A part that fails is left out, so that the coordinator meets the error itself, with the whole traceback."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides what Ctrl-C means
     shard = connection.recv().open()
     w: Any = NamedWeights() if shard.structure.size is None else np.zeros(shard.structure.size)
@@ -34,11 +39,11 @@ def _serve(connection: Any) -> None:
                 w.update(changes)
             else:
                 w[changes[0]] = changes[1]
-            try:
-                results = [portable(task(shard, read_only(w), part, *arguments), shard) for part in parts]
-            except Error:
-                results = None
-            connection.send_bytes(cloudpickle.dumps(results))
+            done = {}
+            with contextlib.suppress(Error):
+                for number in _claims(tickets):
+                    done[number] = portable(task(shard, read_only(w), parts[number], *arguments), shard)
+            connection.send_bytes(cloudpickle.dumps(done))
 
 
 class Processes(Threads):
@@ -49,28 +54,32 @@ class Processes(Threads):
 
     def __init__(self, shard: Shard, space: Space, jobs: int) -> None:
         super().__init__(shard, space, jobs)
+        # loky's processes, unlike those of multiprocessing, do not run the user's main script again.
+        self._context = get_context("loky")
+        self._tickets = [self._context.Semaphore(0) for _ in range(MOST_PARTS_PER_JOB * jobs)]
         self._processes: list[Any] = []
         self._connections: list[Any] = []
 
-    def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Iterable[Any]:
-        changes, shares = self._changes(w), [parts[number :: self.jobs] for number in range(self.jobs)]
+    def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Done:
+        message = self._changes(w), task, parts, arguments
+        for ticket in self._tickets[: len(parts)]:
+            ticket.release()
         try:
-            for connection, share in zip(self._connections or self._start(), shares[1:], strict=True):
-                connection.send((changes, task, share, arguments))
-            results = [self._here(task, w, shares[0], arguments)]
-            for connection, share in zip(self._connections, shares[1:], strict=True):
-                results.append(connection.recv() or self._here(task, w, share, arguments))
+            for connection in self._connections or self._start():
+                connection.send(message)
+            done = self._here(task, w, parts, arguments, _claims(self._tickets))
+            for connection in self._connections:
+                done |= connection.recv()
         except (EOFError, ConnectionError):
             raise TrainingError("a worker process died; without --jobs the cause may show") from None
-        return [results[number % self.jobs][number // self.jobs] for number in range(len(parts))]
+        return done | self._here(task, w, parts, arguments, sorted(set(range(len(parts))) - done.keys()))
 
     def _start(self) -> list[Any]:
-        # loky's processes, unlike those of multiprocessing, do not run the user's main script again.
         with clock.stopped():
-            parcel, context = Parcel.of(self._shard), get_context("loky")
+            parcel, context = Parcel.of(self._shard), self._context
             for _ in range(self.jobs - 1):
                 ours, theirs = context.Pipe()
-                self._processes.append(context.Process(target=_serve, args=(theirs,), daemon=True))
+                self._processes.append(context.Process(target=_serve, args=(theirs, self._tickets), daemon=True))
                 self._processes[-1].start()
                 theirs.close()
                 self._connections.append(ours)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,6 +13,8 @@ from svmstruct.batch import Array
 from svmstruct.shard import Shard
 from svmstruct.vectors import NamedWeights, Space, read_only
 from svmstruct.workers import Task, Workers
+
+Done = dict[int, Any]  # results by the number of their part
 
 
 class Threads(Workers):
@@ -32,27 +35,29 @@ class Threads(Workers):
         self._named.update(by_name)
         return by_name
 
-    def _here(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> list[Any]:
+    def _here(self, task: Task, w: Array, parts: Sequence[Array], arguments: Any, numbers: Iterable[int]) -> Done:
         view = read_only(self._named if self.space.named else w)
-        return [task(self._shard, view, part, *arguments) for part in parts]
+        return {number: task(self._shard, view, parts[number], *arguments) for number in numbers}
 
-    def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Iterable[Any]:
+    def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Done:
         if self.space.named:
             self._changes(w)
-        return self._here(task, w, parts, arguments)
+        return self._here(task, w, parts, arguments, range(len(parts)))
+
+    def _in_threads(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Done:
+        """Whoever is free takes the next part. The caller takes part too, which saves waking one more thread."""
+        _ = self._shard.data  # packed once, before the threads ask for it
+        work = functools.partial(self._here, task, w, parts, arguments, iter(range(len(parts))))
+        futures = [self._pool.submit(work) for _ in range(min(self.jobs, len(parts)) - 1)]
+        done = work()
+        for future in futures:
+            done |= future.result()
+        return done
 
     def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
-        if self.space.named or not self._shard.structure.hooks.has(batch_hook):
-            return self._in_python(task, w, parts, arguments)
-        view = read_only(w)
-        _ = self._shard.data  # packed once, before the threads ask for it
-        # The caller takes its share, which saves waking one more thread.
-        futures = [
-            self._pool.submit(task, self._shard, view, part, *arguments) if number % self.jobs else None
-            for number, part in enumerate(parts)
-        ]
-        own = iter(self._here(task, w, parts[:: self.jobs], arguments))
-        return [future.result() if future else next(own) for future in futures]
+        is_compiled = not self.space.named and self._shard.structure.hooks.has(batch_hook)
+        done = (self._in_threads if is_compiled else self._in_python)(task, w, parts, arguments)
+        return [done[number] for number in range(len(parts))]
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
