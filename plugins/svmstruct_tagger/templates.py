@@ -19,7 +19,7 @@ _WORD_TEMPLATES = """
     prefix1[0], prefix2[0], prefix3[0], prefix4[0], suffix1[0], suffix2[0], suffix3[0], suffix4[0], suffix5[0]
     suffix3[-1], suffix3[1]
     shape[0], pattern[0], pattern[-1], pattern[1], pattern[-2], pattern[2]
-    lower[-1] lower[0], lower[0] lower[1], lower[-4..-1], lower[1..4]
+    lower[-1] lower[0], lower[0] lower[1], lower[-2..-1], lower[1..2], lower[-6..6]
     pattern[-1] pattern[0], pattern[0] pattern[1], pattern[-1] pattern[0] pattern[1]
     lower[-1] pattern[0], pattern[0] lower[1]
     tag[-1] lower[0]
