@@ -52,6 +52,16 @@ def test_hard_problems(notices, problem, qp):
     assert summary.converged or "huge" in problem or "mixed" in problem
 
 
+def test_auto_rescues_unscaled_measurements():
+    random = np.random.default_rng(0)
+    xs = random.normal(size=(400, 3))
+    ys = ["abc"[label] for label in (xs + random.normal(size=xs.shape) / 2).argmax(axis=1)]
+    examples = list(zip(xs * [1, 30, 300] + [0, 100, 1000], ys, strict=True))
+    assert not assert_honest(examples, 400, qp="block").converged
+    summary = assert_honest(examples, 400)
+    assert summary.converged and summary.qp == "osqp"
+
+
 def test_osqp_stopping_early(monkeypatch):
     monkeypatch.setattr(joint, "_MAX_ITERATIONS", 2)
     assert not assert_honest(PLAIN, 100, qp="osqp").converged

@@ -22,10 +22,14 @@ _LEAST_EFFORT = 5e7
 # Sets with less than this share of the mean gap are skipped, except in every few sweeps.
 _SETTLED, _SWEEPS_PER_FULL_ONE = 0.5, 5
 
+# After this many sweeps, a dual that has hardly closed a wide gap shows features of very different scales.
+_PATIENT = 50
+
 
 class BlockSolver:
     name = "block"
     steps_during_pass = True
+    stalled = False
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         """Sweep the stored rows until the goal is met, or an oracle pass would be the better buy."""
@@ -35,6 +39,7 @@ class BlockSolver:
         # The dearer a row was to find, the longer it is kept.
         sets.patience = int(max(2 * budget, 3) if len(sets.sets) > 1 else 50 * budget)
         scratch, gaps, occupied = sets.scratch(), sets.sets["gap"], np.flatnonzero(sets.sets["count"])
+        dual_before = sets.dual(w) if budget >= _PATIENT else None
         for sweep in itertools.count(1):
             if budget <= 0 or not len(occupied):
                 break
@@ -45,3 +50,7 @@ class BlockSolver:
             chosen = occupied[own >= _SETTLED * own.mean()] if sweep % _SWEEPS_PER_FULL_ONE else occupied
             block_kernels.sweep(sets.store, goal.random.permutation(chosen), w, sets.patience, scratch)
             budget -= max(len(chosen) / len(occupied), 0.2)
+        self.stalled = False
+        if dual_before is not None and budget <= 0 and not goal.worst_only:
+            dual, left = sets.dual(w), gaps[occupied].sum()
+            self.stalled = bool(left > max(dual / 10, 100 * (dual - dual_before)))

@@ -31,6 +31,7 @@ DEFAULT_HARD_EPSILON = 0.01
 SMALLEST_RELATIVE_MARGIN = 1e-4
 _TIGHTEST = 1e-6
 _ROUNDING = 1e-14
+_STALLED = "a lack of progress (centre and scale the features, lower C, or allow a larger gap)"
 
 
 @dataclass
@@ -120,7 +121,7 @@ class CuttingPlanes:
             converged = self._converged(found) if measuring else False
             if not converged and not found.added and found.complete:
                 state.tightness /= 10 if measuring else 1
-                stopped_by = stopped_by or ("the limit of numerical precision" if state.tightness < _TIGHTEST else None)
+                stopped_by = stopped_by or (_STALLED if state.tightness < _TIGHTEST else None)
             if not converged and not stopped_by:
                 self._optimise(found)
             self._report(measuring)

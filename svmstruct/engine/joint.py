@@ -30,7 +30,8 @@ class JointSolver:
 
     def __init__(self) -> None:
         self.iterations = 0
-        self.struggled = False
+        self.struggled = False  # at any time, even if it got on
+        self.failed = False  # to raise the dual, last time
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         if not sets.count:
@@ -43,7 +44,8 @@ class JointSolver:
         if alphas is not None:
             sets.set_alphas(np.where(alphas > 1e-3 * tolerance * alphas.max(), alphas, 0))
         # An early stop can leave OSQP behind where it was last time.
-        if alphas is None or sets.settle(w) < dual - goal.gap:
+        self.failed = alphas is None or sets.settle(w) < dual - goal.gap
+        if self.failed:
             self.struggled = True
             sets.set_alphas(before)
             sets.settle(w)
