@@ -6,6 +6,7 @@ import contextlib
 import math
 import numbers
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -91,6 +92,8 @@ def _given_weights(source: Any, count: int) -> Array:
 
 
 def _weight(entry: Any, path: str | None, line: int) -> float:
+    if isinstance(entry, str) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry):  # which may be thousands
+        entry = entry.replace(",", ".")
     with contextlib.suppress(TypeError, ValueError):
         if 0 <= float(entry) < math.inf:
             return float(entry)

@@ -165,7 +165,8 @@ def _register(plugins: Sequence[Plugin]) -> dict[str, list[_Implementation]]:
         try:
             manager.register(plugin.hooks, name=f"{plugin.name} (layer {level + 1})")
         except (pluggy.PluginValidationError, ValueError) as error:
-            raise PluginError(f"{plugin.name}: {' '.join(str(error).split())}") from None
+            cause = _wrong_arguments(plugin.hooks) or " ".join(str(error).split())
+            raise PluginError(f"{plugin.name}: {cause}") from None
         callers = manager.get_hookcallers(plugin.hooks) or []
         if not callers:
             raise PluginError(f"{plugin.name} has no hooks; mark its functions with @svmstruct.hookimpl")
@@ -177,6 +178,15 @@ def _register(plugins: Sequence[Plugin]) -> dict[str, list[_Implementation]]:
                 if implementation.plugin is plugin.hooks:
                     found[caller.name].insert(0, _bind(level, plugin.name, caller.name, implementation))
     return found
+
+
+def _wrong_arguments(hooks: Any) -> str | None:
+    for hook, allowed in HOOK_ARGUMENTS.items():
+        if hasattr(getattr(hooks, hook, None), "svmstruct_impl"):
+            for name, parameter in inspect.signature(getattr(hooks, hook)).parameters.items():
+                if name not in allowed and parameter.default is parameter.empty:
+                    return f"the hook {hook} has no argument {name!r}; it may take {', '.join(allowed) or 'none'}"
+    return None
 
 
 def _bind(level: int, plugin: str, hook: str, implementation: pluggy.HookImpl) -> _Implementation:

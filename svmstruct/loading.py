@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import inspect
+import logging
 import os
 import sys
 import types
@@ -17,7 +18,8 @@ from typing import Any
 from svmstruct.errors import Error, InputError, PathLike, PluginError, UsageError
 from svmstruct.options import suggestion
 
-PLUGIN_GROUP = "svmstruct"
+log = logging.getLogger("svmstruct")
+PLUGIN_GROUP, LEARNER_GROUP = "svmstruct", "svmstruct.learners"
 PluginSpec = Any  # a name, a path, a module, a class or an object, or a list of those
 # The location and source of every file that was run, by module name, for sending to other processes.
 file_sources: dict[str, tuple[str, bytes]] = {}
@@ -68,7 +70,9 @@ def _load_one(spec: Any) -> Plugin:
     if isinstance(spec, str):
         if spec not in installed():
             known = ", ".join(installed())
-            raise UsageError(f"there is no plugin {spec!r} (installed: {known}){suggestion(spec, installed())}")
+            hint = f"; did you mean --learner {spec}?" if spec in installed(LEARNER_GROUP) else ""
+            hint = f"; did you mean {spec}.py?" if os.path.isfile(f"{spec}.py") else hint
+            raise UsageError(f"there is no plugin {spec!r} (installed: {known}){hint or suggestion(spec, installed())}")
         return load_entry_point(installed()[spec])
     if isinstance(spec, types.ModuleType):
         return _from_module(spec)
@@ -96,8 +100,11 @@ def _digest(source: bytes) -> str:
 
 
 def _load_file(path: Path) -> Plugin:
-    module = import_file(path)
-    return Plugin(path.name, _adapted(module), digest=_digest(path.read_bytes()))
+    hooks = _adapted(import_file(path))
+    # Any other hook is asked for by name when it is missing.
+    if inspect.isfunction(loss := getattr(hooks, "loss", None)) and not hasattr(loss, "svmstruct_impl"):
+        log.warning("%s: loss is not marked with @svmstruct.hookimpl, so it is not used as Δ", path.name)
+    return Plugin(path.name, hooks, digest=_digest(path.read_bytes()))
 
 
 def _adapted(module: types.ModuleType) -> Any:

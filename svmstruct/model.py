@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -150,6 +151,8 @@ class Model:
 
     def evaluate(self, examples: Iterable[Example], *, warn: bool = True) -> Evaluation:
         """Predict and score (x, y) pairs."""
+        if isinstance(examples, str | os.PathLike):
+            raise UsageError("this takes (x, y) pairs; for a file use svmstruct.classify(model, path)")
         examples, tally = list(examples), Tally(self._structure)
         tally.add_all(examples, self.predict([x for x, _ in examples]))
         return tally.finish(warn)

@@ -12,8 +12,8 @@ from typing import Any
 from svmstruct.blocks.labels import line_up
 from svmstruct.blocks.text import read_lines
 from svmstruct.cli.console import Styled, printable
-from svmstruct.dataset import blaming, stream_examples
-from svmstruct.errors import InputError, PathLike
+from svmstruct.dataset import blaming, path_of, stream_examples
+from svmstruct.errors import InputError, PathLike, UsageError
 from svmstruct.hooks import Hooks
 from svmstruct.loading import PluginSpec, load_plugins
 from svmstruct.model import Model
@@ -31,6 +31,9 @@ def classify(model: Model, test: PathLike, predictions: PathLike | None = None) 
     "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
     control characters as escapes, and a file or a pipe gets them unchanged.
     """
+    if not isinstance(model, Model):
+        raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
+    _require_paths(test)
     structure = model._structure
     check_outputs([predictions], [test])
     examples = stream_examples(structure.hooks, test, model.options, model.state)
@@ -51,6 +54,11 @@ def classify(model: Model, test: PathLike, predictions: PathLike | None = None) 
     return tally.finish()
 
 
+def _require_paths(*files: Any) -> None:
+    if not all(map(path_of, files)):
+        raise UsageError("this takes the paths of files; for (x, y) pairs use model.evaluate")
+
+
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
     hooks = model._structure.hooks
     arguments = {"state": model.state, "w": model.w, "xs": xs, "predictions": predicted, "options": model.options}
@@ -64,6 +72,7 @@ def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Ite
 
 def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options: Any) -> Evaluation:
     """Score a file of predictions against a gold file, without a model."""
+    _require_paths(gold, predicted)
     hooks = Hooks(load_plugins(plugin))
     resolved = resolve_options(hooks.collect("add_options"), options)
     gold, predicted = os.fspath(gold), os.fspath(predicted)

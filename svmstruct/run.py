@@ -8,14 +8,13 @@ from typing import Any
 from svmstruct import engine
 from svmstruct.errors import UsageError
 from svmstruct.hooks import Hooks
-from svmstruct.loading import Plugin, PluginSpec, installed, load_entry_point, load_plugins
+from svmstruct.loading import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.options import PREDICTION_OPTIONS, Option, Options, bounded, path_or_value, positive, resolve_options
 from svmstruct.structure import predictor
 from svmstruct.training.learner import Learner
 
-LEARNER_GROUP = "svmstruct.learners"
 RUN_OPTIONS = (
-    Option("learner", default="svm", metavar="NAME", help="how w is found: svm, or one that a plugin contributes"),
+    Option("learner", default="svm", metavar="NAME", help="how w is found: svm, crf, or one that a plugin contributes"),
     Option("seed", bounded(int, 0), 0, "seed of the order in which examples are visited"),
     *PREDICTION_OPTIONS,
     Option(

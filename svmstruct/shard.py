@@ -95,7 +95,11 @@ class Shard:
 
         def one(index: int, x: Any, y: Any) -> tuple[float, Vector]:
             log_z, expected = self.structure.expectation(w, x)
-            return log_z - dot(w, self.gold(index)), weighted_sum([expected, self.gold(index)], [1, -1])
+            surprise = log_z - dot(w, self.gold(index))
+            if surprise < -1e-6 * (1 + abs(log_z)):
+                hook = self.structure.hooks.topmost("expectation", "outputs") or ""
+                raise HookFailure(f"{self.structure.hooks.owner(hook)}: {hook} leaves out the gold output", hook)
+            return surprise, weighted_sum([expected, self.gold(index)], [1, -1])
 
         values, vectors = zip(*self.each(indices, one), strict=True)
         factors = weights[self.first + indices]

@@ -58,7 +58,8 @@ class StoredModel:
             else:
                 advice = "install it" if was_installed else f"give it again with --plugin {name}"
                 raise InputError(f"the model needs the plugin {name}; {advice}", self._path)
-            if digest is not None and plugin.digest not in (None, digest):
+            is_stranger = plugin.installed and plugin.name.replace("-", "_") not in name.replace("-", "_")
+            if is_stranger or (digest is not None and plugin.digest not in (None, digest)):
                 log.warning("%s differs from the %s that the model was trained with", plugin.name, name)
             plugins.append(plugin)
         for plugin in others:

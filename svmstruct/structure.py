@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -13,6 +14,8 @@ from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.options import Options
 from svmstruct.scoring import Scorer
 from svmstruct.vectors import Entries, Vector, as_vector, dot, weighted_sum
+
+MAX_OUTPUTS = 1_000_000
 
 
 def same(left: Any, right: Any) -> bool:
@@ -56,7 +59,10 @@ class Structure:
         return bool(self.hooks.first("inexact", state=self.state))
 
     def scorer(self) -> Scorer:
-        return self.hooks.first("scorer", state=self.state, options=self.options) or Scorer()
+        scorer = self.hooks.first("scorer", state=self.state, options=self.options) or Scorer()
+        if not isinstance(scorer, Scorer):
+            raise HookFailure(f"{self.hooks.owner('scorer')}: scorer must return a svmstruct.Scorer", "scorer")
+        return scorer
 
     def saved_state(self) -> Any:
         saved = self.hooks.first("save_state", state=self.state)
@@ -88,9 +94,10 @@ class Structure:
         raise HookFailure(f"{self.hooks.owner('loss')}: loss must be a finite number ≥ 0, not {value!r:.60}", "loss")
 
     def outputs(self, x: Any) -> list[Any]:
-        outputs = list(self.hooks.each("outputs", state=self.state, x=x))
-        if not outputs:
-            raise HookFailure(f"{self.hooks.owner('outputs')}: outputs gave nothing", "outputs")
+        outputs = list(itertools.islice(self.hooks.each("outputs", state=self.state, x=x), MAX_OUTPUTS + 1))
+        if not 0 < len(outputs) <= MAX_OUTPUTS:
+            found = f"more than the limit of {MAX_OUTPUTS:,}; write searches instead" if outputs else "nothing"
+            raise HookFailure(f"{self.hooks.owner('outputs')}: outputs gave {found}", "outputs")
         return outputs
 
     def predict(self, w: Any, x: Any) -> Any:

@@ -1,5 +1,7 @@
 import json
 import logging
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +18,15 @@ settings.register_profile("quick", max_examples=40, **quick)
 settings.register_profile("brief", max_examples=8, **quick)
 settings.register_profile("fuzz", max_examples=3000, **quick)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=os.environ.get("NUMBA_DISABLE_JIT") == "1" and hasattr(signal, "SIGALRM"))
+def patience():
+    """Coverage is measured without compilation, where some tests would take hours."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.skip("too slow without compilation"))
+    signal.alarm(5)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture

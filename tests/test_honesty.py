@@ -66,3 +66,16 @@ def test_osqp_stopping_early(monkeypatch):
     monkeypatch.setattr(joint, "_MAX_ITERATIONS", 2)
     assert not assert_honest(PLAIN, 100, qp="osqp").converged
     assert assert_honest(PLAIN, 100, qp="auto").qp == "block"
+
+
+@pytest.mark.parametrize("options", [{}, {"l1": 0.1}, {"l1": 0.1, "optimizer": "batch"}])
+@pytest.mark.parametrize("problem", ["offset", "mixed scales"])
+def test_a_crf_that_crawls_has_not_converged(problem, options):
+    """The offset's first feature less its second, and the scaled features, can do all that the plain ones do."""
+    plain = [(x[1:] * [1, 0], y) for x, y in PLAIN]
+    shifted = [(np.array([x[1] + 1e4, 1e4]), y) for x, y in PLAIN]
+    examples = shifted if problem == "offset" else [(x[:2] * [1e6, 1], y) for x, y in PLAIN]
+    options = {"learner": "crf", "l2": 0 if options else 1e-3, **options}
+    reachable = svmstruct.learn(plain, "multiclass", **options | {"optimizer": "lbfgs"}).summary.primal
+    summary = svmstruct.learn(examples, "multiclass", max_passes=200, **options).summary
+    assert not summary.converged or summary.primal <= 1.05 * reachable

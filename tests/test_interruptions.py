@@ -1,6 +1,7 @@
 """Nothing is lost: signals, kills, checkpoints and failed writes."""
 
 import itertools
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -161,6 +162,40 @@ def test_a_time_limit_gives_a_model_and_its_gap(cli):
 def test_a_bad_output_is_found_before_training(cli, write, output, message):
     result = cli("learn", "--plugin", "chain", write("train", TRAIN.read_bytes()), output, status=1)
     assert message in result.err and "pass" not in result.err
+
+
+def test_code_and_redirected_input_are_not_overwritten(cli, write):
+    code = write("extra.py", "def f(tokens, i): return []")
+    flags = ["--plugin", "tagger", "--feature-function", "extra.py:f", DATA / "wortarten.train.conll"]
+    assert "would overwrite" in cli("learn", *flags, code, status=1).message
+    with write("train", TRAIN.read_bytes()).open() as train:
+        command = [sys.executable, "-m", "svmstruct", "learn", "--plugin", "chain", "-", "train"]
+        assert "would overwrite" in subprocess.run(command, stdin=train, capture_output=True, text=True).stderr
+
+
+def test_a_changed_side_file_is_not_resumed(write, tmp_path):
+    saving = {"checkpoint": tmp_path / "checkpoint", "resume": True, "qp": "block", "C": 50, "max_passes": 2}
+    matrix = "a b c\na 0 {0} 1\nb 1 0 1\nc 1 1 0\n"
+    svmstruct.learn(class_problem(), "multiclass", costs=write("costs", matrix.format(5)), **saving)
+    with pytest.raises(svmstruct.InputError, match="other data"):
+        svmstruct.learn(class_problem(), "multiclass", costs=write("costs", matrix.format(1)), **saving)
+
+
+def test_training_outlasts_a_checkpoint_that_cannot_be_written(tmp_path, monkeypatch, notices):
+    monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
+    model = svmstruct.learn(TRAIN, "chain", qp="block", checkpoint=tmp_path / "checkpoint")
+    assert model.summary.converged and "training goes on" in notices.text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_worker_processes_leave_signals_to_the_coordinator():
+    def terminate_workers(progress):
+        for worker in multiprocessing.active_children():
+            if "Loky" in worker.name:
+                os.kill(worker.pid, signal.SIGTERM)
+
+    named = plugin(psi=class_psi, outputs=lambda: "abc")
+    assert svmstruct.learn(class_problem(), named, jobs=2, qp="block", callback=terminate_workers).summary.converged
 
 
 def test_a_full_disk_leaves_the_old_model(cli, write, tmp_path, monkeypatch):

@@ -86,7 +86,7 @@ def test_pins_are_in_the_users_scheme():
 def test_stray_tags_are_repaired_with_a_notice(notices):
     examples = [(list("abc"), ["B-X", "O", "B-X"]), (list("de"), ["O", "I-X"])]
     assert svmstruct.learn(examples, "ner", qp="block").predict_one(list("de")) == ("O", "B-X")
-    assert "IOB2; repaired 1 stray" in notices.text
+    assert "iob2; repaired 1 stray" in notices.text
 
 
 tags = st.sampled_from(["O", *(f"{prefix}-{kind}" for prefix in "BIES" for kind in ("X", "Y-Z"))])

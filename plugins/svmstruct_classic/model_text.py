@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -13,8 +14,9 @@ import numpy as np
 from svmstruct import InputError
 from svmstruct.blocks import Array, TextFile, atomic_write
 
+log = logging.getLogger("svmstruct")
 MULTICLASS, HMM = "SVM-multiclass Version V2.20", "SVM-HMM Version V3.10"
-MAX_FEATURE = 99_999_999
+MAX_FEATURE, _ORIGINALS_MAX_FEATURE = 2**32 - 1, 99_999_999
 MAX_CLASSES = {MULTICLASS: 1_000_000, HMM: 10_000}
 _MAX_INDEX = 2**53
 _KERNEL = ["kernel", "degree", "gamma", "scale", "shift", "custom"]
@@ -132,7 +134,8 @@ def _read_header(file: TextFile, lines: Iterator[tuple[int, str]]) -> Header:
             wanted = f"from {low:,} to {high:,}" if name in ranges else "a number"
             raise file.error(f"the {_REMARKS[name]} must be {wanted}, not {text.strip()[:30]!r}", number)
         setattr(header, name, value)
-    if header.emissions > header.transitions or header.size > _MAX_INDEX:
+    is_absurd = header.features > _ORIGINALS_MAX_FEATURE and header.size > header.bound
+    if is_absurd or header.emissions > header.transitions or header.size > _MAX_INDEX:
         raise file.error("the orders and sizes in the header do not describe a possible model", 12)
     return header
 
@@ -159,8 +162,10 @@ def _vector(line: str, header: Header) -> Vector:
 
 
 def write(path: str, header: Header, vectors: list[Vector]) -> None:
-    if header.features > MAX_FEATURE:
-        raise InputError(f"the originals' format takes feature numbers up to {MAX_FEATURE:,}", path)
+    if header.size > _MAX_INDEX:
+        raise InputError(f"the originals' format cannot number {header.size:,} weights; use `svmstruct learn`", path)
+    if header.features > _ORIGINALS_MAX_FEATURE:
+        log.warning("%s: the original programs take no feature number above %s", path, f"{_ORIGINALS_MAX_FEATURE:,}")
     header.vectors = len(vectors) + 1
     with atomic_write(path) as file:
         file.write(f"{header.program}\n".encode())

@@ -15,6 +15,7 @@ from svmstruct_loglinear.vectors import penalise
 
 _PATIENCE = 15
 _WINDOW = 5
+_MANY_WEIGHTS, _MANY_EXAMPLES = 20_000, 2000
 
 
 class Point(NamedTuple):
@@ -46,7 +47,7 @@ class Objective:
         self._best: _Best | None = None
         self._development: dict[str, float] = {}
         self._best_development: dict[str, float] = {}
-        self._floor = 0.0
+        self._floor = self._first_norm = 0.0
         self._converged, self._stopped_by, self._evaluations = False, "", 0
 
     def at(self, w: Array) -> Point:
@@ -64,7 +65,7 @@ class Objective:
             raise TrainingError(
                 "the likelihood is not finite even at w = 0: psi is too large, or y is not a possible output"
             )
-        self._floor = 1e-6 * point.value
+        self._floor, self._first_norm = 1e-6 * point.value, point.norm
         return point
 
     def start(self, origin: Point, save: Callable[[], Any], restore: Callable[[Any], Any]) -> Point:
@@ -101,13 +102,20 @@ class Objective:
         rate = min(max((middle - last) / max(first - middle, 1e-300), 0.6), 0.95)
         return (1.5 if self.l2 else 4) * (middle - last) * rate / (1 - rate)
 
+    def _trusts_forecast(self, point: Point, allowed: float) -> bool:
+        """Badly scaled features slow progress far from the optimum, too. A small problem can afford to make sure."""
+        is_wide, is_long = len(point.w) >= _MANY_WEIGHTS, len(self.training.examples) >= _MANY_EXAMPLES
+        if self.l2:  # the bound is often a hundred times too cautious
+            return self._bound(point.norm) <= allowed * (300 if is_wide else 20 if is_long else 1)
+        if self.l1 and not is_wide:
+            return point.norm <= self.l1 * (5 if is_long else 0.05)
+        return point.norm <= self._first_norm / 100
+
     def finished(self, point: Point, most_passes: int, steady: bool) -> bool:
         """Report a pass that ended at `point`, and say whether to stop. `steady` progress can be forecast."""
         self._values.append(point.value)
         allowed, bound = self.options.tolerance * max(point.value, self._floor), self._bound(point.norm)
-        # A forecast is trusted only once the bound, which is often a hundred times too cautious, comes near.
-        trusted = steady and (not self.l2 or bound <= 300 * allowed)
-        left = min(bound, self._forecast()) if trusted else bound
+        left = min(bound, self._forecast()) if steady and self._trusts_forecast(point, allowed) else bound
         rank = point.value
         if self._score is not None:
             name, score = self._score(point.w)
@@ -133,8 +141,9 @@ class Objective:
         if not self._values or self._values[-1] != point.value:
             self.finished(point, 1, True)
         allowed = max(self.options.tolerance, 1e-9) * max(point.value, self._floor)
-        flat = point.norm * max(float(np.abs(point.w).max(initial=0)), 1e-300) <= 1e3 * allowed
-        self._converged = self._converged or self._bound(point.norm) <= allowed or (not self.l2 and flat)
+        flat = not self.l2 and self._trusts_forecast(point, allowed)
+        flat = flat and point.norm * float(np.abs(point.w).max(initial=0)) <= 1e3 * allowed
+        self._converged = self._converged or self._bound(point.norm) <= allowed or flat
         self._stopped_by = "the limit of numerical precision"
 
     def result(self) -> Fit:

@@ -26,7 +26,10 @@ OPTIONS = (
     ),
     Option("batch_size", bounded(int, 1), metavar="N", help="examples per step of minibatch (default: 32)"),
     Option(
-        "epochs", bounded(int, 1), metavar="N", help="most passes over the data (default: 50 stochastic, else 1000)"
+        "epochs",
+        bounded(int, 1),
+        metavar="N",
+        help="the pass limit; --max-passes wins (default: 50 stochastic, else 1000)",
     ),
     Option(
         "dev", path_or_value, metavar="FILE", names_input=True, help="score this file after every pass, and stop early"

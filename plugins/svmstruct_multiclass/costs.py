@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, read_lines
+from svmstruct_multiclass.cells import SEPARATORS, readings, records
 
 Costs = dict[tuple[str, str], float]
 
@@ -41,10 +41,13 @@ def _cost(value: Any, on_diagonal: bool) -> float:
 def _read_costs(path: str) -> Costs:
     """The first row names the predicted classes. Every other row has a gold class and then its costs."""
     lines = [(number, line) for number, line in read_lines(path) if line.strip(" \t,;") and not line.startswith("#")]
-    if len(lines) < 2:
+    separator = next((mark for mark in SEPARATORS if lines and mark in lines[-1][1].strip()), " ")
+    lines = [(number, " ".join(line.split()) if separator == " " else line) for number, line in lines]
+    rows = [(number, _without_empty_end(cells)) for number, cells in records(lines, separator, path)]
+    while len(rows) > 2 and len(rows[0][1]) == 1 < len(rows[-1][1]) - 1:  # a title
+        del rows[0]
+    if len(rows) < 2:
         raise InputError("a cost matrix needs a row of class names and a row per class", path)
-    separator = next((mark for mark in "\t;," if mark in lines[1][1].strip()), r"\s+")
-    rows = [(number, [cell.strip().strip('"') for cell in re.split(separator, line.strip())]) for number, line in lines]
     header, costs = rows[0][1], {}
     header = header[1:] if len(header) == len(rows[1][1]) else header
     for number, (gold, *cells) in rows[1:]:
@@ -54,10 +57,20 @@ def _read_costs(path: str) -> Costs:
             if (gold, guess) in costs:
                 raise InputError(f"the cost of predicting {guess} for {gold} is given twice", path, number)
             try:
-                costs[gold, guess] = _cost(cell.replace(",", ".") if separator == ";" else cell, gold == guess)
+                costs[gold, guess] = _cost(_reading(cell, separator), gold == guess)
             except InputError as error:
                 raise InputError(error.cause, path, number) from None
     return costs
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]
+
+
+def _reading(cell: str, separator: str) -> float | str:
+    """A number with either decimal mark. 1,234 is decimal only between semicolons, and else left to be refused."""
+    values = readings(cell)
+    return next(iter(values.values())) if len(values) == 1 else cell.replace(",", ".") if separator == ";" else cell
 
 
 def cost_matrix(costs: Costs, labels: Sequence[Any], source: Any) -> Array:

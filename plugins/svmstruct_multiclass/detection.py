@@ -58,8 +58,11 @@ def prediction_format(file: TextFile, options: Options, model: ColumnEncoder, la
     head = [line for line in file.head() if line.strip()]
     guess = guess_format(file.head())
     # A single short line, such as "at 10:30", is no evidence.
-    if guess in ("svmlight", "svmlight-qid", "conllu") and (len(head) > 1 or head[0].count(":") > 1):
-        cause = f"the model takes documents or tables, but this looks like {guess}; --format overrules that"
+    is_ours = any(line.split()[0] in labels or matching_header(line, model.names or ["text"]) for line in head[:5])
+    is_foreign = guess in ("svmlight", "svmlight-qid", "conllu", "brackets") or (guess == "columns" and not is_ours)
+    if is_foreign and (len(head) > 1 or head[0].count(":") > 1):
+        hint = wrong_format_hint(file.head())
+        cause = f"the model takes documents or tables, unless --format overrules that{hint}"
         raise file.error(cause, _first_line(file))
     if not model.takes_text:
         return "table"

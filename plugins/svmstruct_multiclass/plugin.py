@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -29,6 +30,7 @@ from svmstruct_multiclass.columns import ColumnEncoder
 from svmstruct_multiclass.costs import cost_matrix, load_costs
 from svmstruct_multiclass.scores import TableScorer
 
+log = logging.getLogger("svmstruct")
 # C/n for documents and tables, whose features have a known scale.
 _COLUMNS_COST = 1.0
 
@@ -201,6 +203,8 @@ class Multiclass:
         guesses = list(predictions_file.read_labels(predicted, known))
         if not ys:
             raise InputError("there are no examples", gold)
+        if guesses and known.isdisjoint(guesses):
+            log.warning("%s: no prediction, such as %.40r, is among the gold labels", predicted, guesses[0])
         state = SimpleNamespace(labels=None, loss=self.new_loss(sorted(known.union(guesses)), options))
         return state, ((None, y, y_hat) for y, y_hat in line_up(ys, guesses, predicted, "example"))
 

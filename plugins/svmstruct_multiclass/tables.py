@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ def find_separator(lines: Sequence[Line]) -> tuple[str, int] | None:
 
 def column_named(name: str, header: Sequence[str]) -> int | None:
     """Case and spacing count only where they tell two columns apart."""
+    name = unicodedata.normalize("NFC", name)
     if name in header:
         return header.index(name)
     matches = [place for place, other in enumerate(header) if other.casefold().split() == name.casefold().split()]

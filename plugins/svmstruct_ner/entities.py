@@ -8,10 +8,11 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from svmstruct import Model
+from svmstruct import Model, UsageError
 from svmstruct.blocks import Styled, printable
 from svmstruct_chain.inputs import unpinned
 from svmstruct_chain.probabilities import Posterior
+from svmstruct_ner.tagset import EntityTags
 from svmstruct_tagger import Sentence
 
 PAGE_HEAD = """<!DOCTYPE html>
@@ -49,6 +50,8 @@ def locate(state: Any, sentence: Sentence, y: Sequence[Any], posterior: Posterio
 
 def entities(model: Model, x: Any) -> list[Entity]:
     """The entities that a `ner` model finds in a string or a list of words."""
+    if not isinstance(getattr(model.state, "tags", None), EntityTags):
+        raise UsageError("entities needs a model of the plugin ner")
     posterior = Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
     return locate(model.state, model.state.observer.tokens(unpinned(x)), model.predict_one(x), posterior)[1]
 

@@ -64,7 +64,7 @@ class Ner(Tagger):
         if tags.scheme.name == "plain" and not any(str(tag) == tags.scheme.outside for y in ys for tag in y):
             raise InputError("no token is tagged O or 0; name the outside tag with --outside, or use --plugin tagger")
         stray = sum(sum(map(operator.ne, map(str, y), tags.scheme.write(tags.scheme.spans(y), len(y)))) for y in ys)
-        log.info(f"the tags are {tags.scheme.name.upper()}" + (f"; repaired {stray:,} stray ones" if stray else ""))
+        log.info(f"using --scheme {tags.scheme.name}" + (f"; repaired {stray:,} stray tags" if stray else ""))
         return tags
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:

@@ -97,11 +97,11 @@ def for_prediction(
         if width - 1 not in inputs:
             return Columns(False, width, inputs, (width - 1,))
         if 2 * sum(is_input(inputs.index(width - 1), text) for text in last) < len(last):
-            raise _lacking(trained, width - 1)
+            raise _lacking(trained, f"{width} with the tag")
     return Columns(False, width, inputs, ())
 
 
-def _lacking(trained: Columns, found: int) -> InputError:
+def _lacking(trained: Columns, found: object) -> InputError:
     names = [CONLLU[column] if trained.conllu else str(column + 1) for column in trained.inputs]
     needs = f"the word and column{'s' * (len(names) > 2)} {', '.join(names[1:])}" if names[1:] else "only the word"
     return InputError(
@@ -112,4 +112,4 @@ def _lacking(trained: Columns, found: int) -> InputError:
 
 def require_words_only(trained: Columns) -> None:
     if len(trained.inputs) > 1:
-        raise InputError(f"{_lacking(trained, 1)}. For plain text, train with --feature-columns none")
+        raise InputError(f"{_lacking(trained, 'only words')}. For plain text, train with --feature-columns none")

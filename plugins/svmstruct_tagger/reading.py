@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,12 +15,17 @@ from svmstruct_tagger.observer import WordFeatures
 from svmstruct_tagger.sentences import Columns
 from svmstruct_tagger.tokenizer import split_line
 
+log = logging.getLogger("svmstruct")
+_STEADY_ROWS = 5
+
 
 def _is_conllu(file: TextFile, options: Options) -> bool:
     """Also refuses, by name, a file that is plainly for another plugin."""
-    hint = wrong_format_hint(file.head(), "columns", "conllu", "table", "labelled-text")
+    # Words and commas alone can look like a table.
+    hint = wrong_format_hint(file.head(), "columns", "conllu", *(() if file.suffix == ".csv" else ["table"]))
     if hint and options.format is None:
-        raise file.error(f"expected a token on each line{hint}")
+        first = next(number for number, line in file.lines() if line.strip())
+        raise file.error(f"expected a token on each line{hint}", first)
     return options.format == "conllu" if options.format else guess_format(file.head()) == "conllu"
 
 
@@ -29,8 +35,6 @@ def read_training(path: str, options: Options) -> Iterator[Example]:
     file = TextFile(path)
     conllu, rows = _is_conllu(file, options), columns.data_rows(file.head(1000))
     hint = wrong_format_hint(file.head(), "columns", "conllu")
-    if hint and guess_format(file.head()) == "labelled-text" and options.format is None:
-        raise file.error(f"expected a token on each line{hint}")
     if not rows:
         return
     # Whether "# a remark" is a token depends on the tags elsewhere in the file, so it is read ahead.
@@ -65,6 +69,8 @@ def read_for_model(
     conllu, rows = _is_conllu(file, options), columns.data_rows(file.head(1000))
     if options.format == "text" or (options.format is None and not conllu and _is_prose(file, rows, model, is_tag)):
         columns.require_words_only(model.layout)
+        if options.format is None and columns.usual_width(rows) == model.layout.width:
+            log.warning("%s: reading this as plain text; if it has a token per line, give --format columns", path)
         for _, line in file.lines():
             yield from ((sentence, None) for sentence in split_line(line, model.tokenizer))
         return
@@ -77,11 +83,13 @@ def read_for_model(
 
 
 def _is_prose(file: TextFile, rows: list[list[str]], model: WordFeatures, is_tag: Callable[[str], bool]) -> bool:
-    """Columns have a steady width, and tabs or tags or other values that training saw in the last column."""
+    """Columns have the width of training throughout, or a steady one with tabs or familiar last cells."""
     width = columns.usual_width(rows)
     steady = [row for row in rows if len(row) == width]
     if width == 1:
         return 10 * len(steady) < 9 * len(rows)
+    if len(steady) == len(rows) >= _STEADY_ROWS and width == model.layout.width:
+        return False
     last_input = len(model.layout.inputs) - 1
 
     def is_cell(text: str) -> bool:

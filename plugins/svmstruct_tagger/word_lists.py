@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,11 +15,15 @@ from svmstruct.blocks import read_lines
 from svmstruct_tagger.columns import fields_of
 from svmstruct_tagger.tokenizer import default_tokenizer
 
+log = logging.getLogger("svmstruct")
 Lexicon = dict[str, list[str]]
 
 
 def _entries(path: str) -> Iterable[tuple[int, str]]:
-    return ((number, line) for number, line in read_lines(path) if line.strip() and not line.startswith("# "))
+    entries = [(number, line) for number, line in read_lines(path) if line.strip() and not line.startswith("# ")]
+    if entries and all(re.search(r"\w[,;]", line) and "\t" not in line for _, line in entries):
+        log.warning("%s: commas and semicolons are read as part of the words; separate the fields with tabs", path)
+    return entries
 
 
 def load_lexicon(source: Any) -> Lexicon:

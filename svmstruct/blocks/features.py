@@ -77,8 +77,9 @@ def as_rows(x: Any) -> SparseRows:
             raise InputError(f"x has {matrix.shape[1]:,} columns, above the limit of {MAX_INDEX + 1:,}")
     else:
         try:
-            dense = np.atleast_2d(np.asarray(x, np.float64))
-            rows, indices = np.nonzero(dense)
+            dense = np.asarray(x, np.float64)
+            dense = dense[None] if dense.ndim == 1 else dense
+            rows, indices = np.nonzero(dense)  # which refuses a single number, too
         except (TypeError, ValueError):
             raise InputError(f"x must be a vector or matrix of numbers, not {x!r:.60}") from None
         starts, values = offsets(np.bincount(rows, minlength=len(dense))), dense[rows, indices]

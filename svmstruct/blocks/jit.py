@@ -76,6 +76,10 @@ class _Cache(caching.NullCache):
         except RuntimeError:
             return None
 
+    @property
+    def is_writable(self) -> bool:
+        return self._codec is not None
+
     def _file(self, signature: Any, codegen: Any) -> Path:
         """NAME.TARGET.SOURCE.kernel, so that files which differ only in SOURCE are known to be outdated."""
         target = repr((str(signature), codegen.magic_tuple(), numba.config.BOUNDSCHECK, sys.version_info[:2]))
@@ -150,7 +154,9 @@ class _CompilerNotice(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"] in _kernels:
             self.said = True
-            log.info("compiling for this machine; later runs reuse the result")
+            is_cached = started.data["dispatcher"]._cache.is_writable
+            advice = "later runs reuse the result" if is_cached else "to keep the result, set NUMBA_CACHE_DIR"
+            log.info("compiling for this machine; %s", advice)
 
     def on_end(self, _: Any) -> None:
         pass

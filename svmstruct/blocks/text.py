@@ -88,10 +88,12 @@ def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
 
 def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
     decoder = _Decoder(path)
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    returns = ""  # those at the end of a chunk, which a line feed may follow
     line, unfinished, waiting = 1, list[str](), 0
     for chunk in itertools.chain(_byte_chunks(path), [b""]):
-        text = line_ends.decode(decoder.decode(chunk, line), final=not chunk)
+        text = returns + decoder.decode(chunk, line)
+        end = len(text) - (text.endswith("\r") + text.endswith("\r\r") if chunk else 0)
+        text, returns = _with_line_feeds(text[:end]), text[end:]
         if "\0" in text:
             place = line + text.count("\n", 0, text.index("\0"))
             raise InputError("this is not a text file (it holds a NUL byte)", path, place)
@@ -109,6 +111,11 @@ def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
             line += whole.count("\n")
         unfinished.append(text[cut:])
         waiting += len(text) - cut
+
+
+def _with_line_feeds(text: str) -> str:
+    # CR CR LF is what CRLF becomes when it is converted to CRLF again.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _normalise(lines: str) -> str:

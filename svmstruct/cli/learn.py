@@ -21,9 +21,11 @@ def _file(path: str) -> str:
 def training_parser(
     usage: str, description: str, example: str, argv: Sequence[str], without: Sequence[str] = ()
 ) -> tuple[Parser, Run]:
-    """A parser with the options of the plugins and the learner that `argv` names."""
+    """A parser with the options of the plugins and the learner that `argv` names, which fill in the `example`."""
     with results_only("--json" in argv):
         run = Run(values_of("--plugin", argv), next(reversed(values_of("--learner", argv)), None))
+    named = [f"{flag} {value}" for flag in ("--plugin", "--learner") for value in values_of(flag, argv)]
+    example = example.format(" ".join(named if run.plugins else ["--plugin chain", *named]))
     parser = Parser(usage, description + "\nName a plugin or a learner before --help to see its options too.", example)
     parser.add_argument("train", metavar="TRAIN", help="the training data, or - for standard input")
     parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
@@ -39,7 +41,7 @@ def main(argv: Sequence[str]) -> None:
     parser, run = training_parser(
         "svmstruct learn --plugin NAME|FILE.py [options] TRAIN MODEL",
         "Train a model.",
-        "svmstruct learn --plugin chain -c 100 train.dat tagger.model",
+        "svmstruct learn {} train.txt my.model",
         argv,
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the convergence, as .png, .svg or .pdf")

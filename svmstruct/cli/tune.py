@@ -13,7 +13,7 @@ def main(argv: Sequence[str]) -> None:
     parser, run = training_parser(
         "svmstruct tune --plugin NAME|FILE.py [--dev FILE | --folds N] [options] TRAIN MODEL",
         "Choose C, or the CRF's penalties, and write the best model.",
-        "svmstruct tune --plugin ner --dev dev.conll train.conll ner.model",
+        "svmstruct tune {} --dev dev.txt train.txt my.model",
         argv,
         without=("dev", "patience", "checkpoint", "checkpoint_every", "resume", "warm_start"),
     )

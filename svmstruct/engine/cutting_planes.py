@@ -212,7 +212,7 @@ class CuttingPlanes:
         try:
             self._solver.optimise(self._sets, state.w, Goal(wanted, self._hard, found.effort, state.tightness, random))
         except Unbounded:
-            raise self._infeasible("the constraints contradict each other") from None
+            raise self._infeasible("the constraints contradict each other, or nearly so") from None
         state.dual = self._sets.dual(state.w)
         self._sets.tidy()
         if self._hard and state.best_w is None:
@@ -254,6 +254,14 @@ class CuttingPlanes:
         kept = self._options.keep_working_sets
         views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
         w = training.pad(unpack_weights(state.best_w, into=state.w))
+        elapsed, loss = training.seconds, training.mean_loss(w)
+        bound = self._formulation.risk_bound(training.example_weights, state.best_slacks)
+        if state.exact and bound is not None and loss > bound + 1e-6 * (1 + loss):
+            state.exact = False
+            log.warning(
+                "the training loss exceeds its bound, so a search is not exact or cannot reach some gold output, and "
+                "the result has no certificate; `svmstruct check` can find the fault"
+            )
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
         figures: dict[str, Any] = {
             "primal": state.primal,
@@ -265,7 +273,7 @@ class CuttingPlanes:
             "constraints": self._sets.added,
             "oracle_calls": self._separator.calls,
             "qp": self._solver.name,
-            "seconds": training.seconds,
+            "seconds": elapsed,
             "stopped_by": None if converged else stopped_by,
             "formulation": self._formulation.name,
             "C": None if self._hard else self._c,
@@ -276,15 +284,13 @@ class CuttingPlanes:
             "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),
             "oracle_share": oracle_share,
             "qp_share": 1 - oracle_share,
-            "training_loss": training.mean_loss(w),
-            "loss_bound": self._formulation.risk_bound(training.example_weights, state.best_slacks),
+            "training_loss": loss,
+            "loss_bound": bound if state.exact else None,
         }
-        if not state.exact:
-            figures["loss_bound"] = None
         return Fit(w, figures, views, (self._sets, (self._formulation, self._options.one_slack)))
 
 
 def _inseparable(reason: str) -> TrainingError:
     return TrainingError(
-        f"the data cannot be separated with a hard margin: {reason}; drop --hard-margin to allow slack"
+        f"the data cannot be separated with a hard margin: {reason}; scale the features, or drop --hard-margin"
     )

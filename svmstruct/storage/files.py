@@ -68,7 +68,8 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         if path is None or _is_standard_output(path) or _is_stream(path):
             continue
         target = Path(os.path.realpath(path))
-        if any(_overlaps(target, Path(os.path.realpath(other))) for other in taken):
+        is_redirected = "-" in taken and _is_standard_input(target)
+        if is_redirected or any(_overlaps(target, Path(os.path.realpath(other))) for other in taken):
             raise InputError("this output would overwrite a file that the command also uses", path)
         if target.is_dir() or os.fspath(path).endswith(os.sep):
             raise InputError("cannot be written: it is a folder", path)
@@ -81,6 +82,12 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         except OSError as error:
             raise _cannot_write(path, error) from None
         taken.append(path)
+
+
+def _is_standard_input(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return os.path.samestat(os.fstat(0), path.stat())
+    return False
 
 
 def _overlaps(output: Path, other: Path) -> bool:

@@ -67,9 +67,10 @@ def _size(example: Example) -> int:
 
 
 def _sample(examples: Sequence[Example], count: int) -> list[int]:
-    """From small to large, so that the first failure is the smallest. Of many, the larger half is left out."""
+    """From small to large, so that the first failure is the smallest. The largest, up to half, are left out."""
     order = sorted(range(len(examples)), key=lambda index: _size(examples[index]))
-    order = order[: max(count, len(order) // 2)]
+    typical = _size(examples[order[len(order) // 2]])
+    order = [index for index in order[: max(count, len(order) // 2)] if _size(examples[index]) <= 3 * typical]
     return list(dict.fromkeys(order[round(place)] for place in np.linspace(0, len(order) - 1, count)))
 
 

@@ -14,7 +14,7 @@ from svmstruct.structure import Structure, same, violation
 from svmstruct.testing.report import Failure, shown
 from svmstruct.vectors import Entries, Vector, dot
 
-_MOST_OUTPUTS = 3000
+MOST_OUTPUTS = 3000
 _K = 4
 _POWERS: dict[str, list[Any]] = {"most_violated": [None], "most_violated_slack": [1.0, 0.5, 0.0]}
 
@@ -60,9 +60,9 @@ class Trial:
             yield self.failure("loss", f"Δ(y, y) is {self.known[0].loss:g}, and must be 0")
         if self.structure.hooks.has("outputs"):
             listed = self.structure.hooks.each("outputs", state=self.structure.state, x=self.x)
-            outputs = list(itertools.islice(listed, _MOST_OUTPUTS + 1))
+            outputs = list(itertools.islice(listed, MOST_OUTPUTS + 1))
             self.known += [self._measure(output) for output in outputs if not same(self.y, output)]
-            self.complete = len(outputs) <= _MOST_OUTPUTS
+            self.complete = len(outputs) <= MOST_OUTPUTS
             if self.complete and len(self.known) != len(outputs):
                 yield self.failure("outputs", "it must list the gold output exactly once")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 from svmstruct.hooks import HookFailure, Hooks
 from svmstruct.storage.plain import encode
 from svmstruct.structure import Structure, same
+from svmstruct.testing.trial import MOST_OUTPUTS
 
 # Taking the state's fingerprint is slow, and a hook that changes the state does so early.
 _CALLS_WITH_STATE = 2
@@ -32,7 +34,7 @@ class WatchedHooks(Hooks):
         state = self._fingerprint() if self.calls[hook] <= _CALLS_WITH_STATE else None
         answer = super().first(hook, **arguments)
         if isinstance(answer, Iterator):
-            answer = list(self.guarded(hook, answer))
+            answer = list(itertools.islice(self.guarded(hook, answer), MOST_OUTPUTS + 1))
         changed: list[str] = [name for name, value in before.items() if not same(value, arguments[name])]
         if changed or (state is not None and state != self._fingerprint()):
             raise HookFailure(f"it changes its argument {(changed or ['state'])[0]}; work on a copy", hook)

@@ -7,6 +7,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,9 +54,8 @@ class Checkpoints:
             ours, theirs = self._identity["options"], header["options"]
             differing = [name for name, value in ours.items() if theirs.get(name, value) != value]
             if differing or header["data"] != self._identity["data"]:
-                cause = (
-                    f"another {differing[0]}: {theirs[differing[0]]}" if differing else "other data or another plugin"
-                )
+                had = [f"another {name}: {theirs[name].replace('None', 'its default')}" for name in differing]
+                cause = had[0] if had else "other data or another plugin"
                 raise InputError(f"the checkpoint is from a run with {cause}", self.path)
             for name in content["names"]:
                 self._space.index.add(name)
@@ -66,15 +66,22 @@ class Checkpoints:
         if self.path is not None and (now or time.monotonic() >= self._due):
             with clock.stopped():
                 content = {"state": state(), "names": self._space.index.names}
-                archive.write_archive(self.path, "checkpoint", self._identity | {"history": history}, content)
+                try:
+                    archive.write_archive(self.path, "checkpoint", self._identity | {"history": history}, content)
+                except InputError as error:
+                    log.warning("%s; training goes on", error)
             self._due = time.monotonic() + self._interval
 
 
 def _digest(shard: Shard, weights: Array) -> str:
-    """Of the plugin files, the weights, and the gold Ψ of every example, which stored rows are made from."""
+    """Of all that stored rows are made from: the plugins' code and side files, the weights, and every gold Ψ."""
     digest = hashlib.sha256(
         repr([plugin.digest for plugin in shard.structure.hooks.plugins]).encode() + weights.tobytes()
     )
+    structure = shard.structure
+    for option in structure.hooks.options("learn"):
+        if option.names_input and isinstance(path := structure.options[option.name], str) and os.path.isfile(path):
+            digest.update(Path(path).read_bytes())
     for x, y in shard.examples:
         psi = shard.structure.psi(x, y)
         if isinstance(psi, Entries):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import signal
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -28,7 +29,8 @@ def _claims(tickets: Sequence[Any]) -> Iterator[int]:
 
 def _serve(connection: Any, tickets: Sequence[Any]) -> None:
     """A part that fails is left out, so that the coordinator meets the error itself, with the whole traceback."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides what Ctrl-C means
+    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group, these are for the coordinator
+        signal.signal(stop, signal.SIG_IGN)
     shard = connection.recv().open()
     w: Any = NamedWeights() if shard.structure.size is None else np.zeros(shard.structure.size)
     connection.send(None)
@@ -92,6 +94,7 @@ class Processes(Threads):
     def close(self) -> None:
         for process, connection in zip(self._processes, self._connections, strict=False):
             connection.close()
-            process.terminate()
+            if process.is_alive():  # in the middle of a search, it would not notice
+                os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             process.join()
         super().close()
