@@ -25,9 +25,10 @@ def measure(chosen: list[Workload], folders: Folders, repeats: int, thorough: bo
     for workload in chosen:
         workload.run(folders, CORES)  # so that compiling is not timed
     for round_number in range(1, repeats + 1):
-        for workload in (one for one in chosen if round_number == 1 or thorough or not one.peer.is_slow):
+        for workload in chosen:
             print(f"round {round_number}: {workload.name}", file=sys.stderr)
-            if len(timings[workload.peer.name, 1]) < round_number:
+            wanted = round_number if thorough or not workload.peer.is_slow else 1
+            if len(timings[workload.peer.name, 1]) < wanted:
                 timings[workload.peer.name, 1].append(workload.peer.run(folders))
             for cores in sorted({1, CORES}):
                 timings[workload.name, cores].append(workload.run(folders, cores))

@@ -12,6 +12,8 @@ from svmstruct.batch import Array, SparseRows
 from svmstruct.blocks.features import FeatureIndex
 from svmstruct.hooks import HookFailure
 
+_WORTH_MERGING = 32
+
 
 class Entries(NamedTuple):
     """The non-zeros of a numbered vector. Repeated indices add up."""
@@ -52,6 +54,8 @@ def subtract(left: Vector, right: Vector) -> Vector:
     if isinstance(left, Entries):
         assert isinstance(right, Entries)
         indices, values = np.concatenate([left.indices, right.indices]), np.concatenate([left.values, -right.values])
+        if left.size <= _WORTH_MERGING * len(indices):  # what cancels need not be sent to the solver
+            return as_vector(np.bincount(indices, values, left.size))
         return Entries(indices, values, left.size)
     assert not isinstance(right, Entries)
     difference = dict(left)

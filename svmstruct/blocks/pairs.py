@@ -19,6 +19,7 @@ DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
 _FITS_IN_CACHE = 2**18
 _ROWS_AHEAD = 2
+_ROWS_AT_ONCE = 2**16
 Table = tuple[int, int, Array, Array]
 
 PAIRS_OPTION = Option(
@@ -59,20 +60,23 @@ class PairTable:
 
     @classmethod
     def of_pairs(cls, offset: int, height: int, width: int, features: Array, columns: Array) -> PairTable:
-        keys = features.astype(np.int64)
-        keys *= width
-        keys += columns
-        keys.sort()
-        keys = keys[np.flatnonzero(np.diff(keys, prepend=-1))]
-        starts = offsets(np.bincount(keys // width, minlength=height))
-        return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
+        return cls._of_keys(offset, height, width, _distinct(features.astype(np.int64) * width + columns))
 
     @classmethod
     def seen(cls, offset: int, height: int, width: int, rows: SparseRows, *row_columns: Array) -> PairTable:
         """The pairs of each row's features with its column in each of `row_columns`. A negative one adds nothing."""
-        columns = np.concatenate([np.repeat(one.astype(np.int32), np.diff(rows.starts)) for one in row_columns])
-        kept = columns >= 0
-        return cls.of_pairs(offset, height, width, np.tile(rows.indices, len(row_columns))[kept], columns[kept])
+        found = [np.empty(0, np.int64)]
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows.slice(first, first + _ROWS_AT_ONCE)
+            for own in row_columns:
+                columns = np.repeat(own[first : first + _ROWS_AT_ONCE], np.diff(part.starts))
+                found.append(_distinct((part.indices.astype(np.int64) * width + columns)[columns >= 0]))
+        return cls._of_keys(offset, height, width, _distinct(np.concatenate(found)))
+
+    @classmethod
+    def _of_keys(cls, offset: int, height: int, width: int, keys: Array) -> PairTable:
+        starts = offsets(np.bincount(keys // width, minlength=height))
+        return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
 
     @property
     def end(self) -> int:
@@ -115,6 +119,12 @@ class PairTable:
         if not sound:
             raise InputError("its table of weights does not fit its features and labels")
         return cls(offset, height, width, starts, columns)
+
+
+def _distinct(keys: Array) -> Array:
+    """Sorts in place, which is much quicker than `np.unique`."""
+    keys.sort()
+    return keys[np.flatnonzero(np.diff(keys, prepend=-1))]
 
 
 @borrowing_kernel
