@@ -30,7 +30,7 @@ def test_the_crf_optimum(workloads):
 
 def test_entities_and_tags_with_default_options(workloads):
     ner = svmstruct.learn(workloads / "esp.train.conll", "ner")
-    assert svmstruct.classify(ner, workloads / "esp.test.conll").metrics["f1"] >= 0.80
+    assert svmstruct.classify(ner, workloads / "esp.test.conll").metrics["f1"] >= 0.805
     german = SHARED / "data/ud-german-gsd"
     tagger = svmstruct.learn(german / "de_gsd-ud-dev.conllu", "tagger")
     assert svmstruct.classify(tagger, german / "de_gsd-ud-test.conllu").metrics["accuracy"] >= 0.92
