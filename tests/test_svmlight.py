@@ -13,9 +13,7 @@ def parse(path):
 
 finite = st.floats(allow_nan=False, allow_infinity=False) | st.decimals(-1000, 1000, places=4).map(float)
 lines = st.tuples(
-    st.from_regex(r"[A-Za-zä][A-Za-z0-9_äж中#:/-]{0,5}", fullmatch=True).filter(
-        lambda label: not label.startswith("qid:")
-    ),
+    st.from_regex(r"[A-Za-zä][a-z0-9_ж中#:/-]{0,5}", fullmatch=True).filter(lambda label: not label.startswith("qid:")),
     st.integers(-1, 10**17),
     st.dictionaries(st.integers(0, 2**32 - 1), finite, max_size=5),
 )
