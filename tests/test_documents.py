@@ -52,8 +52,12 @@ def test_the_model_holds_stop_words_lemmas_and_buckets(write, tmp_path):
 
 @given(st.lists(st.tuples(st.text('ab"#,', min_size=1), st.text('aä "\t,;#').map(str.strip)), min_size=1))
 def test_labelled_text_round_trip(tmp_path_factory, pairs):
+    def line(label, text):
+        needs_quotes = label.startswith('"') or '""' in text
+        return "\t".join('"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell for cell in (label, text))
+
     path = tmp_path_factory.getbasetemp() / "round-trip.txt"
-    path.write_text("".join(f"{label}\t{text}\n" for label, text in pairs), encoding="utf-8")
+    path.write_text("".join(line(*pair) + "\n" for pair in pairs), encoding="utf-8")
     assert [(y, x) for x, y in read_labelled_text(TextFile(path), True)] == pairs
 
 
@@ -63,13 +67,24 @@ def test_every_format_gives_one_model(write, tmp_path):
         TRAIN,
         write("latin", TRAIN.read_text(encoding="utf-8").replace("\n", "\r\n \r\n").encode("latin-1")),
         write("tsv", "label\ttext\n" + TRAIN.read_text(encoding="utf-8")),
+        write("swapped", "".join(f"{x}\t{y}\n" for x, y in EXAMPLES)),
+        write("quoted", "".join(f'"{y}"\t"{x}"\n' for x, y in EXAMPLES)),
+        write("notes", "a note\n" * 50 + "label\ttext\n" + TRAIN.read_text(encoding="utf-8")),
         write("csv", "review,sentiment\n" + "".join(f'"{x}",{y}\n' for x, y in EXAMPLES)),
     ]
     for path in paths:
         model = learn(path)
         assert np.allclose(model.w, expected.w)
         assert svmstruct.classify(model, TEST).metrics["accuracy"] >= 0.9
-    assert svmstruct.classify(expected, paths[2]).examples == len(EXAMPLES)
+    for path in paths[:-1]:
+        assert svmstruct.classify(expected, path) == svmstruct.classify(expected, TRAIN)
+
+
+def test_a_third_column_without_a_header_is_not_taken_for_text(cli, write):
+    write("wide", "".join(f"{y}\t{x}\tchecked\n" for x, y in EXAMPLES).replace("checked", "remark", 1))
+    assert "wide:1: this row looks like data" in cli(*LEARN, "wide", "model", status=1).message
+    cli(*LEARN, TRAIN, "model")
+    assert "more columns than a label and a text" in cli("classify", "wide", "model", status=1).message
 
 
 def test_folders(cli, write, tmp_path):

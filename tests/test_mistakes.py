@@ -87,7 +87,13 @@ def test_tune_makes_small_what_the_scorer_says():
 
 @pytest.mark.parametrize(
     "costs",
-    ['Costs\n,a,b\na,0,"1,5"\nb,2,0\n', ";a;b;\r\r\na;0;1,5;\r\r\nb;2;0;\r\r\n", "\ta\tb\na\t0\t1,5\nb\t2\t0\n"],
+    [
+        'Costs\n,a,b\na,0,"1,5"\nb,2,0\n',
+        ";a;b;\r\r\na;0;1,5;\r\r\nb;2;0;\r\r\n",
+        "\ta\tb\na\t0\t1,5\nb\t2\t0\n",
+        "b,a,\n1.5,0,a\n0,2,b\n",
+        ",A,B,remark\na,0,1.5,ok\nb,2,0,ok\n",
+    ],
 )
 def test_side_files_as_spreadsheets_write_them(write, costs):
     examples, options = [([1.0], "a"), ([-1.0], "b")], {"C": 0.1, "qp": "block"}

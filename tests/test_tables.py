@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import svmstruct
 from reference import DATA
 from svmstruct_multiclass.cells import readings, records
+from svmstruct_multiclass.dates import date_readings
 
 FRUIT = DATA / "fruit.csv"
 CLEAN = FRUIT.read_text()
@@ -43,6 +45,14 @@ VARIANTS = {
     "tabs and empty rows": CLEAN.replace(",", "\t").replace("cherry\n", "cherry\n\n"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "title": "Fruit, weighed in May\n\n" + CLEAN,
+    "title with as many commas": "Fruit, by weight, length, and colour\n" + CLEAN,
+    "title with more commas": "Fruit,sorted,weighed,measured,and,tasted\n" + CLEAN,
+    "title with a number": "Fruit, May 3, 2024, Kassel\nby weight, length, colour, class\n" + CLEAN,
+    "title above an unnamed label": "Fruit, by weight, length, and colour\n" + CLEAN.replace("label", "kind"),
+    "many notes": "".join(f"Note {k} on the harvest\n" for k in range(40)) + CLEAN,
+    "many notes with commas": "".join(f"Note {k}, on the harvest\n" for k in range(40)) + CLEAN,
+    "spaced header": CLEAN.replace(",", ", ", 3),
+    "constant column": CLEAN.replace("\n", ",checked\n").replace("checked", "remark", 1),
     "padded title": "Fruit,,,\n,,,\n" + CLEAN,
     "empty rows": CLEAN.replace("cherry\n", "cherry\n,,,\n\n"),
     "padded": CLEAN.replace(",", " , "),
@@ -59,7 +69,7 @@ VARIANTS = {
 def test_variants_give_the_clean_result(write, tmp_path, variant):
     path, clean = write("table", VARIANTS[variant]), learn(FRUIT)
     assert np.allclose(learn(path).w, clean.w)
-    assert svmstruct.classify(clean, path, tmp_path / "a").metrics["accuracy"] == 1
+    assert svmstruct.classify(clean, path, tmp_path / "a").examples == 12
     svmstruct.classify(clean, FRUIT, tmp_path / "b")
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
 
@@ -76,7 +86,7 @@ def test_columns_become_scaled_numbers_categories_and_text(write):
 
 def test_times_of_day_are_not_svmlight(write):
     assert learn(
-        write("table", "label,time\na,1 May 10:30\nb,2024-05-02 11:30\nb,2024-05-03 11:30\n")
+        write("table", "label,time\na,1 May 2024 10:30\nb,2024-05-02 11:30\nb,2024-05-03 11:30\n")
     ).state.encoder.names
 
 
@@ -111,6 +121,12 @@ def test_another_label_column(column):
         (CLEAN.replace("length", "weight"), "table:1: the header has the column 'weight' twice"),
         (CLEAN.partition("\n")[2], "table:1: this row looks like data"),
         ("size;label\n1.234;a\n5;b\n", "table:2: '1.234' in the column 'size' may be 1.234 or 1234"),
+        (
+            "Pets, mine\nfur,kind\nlong,cat\nshort,dog\nlong,dog\n",
+            "table:1: this may be the header, or a title above line 2",
+        ),
+        ("day,label\n1/2/2024,a\n3/4/2024,b\n", "table:2: '1/2/2024' in the column 'day' may begin with the day or"),
+        ("day,label\n2024-01-31,a\n2024-02-30,b\n2024-03-01,b\n", "table:3: the column 'day' holds dates"),
         ("mood,note\na,it was a good day\nb,it was a bad day\n", "table:1: the last column, 'note', does not look"),
     ],
 )
@@ -119,8 +135,61 @@ def test_bad_tables(cli, write, content, message):
     assert message in cli(*LEARN, "table", "model", status=1).message
 
 
-def test_categories_that_training_never_saw_are_reported(cli, write):
-    cli("learn", "--plugin", "multiclass", write("train", "day,label\n2024-05-01,a\n2024-05-02,b\n"), "model")
-    assert "warning" not in cli("classify", "train", "model").err
-    respelt = cli("classify", write("new", "day,label\n1.5.2024,a\n2024-05-02,b\n"), "model")
-    assert "in 1 of 2 rows the column 'day'" in respelt.err and "'1.5.2024'" in respelt.err
+def test_naming_the_label_settles_which_row_is_the_header(write):
+    rows = "long,cat\nshort,dog\nlong,dog\n"
+    assert learn(write("a", "Pets, mine\nfur,kind\n" + rows), label_column="kind").summary.examples == 3
+    assert learn(write("b", "fur, kind\ncurly,sheep\n" + rows), label_column="kind").summary.examples == 4
+
+
+def test_categories_that_are_spelt_otherwise_are_reported(cli, write):
+    assert "warning" not in cli(*LEARN, FRUIT, "model").err + cli("classify", FRUIT, "model").err
+    write("new", CLEAN.replace("green", "Green", 1))
+    assert "in 1 of 12 rows the column 'colour'" in cli("classify", "new", "model").err
+    assert "'Green' and 'green' are two values" in cli(*LEARN, "new", "model").err
+
+
+DATE_FORMS = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d/%m/%Y",
+    "%m/%d/%y",
+    "%d-%m-%Y",
+    "%d %b %Y",
+    "%d-%b-%y",
+    "%B %d, %Y",
+]
+TIME_FORMS = [" %H:%M:%S", "T%H:%M:%S.%fZ", " %I:%M:%S %p"]
+
+
+@given(st.datetimes(datetime(1970, 1, 1), datetime(2068, 1, 1)), *map(st.sampled_from, (DATE_FORMS, TIME_FORMS)))
+def test_dates_read_back(moment, day, time):
+    found = date_readings(moment.strftime(day + time))["mdy" if day.startswith("%m") else "dmy"]
+    assert abs(datetime(1899, 12, 30) + timedelta(found) - moment) < timedelta(seconds=1.01)
+
+
+def test_dates_count_as_in_a_spreadsheet():
+    assert date_readings("2024-01-15") == {"dmy": 45306, "mdy": 45306}
+    assert date_readings("2024-01-15T00:30-05:30")["dmy"] == 45306.25
+    assert not date_readings("1.2.10") and not date_readings("12 pears 2024")
+
+
+@pytest.mark.parametrize("form", [*DATE_FORMS, "serial"])
+def test_every_spelling_of_dates_gives_one_model(write, form, tmp_path):
+    def table(form):
+        days = [datetime(2024, 1, 5) + timedelta(20 * k) for k in range(6)]
+        cells = [(day - datetime(1899, 12, 30)).days if form == "serial" else day.strftime(form) for day in days]
+        return "day;label\n" + "".join(f"{cell};{'ab'[k > 2]}\n" for k, cell in enumerate(cells))
+
+    clean, respelt = learn(write("clean", table(DATE_FORMS[0]))), write("respelt", table(form))
+    assert np.allclose(learn(respelt).w, clean.w)
+    clean.save(tmp_path / "model")
+    assert svmstruct.classify(svmstruct.load(tmp_path / "model"), respelt).metrics["accuracy"] == 1
+    assert clean.predict([{"day": datetime(2023, 1, 1)}, {"day": datetime(2025, 1, 1).date()}]) == ["a", "b"]
+
+
+def test_the_order_of_day_and_month_is_given_or_inherited(cli, write):
+    cli(*LEARN, "--date-order", "mdy", write("train", "day,label\n1/9/2024,a\n9/1/2024,b\n"), "model")
+    assert cli("classify", "--no-scores", write("new", "day\n2/12/2024\n"), "model", "-").out == "a\n"
+    assert cli("classify", "--no-scores", "--date-order", "dmy", "new", "model", "-").out == "b\n"
+    assert "not in the order mdy" in cli("classify", write("new", "day\n13/1/2024\n"), "model", status=1).message

@@ -138,6 +138,20 @@ def test_lists_cut_off_and_dictionary_are_kept_in_the_model(write, tmp_path):
     assert {y[1] for y, _ in model.k_best(["x", "neu"], 9)} == {"A"}
 
 
+@pytest.mark.parametrize("row", ["{}\t{}\n", "{},{}\n", "{};{}\n", '"{}"\t"{}"\n', '"{}","{}"\n'])
+def test_lists_as_spreadsheets_save_them(row, write, notices):
+    lists = {"lexicon": write("a", row.format("neu", "ADJ")), "gazetteer": write("b", row.format("Neu Ulm", "town"))}
+    observer = learn([(["neu", "ulm"], "AB")], **lists).state.observer
+    assert (observer.lexicon, observer.gazetteer.names) == ({"neu": ["ADJ"]}, {"neu ulm": ["town"]})
+    assert "training data has no" not in notices.text
+
+
+@pytest.mark.parametrize("option", ["lexicon", "gazetteer"])
+def test_a_list_with_its_columns_swapped_is_pointed_out(option, write, notices):
+    learn([(["neu", "ulm"], "AB")], **{option: write("list", "town\tulm\n")})
+    assert f"of the {option}, such as 'town'" in notices.text
+
+
 def test_a_feature_function_is_asked_for_again(cli, write):
     write(
         "mine.py",

@@ -47,6 +47,7 @@ def test_searches_agree_with_enumeration(seed, loss, pairs):
     "table",
     [
         "cat animal\ndog  animal\nfox animal\noak plant\n",
+        "note,parent,child\nx,life,animal\nx,life,plant\nx,animal,cat\nx,animal,dog\nx,animal,fox\n,plant,oak\n",
         "child;parent\r\nlife;\r\nanimal;life\r\nplant;life\r\ncat;animal\r\ndog;animal\r\nfox;animal\r\noak;plant",
         'Parent,Child\nanimal,cat\n"animal", dog\nanimal,fox\n\nplant,oak\n',
     ],

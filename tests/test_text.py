@@ -260,23 +260,13 @@ DOCUMENTS = [line.split("\t") for line in (SAMPLES / "documents.txt").read_text(
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-def test_a_spreadsheets_quotes_are_pointed_out_and_a_header_undoes_them(quoting, write, notices):
+def test_a_spreadsheets_quotes_are_undone(quoting, write):
     csv.writer(saved := io.StringIO(), delimiter="\t", quoting=quoting).writerows(DOCUMENTS)
     model = open_model("multiclass-text")
-    svmstruct.classify(model, write("data", 'food\t"a mere quotation"\nfood\t"one" and "another"\n'))
-    svmstruct.classify(model, write("data", f"label\ttext\n{saved.getvalue()}"), out := write("out", ""))
-    assert not notices.text
     svmstruct.classify(model, SAMPLES / "documents.txt", clean := write("clean", ""))
-    assert out.read_bytes() == clean.read_bytes()
-    svmstruct.classify(model, write("data", saved.getvalue()))
-    assert notices.text.count("keeping the quotes") == 1
-
-
-def test_labels_after_their_texts_are_not_taken_for_texts(write):
-    rows = "".join(f"{text}\t{label}\n" for label, text in DOCUMENTS)
-    with pytest.raises(InputError, match="data:1: the labels seem to follow the texts"):
-        train("multiclass-text", write("data", rows))
-    assert train("multiclass-text", write("data", f"text\tlabel\n{rows}")).describe()["labels"] == ["food", "sport"]
+    for header in ("", "label\ttext\n"):
+        svmstruct.classify(model, write("data", header + saved.getvalue()), out := write("out", ""))
+        assert out.read_bytes() == clean.read_bytes()
 
 
 @pytest.mark.parametrize("mark", ",;")

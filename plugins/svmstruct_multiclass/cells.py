@@ -11,7 +11,7 @@ from svmstruct import InputError
 Line = tuple[int, str]
 Record = tuple[int, list[str]]
 SEPARATORS = "\t;,"
-MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "–", "—", "."])
+MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "–", "—", "."])
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]+|"")*')
 _PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+|0\.[0-9]+)")

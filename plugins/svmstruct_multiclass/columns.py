@@ -2,33 +2,25 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, UsageError
-from svmstruct.blocks import Array, FeatureIndex, SparseRows, known_entries, offsets
+from svmstruct import InputError, Options
+from svmstruct.blocks import Array, FeatureIndex, SparseRows, check_types, known_entries, offsets, warn_of_lookalikes
 from svmstruct_multiclass.cells import MISSING, readings
-from svmstruct_multiclass.tables import Row, column_named
+from svmstruct_multiclass.dates import ORDERS, date_order, date_readings
+from svmstruct_multiclass.kinds import column_kinds
+from svmstruct_multiclass.tables import Row
 from svmstruct_multiclass.words import Analyser, TextFeatures
 
-log = logging.getLogger("svmstruct")
-
-
-def _names(value: Any) -> list[str]:
-    return [name.strip() for name in value.split(",")] if isinstance(value, str) else list(map(str, value))
-
-
-OPTIONS = [
-    Option("text_columns", _names, metavar="A,B", help="columns to read as text (default: detected)"),
-    Option("category_columns", _names, metavar="A,B", help="columns to read as categories, even if they hold numbers"),
-    Option("ignore_columns", _names, metavar="A,B", help="columns to leave out, such as identifiers"),
-]
+# A spreadsheet's number for a day from 1927 to 2173. Anything shorter is more likely a year or a slip.
+_SERIAL_DATE = re.compile(r"[1-9][0-9]{4}([.,][0-9]+)?")
 
 
 @dataclass
@@ -40,7 +32,7 @@ class Numbers:
     size = 2
 
     @classmethod
-    def fit(cls, values: Array) -> Numbers:
+    def fit(cls, values: Array) -> Self:
         present = values[~np.isnan(values)]
         peak = float(np.abs(present).max()) or 1.0  # keeps the squares of huge values finite
         return cls(float((present / peak).mean()) * peak, float((present / peak).std()) * peak or peak)
@@ -57,11 +49,16 @@ class Numbers:
         return dict(vars(self))
 
     @classmethod
-    def load(cls, saved: dict[str, Any]) -> Numbers:
+    def load(cls, saved: dict[str, Any]) -> Self:
+        check_types(saved, mean=float, deviation=float)
         column = cls(**saved)
         if not (math.isfinite(column.mean) and 0 < column.deviation < math.inf):
             raise InputError("the scale of one of its columns is damaged")
         return column
+
+
+class Dates(Numbers):
+    """Dates as the numbers of their days."""
 
 
 class Categories(FeatureIndex):
@@ -82,10 +79,11 @@ class Categories(FeatureIndex):
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Categories:
+        check_types(saved, values=list[str])
         return cls(saved["values"])
 
 
-_KINDS: dict[str, Any] = {"number": Numbers, "category": Categories, "text": TextFeatures}
+_KINDS: dict[str, Any] = {"number": Numbers, "date": Dates, "category": Categories, "text": TextFeatures}
 
 
 @dataclass
@@ -96,25 +94,28 @@ class ColumnEncoder:
     label_column: str | None = None
     separator: str | None = None
     decimal: str | None = None
+    date_order: str | None = None
 
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[ColumnEncoder, SparseRows]:
         encoder, kinds = cls({}), {"": "text"}
         if isinstance(xs[0], Row):
             source = xs[0].source
-            encoder, kinds = cls({}, source.label_column, source.separator, source.decimal), _kinds(xs, options)
-            log.info("columns: %.500s", ", ".join(f"{name} ({kind})" for name, kind in kinds.items()))
+            kinds = column_kinds(xs, options)
+            order = source.date_order or date_order(x[name] for name in kinds if kinds[name] == "date" for x in xs)
+            encoder = cls({}, source.label_column, source.separator, source.decimal, order)
         analyser, parts = Analyser.of(options), []
         for name, kind in kinds.items():
             column: Any
             if kind == "text":
                 column, rows = TextFeatures.fit([cell_text(x, name) for x in xs], analyser, options)
-            elif kind == "number":
-                values = encoder._numbers(xs, name, f"; mend it, or give --category-columns {name!r}")
-                rows = (column := Numbers.fit(values)).encode(values)
-            else:
+            elif kind == "category":
                 cells = [cell_text(x, name) for x in xs]
                 rows = (column := Categories(cells)).encode(cells)
+                warn_of_lookalikes(column.names, f"values in the column {name!r}")
+            else:
+                values = encoder._values(xs, name, kind, f"; mend it, or give --category-columns {name!r}")
+                rows = (column := _KINDS[kind].fit(values)).encode(values)
             encoder.columns[name] = column
             parts.append(rows)
         return encoder, encoder._side_by_side(parts, len(xs))
@@ -144,10 +145,7 @@ class ColumnEncoder:
     def encode(self, xs: Sequence[Any]) -> SparseRows:
         if not self.takes_text and any(isinstance(x, str) for x in xs):
             raise InputError(f"the model needs the columns {', '.join(self.names):.300}, not a text")
-        parts = [
-            column.encode(self._numbers(xs, name) if isinstance(column, Numbers) else [cell_text(x, name) for x in xs])
-            for name, column in self.columns.items()
-        ]
+        parts = [self.columns[name].encode(self._values(xs, name, kind)) for name, kind in self.kinds.items()]
         return self._side_by_side(parts, len(xs))
 
     def _side_by_side(self, parts: Sequence[SparseRows], count: int) -> SparseRows:
@@ -161,9 +159,26 @@ class ColumnEncoder:
             free, first = free + lengths, first + column.size
         return SparseRows(starts, features, values)
 
-    def _numbers(self, xs: Sequence[Any], name: str, advice: str = "") -> Array:
-        """NaN where the value is missing."""
-        return np.array([self._number(x, name, advice) for x in xs], np.float64)
+    def _values(self, xs: Sequence[Any], name: str, kind: str, advice: str = "") -> Any:
+        """Texts, or numbers with NaN where the value is missing."""
+        read = {"number": self._number, "date": self._date}.get(kind)
+        return [cell_text(x, name) for x in xs] if read is None else np.array([read(x, name, advice) for x in xs])
+
+    def _date(self, x: Any, name: str, advice: str) -> float:
+        text = cell_text(x, name)
+        if text.lower() in MISSING:
+            return math.nan
+        if _SERIAL_DATE.fullmatch(text):
+            return float(text.replace(",", "."))
+        values, order = date_readings(text), (x.source.date_order if isinstance(x, Row) else None) or self.date_order
+        if order in values or (order is None and len(set(values.values())) == 1):
+            return values[order] if order else next(iter(values.values()))
+        if not values:
+            raise _error(x, f"the column {name!r} holds dates, but here it has {text!r:.40}{advice}")
+        cause = (
+            "may begin with the day or the month" if order is None else f"is not in the order {order} of other dates"
+        )
+        raise _error(x, f"{text!r} in the column {name!r} {cause}; give --date-order dmy or --date-order mdy")
 
     def _number(self, x: Any, name: str, advice: str) -> float:
         cell = _cell(x, name)
@@ -204,35 +219,11 @@ class ColumnEncoder:
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> ColumnEncoder:
-        if saved["decimal"] not in (None, ".", ","):
-            raise InputError("its decimal mark is damaged")
-        columns = {str(name): _KINDS[kind].load(column) for name, kind, column in saved["columns"]}
-        return cls(columns, saved["label_column"], saved["separator"], saved["decimal"])
-
-
-def _kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
-    header, given = list(rows[0]), {}
-    for kind in ("text", "category", "ignore"):
-        for name in options[f"{kind}_columns"] or ():
-            place = column_named(name, header)
-            if place is None:
-                raise UsageError(f"--{kind}-columns: {name!r} is not one of {', '.join(header):.200}")
-            given[header[place]] = kind
-    kinds = {name: given.get(name) or _kind([row[name] for row in rows], len(header) == 1) for name in header}
-    if set(kinds.values()) == {"ignore"}:
-        raise UsageError("--ignore-columns leaves no column")
-    return {name: kind for name, kind in kinds.items() if kind != "ignore"}
-
-
-def _kind(cells: Sequence[str], alone: bool) -> str:
-    """A column that is mostly numbers is numeric, so that a stray word is reported and does not change its kind."""
-    present = [cell for cell in cells if cell.lower() not in MISSING]
-    sample = present[:: len(present) // 2000 + 1]
-    if 2 * sum(bool(readings(cell)) for cell in sample) > len(sample):
-        return "number"
-    words = sum(len(cell.split()) for cell in sample) / max(len(sample), 1)
-    varied = 2 * len(set(sample)) > len(sample)
-    return "text" if words >= 5 or (words >= 1.5 and (varied or alone)) else "category"
+        check_types(saved, label_column=str | None, separator=str | None, columns=list[tuple[str, str, dict]])
+        if saved["decimal"] not in (None, ".", ",") or saved.get("date_order") not in (None, *ORDERS):
+            raise InputError("its decimal mark or its order of dates is damaged")
+        columns = {name: _KINDS[kind].load(column) for name, kind, column in saved["columns"]}
+        return cls(columns, saved["label_column"], saved["separator"], saved["decimal"], saved.get("date_order"))
 
 
 def _cell(x: Any, name: str) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from svmstruct import InputError
 from svmstruct.blocks import Array, read_lines
 from svmstruct_multiclass.cells import SEPARATORS, readings, records
+from svmstruct_multiclass.headers import column_named
 
 Costs = dict[tuple[str, str], float]
 
@@ -48,19 +49,36 @@ def _read_costs(path: str) -> Costs:
         del rows[0]
     if len(rows) < 2:
         raise InputError("a cost matrix needs a row of class names and a row per class", path)
-    header, costs = rows[0][1], {}
-    header = header[1:] if len(header) == len(rows[1][1]) else header
-    for number, (gold, *cells) in rows[1:]:
+    (_, header), *body = rows
+    is_reversed = all(readings(cells[0]) and not readings(cells[-1]) for _, cells in body)
+    if len(header) != len(body[0][1]):  # the corner has no cell
+        header = [*header, ""] if is_reversed else ["", *header]
+    for number, cells in body:
         if len(cells) != len(header):
-            raise InputError(f"expected a class and {len(header)} costs, found {len(cells)} costs", path, number)
-        for guess, cell in zip(header, cells, strict=True):
-            if (gold, guess) in costs:
+            cause = f"expected a class and {len(header) - 1} costs, found {len(cells) - 1} costs"
+            raise InputError(cause, path, number)
+    gold_column = len(header) - 1 if is_reversed else 0
+    guesses = _guesses(header, list(zip(*(cells for _, cells in body), strict=True)), gold_column)
+    costs: Costs = {}
+    for number, cells in body:
+        for column, guess in guesses.items():
+            if (gold := cells[gold_column], guess) in costs:
                 raise InputError(f"the cost of predicting {guess} for {gold} is given twice", path, number)
             try:
-                costs[gold, guess] = _cost(_reading(cell, separator), gold == guess)
+                costs[gold, guess] = _cost(_reading(cells[column], separator), gold == guess)
             except InputError as error:
                 raise InputError(error.cause, path, number) from None
     return costs
+
+
+def _guesses(header: Sequence[str], columns: Sequence[Sequence[str]], gold: int) -> dict[int, str]:
+    """The class of each column of costs, spelt as in the rows. A column of remarks has none."""
+    guesses = {}
+    for place, name in enumerate(header):
+        row = column_named(name, columns[gold])
+        if place != gold and (row is not None or any(map(readings, columns[place]))):
+            guesses[place] = name if row is None else columns[gold][row]
+    return guesses
 
 
 def _without_empty_end(cells: list[str]) -> list[str]:

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from svmstruct import Options
-from svmstruct.blocks import TextFile, guess_format, wrong_format_hint
-from svmstruct_multiclass.cells import SEPARATORS, Record, leading_records, readings
+from svmstruct.blocks import TextFile, blaming, guess_format, wrong_format_hint
+from svmstruct_multiclass.cells import SEPARATORS, Record, leading_records
 from svmstruct_multiclass.columns import ColumnEncoder
-from svmstruct_multiclass.tables import find_header, find_separator, matching_header, named_label
+from svmstruct_multiclass.documents import split_label
+from svmstruct_multiclass.headers import (
+    columns_below,
+    find_header,
+    find_separator,
+    matching_header,
+    named_label,
+    stands_above_numbers,
+)
 
+log = logging.getLogger("svmstruct")
 _ENTRY = re.compile(r"\d+:\S*|[^\s:]*:[-+]?[\d.]+([eE][-+]?\d+)?")
 _COLUMN_NAME = re.compile(r"\w+([ .-]\w+)?")
 
@@ -24,7 +34,7 @@ def training_format(file: TextFile, options: Options) -> str:
         return "svmlight"
     tabbed = ["\t" in line for line in head if line.strip()]
     mostly_tabbed = 2 * sum(tabbed) > len(tabbed)
-    separator, width = find_separator(lines) or ("\t", 0)
+    separator, _ = find_separator(lines, options) or ("\t", 0)
     if separator == "\t" and _is_damaged_svmlight(head):
         return "svmlight"
     if separator != "\t" and not (mostly_tabbed and not re.search("[,;]\t", "".join(head[:1]))):
@@ -32,24 +42,25 @@ def training_format(file: TextFile, options: Options) -> str:
     if not any(tabbed):
         return "svmlight"
     # Quotes mean nothing in labelled text, so they must not decide that a file is something else.
-    rows = [(k, [cell.strip().strip('"') for cell in line.split("\t")]) for k, line in lines if line.strip()]
-    filled = Counter(len(line.rstrip().split("\t")) for line in head if line.strip()).most_common(1)[0][0]
-    rows = rows[find_header(rows, max(width, filled)) :]
+    rows = [(k + 1, [cell.strip().strip('"') for cell in line.split("\t")]) for k, line in lines if line.strip()]
+    filled = Counter(len(line.rstrip().split("\t")) for line in head if line.strip() and "\t" in line).most_common(1)[
+        0
+    ][0]
+    if filled > 2 and guess != "columns":
+        return "table"
+    with blaming(file.path):
+        rows = rows[find_header([(k, cells[:filled]) for k, cells in rows], filled, options, set()) :]
     if _is_surely_header(rows, options):
         return "table"
     if guess == "columns":
         hint = wrong_format_hint(head, "table", "labelled-text")
         raise file.error(f"cannot tell the format, so give --format{hint}", _first_line(file))
-    if filled > 2:
-        return "table"
     if _may_be_header(rows):
         cause = f"{' / '.join(rows[0][1])!r} may be a header or an example; give --format table or --format text"
         raise file.error(cause, _first_line(file))
     if _has_labels_last(rows):
-        cause = (
-            "the labels seem to follow the texts; put them first, add the header text<TAB>label, or give --format text"
-        )
-        raise file.error(cause, _first_line(file))
+        log.info("%s: the labels seem to follow the texts; if they do not, give --format text", file.path)
+        return "text-label"
     return "text"
 
 
@@ -66,21 +77,31 @@ def prediction_format(file: TextFile, options: Options, model: ColumnEncoder, la
         raise file.error(cause, _first_line(file))
     if not model.takes_text:
         return "table"
-    for line in head[:5]:
-        if line.partition("\t")[0].strip() in labels:
-            break
-        if matching_header(line, model.names or ["text"]) and len(line.split()) < 20:
-            return "table"
-        rows = [cells for separator in SEPARATORS for _, cells in leading_records([(0, line)], separator)]
-        if not model.names and any(len(cells) == 2 and named_label(cells, options) is not None for cells in rows):
-            return "table"
-    if file.suffix == ".csv" and not any("\t" in line for line in head[:1]):
+    if _has_header(head, options, model, labels) or (file.suffix == ".csv" and "\t" not in "".join(head[:1])):
         return "table"
     starts = tuple(label + mark for label in labels for mark in ",;")
     if len(head) > 2 and all(line.startswith(starts) and "\t" not in line for line in head):
         cause = "each line begins with a label, but no tab follows it; use tabs, add a header, or give --format text"
         raise file.error(cause, _first_line(file))
-    return "text"
+    if len(head) > 1 and 2 * sum(len(line.strip().split("\t")) > 2 for line in head) > len(head):
+        cause = "the lines have more columns than a label and a text; add a header, or give --format text"
+        raise file.error(cause, _first_line(file))
+    known = set(labels)
+    first, last = (sum(split_label(line, label_last)[0] in known for line in head) for label_last in (False, True))
+    return "text-label" if last > first else "text"
+
+
+def _has_header(head: Sequence[str], options: Options, model: ColumnEncoder, labels: Sequence[str]) -> bool:
+    """Below the first lines, only a row that names both columns counts, since all above it is passed over."""
+    for place, line in enumerate(head):
+        if line.partition("\t")[0].strip() in labels:
+            break
+        names_text = matching_header(line, model.names or ["text"]) is not None and len(line.split()) < 20
+        rows = [cells for mark in SEPARATORS for _, cells in leading_records([(0, line)], mark) if len(cells) == 2]
+        names_label = any(named_label(cells, options) is not None for cells in rows)
+        if (names_text and names_label) or (place < 5 and (names_text or (names_label and not model.names))):
+            return True
+    return False
 
 
 def _first_line(file: TextFile) -> int:
@@ -93,16 +114,11 @@ def _is_damaged_svmlight(head: Sequence[str]) -> bool:
 
 
 def _is_surely_header(rows: Sequence[Record], options: Options) -> bool:
-    first, others = rows[0][1], [cells for _, cells in rows[1:] if cells != rows[0][1]]
-    columns = [[cells[place] for cells in others if len(cells) > place and cells[place]] for place in range(len(first))]
+    first = rows[0][1]
     label = named_label(first, options)
-    if options.label_column is not None or (label is not None and first[label] not in columns[label]):
+    if options.label_column is not None or (label is not None and first[label] not in columns_below(rows)[label]):
         return True
-    above_numbers = (
-        not readings(name) and column and all(map(readings, column))
-        for name, column in zip(first, columns, strict=True)
-    )
-    return any(above_numbers) and any(_COLUMN_NAME.fullmatch(name) for name in first[1:])
+    return stands_above_numbers(rows) and any(_COLUMN_NAME.fullmatch(name) for name in first[1:])
 
 
 def _has_labels_last(rows: Sequence[Record]) -> bool:

@@ -22,20 +22,15 @@ class Document(str):
     name: str
 
 
-def read_labelled_text(file: TextFile, training: bool) -> Iterator[tuple[str, str | None]]:
-    """`label<TAB>text`, without quoting. A line without a tab is an unlabelled text."""
-    is_first, warned = True, False
+def read_labelled_text(file: TextFile, training: bool, label_last: bool = False) -> Iterator[tuple[str, str | None]]:
+    """`label<TAB>text`, or the reverse. A line without a tab is an unlabelled text."""
+    is_first = True
     for number, line in file.lines():
         if not line.strip():
             continue
-        label, text = line.split("\t", 1) if "\t" in line else ("", line)
-        if training and not label.strip():
+        label, text = split_label(line, label_last)
+        if training and not label:
             raise file.error("the line has no label; expected a label, a tab and the text", number)
-        label, text = label.strip(), text.strip()
-        if not warned and _is_quoted(label, text):
-            warned = True
-            advice = "if a spreadsheet added them, begin the file with the header label<TAB>text"
-            log.warning("%s:%d: keeping the quotes as part of the text; %s", file.path, number, advice)
         if training and is_first and not text:
             log.warning(
                 "%s:%d: taking %.60r for a label without a text; if it is a title, remove it", file.path, number, label
@@ -44,9 +39,18 @@ def read_labelled_text(file: TextFile, training: bool) -> Iterator[tuple[str, st
         yield text, label or None
 
 
-def _is_quoted(label: str, text: str) -> bool:
-    """A spreadsheet's quoting shows in a quoted label or in doubled quotes, unlike a mere quotation."""
-    return bool(_QUOTED.fullmatch(label) or ('""' in text[1:-1] and _QUOTED.fullmatch(text)))
+def split_label(line: str, label_last: bool) -> tuple[str, str]:
+    if "\t" not in line:
+        return "", line.strip()
+    label, text = map(str.strip, line.rsplit("\t", 1)[::-1] if label_last else line.split("\t", 1))
+    # A spreadsheet's quoting shows in a quoted label or in doubled quotes, unlike a mere quotation.
+    if _QUOTED.fullmatch(label) or '""' in text[1:-1]:
+        return _unquoted(label), _unquoted(text)
+    return label, text
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"').strip() if _QUOTED.fullmatch(cell) else cell
 
 
 def read_folder(top: str, training: bool, inner: tuple[str, ...] = ()) -> Iterator[tuple[Document, str | None]]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
 import os
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,14 +17,15 @@ from svmstruct.blocks import (
     read_svmlight,
     spelling_of,
 )
-from svmstruct_multiclass import columns, words
+from svmstruct_multiclass import kinds, words
 from svmstruct_multiclass.columns import ColumnEncoder
+from svmstruct_multiclass.dates import ORDERS
 from svmstruct_multiclass.detection import prediction_format, training_format
 from svmstruct_multiclass.documents import read_folder, read_labelled_text
-from svmstruct_multiclass.tables import LABEL_NAMES, Row, read_known_table, read_table
+from svmstruct_multiclass.headers import LABEL_NAMES
+from svmstruct_multiclass.tables import Row, read_known_table, read_table
 
-log = logging.getLogger("svmstruct")
-_FORMATS = ("svmlight", "text", "table", "folder")
+_FORMATS = ("svmlight", "text", "text-label", "table", "folder")
 OPTIONS = [
     Option("format", choices=_FORMATS, stage="both", help="the input format (default: detected)"),
     Option(
@@ -36,7 +35,10 @@ OPTIONS = [
         help=f"a table's column of labels (default: the one named {' or '.join(LABEL_NAMES)}, else the last)",
     ),
     Option("decimal", choices=(".", ","), stage="both", metavar="MARK", help="a table's decimal mark, . or ,"),
-    *columns.OPTIONS,
+    Option(
+        "date_order", choices=ORDERS, stage="both", help="whether a date like 1/2/2024 begins with the day or the month"
+    ),
+    *kinds.OPTIONS,
     *words.OPTIONS,
 ]
 
@@ -44,18 +46,6 @@ OPTIONS = [
 def one_line(label: Any) -> str:
     """A label as files have it: predictions could not hold a tab or a line end."""
     return " ".join(str(label).split())
-
-
-def warn_of_lookalikes(labels: Sequence[Any]) -> None:
-    """Such labels are mostly slips of the hand. Single letters are not, as in recognising characters."""
-    first_spelling: dict[str, str] = {}
-    for label in map(str, labels):
-        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if len(key) > 1 and first_spelling.setdefault(key, label) != label:
-            log.warning(
-                "%.60r and %.60r are two classes; if they are one, spell them alike", first_spelling[key], label
-            )
-            return
 
 
 def read(path: str, options: Options, encoder: Encoder | None, labels: Sequence[Any]) -> Iterator[Example]:
@@ -79,8 +69,8 @@ def read(path: str, options: Options, encoder: Encoder | None, labels: Sequence[
         return
     if chosen == "folder":
         examples = read_folder(path, training)
-    elif chosen == "text":
-        examples = read_labelled_text(file, training)
+    elif chosen in ("text", "text-label"):
+        examples = read_labelled_text(file, training, label_last=chosen == "text-label")
     elif model and model.names:
         examples = read_known_table(file, options, model.names, model.label_column)
     else:

@@ -18,9 +18,11 @@ from svmstruct.blocks import (
     LabelScorer,
     PairTable,
     bounded,
+    check_types,
     keeps_all_pairs,
     line_up,
     path_or_value,
+    warn_of_lookalikes,
 )
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
 from svmstruct_kernels import KernelMap, load_map, with_kernel
@@ -99,7 +101,7 @@ class Multiclass:
     def init_state(self, examples: Sequence[Example], options: Options) -> Classes:
         xs, ys = [x for x, _ in examples], [y for _, y in examples]
         labels = self.fit_labels(ys)
-        inputs.warn_of_lookalikes(labels.names)
+        warn_of_lookalikes(labels.names, "classes")
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
         encoder, rows = with_kernel(*inputs.fit_encoder(xs, options), options)
@@ -125,6 +127,7 @@ class Multiclass:
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
+        check_types(saved, labels=list, nodes=list)
         encoder, nodes = load_map(saved["encoder"], inputs.load_encoder, options), saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         labels = Labels.load(saved["labels"])

@@ -4,29 +4,44 @@ from __future__ import annotations
 
 import itertools
 import logging
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from svmstruct import InputError, Options
-from svmstruct.blocks import TextFile
-from svmstruct_multiclass.cells import SEPARATORS, Line, Record, decimal_mark, leading_records, readings, records
+from svmstruct.blocks import TextFile, blaming
+from svmstruct_multiclass.cells import Line, Record, decimal_mark, leading_records, readings, records
+from svmstruct_multiclass.dates import date_order
+from svmstruct_multiclass.headers import (
+    SAMPLE_LINES,
+    column_named,
+    find_header,
+    find_separator,
+    matching_header,
+    named_label,
+    prose_lines,
+    recurs,
+)
 
 log = logging.getLogger("svmstruct")
-LABEL_NAMES = ("label", "class", "target", "klasse")
-_SAMPLE = 200
-_LONGEST_TITLE = 20
 
 
 @dataclass(frozen=True)
 class Source:
-    """What the rows of one file share. `decimal` is None if the file does not show its decimal mark."""
+    """What the rows of one file share. `decimal` and `date_order` are None if the file does not show them."""
 
     path: str
     separator: str
     decimal: str | None
+    date_order: str | None
     label_column: str | None
+
+    @classmethod
+    def of(cls, path: str, separator: str, sample: Sequence[Record], label: str | None, options: Options) -> Source:
+        cells = [cell for _, cells in sample for cell in cells]
+        return cls(
+            path, separator, options.decimal or decimal_mark(cells), options.date_order or date_order(cells), label
+        )
 
 
 class Row(dict[str, str]):
@@ -37,68 +52,15 @@ class Row(dict[str, str]):
     source: Source
 
 
-def find_separator(lines: Sequence[Line]) -> tuple[str, int] | None:
-    """The separator that splits the lines most evenly, and the usual number of cells."""
-    best, found = 0.0, None
-    for separator in SEPARATORS:
-        rows = leading_records(lines, separator)
-        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-        if not widths or (separator == "\t" and all(cells[0].endswith((",", ";")) for _, cells in rows)):
-            continue
-        width, count = widths.most_common(1)[0]
-        if separator == "\t" and 2 * widths.total() > len(rows):
-            return separator, width
-        if 2 * widths.total() >= len(rows) and count / len(rows) > best:
-            best, found = count / len(rows), (separator, width)
-    return found
-
-
-def column_named(name: str, header: Sequence[str]) -> int | None:
-    """Case and spacing count only where they tell two columns apart."""
-    name = unicodedata.normalize("NFC", name)
-    if name in header:
-        return header.index(name)
-    matches = [place for place, other in enumerate(header) if other.casefold().split() == name.casefold().split()]
-    return matches[0] if len(matches) == 1 else None
-
-
-def named_label(header: Sequence[str], options: Options) -> int | None:
-    """The column that --label-column names, or else one with a usual name for labels."""
-    names = LABEL_NAMES if options.label_column is None else [options.label_column]
-    return next((place for name in names if (place := column_named(name, header)) is not None), None)
-
-
-def find_header(rows: Sequence[Record], width: int) -> int:
-    """The place of the header, below any title or comment."""
-    filled = [k for k, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1]
-    filled = [k for k in filled if len(rows[k][1]) == width or not rows[k][1][0].startswith("#")]
-    if not filled:
-        return 0
-    # A title may hold separators too. It is passed over only for a row that cannot be data.
-    full = next((k for k in filled if 2 * sum(map(bool, rows[k][1])) > width <= len(rows[k][1])), filled[0])
-    cells = rows[full][1]
-    recurs = any(a and a == b for _, other in rows[full + 1 :] for a, b in zip(cells, other, strict=False))
-    return filled[0] if recurs or any(map(readings, cells)) else full
-
-
-def matching_header(line: str, names: Sequence[str]) -> str | None:
-    """The separator under which the line holds most of these column names, if it holds any."""
-    counts = {
-        separator: sum(column_named(name, cells) is not None for name in names)
-        for separator in SEPARATORS
-        for _, cells in leading_records([(0, line)], separator)
-    }
-    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
-
-
 def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tuple[Row, str | None]]:
     """A table whose columns are not known beforehand."""
     lines = file.lines()
-    sample = list(itertools.islice(lines, _SAMPLE))
-    separator, width = find_separator(sample) or (",", 1)
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
+    separator, width = find_separator(sample, options) or (",", 1)
     seen = leading_records(sample, separator)
     rows = records(itertools.chain(sample, lines), separator, file.path)
-    title = list(itertools.islice(rows, find_header(seen, width)))
+    with blaming(file.path):
+        title = list(itertools.islice(rows, find_header(seen, width, options, prose_lines(sample, separator))))
     line, header = next(rows, (0, []))
     if not header:
         return
@@ -112,8 +74,7 @@ def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tup
     columns = {name: place for place, name in enumerate(header) if name and place != label}
     if not columns:
         raise file.error("a table needs a column besides the label", line)
-    decimal = options.decimal or decimal_mark(cell for _, cells in seen for cell in cells)
-    source = Source(file.path, separator, decimal, None if label is None else header[label])
+    source = Source.of(file.path, separator, seen[len(title) :], None if label is None else header[label], options)
     yield from _examples(rows, (line, header), columns, label, source)
 
 
@@ -124,7 +85,7 @@ def _label_by_position(file: TextFile, options: Options, first: Record, rows: Se
         raise file.error(f"there is no column {wanted!r}; the header has {', '.join(header):.200}", line)
     place = max(place for place, name in enumerate(header) if name) if wanted is None else int(wanted) - 1
     values = [cells[place] for _, cells in rows if len(cells) > place and cells != header]
-    if header[place] in values or any(readings(name) and not name.isdecimal() for name in header):
+    if recurs([first, *rows]) or any(readings(name) and not name.isdecimal() for name in header):
         raise file.error("this row looks like data, but a table needs a header that names its columns", line)
     if wanted is None:
         wordy = sum(len(value.split()) for value in values) > 3 * len(values)
@@ -141,7 +102,7 @@ def read_known_table(
     """A table that must have a model's columns. It reads no line ahead, so that it answers on a pipe."""
     head, lines = file.head(), file.lines()
     partial: tuple[Line, str] | None = None
-    for line in itertools.islice((line for line in lines if line[1].strip()), _LONGEST_TITLE):
+    for line in itertools.islice((line for line in lines if line[1].strip()), SAMPLE_LINES):
         separator = matching_header(line[1], names)
         if separator is None:
             continue
@@ -158,9 +119,8 @@ def read_known_table(
     label = column_named(label_column, first[1]) if label_column else None
     label = named_label(first[1], options) if label is None else label
     label = None if label in columns.values() else label
-    sample = leading_records(enumerate(head), separator)
-    decimal = options.decimal or decimal_mark(cell for _, cells in sample for cell in cells)
-    source = Source(file.path, separator, decimal, label_column)
+    below_title = itertools.dropwhile(lambda one: one[1] != line[1], enumerate(head))
+    source = Source.of(file.path, separator, leading_records(below_title, separator), label_column, options)
     yield from _examples(records(lines, separator, file.path), first, columns, label, source)
 
 

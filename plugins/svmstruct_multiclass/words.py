@@ -17,6 +17,7 @@ from svmstruct.blocks import (
     FeatureIndex,
     SparseRows,
     bounded,
+    check_types,
     import_extra,
     known_entries,
     offsets,
@@ -144,14 +145,13 @@ class TextFeatures:
 
     @classmethod
     def load(cls, saved: dict[str, Any]) -> TextFeatures:
+        check_types(saved, terms=list[str], normalize=bool, length_buckets=bool)
+        check_types(saved["analyser"], ngrams=int, stop_words=set[str], lemmas=str | None)
         parts: dict[str, Any] = {"analyser": Analyser(**saved["analyser"]), "terms": FeatureIndex(saved["terms"])}
         features = cls(**saved | parts)
         idf = features.idf
         sound = idf.dtype == np.float64 and idf.shape == (len(features.terms),) and bool(np.isfinite(idf).all())
-        sound = sound and features.values in _VALUES and isinstance(features.length_buckets, bool)
-        ngrams, stop_words, lemmas = vars(features.analyser).values()
-        sound = sound and type(ngrams) is int and isinstance(stop_words, set) and isinstance(lemmas, str | None)
-        if not sound or not 1 <= ngrams <= _LONGEST_NGRAM:
+        if not (sound and features.values in _VALUES and 1 <= features.analyser.ngrams <= _LONGEST_NGRAM):
             raise InputError("its text features are damaged")
         return features
 

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Options, UsageError
-from svmstruct.blocks import Array, FeatureIndex, NamedFeatures, SparseRows, offsets, user_function
+from svmstruct.blocks import Array, FeatureIndex, NamedFeatures, SparseRows, check_types, offsets, user_function
 from svmstruct_chain.inputs import NO_ROWS, Observed
 from svmstruct_chain.tagset import TagSet
-from svmstruct_tagger.columns import require_words_only
+from svmstruct_tagger.columns import CONLLU, require_words_only
 from svmstruct_tagger.sentences import Columns, Sentence
 from svmstruct_tagger.template_features import AFTER, TemplateFeatures
 from svmstruct_tagger.templates import Template, default_templates, load_templates, parse_templates, word_attribute
 from svmstruct_tagger.tokenizer import Tokenizer, find_tokenizer, split_line
-from svmstruct_tagger.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon
+from svmstruct_tagger.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon, warn_if_unused
 
 
 def as_sentence(x: Any, tokenizer: Tokenizer) -> Sentence:
@@ -84,6 +84,7 @@ class WordFeatures:
         self = cls(layout, templates, lexicon, Gazetteer.load(options.gazetteer), options)
         self.needs_extra = first.extra is not None
         sentences = [self.tokens(x) for x, _ in examples]
+        warn_if_unused(lexicon, self.gazetteer, [sentence.words for sentence in sentences])
         self.column_samples = [_commonest(one.columns[column] for one in sentences) for column in range(count - 1)]
         if options.tag_dictionary:
             self.dictionary = _tag_dictionary(sentences, [y for _, y in examples], tags, options.tag_dictionary)
@@ -176,6 +177,9 @@ class WordFeatures:
 
     @classmethod
     def load(cls, saved: dict[str, Any], tags: TagSet, options: Options) -> WordFeatures:
+        check_types(saved, layout=tuple[bool, int, tuple[int, ...], tuple[int, ...]], needs_extra=bool)
+        check_types(saved, lexicon=Lexicon, gazetteer=dict[str, list[str]])
+        check_types(saved, texts=list[str], dictionary=dict[str, list[int]], column_samples=list[set])
         layout = Columns(*saved["layout"])
         templates = parse_templates(enumerate(saved["templates"]), layout.inputs, bool(saved["lexicon"]))
         self = cls(layout, templates, saved["lexicon"], Gazetteer(saved["gazetteer"]), options)
@@ -185,6 +189,7 @@ class WordFeatures:
         self.column_samples = saved["column_samples"]
         sound = all(0 <= column < layout.width for column in layout.inputs + layout.tags) and bool(layout.tags)
         sound = sound and len(self.column_samples) == len(layout.inputs) - 1
+        sound = sound and (layout.width == len(CONLLU) or not layout.conllu)
         for features in (self.node, self.edge):
             numbers, texts = features.index.keys[:, 0], features.index.keys[:, 1:]
             # A template with fewer parts is padded with 0, even where there are no texts.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import logging
 import os
 import re
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from svmstruct import InputError
-from svmstruct.blocks import read_lines
+from svmstruct.blocks import read_lines, warn_of_lookalikes
 from svmstruct_tagger.columns import fields_of
 from svmstruct_tagger.tokenizer import default_tokenizer
 
@@ -20,23 +21,45 @@ Lexicon = dict[str, list[str]]
 
 
 def _entries(path: str) -> Iterable[tuple[int, str]]:
+    """The lines with content. If a spreadsheet wrote them, they are unquoted and get tabs between their fields."""
     entries = [(number, line) for number, line in read_lines(path) if line.strip() and not line.startswith("# ")]
-    if entries and all(re.search(r"\w[,;]", line) and "\t" not in line for _, line in entries):
-        log.warning("%s: commas and semicolons are read as part of the words; separate the fields with tabs", path)
-    return entries
+    lines = [line.strip() for _, line in entries]
+    # A name such as "Washington, D.C." has a space after its comma, unlike a spreadsheet's row.
+    unspaced = "" if path.lower().endswith(".csv") else r"\S"
+    marks = (mark for mark in ";," if all(re.search(f".{mark}{unspaced}", line) for line in lines))
+    separator = "\t" if any("\t" in line for line in lines) else next(marks, "\t")
+    if separator == "\t" and not all(re.fullmatch('".+"', line) for line in lines):
+        return entries
+    rows = (cells for line in lines for cells in csv.reader([line], delimiter=separator, skipinitialspace=True))
+    try:
+        return [(number, "\t".join(cells)) for (number, _), cells in zip(entries, rows, strict=True)]
+    except csv.Error as error:
+        raise InputError(str(error), path) from None
 
 
 def load_lexicon(source: Any) -> Lexicon:
     """From a file with a word and its tags on each line, or from a mapping of words to tags."""
     found: dict[str, set[str]] = {}
     if isinstance(source, Mapping):
-        found = {word: {tags} if isinstance(tags, str) else set(map(str, tags)) for word, tags in source.items()}
+        found = {str(word): {tags} if isinstance(tags, str) else set(map(str, tags)) for word, tags in source.items()}
     for number, line in _entries(source) if isinstance(source, str) else ():
         word, *tags = fields_of(line)
         if not tags:
             raise InputError(f"the word {word!r} has no tag", source, number)
         found.setdefault(word, set()).update(" ".join(tags).split())
+    warn_of_lookalikes(sorted(set().union(*found.values())), "tags in the lexicon")
     return {word: sorted(tags) for word, tags in found.items()}
+
+
+def warn_if_unused(lexicon: Lexicon, gazetteer: Gazetteer, sentences: Sequence[Sequence[str]]) -> None:
+    """A list that never matches has no effect, which mostly means that its columns are the wrong way round."""
+    if lexicon and not any(listed_tags(lexicon, word) for words in sentences for word in words):
+        log.warning(
+            "the training data has no word of the lexicon, such as %.40r; words come first", next(iter(lexicon))
+        )
+    if gazetteer.names and not any(any(gazetteer.features(words)) for words in sentences):
+        example = next(iter(gazetteer.names))
+        log.warning("the training data has no name of the gazetteer, such as %.40r; names come first", example)
 
 
 def listed_tags(lexicon: Lexicon, word: str) -> list[str]:
@@ -55,7 +78,9 @@ class Gazetteer:
         """From files, separated by commas, of `name` or `name<TAB>kind` lines; or from a mapping of kinds to names."""
         pairs: list[tuple[str, str]] = []
         if isinstance(source, Mapping):
-            pairs = [(unicodedata.normalize("NFC", name), kind) for kind, names in source.items() for name in names]
+            pairs = [
+                (unicodedata.normalize("NFC", name), str(kind)) for kind, names in source.items() for name in names
+            ]
         elif source is not None:
             paths = (
                 [source] if os.path.exists(str(source)) else source.split(",") if isinstance(source, str) else source

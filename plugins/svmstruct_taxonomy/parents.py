@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from svmstruct import InputError
-from svmstruct.blocks import read_lines
+from svmstruct.blocks import read_lines, warn_of_lookalikes
 from svmstruct_multiclass.cells import SEPARATORS, records
 from svmstruct_multiclass.inputs import one_line
 
@@ -17,7 +17,9 @@ Edge = tuple[int | None, str, str | None]
 def load_parents(source: Any) -> Parents:
     """The parent of every node, or None at the top, from a file or a mapping of children to parents."""
     if isinstance(source, str):
-        return _tree(_read_edges(source), source)
+        parents = _tree(_read_edges(source), source)
+        warn_of_lookalikes(parents, f"nodes in {source}")
+        return parents
     if not isinstance(source, Mapping):
         raise InputError(f"parents must be a file or a mapping of children to parents, not {source!r:.60}")
     return _tree((None, one_line(child), None if up is None else one_line(up)) for child, up in source.items())
@@ -29,17 +31,18 @@ def _read_edges(path: str) -> Iterator[Edge]:
     if separator == " ":
         lines = [(number, " ".join(line.split())) for number, line in lines]
     rows = list(records(lines, separator, path))
-    header = [cell.lower() for cell in rows[0][1][:2]] if rows else []
+    header = [cell.lower() for cell in rows[0][1]] if rows else []
     if "parent" in header:
         rows = rows[1:]
     if not rows:
         raise InputError("the parent table is empty", path)
+    up = header.index("parent") if "parent" in header else 1
+    down = header.index("child") if "parent" in header and "child" in header else int(up == 0)
+    width = max(len(header) if "parent" in header else 0, 2)
     for line, cells in rows:
-        if any(cells[2:]):
+        if any(cells[width:]):
             raise InputError(f"expected a child and its parent, found {len(cells)} cells", path, line)
-        child, parent = [*cells, ""][:2]
-        if header[0] == "parent":
-            child, parent = parent, child
+        child, parent = ([*cells, *[""] * width][place] for place in (down, up))
         if not child:
             raise InputError(f"the child of {parent!r} is missing", path, line)
         yield line, one_line(child), one_line(parent) or None

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
@@ -15,6 +17,7 @@ from svmstruct.blocks.features import FeatureIndex
 from svmstruct.errors import InputError
 from svmstruct.scoring import Scorer, Table
 
+log = logging.getLogger("svmstruct")
 MAX_LABELS = 1_000_000
 _LARGEST_CONFUSION_TABLE = 30
 _WHOLE_NUMBER = re.compile(r"([+-]?)(0|[1-9][0-9]{0,17})(\.0*)?")
@@ -39,6 +42,18 @@ def spelling_of(known: Iterable[object]) -> Callable[[str], str]:
     for label in sorted(exact):
         spell(label)
     return lambda label: label if label in exact else spell(label)
+
+
+def warn_of_lookalikes(names: Iterable[Any], what: str) -> None:
+    """Names such as `red` and `Red.` are mostly slips. Single letters are not, as in recognising characters."""
+    first_spelling: dict[str, str] = {}
+    for name in map(str, names):
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if len(key) > 1 and first_spelling.setdefault(key, name) != name:
+            log.warning(
+                "%.60r and %.60r are two %s; if they are one, spell them alike", first_spelling[key], name, what
+            )
+            return
 
 
 class Labels(FeatureIndex):

@@ -1,0 +1,120 @@
+"""Finding a table's separator, its header below any title, and its columns by name."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from svmstruct import InputError, Options
+from svmstruct_multiclass.cells import MISSING, SEPARATORS, Line, Record, leading_records, readings
+
+LABEL_NAMES = ("label", "class", "target", "klasse")
+SAMPLE_LINES = 200
+
+
+def column_named(name: str, header: Sequence[str]) -> int | None:
+    """Case and spacing count only where they tell two columns apart."""
+    name = unicodedata.normalize("NFC", name)
+    if name in header:
+        return header.index(name)
+    matches = [place for place, other in enumerate(header) if other.casefold().split() == name.casefold().split()]
+    return matches[0] if len(matches) == 1 else None
+
+
+def named_label(header: Sequence[str], options: Options) -> int | None:
+    """The column that --label-column names, or else one with a usual name for labels."""
+    names = LABEL_NAMES if options.label_column is None else [options.label_column]
+    return next((place for name in names if (place := column_named(name, header)) is not None), None)
+
+
+def matching_header(line: str, names: Sequence[str]) -> str | None:
+    """The separator under which the line holds most of these column names, if it holds any."""
+    counts = {
+        separator: sum(column_named(name, cells) is not None for name in names)
+        for separator in SEPARATORS
+        for _, cells in leading_records([(0, line)], separator)
+    }
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def columns_below(rows: Sequence[Record]) -> list[list[str]]:
+    """The filled cells under each cell of the first row, without repeats of that row."""
+    first, others = rows[0][1], [cells for _, cells in rows[1:] if cells != rows[0][1]]
+    return [[cells[place] for cells in others if len(cells) > place and cells[place]] for place in range(len(first))]
+
+
+def recurs(rows: Sequence[Record]) -> bool:
+    """Whether a cell of the first row comes again in its column, as values do and names do not."""
+    return any(map(list.__contains__, columns_below(rows), rows[0][1]))
+
+
+def stands_above_numbers(rows: Sequence[Record]) -> bool:
+    """Whether the first row has a word where the others have numbers."""
+    below = ([cell for cell in column if cell.lower() not in MISSING] for column in columns_below(rows))
+    return any(
+        name.lower() not in MISSING and not readings(name) and column and all(map(readings, column))
+        for name, column in zip(rows[0][1], below, strict=True)
+    )
+
+
+def _may_be_data(rows: Sequence[Record]) -> bool:
+    return any(map(readings, rows[0][1])) or recurs(rows)
+
+
+def find_separator(lines: Sequence[Line], options: Options) -> tuple[str, int] | None:
+    """The separator that splits the lines most evenly, and the usual number of cells."""
+    best, found, below_notes = 0.0, None, None
+    for separator in SEPARATORS:
+        rows = leading_records(lines, separator)
+        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        if not widths or (separator == "\t" and all(cells[0].endswith((",", ";")) for _, cells in rows)):
+            continue
+        width, count = widths.most_common(1)[0]
+        if separator == "\t" and 2 * widths.total() > len(rows):
+            return separator, width
+        if below_notes is None and _ends_in_table(rows, options):
+            below_notes = separator, len(rows[-1][1])
+        if 2 * widths.total() >= len(rows) and count / len(rows) > best:
+            best, found = count / len(rows), (separator, width)
+    return below_notes or found
+
+
+def _ends_in_table(rows: Sequence[Record], options: Options) -> bool:
+    """Notes can outnumber the rows of a short table, whose header then has to vouch for it."""
+    width = len(rows[-1][1])
+    start = max((k + 1 for k, (_, cells) in enumerate(rows) if len(cells) != width), default=0)
+    tail = rows[start:]
+    if width < 2 or not 3 <= len(tail) <= start:
+        return False
+    tables = (tail[k:] for k in range(len(tail) - 2) if not _may_be_data(tail[k:]))
+    return any(named_label(table[0][1], options) is not None or stands_above_numbers(table) for table in tables)
+
+
+def prose_lines(lines: Sequence[Line], separator: str) -> set[int]:
+    """The lines that have a space after each separator, as sentences do, in a table whose rows do not."""
+    spaced = {number: not re.search(f"{separator}[^ ]", line) for number, line in lines if separator in line}
+    return set() if separator == "\t" or all([*spaced.values()][-2:]) else set(filter(spaced.get, spaced))
+
+
+def find_header(rows: Sequence[Record], width: int, options: Options, prose: set[int]) -> int:
+    """The place of the header. A title may hold separators too; it is passed over only for a row that is no data."""
+    filled = [k for k, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1]
+    filled = [k for k in filled if len(rows[k][1]) == width or not rows[k][1][0].startswith("#")]
+    full = [k for k in filled if 2 * sum(map(bool, rows[k][1])) > width <= len(rows[k][1])]
+    if not full:
+        return filled[0] if filled else 0
+    first, rival = full[0], next((k for k in full[1:] if rows[k][0] not in prose), None)
+    if rival is not None and not _may_be_data(rows[rival:]) and rows[rival][1] != rows[first][1]:
+        is_unlike_rows = rows[first][0] in prose or any(rows[first][1][width:])
+        names_label = named_label(rows[rival][1], options) is not None
+        has_label = named_label(rows[first][1], options) is not None
+        is_chosen = names_label and not has_label and options.label_column is not None
+        evidence = is_unlike_rows + names_label + is_chosen + stands_above_numbers(rows[rival:])
+        if evidence > 1 and (names_label or not has_label):
+            return rival
+        if (is_unlike_rows or names_label) and not has_label and (options.label_column or "1").isdecimal():
+            cause = f"this may be the header, or a title above line {rows[rival][0]}; give --label-column NAME"
+            raise InputError(cause, line=rows[first][0])
+    return filled[0] if _may_be_data(rows[first:]) else first
