@@ -9,7 +9,6 @@ import io
 import json
 import os
 import sys
-import traceback
 import zipfile
 from collections import Counter, OrderedDict, defaultdict
 
@@ -180,20 +179,8 @@ def try_altered(name, folder, random):
         header["arrays"][number] = {"dtype": array.dtype.str, "shape": array.shape}
     else:
         alter_json(header if part == "header" else content, random)
-    try:
+    with result_or_message():
         use(repacked(folder / "altered.model", header, content, stored), CASES[name].sample)
-    except svmstruct.Error as error:
-        # Python code may trip over a value of the wrong type, but a kernel would read beyond its array.
-        cause = error.__cause__
-        if isinstance(cause, IndexError) and ("out of bounds" in str(cause) and in_kernel(cause)):
-            raise
-
-
-def in_kernel(error):
-    """Uncompiled, a kernel has a frame of its own; compiled, its message has no numbers."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    function = frame.f_globals.get(frame.f_code.co_name)
-    return str(error) == "index is out of bounds" or ("kernel" in frame.f_globals and function is not None)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -229,6 +216,10 @@ class TestDamage:
         ("ner", '"PER"', "[]"),
         ("pcfg", '"max_length": null', '"max_length": "x"'),
         ("pcfg", '"VP"', "7"),
+        ("multiclass-table", '"label", ","', '7, ","'),
+        ("multiclass-text", '"serves"', "7"),
+        ("ner", '["city"]', "7"),
+        ("tagger", "[false, 3,", "[true, 3,"),
     ],
 )
 def test_a_value_of_the_wrong_type_is_found_on_opening(name, old, new, tmp_path):

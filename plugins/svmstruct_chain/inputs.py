@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from svmstruct import InputError, Options
-from svmstruct.blocks import Encoder, SparseRows, TextFile, fit_vectors, load_vectors, read_svmlight
+from svmstruct.blocks import Encoder, SparseRows, TextFile, check_types, fit_vectors, load_vectors, read_svmlight
 from svmstruct_kernels import load_map, with_kernel
 
 log = logging.getLogger("svmstruct")
@@ -71,6 +71,7 @@ class Vectors:
 
     @classmethod
     def load(cls, saved: Mapping[str, Any], options: Options) -> Vectors:
+        check_types(saved, on_edges=bool)
         return cls(load_map(saved["encoder"], load_vectors, options), saved["on_edges"])
 
     @property

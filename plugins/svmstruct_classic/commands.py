@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Model, UsageError
-from svmstruct.blocks import atomic_write, bounded, check_outputs, guarded
+from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded
 from svmstruct_chain.losses import TagLoss
 from svmstruct_classic import export, model_text, models, structures, training
 from svmstruct_classic.flags import CLASSIFY, CLASSIFY_FILES, LEARN, LEARN_FILES, CommandLine, Program, flag
@@ -39,11 +39,8 @@ def _command(program: Program, run: Callable[[CommandLine], None]) -> Callable[.
         training.quieten(line)
         *inputs, output = line.files
         check_outputs([output, line.values.get("-a")], inputs)
-        try:
+        with blaming(inputs[0]):
             run(line)
-        except InputError as error:
-            error.path = error.path or inputs[0]
-            raise
 
     return lambda argv=None: guarded(lambda: work(sys.argv[1:] if argv is None else argv))
 

@@ -19,14 +19,12 @@ def convert(argv: Sequence[str]) -> None:
     check_outputs([arguments.converted], [arguments.model])
 
     # Imported here so that listing the commands stays quick.
+    from svmstruct.blocks import blaming
     from svmstruct_classic import export, model_text
 
     model = svmstruct.load(arguments.model)
     if model_text.is_classic(arguments.model):
         model.save(arguments.converted)
         return
-    try:
+    with blaming(arguments.model):
         model_text.write(arguments.converted, *export.from_model(model))
-    except svmstruct.InputError as error:
-        error.path = error.path or arguments.model
-        raise

@@ -73,8 +73,9 @@ class Objective:
         self._save_optimiser = save
         with self.training.resuming() as saved:
             if saved is not None:
-                best = _Best(*saved["best"])
-                self._best = best._replace(w=np.reshape(best.w, self.training.size))
+                rank, w, value, norm, since = saved["best"]
+                w = np.array(w, np.float64).reshape(self.training.size)
+                self._best = _Best(float(rank), w, float(value), float(norm), int(since))
                 self._values, self._best_development = list(map(float, saved["values"])), dict(saved["development"])
                 restore(saved["optimiser"])
                 point = self.at(np.array(saved["w"], np.float64).reshape(self.training.size))

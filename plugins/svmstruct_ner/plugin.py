@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
-from svmstruct.blocks import bounded
+from svmstruct.blocks import bounded, check_types
 from svmstruct_chain.answers import Answer
 from svmstruct_chain.chains import Chains
 from svmstruct_chain.losses import TagLoss
@@ -68,11 +68,8 @@ class Ner(Tagger):
         return tags
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
-        scheme = Scheme(*saved["scheme"])
-        texts = [*saved["types"], *scheme]
-        if not all(isinstance(text, str) for text in texts):
-            raise InputError("its scheme or its types of entities are not text")
-        return EntityTags(scheme, saved["inner"], saved["types"])
+        check_types(saved, scheme=tuple[str, str], types=list[str])
+        return EntityTags(Scheme(*saved["scheme"]), saved["inner"], saved["types"])
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         return EntityLoss(options.loss, tags, Fraction(options.recall_weight or 1).limit_denominator(10))

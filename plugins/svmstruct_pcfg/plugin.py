@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PairTable, bounded, line_up
+from svmstruct.blocks import Array, Example, PairTable, bounded, check_types, line_up
 from svmstruct_pcfg import probabilities
 from svmstruct_pcfg.evalb import Evalb
 from svmstruct_pcfg.grammar import Grammar
@@ -110,6 +110,7 @@ class Pcfg:
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Parser:
+        check_types(saved, lexicon=list[str] | None, root=tuple[str, str])
         grammar = Grammar.load(saved["grammar"])
         lexicon = None if saved["lexicon"] is None else Lexicon(saved["lexicon"])
         words = PairTable.load(saved["words"], len(grammar.rules), len(lexicon or ()), len(grammar.tags))
@@ -117,9 +118,8 @@ class Pcfg:
             raise InputError("its lexical rules or its loss are unknown")
         spans = None if saved["spans"] is None else SpanFeatures(**saved["spans"])
         span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
-        label, spelling = map(str, saved["root"])
         limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
-        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], (label, spelling), limit)
+        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], saved["root"], limit)
 
     @hookimpl
     def default_c(self, state: Parser) -> float:

@@ -51,7 +51,12 @@ class Tagger(Chain):
                 is_code=True,
             ),
             Option(
-                "tokenizer", path_or_value, None, f"for plain text: default, whitespace or {code}", stage="classify"
+                "tokenizer",
+                path_or_value,
+                None,
+                f"for plain text: default, whitespace or {code}",
+                stage="classify",
+                is_code=True,
             ),
             Option("min_count", bounded(int, 1), 1, "keep only template features seen this often", metavar="N"),
             Option(

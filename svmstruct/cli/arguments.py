@@ -71,14 +71,11 @@ class Parser(argparse.ArgumentParser):
         values = {name: getattr(arguments, f"option.{name}") for name in self._declared}
         arguments.options = {name: value for name, value in values.items() if value is not None}
         named = [value for name, value in arguments.options.items() if self._declared[name].names_input]
-        named += [value.rpartition(":")[0] if ".py:" in value else value for value in _code(arguments.options)]
+        code = [value for name, value in arguments.options.items() if self._declared[name].is_code]
+        named += [value.rpartition(":")[0] if ".py:" in value else value for value in code]
         named += [spec for spec in getattr(arguments, "plugin", ()) if spec.endswith(".py")]
         arguments.inputs = [path for value in named for path in [value, *value.split(",")] if os.path.exists(path)]
         return arguments
-
-
-def _code(options: dict[str, Any]) -> list[str]:
-    return [value for value in options.values() if isinstance(value, str) and re.search(r"\.py(:\w+)?$", value)]
 
 
 def values_of(flag: str, argv: Sequence[str]) -> list[str]:

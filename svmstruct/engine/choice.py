@@ -46,7 +46,9 @@ class ChosenSolver:
         return self.name, int(self._joint.iterations), bool(self._joint.struggled), self._joint.failed, self._rescuing
 
     def restore(self, saved: tuple[str, int, bool, bool, bool]) -> None:
-        name, self._joint.iterations, self._joint.struggled, self._joint.failed, self._rescuing = saved
+        name, iterations, *flags = saved
+        self._joint.iterations = int(iterations)
+        self._joint.struggled, self._joint.failed, self._rescuing = map(bool, flags)
         self._current = self._joint if name == self._joint.name else self._block
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:

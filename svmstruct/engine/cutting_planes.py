@@ -20,7 +20,7 @@ from svmstruct.engine.row_kernels import squared_norm
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import WorkingSets
-from svmstruct.errors import TrainingError
+from svmstruct.errors import InputError, TrainingError
 from svmstruct.storage.archive import pack_weights, unpack_weights
 from svmstruct.training.context import Training
 from svmstruct.training.learner import Fit
@@ -83,10 +83,17 @@ class CuttingPlanes:
         return {"loop": loop, "sets": self._sets.save(), "solver": self._solver.save(), "calls": self._separator.calls}
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        self._state = _State(**saved["loop"] | {"w": self._training.pad(unpack_weights(saved["loop"]["w"]))})
-        self._sets.restore(saved["sets"], self._training.size)
+        loop, size = saved["loop"], self._training.size
+        kinds = {name: type(value) for name, value in vars(self._state).items() if isinstance(value, int | float)}
+        w, best_w, slacks = self._training.pad(unpack_weights(loop["w"])), loop["best_w"], loop["best_slacks"]
+        if len(w) != size or (best_w is not None and len(unpack_weights(best_w)) > size) or int(loop["iteration"]) < 0:
+            raise InputError("its weights or its count of passes do not fit this run")
+        slacks = None if best_w is None else np.asarray(slacks, np.float64).reshape(len(self._costs))
+        scalars: dict[str, Any] = {name: kind(loop[name]) for name, kind in kinds.items()}
+        self._state = _State(w, best_w=best_w, best_slacks=slacks, **scalars)
+        self._sets.restore(saved["sets"], size)
         self._solver.restore(saved["solver"])
-        self._separator.calls = saved["calls"]
+        self._separator.calls = int(saved["calls"])
 
     def _start_near(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
