@@ -120,6 +120,8 @@ class Session:
 def _unfinished(summary: Summary) -> str:
     message = f"training did not converge: it was ended by {summary.get('stopped_by') or 'a limit'}"
     bound = summary.get("gap_bound") if summary.gap is None else summary.gap
+    if bound == 0:
+        return f"{message}; the gap is lost in rounding, so the distance to the optimum is unknown"
     if bound is not None:
         return f"{message}; the objective {summary.primal:.6g} is at most {bound:.3g} above the optimum"
     return f"{message}; the distance to the optimum is unknown"

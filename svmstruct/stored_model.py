@@ -40,6 +40,8 @@ class StoredModel:
         self._header, self._content = form
         with archive.reading(path, "model"):
             stored = [(str(one["name"]), one["installed"], one["sha256"]) for one in self._header["plugins"]]
+            if not stored:
+                raise InputError("it names no plugin")
         self.hooks = Hooks(self._find_plugins(stored, given))
         predictor(self.hooks)
 

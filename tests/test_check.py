@@ -55,6 +55,7 @@ FAULTS = {
     "ignores the loss": ("most_violated", " + (1 - np.eye(3)[y])", ""),
     "flips the loss": ("most_violated", "scores + (1", "scores - (1"),
     "greedy": ("predict", "decode(*tables(w, x))", "tables(w, x)[0].argmax(axis=1).tolist()"),
+    "adds its score": ("predict", "return decode(*tables(w, x))", "return 1.5, decode(*tables(w, x))"),
     "omits a feature": ("psi", '    names += [("step", a, b) for a, b in zip(y, y[1:])]\n', ""),
     "loss of the truth": ("loss", "return sum(a != b", "return 1 + sum(a != b"),
     "changes x": ("predict", "    return decode(*tables(w, x))", "    x.reverse()\n    return decode(*tables(w, x))"),

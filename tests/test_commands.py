@@ -60,6 +60,19 @@ def test_bad_test_data_or_model_leaves_the_old_predictions(cli, write, tmp_path)
     assert out.read_text() == "old"
 
 
+def test_a_model_does_not_replace_other_examples(cli, write):
+    write("train", "a 1:1\nb 2:1\n"), (test := write("test", "a 1:2\n"))
+    for outputs in (["test"], ["model", "--checkpoint", "test"]):
+        refused = cli("learn", "--plugin", "multiclass", "train", *outputs, status=1)
+        assert "test: this output would overwrite a file of examples" in refused.message
+    assert test.read_text() == "a 1:2\n"
+
+
+def test_a_model_of_vectors_says_that_it_takes_no_table(cli, write):
+    cli("learn", "--plugin", "multiclass", "--qp", "block", write("train", "a 1:1\nb 2:1\n"), "model")
+    assert "trained on vectors" in cli("classify", write("new", "x,label\n1,a\n"), "model", status=1).message
+
+
 def test_predictions_must_line_up(cli, write):
     assert (
         "no prediction for token 2" in cli("evaluate", "--plugin", "chain", TEST, write("out", "sun\n"), status=1).err

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import svmstruct
-from kept_models import CASES, MODELS, SAMPLES, open_model, train
+from kept_models import CASES, CHECKPOINTS, MODELS, SAMPLES, open_model, train
 from svmstruct import InputError, PluginError
 from svmstruct.storage import archive
 
@@ -120,8 +120,8 @@ def try_bytes(name, folder, random):
         use(folder / "bytes.model", CASES[name].sample)
 
 
-def unpacked(name):
-    with zipfile.ZipFile(MODELS / f"{name}.model") as file:
+def unpacked(name, kind="model"):
+    with zipfile.ZipFile(MODELS / f"{name}.{kind}") as file:
         header, content = (json.loads(file.read(f"{part}.json")) for part in ("header", "content"))
         stored = [np.load(io.BytesIO(file.read(f"arrays/{k}.npy"))) for k in range(len(header["arrays"]))]
     return header, content, stored
@@ -170,8 +170,8 @@ def altered_array(array, random):
     return array
 
 
-def try_altered(name, folder, random):
-    header, content, stored = unpacked(name)
+def altered(name, kind, folder, random):
+    header, content, stored = unpacked(name, kind)
     part = random.choice(["header", "content", "content", "arrays"])
     if part == "arrays":
         number = random.randrange(len(stored))
@@ -179,8 +179,18 @@ def try_altered(name, folder, random):
         header["arrays"][number] = {"dtype": array.dtype.str, "shape": array.shape}
     else:
         alter_json(header if part == "header" else content, random)
+    return repacked(folder / f"altered.{kind}", header, content, stored)
+
+
+def try_altered(name, folder, random):
     with result_or_message():
-        use(repacked(folder / "altered.model", header, content, stored), CASES[name].sample)
+        use(altered(name, "model", folder, random), CASES[name].sample)
+
+
+def try_checkpoint(name, folder, random):
+    path = altered(name, "checkpoint", folder, random)
+    with result_or_message():
+        train(name, checkpoint=path, resume=True, max_passes=4, jobs=1, **CHECKPOINTS[name])
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -204,6 +214,11 @@ class TestDamage:
     def test_a_valid_zip_with_altered_parts(self, name, folder, random):
         try_altered(name, folder, random)
 
+    @pytest.mark.parametrize("name", CHECKPOINTS)
+    @given(random=chance)
+    def test_a_checkpoint_with_altered_parts(self, name, folder, random):
+        try_checkpoint(name, folder, random)
+
 
 @pytest.mark.parametrize(
     ("name", "old", "new"),
@@ -219,6 +234,9 @@ class TestDamage:
         ("multiclass-table", '"label", ","', '7, ","'),
         ("multiclass-text", '"serves"', "7"),
         ("ner", '["city"]', "7"),
+        ("ner", '"recall_weight": null', '"recall_weight": 1e30'),
+        ("chain", '"beam": null', f'"beam": {2**70}'),
+        ("chain", '[{"name": "chain", "installed": true, "sha256": null}]', "[]"),
         ("tagger", "[false, 3,", "[true, 3,"),
     ],
 )

@@ -23,6 +23,7 @@ from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
 from svmstruct_kernels import KernelMap
 
 log = logging.getLogger("svmstruct")
+_BEAM = bounded(int, 0, 1_000_000)
 MAX_ORDER = 8
 EXACT_ARCS = 500_000
 DEFAULT_BEAM = 12
@@ -45,7 +46,7 @@ class Chain:
             PAIRS_OPTION,
             Option(
                 "beam",
-                bounded(int, 0),
+                _BEAM,
                 stage="both",
                 metavar="N",
                 help="search only the N most promising tags per token, which is inexact, or all for 0 "
@@ -258,7 +259,7 @@ class Chain:
 
 def _beam(shape: Shape, options: Options) -> int:
     if options.beam is not None:
-        return bounded(int, 0)(options.beam)
+        return _BEAM(options.beam)
     steps = max(shape.order, 1) + 1
     if shape.tags**steps <= (EXACT_ARCS if shape.order else MAX_ARCS):
         return 0

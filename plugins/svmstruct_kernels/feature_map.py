@@ -131,7 +131,11 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
     if saved["kind"] != "kernel":
         return load_base(saved)
     base, landmarks, projection = load_base(saved["base"]), SparseRows(*saved["landmarks"]), saved["projection"]
-    starts, indices, _ = landmarks.arrays
+    starts, indices, values = landmarks.arrays
+    if any(
+        array.dtype != np.float64 or not np.isfinite(array).all() for array in (values, projection) if array is not None
+    ):
+        raise InputError("its kernel's vectors are not finite numbers")
     sound = (
         starts[0] == 0 and starts[-1] == len(indices) and (np.diff(starts) >= 0).all() and saved["kernel"][0] in NAMES
     )

@@ -10,9 +10,11 @@ from svmstruct import InputError, Option, Options
 from svmstruct.blocks import (
     Encoder,
     Example,
+    Labels,
     SparseRows,
     TextFile,
     fit_vectors,
+    guess_format,
     load_vectors,
     read_svmlight,
     spelling_of,
@@ -65,6 +67,8 @@ def read(path: str, options: Options, encoder: Encoder | None, labels: Sequence[
         chosen = prediction_format(file, options, model, names) if model else "svmlight"
 
     if chosen == "svmlight":
+        if not training and not options.format and guess_format(file.head()) in ("table", "labelled-text"):
+            raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
         yield from _read_vectors(file, names, training)
         return
     if chosen == "folder":
@@ -83,11 +87,21 @@ def read(path: str, options: Options, encoder: Encoder | None, labels: Sequence[
 
 
 def _read_vectors(file: TextFile, labels: Sequence[str], training: bool) -> Iterator[Example]:
-    for block in read_svmlight(file, labels):
-        if training and None in block.labels:
-            raise file.error("the line has no label", int(block.line_numbers[block.labels.index(None)]))
+    blocks = read_svmlight(file, labels)
+    # Blocks are compact, so a training file is checked whole before its examples take their memory.
+    for block in list(_labelled(blocks, file)) if training else blocks:
         for row, label in enumerate(block.labels):
             yield block.rows.slice(row, row + 1), label
+
+
+def _labelled(blocks: Iterator[Any], file: TextFile) -> Iterator[Any]:
+    seen: set[str | None] = set()
+    for block in blocks:
+        seen.update(block.labels)
+        if None in seen:
+            raise file.error("the line has no label", int(block.line_numbers[block.labels.index(None)]))
+        Labels.check_count(len(seen), "class label")
+        yield block
 
 
 def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRows]:

@@ -127,7 +127,7 @@ class Multiclass:
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
-        check_types(saved, labels=list, nodes=list)
+        check_types(saved, labels=list, nodes=list[str | int | float])
         encoder, nodes = load_map(saved["encoder"], inputs.load_encoder, options), saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         labels = Labels.load(saved["labels"])

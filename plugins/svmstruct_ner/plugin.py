@@ -21,6 +21,7 @@ from svmstruct_ner.tagset import INNER_SCHEMES, EntityLoss, EntityTags
 from svmstruct_tagger.plugin import Tagger
 
 log = logging.getLogger("svmstruct")
+_RECALL_WEIGHT = bounded(float, 0.1, 10)
 
 
 class Ner(Tagger):
@@ -37,7 +38,7 @@ class Ner(Tagger):
             Option("inner_scheme", str, "bioes", "the scheme to train in", tuple(INNER_SCHEMES)),
             Option(
                 "recall_weight",
-                bounded(float, 0.1, 10),
+                _RECALL_WEIGHT,
                 metavar="R",
                 help="the cost of a missed entity's token, where other errors cost 1; above 1 favours recall",
             ),
@@ -72,7 +73,9 @@ class Ner(Tagger):
         return EntityTags(Scheme(*saved["scheme"]), saved["inner"], saved["types"])
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
-        return EntityLoss(options.loss, tags, Fraction(options.recall_weight or 1).limit_denominator(10))
+        return EntityLoss(
+            options.loss, tags, Fraction(_RECALL_WEIGHT(options.recall_weight or 1)).limit_denominator(10)
+        )
 
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
         if options.output == "tags":

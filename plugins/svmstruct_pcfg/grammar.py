@@ -151,7 +151,10 @@ class Grammar:
     @classmethod
     def load(cls, saved: dict[str, Any]) -> Grammar:
         symbols, rules, chains = (map(tuple, saved[name]) for name in ("symbols", "rules", "chains"))
-        return cls(symbols, rules, chains)
+        grammar = cls(symbols, rules, chains)
+        if not grammar.chains:
+            raise InputError("its grammar is empty")
+        return grammar
 
 
 def _table(entries: Sequence[tuple[int, int, int]], keys: int) -> tuple[Array, Array]:

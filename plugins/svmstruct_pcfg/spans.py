@@ -36,7 +36,7 @@ class SpanFeatures:
     """Only the features of training's brackets exist. With plain words as input, suffixes stand in for tags."""
 
     def __init__(self, texts: Sequence[str], keys: Array, sees_tags: bool) -> None:
-        self.texts, self.index, self.sees_tags = FeatureIndex(texts), TupleIndex(keys), sees_tags
+        self.texts, self.index, self.sees_tags = FeatureIndex(texts), TupleIndex(keys), bool(sees_tags)
         if keys.shape[1] != _WIDTH:
             raise InputError("its span features do not fit their templates")
         if len(keys) and not self._can_name(keys):

@@ -67,14 +67,19 @@ class Labels(FeatureIndex):
     @classmethod
     def fit(cls, labels: Iterable[Any], what: str = "label", limit: int = MAX_LABELS) -> Labels:
         try:
-            distinct = sorted(map(plain_label, set(labels)), key=_natural_order)
+            found = set(labels)
+            cls.check_count(len(found), what, limit)
+            distinct = sorted(map(plain_label, found), key=_natural_order)
         except TypeError as error:
             raise InputError(f"a {what} must be a string or a number ({error})") from None
         if len(distinct) < 2:
             raise InputError(f"training needs at least two different {what}s, but found only {distinct}")
-        if len(distinct) > limit:
-            raise InputError(f"there are {len(distinct):,} different {what}s, above the limit of {limit:,}")
         return cls(distinct)
+
+    @staticmethod
+    def check_count(count: int, what: str = "label", limit: int = MAX_LABELS) -> None:
+        if count > limit:
+            raise InputError(f"there are at least {count:,} different {what}s, above the limit of {limit:,}")
 
 
 def _natural_order(label: Any) -> tuple[float, str]:

@@ -9,7 +9,7 @@ from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
 from svmstruct.learning import learn_with
 from svmstruct.run import Run
-from svmstruct.storage.files import check_outputs
+from svmstruct.storage.files import check_outputs, refuse_data
 
 
 def _file(path: str) -> str:
@@ -48,6 +48,7 @@ def main(argv: Sequence[str]) -> None:
     arguments = parser.parse(argv, run.refuse_foreign)
     outputs = [arguments.model, arguments.plot, arguments.options.get("checkpoint")]
     check_outputs(outputs, [arguments.train, *arguments.inputs])
+    refuse_data([arguments.model, arguments.options.get("checkpoint")])
     plot = Plot(arguments.plot) if arguments.plot else None
     with results_only(arguments.json):
         with showing_progress() as callback:

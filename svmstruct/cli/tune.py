@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from svmstruct.cli.console import results_only, show_json, show_table
 from svmstruct.cli.learn import training_parser
 from svmstruct.scoring import Table
-from svmstruct.storage.files import check_outputs
+from svmstruct.storage.files import check_outputs, refuse_data
 from svmstruct.tuning import tune_with
 
 
@@ -30,6 +30,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--metric", metavar="NAME", help="what to optimise (default: f1, else accuracy, else loss)")
     arguments = parser.parse(argv, run.refuse_foreign)
     check_outputs([arguments.model], [arguments.train, arguments.dev, *arguments.inputs])
+    refuse_data([arguments.model])
     entries = (entry.rpartition("=") for entry in arguments.grid)
     grid = {name or "C": values.split(",") for name, _, values in entries}
     with results_only(arguments.json):

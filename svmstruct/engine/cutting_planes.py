@@ -86,8 +86,9 @@ class CuttingPlanes:
         loop, size = saved["loop"], self._training.size
         kinds = {name: type(value) for name, value in vars(self._state).items() if isinstance(value, int | float)}
         w, best_w, slacks = self._training.pad(unpack_weights(loop["w"])), loop["best_w"], loop["best_slacks"]
-        if len(w) != size or (best_w is not None and len(unpack_weights(best_w)) > size) or int(loop["iteration"]) < 0:
-            raise InputError("its weights or its count of passes do not fit this run")
+        fits = len(w) == size and (best_w is None or len(unpack_weights(best_w)) <= size)
+        if not (fits and loop["iteration"] >= 0 and 0 < loop["tightness"] <= 1):
+            raise InputError("its state does not fit this run")
         slacks = None if best_w is None else np.asarray(slacks, np.float64).reshape(len(self._costs))
         scalars: dict[str, Any] = {name: kind(loop[name]) for name, kind in kinds.items()}
         self._state = _State(w, best_w=best_w, best_slacks=slacks, **scalars)

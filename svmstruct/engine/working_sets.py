@@ -83,7 +83,7 @@ class WorkingSets:
         count, kinds = len(self.sets), (SET, ROW, np.float64, np.uint32, np.float64)
         arrays = (raw.view(kind).copy() for raw, kind in zip(saved["arrays"], kinds, strict=True))
         self.sets, self.rows, self.gram, self.indices, self.values = arrays
-        self.used, self.patience = np.array(saved["used"], np.int64), int(saved["patience"])
+        self.used, self.patience = np.array(saved["used"], np.int64), int(np.int64(saved["patience"]))
         sets, (slots, cells, entries, _) = self.sets, self.used.tolist()
         rising = [
             (0, slots, len(self.rows)),

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from svmstruct.blocks.formats import guess_format
+from svmstruct.blocks.text import TextFile
 from svmstruct.errors import InputError, PathLike
 
 
@@ -82,6 +84,19 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         except OSError as error:
             raise _cannot_write(path, error) from None
         taken.append(path)
+
+
+def refuse_data(outputs: Iterable[PathLike | None]) -> None:
+    """A model or a checkpoint must not replace examples, as `learn TRAIN TEST` would by a slip."""
+    for path in outputs:
+        if path is not None and os.path.isfile(path) and _holds_examples(path):
+            raise InputError("this output would overwrite a file of examples; name another, or delete it first", path)
+
+
+def _holds_examples(path: PathLike) -> bool:
+    with contextlib.suppress(InputError):
+        return guess_format(TextFile(path).head()) is not None
+    return False
 
 
 def _is_standard_input(path: Path) -> bool:

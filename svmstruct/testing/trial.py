@@ -82,11 +82,21 @@ class Trial:
             self.known.append(found := self._measure(output))
         return found
 
+    def _returned(self, output: Any, search: Search) -> Candidate:
+        try:
+            return self.candidate(output)
+        except HookFailure as error:
+            if isinstance(output, tuple) and len(output) == 2 and sum(isinstance(one, float) for one in output) == 1:
+                problem = f"it returns {shown(output)}, but must return the output alone, without its score"
+                raise HookFailure(problem, search.hook) from error
+            raise
+
     def ask(self, search: Search, w: Any) -> list[Candidate]:
         structure, count = self.structure, len(self.known)
         arguments = {"state": structure.state, "w": w, "x": self.x, "y": self.y, "power": search.power, "k": _K}
         answer = structure.hooks.answer(search.hook, **arguments)
-        answers = [self.candidate(one) for one in (answer if search.hook in ("k_best", "best_per_loss") else [answer])]
+        outputs = answer if search.hook in ("k_best", "best_per_loss") else [answer]
+        answers = [self._returned(output, search) for output in outputs]
         if self.complete and len(self.known) > count:
             raise HookFailure(f"it returns {shown(self.known[-1].output)}, which `outputs` does not list", search.hook)
         return answers
