@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import warnings
 from typing import Any
 
 import numpy as np
@@ -74,8 +73,8 @@ class JointSolver:
             raise Unbounded
         if status not in (_SOLVED, _INACCURATE, _ITERATION_LIMIT):
             return None
-        with warnings.catch_warnings(action="ignore"):  # accuracy is judged by the certificate
-            problem.unpack_results(result, chain, inverse)
+        result.info.status_val = _SOLVED  # the certificate judges accuracy; cvxpy would warn or, if older, raise
+        problem.unpack_results(result, chain, inverse)
         return variable.value * unit if np.isfinite(variable.value).all() else None
 
 
