@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, emit_pairs, signed, unsigned
+from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, emit_pairs, prefetch_rows, signed, unsigned
 
 MARGIN = -1.0
 
@@ -75,6 +75,7 @@ def most_violated(
     paths, costs = layout.paths, layout.costs
     for k in range(len(indices)):
         gold = golds[indices[k]]
+        prefetch_rows(rows, indices, k)
         score_classes(layout, w, rows, indices[k], nodes, scores)
         worst, worst_loss, largest = gold, 0.0, 0.0
         if not len(costs) and not layout.tree_loss:  # with 0/1 loss every formulation wants the best wrong class

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -47,6 +48,7 @@ class Template(NamedTuple):
         return [f"{name}[{offset}{f'..{offset + self.reach}' * bool(self.reach)}]" for name, offset in self.parts]
 
 
+@functools.lru_cache(maxsize=1)  # a word's pattern is asked for right beside its shape
 def _shape(word: str) -> str:
     return "".join(["X" if c.isupper() else "x" if c.isalpha() else "9" if c.isdigit() else c for c in word])
 

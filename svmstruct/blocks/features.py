@@ -62,8 +62,12 @@ def known_entries(starts: Array, features: Array, values: Array = NO_VALUES) -> 
     """Rows of the given entries, leaving out those whose feature is negative."""
     if len(features) and features.min() < 0:
         kept = features >= 0
-        starts, features, values = offsets(kept)[starts], features[kept], values[kept] if len(values) else values
-    return SparseRows(starts, features.astype(np.uint32), values)
+        starts = starts - np.searchsorted(np.flatnonzero(~kept), starts)
+        features, values = features[kept], values[kept] if len(values) else values
+    indices = (
+        np.ascontiguousarray(features).view(np.uint32) if features.dtype == np.int32 else features.astype(np.uint32)
+    )
+    return SparseRows(starts, indices, values)
 
 
 def as_rows(x: Any) -> SparseRows:
@@ -129,7 +133,7 @@ class NumberedFeatures:
             places = np.minimum(np.searchsorted(self.numbers, rows.indices), self.size - 1)
             features = np.where(self.numbers[places] == rows.indices, places, -1)
         else:
-            features = self._lookup.take(rows.indices, mode="clip")
+            features = self._lookup[np.minimum(rows.indices, len(self._lookup) - 1)]
         return known_entries(rows.starts, features, rows.values)
 
     def name(self, feature: int) -> str:

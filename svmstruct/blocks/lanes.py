@@ -17,9 +17,11 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from svmstruct.batch import Array
-from svmstruct.blocks.jit import strict_kernel
+from svmstruct.blocks.jit import borrowing_kernel, strict_kernel
 
 LANES = 8
+# Prefetching pays only for more weights than this.
+FITS_IN_CACHE = 2**18
 Lanes = Any
 
 
@@ -188,3 +190,11 @@ def exponentiate(array: Array, count: int) -> None:
         for coefficient in _TAYLOR:
             series = series * rest + splat(coefficient)
         store(array, at, count - at, choose(splat(_UNDERFLOW), x, splat(0.0), series * _power_of_two(shifted)))
+
+
+@borrowing_kernel
+def prefetch_stretch(array: Array, start: int, end: int) -> None:
+    """Ask for all of array[start:end]."""
+    per_line = 64 // array.itemsize
+    for at in range(start, end + per_line - 1, per_line):
+        prefetch(array, at)

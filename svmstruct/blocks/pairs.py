@@ -10,14 +10,13 @@ import numpy as np
 
 from svmstruct.batch import Array, Rows, SparseRows, offsets, stretches
 from svmstruct.blocks.jit import borrowing_kernel, signed, unsigned
-from svmstruct.blocks.lanes import LANES, load, prefetch, splat, store
+from svmstruct.blocks.lanes import FITS_IN_CACHE, LANES, load, prefetch, prefetch_stretch, splat, store
 from svmstruct.errors import InputError, UsageError
 from svmstruct.options import Option
 
 log = logging.getLogger("svmstruct")
 DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
-_FITS_IN_CACHE = 2**18
 _ROWS_AHEAD = 2
 _ROWS_AT_ONCE = 2**16
 Table = tuple[int, int, Array, Array]
@@ -149,11 +148,42 @@ def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
     """Rare features lie far apart in a large w, and waiting for each in turn would take most of the time."""
     offset, width, starts, _ = table
     row_starts, features, _ = rows
-    if len(w) > _FITS_IN_CACHE and len(starts) == 0 and row + 1 < len(row_starts):
-        for entry in range(row_starts[row], row_starts[row + 1]):
+    if len(w) > FITS_IN_CACHE and len(starts) == 0 and row + 1 < len(row_starts):
+        for entry in range(unsigned(row_starts[row]), unsigned(row_starts[row + 1])):
             first = offset + signed(features[entry]) * width
-            for column in range(0, min(width, 64) + LANES - 1, LANES):
-                prefetch(w, first + min(column, width - 1))
+            for line in range(4):  # a fixed count unrolls; the processor itself follows a longer row
+                prefetch(w, first + min(line * LANES, width - 1))
+
+
+@borrowing_kernel
+def prefetch_rows(rows: Rows, order: Array, k: int) -> None:
+    """While at `order[k]` of rows that come in a random order, ask for those that follow."""
+    starts, features, values = rows
+    if k + 6 < len(order):
+        prefetch(starts, order[k + 6])
+        begin, end = starts[order[k + 3]], starts[order[k + 3] + 1]
+        prefetch_stretch(features, begin, min(end, begin + 256))
+        prefetch_stretch(values, begin, min(end, begin + 256, len(values)))
+
+
+@borrowing_kernel
+def _add_columns(w: Array, offset: int, width: int, row: Any, scores: Array, at: int, count: int) -> None:
+    """Up to 4 · LANES columns of a full table at a time, since one sum alone would wait on each addition."""
+    features, values, begin, end = row
+    first, second, third, fourth = load(scores, at, count), splat(0.0), splat(0.0), splat(0.0)
+    for entry in range(begin, end):
+        start, value = offset + signed(features[entry]) * width, splat(values[entry] if len(values) else 1.0)
+        first = first + value * load(w, start, count)
+        if count > LANES:
+            second = second + value * load(w, start + LANES, count - LANES)
+        if count > 2 * LANES:
+            third = third + value * load(w, start + 2 * LANES, count - 2 * LANES)
+        if count > 3 * LANES:
+            fourth = fourth + value * load(w, start + 3 * LANES, count - 3 * LANES)
+    store(scores, at, count, first)
+    for done, sums in ((LANES, second), (2 * LANES, third), (3 * LANES, fourth)):
+        if count > done:
+            store(scores, at + done, count - done, sums + load(scores, at + done, count - done))
 
 
 @borrowing_kernel
@@ -164,12 +194,10 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
     for r in range(len(scores)):
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
         _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
-        for column in range(0, 0 if len(starts) else width, LANES):
-            sums = load(scores, r * width + column, width - column)
-            for entry in range(begin, end):
-                weights = load(w, offset + signed(features[entry]) * width + column, width - column)
-                sums = sums + (splat(values[entry]) * weights if len(values) else weights)
-            store(scores, r * width + column, width - column, sums)
+        for column in range(0, 0 if len(starts) else width, 4 * LANES):
+            _add_columns(
+                w, offset + column, width, (features, values, begin, end), scores, r * width + column, width - column
+            )
         for entry in range(begin, end if len(starts) else begin):
             feature, value = features[entry], values[entry] if len(values) else 1.0
             for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):

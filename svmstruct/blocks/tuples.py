@@ -6,7 +6,10 @@ import numpy as np
 
 from svmstruct.batch import Array
 from svmstruct.blocks.jit import borrowing_kernel, signed, unsigned
+from svmstruct.blocks.lanes import prefetch
 from svmstruct.errors import InputError
+
+_AHEAD = 8
 
 
 class TupleIndex:
@@ -57,12 +60,17 @@ class TupleIndex:
 def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, numbers: Array) -> int:
     """Open addressing: `table` holds 1 + the key's row in `known`, or 0. Returns the new count."""
     width, mask = keys.shape[1], len(table) - 1
-    for row in range(len(keys)):
+    for row in range(len(keys)):  # `numbers` has each key's first cell, for now
         mixed = unsigned(0)
         for column in range(width):
             mixed = (mixed ^ unsigned(signed(keys[row, column]) & 0xFFFFFFFF)) * unsigned(0x9E3779B97F4A7C15)
             mixed ^= mixed >> unsigned(29)
-        cell = signed(mixed & unsigned(mask))
+        numbers[row] = signed(mixed & unsigned(mask))
+    for row in range(len(keys)):
+        if row + 2 * _AHEAD < len(keys):
+            prefetch(table, numbers[row + 2 * _AHEAD])
+            prefetch(known, (table[numbers[row + _AHEAD]] - 1) * width)
+        cell = signed(numbers[row])
         while table[cell]:
             column = 0
             while column < width and known[table[cell] - 1, column] == keys[row, column]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from svmstruct.batch import Array
-from svmstruct.blocks.jit import borrowing_kernel
-from svmstruct.blocks.lanes import prefetch
+from svmstruct.blocks.jit import borrowing_kernel, unsigned
+from svmstruct.blocks.lanes import FITS_IN_CACHE, prefetch, prefetch_stretch
 from svmstruct.engine.row_kernels import Store, age, insert, local_gap, measure, sparse_add, sparse_dot
 
 # What became of an offered row.
@@ -15,6 +15,8 @@ _ROUNDING = 1e-11
 _ORACLE_TOLERANCE = 1e-7
 # Whole steps make w so noisy that the next examples' rows are of less lasting use, which costs a fifth more passes.
 _SHARE_DURING_PASS = 0.5
+# More would push out of the cache what was asked for first.
+_MOST_ROWS_AHEAD, _MOST_ENTRIES_AHEAD = 16, 2048
 
 
 @borrowing_kernel
@@ -76,20 +78,28 @@ def solve_set(store: Store, i: int, w: Array, h: Array, change: Array, share: fl
 
 
 @borrowing_kernel
-def _look_ahead(store: Store, order: Array, k: int) -> None:
-    """In a random order, a set, its rows and their non-zeros are three cache misses, unless asked for early."""
+def _look_ahead(store: Store, order: Array, k: int, w: Array) -> None:
+    """In a random order, a set, its rows, their non-zeros and the weights are cache misses, unless asked for early."""
     sets, rows, gram, indices, values = store
     if k + 6 < len(order):
         prefetch(sets, order[k + 6])
-        later, soon = sets[order[k + 4]], sets[order[k + 2]]
+        later, soon, following = sets[order[k + 4]], sets[order[k + 2]], sets[order[k + 1]]
         prefetch(gram, later["gram"])
         for j in range(later["count"] + 1):
             prefetch(rows, later["first"] + j)
-        for j in range(soon["count"]):
+        for j in range(min(soon["count"], _MOST_ROWS_AHEAD)):
             start, end = rows[soon["first"] + j]["start"], rows[soon["first"] + j]["end"]
-            for entry in range(start, min(end, start + 64), 8):
-                prefetch(indices, entry)
-                prefetch(values, entry)
+            prefetch_stretch(indices, start, min(end, start + _MOST_ENTRIES_AHEAD))
+            prefetch_stretch(values, start, min(end, start + _MOST_ENTRIES_AHEAD))
+        for j in range(min(following["count"], _MOST_ROWS_AHEAD)):
+            _ask_for_weights(w, indices, rows[following["first"] + j]["start"], rows[following["first"] + j]["end"])
+
+
+@borrowing_kernel
+def _ask_for_weights(w: Array, indices: Array, start: int, end: int) -> None:
+    if len(w) > FITS_IN_CACHE:
+        for entry in range(unsigned(start), unsigned(min(end, start + _MOST_ENTRIES_AHEAD))):
+            prefetch(w, indices[entry])
 
 
 @borrowing_kernel
@@ -99,7 +109,7 @@ def sweep(store: Store, order: Array, w: Array, patience: int, scratch: Array) -
     h, change = scratch[0], scratch[1]
     for k in range(len(order)):
         i = order[k]
-        _look_ahead(store, order, k)
+        _look_ahead(store, order, k, w)
         slack = measure(store, i, w, h)
         sets[i]["gap"] = local_gap(sets[i], rows, h, slack)
         solve_set(store, i, w, h, change, 1.0)
@@ -128,7 +138,8 @@ def offer(
     h, change, table = scratch[0][0], scratch[0][1], scratch[1]
     for k in range(len(members)):
         i, start, end, b = members[k], starts[k], starts[k + 1], targets[k]
-        _look_ahead(store, members, k)
+        _look_ahead(store, members, k, w)
+        _ask_for_weights(w, indices, end, starts[min(k + 2, len(members))])
         stored = measure(store, i, w, h)
         product = factors[k] * sparse_dot(w, indices, values, start, end)
         found, scale = b - product, abs(b) + abs(product)

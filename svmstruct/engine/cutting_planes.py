@@ -19,7 +19,7 @@ from svmstruct.engine.joint import Unbounded
 from svmstruct.engine.row_kernels import squared_norm
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
-from svmstruct.engine.working_sets import WorkingSets
+from svmstruct.engine.working_sets import Totals, WorkingSets
 from svmstruct.errors import InputError, TrainingError
 from svmstruct.storage.archive import pack_weights, unpack_weights
 from svmstruct.training.context import Training
@@ -130,9 +130,10 @@ class CuttingPlanes:
             if not converged and not found.added and found.complete:
                 state.tightness /= 10 if measuring else 1
                 stopped_by = stopped_by or (_STALLED if state.tightness < _TIGHTEST else None)
-            if not converged and not stopped_by:
-                self._optimise(found)
-            self._report(measuring)
+            goes_on = not converged and not stopped_by
+            totals = self._optimise(found) if goes_on else self._sets.totals()
+            converged = converged or (goes_on and measuring and self._closed_from_below(found))
+            self._report(measuring, totals)
             if converged or stopped_by:
                 return self._finish(converged, stopped_by, clock.now() - began)
 
@@ -208,12 +209,22 @@ class CuttingPlanes:
             # Violations of up to ε put up to about 2ε of the objective into the gap, and the rest is held to as much.
             separated = state.best_w is not None and self._separator.slacks.max() <= self._target()
             return bool(separated and state.primal - state.dual <= 4 * self._target() * state.primal)
+        if state.primal - state.dual > self._target() and state.primal:
+            return False
         # Each slack is a difference of numbers as large as b, and C multiplies its rounding error.
         largest_b = self._sets.totals().largest_b
         rounding = _ROUNDING * (state.primal + float(self._costs.sum()) * largest_b * (self._formulation.norm == 1))
         return state.primal - state.dual + rounding <= self._target() or state.primal == 0
 
-    def _optimise(self, found: Pass) -> None:
+    def _closed_from_below(self, found: Pass) -> bool:
+        """Whether the dual has risen enough to certify the w just measured, which saves measuring another."""
+        state = self._state
+        if self._hard or not state.exact or not self._converged(found):
+            return False
+        state.dual = self._sets.settle(state.w)
+        return self._converged(found)
+
+    def _optimise(self, found: Pass) -> Totals:
         state = self._state
         wanted = max(self._target() * state.tightness / 4, state.estimate / 10 if found.added else 0)
         random = self._training.random(2 * state.iteration + 1)
@@ -221,10 +232,12 @@ class CuttingPlanes:
             self._solver.optimise(self._sets, state.w, Goal(wanted, self._hard, found.effort, state.tightness, random))
         except Unbounded:
             raise self._infeasible("the constraints contradict each other, or nearly so") from None
-        state.dual = self._sets.dual(state.w)
-        self._sets.tidy()
+        totals = self._sets.totals()
+        state.dual = totals.dual(state.w)
+        self._sets.tidy(totals.nonzeros)
         if self._hard and state.best_w is None:
             self._check_separable()
+        return totals
 
     def _infeasible(self, reason: str) -> TrainingError:
         return _inseparable(reason) if self._hard else TrainingError(f"the initial_constraints cannot be met: {reason}")
@@ -239,7 +252,7 @@ class CuttingPlanes:
         if squared_norm(self._state.w) < (SMALLEST_RELATIVE_MARGIN * total) ** 2 * lengths.max(initial=0):
             raise _inseparable(f"any margin would be below {SMALLEST_RELATIVE_MARGIN:g} of the longest δΨ")
 
-    def _report(self, measured: bool) -> None:
+    def _report(self, measured: bool, totals: Totals) -> None:
         state = self._state
         known = measured and state.exact and state.best_w is not None
         self._training.report(
@@ -252,7 +265,7 @@ class CuttingPlanes:
             estimate=None if known else state.estimate,
             target=self._target(),
             rows=self._sets.count,
-            active_rows=self._sets.totals().active,
+            active_rows=totals.active,
         )
 
     def _finish(self, converged: bool, stopped_by: str | None, seconds: float) -> Fit:

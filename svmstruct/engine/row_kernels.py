@@ -2,7 +2,8 @@
 
 A `Store` is (sets, rows, gram, indices, values). Set i owns the slots `rows[first : first + capacity]`, of which
 `count` are in use, and a capacity × capacity Gram matrix that starts at `gram[sets[i].gram]`. A row's non-zeros are
-`indices[start:end]` and `values[start:end]`.
+`indices[start:end]` and `values[start:end]`. Sweeps wait mostly on reading these, so the values are int16 as long as
+all are `small_counts`, and float64 from then on.
 """
 
 from typing import Any
@@ -72,6 +73,19 @@ def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
     if one["ridge"] > 0:
         return (slack * slack / one["ridge"] + one["ridge"] * total * total) / 2 - gain
     return one["limit"] * slack - gain if one["limit"] < np.inf else max(slack, breach)
+
+
+@borrowing_kernel
+def small_counts(starts: Array, values: Array, factors: Array) -> bool:
+    """Whether each row times its factor is whole numbers that fit int16, however its repeated indices merge."""
+    for k in range(len(factors)):
+        size = fractions = 0.0
+        for entry in range(unsigned(starts[k]), unsigned(starts[k + 1])):
+            size += abs(values[entry])
+            fractions += abs(values[entry] - np.floor(values[entry]))
+        if not (fractions == 0 and factors[k] == np.floor(factors[k]) and size * factors[k] < 2**15):
+            return False
+    return True
 
 
 @borrowing_kernel
@@ -178,9 +192,9 @@ def age(store: Store, i: int, patience: int) -> None:
 
 
 @borrowing_kernel
-def totals(store: Store) -> tuple[int, int, float, float]:
+def totals(sets: Array, rows: Array) -> tuple[int, int, float, float]:
     """The non-zeros, the rows with α > 0, Σ α·b less the sets' ridge terms, and the largest |b|."""
-    sets, rows, nonzeros, active, terms, largest = store[0], store[1], 0, 0, 0.0, 0.0
+    nonzeros, active, terms, largest = 0, 0, 0.0, 0.0
     for i in range(len(sets)):
         total = 0.0
         for slot in range(sets[i]["first"], sets[i]["first"] + sets[i]["count"]):

@@ -69,7 +69,10 @@ class Separator:
         order = self._examples if random is None else random.permutation(self._examples)
         before, effort, beaten = self.sets.added, 0.0, None
         for batch in self._batches(order, random is not None):
-            for members, found, factors, b in self._answers(w, batch):
+            parts = list(self._answers(w, batch))
+            for _, found, factors, _ in parts:  # for the whole batch, so that the number of jobs plays no part
+                self.sets.widen_for(found.differences, factors)
+            for members, found, factors, b in parts:
                 w, serial = self._training.pad(w), self.sets.added
                 verdicts = self.sets.offer(members, found.differences, factors, b, w, threshold, random is not None)
                 effort += found.effort
@@ -106,6 +109,7 @@ class OneSlackSeparator(Separator):
         _refuse_non_finite(np.flatnonzero(~np.isfinite(self.slacks)))
         columns = np.flatnonzero(mean_a)
         row = SparseRows.from_lengths([len(columns)], columns, mean_a[columns])
+        self.sets.widen_for(row, np.ones(1))
         (verdict,) = self.sets.offer(np.zeros(1, np.int64), row, np.ones(1), np.array([mean_b]), w, threshold, False)
         return Pass(w, int(verdict == block_kernels.NEW), effort, -1 if verdict == block_kernels.BEATEN else None, True)
 

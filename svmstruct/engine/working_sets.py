@@ -12,7 +12,7 @@ from svmstruct.engine import block_kernels, row_kernels
 from svmstruct.engine.row_kernels import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
 from svmstruct.errors import InputError
 
-_LARGEST_TO_COPY = 2**25
+_LARGEST_TO_COPY = 2**27
 
 
 class WorkingSet(NamedTuple):
@@ -34,6 +34,9 @@ class Totals(NamedTuple):
     dual_terms: float
     largest_b: float
 
+    def dual(self, w: Array) -> float:
+        return self.dual_terms - float(row_kernels.squared_norm(w)) / 2
+
 
 class WorkingSets:
     """Set i has the dual terms Σα ≤ limits[i] and −ridges[i]/2 · (Σα)². See `row_kernels` for the layout."""
@@ -42,7 +45,7 @@ class WorkingSets:
         self.sets = np.zeros(len(limits), SET)
         self.sets["limit"], self.sets["ridge"] = limits, ridges
         self.rows, self.gram = np.zeros(1, ROW), np.zeros(1)
-        self.indices, self.values = np.zeros(1, np.uint32), np.zeros(1)
+        self.indices, self.values = np.zeros(1, np.uint32), np.zeros(1, np.int16)
         self.used = np.zeros(4, np.int64)
         self.outputs: dict[int, Any] = {}
         self.patience = 4  # how many visits a row may stay idle; the block solver adjusts it
@@ -53,7 +56,7 @@ class WorkingSets:
         return self.sets, self.rows, self.gram, self.indices, self.values
 
     def totals(self) -> Totals:
-        nonzeros, active, dual_terms, largest_b = row_kernels.totals(self.store)
+        nonzeros, active, dual_terms, largest_b = row_kernels.totals(self.sets, self.rows)
         return Totals(int(nonzeros), int(active), float(dual_terms), float(largest_b))
 
     @property
@@ -76,11 +79,12 @@ class WorkingSets:
         slots, cells, entries, _ = self.used.tolist()
         arenas = self.rows[: slots + 1], self.gram[: cells + 1], self.indices[: entries + 1], self.values[: entries + 1]
         raw = [array.view(np.uint8) for array in (self.sets, *arenas)]
-        return {"arrays": raw, "used": self.used, "patience": self.patience}
+        return {"arrays": raw, "used": self.used, "patience": self.patience, "values": self.values.dtype.name}
 
     def restore(self, saved: dict[str, Any], size: int) -> None:
         """The inverse of `save`, checking all that the kernels take on trust. `size` is the length of w."""
-        count, kinds = len(self.sets), (SET, ROW, np.float64, np.uint32, np.float64)
+        count, value_kind = len(self.sets), np.int16 if saved.get("values") == "int16" else np.float64
+        kinds = SET, ROW, np.float64, np.uint32, value_kind
         arrays = (raw.view(kind).copy() for raw, kind in zip(saved["arrays"], kinds, strict=True))
         self.sets, self.rows, self.gram, self.indices, self.values = arrays
         self.used, self.patience = np.array(saved["used"], np.int64), int(np.int64(saved["patience"]))
@@ -116,7 +120,13 @@ class WorkingSets:
         self._table = _reserved(self._table, row_kernels.CELLS_PER_ENTRY * longest)
         return largest
 
+    def widen_for(self, rows: SparseRows, factors: Array) -> None:
+        """Make sure that the stored values could hold these rows exactly."""
+        if self.values.dtype == np.int16 and not row_kernels.small_counts(rows.starts, rows.explicit_values(), factors):
+            self.values = self.values[: self.used[ENTRIES] + 1].astype(np.float64)
+
     def add_permanent(self, i: int, row: SparseRows, b: float) -> None:
+        self.widen_for(row, np.ones(1))
         self._make_room(np.array([i]), row)
         row_kernels.insert(self.store, self.used, i, (row.indices, row.explicit_values()), 1.0, b, self._table)
         self.rows["idle"][self.sets["first"][i] + self.sets["count"][i] - 1] = -(2**62)
@@ -124,7 +134,7 @@ class WorkingSets:
     def offer(
         self, members: Array, differences: SparseRows, factors: Array, b: Array, w: Array, threshold: float, solve: bool
     ) -> Array:
-        """Offer one row to each member; see `block_kernels.offer`. Returns the verdicts."""
+        """Offer one row to each member, after `widen_for`; see `block_kernels.offer`. Returns the verdicts."""
         largest = self._make_room(members, differences)
         offered = (differences.starts, differences.indices, differences.explicit_values(), factors, b)
         scratch, verdicts = (np.empty((2, largest)), self._table), np.empty(len(members), np.int8)
@@ -133,9 +143,9 @@ class WorkingSets:
         )
         return verdicts
 
-    def tidy(self) -> None:
+    def tidy(self, nonzeros: int) -> None:
         """Reclaim the room of dropped rows, once they take a good part of it."""
-        if self.totals().nonzeros < 0.7 * self.used[ENTRIES]:
+        if nonzeros < 0.7 * self.used[ENTRIES]:
             slots = self.slots()
             self.used[ENTRIES] = row_kernels.compact(self.store, slots[np.argsort(self.rows["start"][slots])])
             if self.outputs:
@@ -154,11 +164,12 @@ class WorkingSets:
         slots = self.slots()
         self.set_alphas(self.rows["alpha"][slots])
         w.fill(0)
-        row_kernels.combine(self.store, slots, w)
+        if len(slots):  # which spares compiling for a type of values that may never be used
+            row_kernels.combine(self.store, slots, w)
         return self.dual(w)
 
     def dual(self, w: Array) -> float:
-        return self.totals().dual_terms - row_kernels.squared_norm(w) / 2
+        return self.totals().dual(w)
 
     def squared_lengths(self) -> Array:
         """‖a‖² of the `slots`."""
