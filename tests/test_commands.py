@@ -61,11 +61,11 @@ def test_bad_test_data_or_model_leaves_the_old_predictions(cli, write, tmp_path)
 
 
 def test_a_model_does_not_replace_other_examples(cli, write):
-    write("train", "a 1:1\nb 2:1\n"), (test := write("test", "a 1:2\n"))
+    write("train", "a 1:1\nb 2:1\n"), (test := write("test", "a\tfine\nb\tpoor\n"))
     for outputs in (["test"], ["model", "--checkpoint", "test"]):
         refused = cli("learn", "--plugin", "multiclass", "train", *outputs, status=1)
-        assert "test: this output would overwrite a file of examples" in refused.message
-    assert test.read_text() == "a 1:2\n"
+        assert "test: this output would overwrite a text file" in refused.message
+    assert test.read_text() == "a\tfine\nb\tpoor\n"
 
 
 def test_a_model_of_vectors_says_that_it_takes_no_table(cli, write):

@@ -80,6 +80,22 @@ def test_every_format_gives_one_model(write, tmp_path):
         assert svmstruct.classify(expected, path) == svmstruct.classify(expected, TRAIN)
 
 
+@pytest.mark.parametrize("line", ["Text", "Good morning, class", "text, please"])
+def test_a_line_like_a_header_is_a_document_among_others(write, line):
+    assert svmstruct.classify(learn(EXAMPLES), write("new", f"gut\nschlecht\n{line}\nsehr gut\n")).examples == 4
+
+
+def test_short_texts_before_their_labels(write):
+    path = write("train", "great film\t1\nawful film\t0\nloved it\t1\nhated it\t0\nnice one\t1\n")
+    assert learn(path).describe()["labels"] == ["0", "1"]
+
+
+@pytest.mark.parametrize("labels", [(True, False), np.array([True, False]), np.array(["a", "b"]), (1, 2), (0.5, 1.5)])
+def test_labels_of_every_type_are_saved_and_loaded(labels, tmp_path):
+    learn(zip(["good", "bad"], labels, strict=True)).save(tmp_path / "model")
+    assert svmstruct.load(tmp_path / "model").predict(["good", "bad"]) == list(labels)
+
+
 def test_a_third_column_without_a_header_is_not_taken_for_text(cli, write):
     write("wide", "".join(f"{y}\t{x}\tchecked\n" for x, y in EXAMPLES).replace("checked", "remark", 1))
     assert "wide:1: this row looks like data" in cli(*LEARN, "wide", "model", status=1).message

@@ -92,6 +92,7 @@ def test_tune_makes_small_what_the_scorer_says():
         ";a;b;\r\r\na;0;1,5;\r\r\nb;2;0;\r\r\n",
         "\ta\tb\na\t0\t1,5\nb\t2\t0\n",
         "b,a,\n1.5,0,a\n0,2,b\n",
+        ",a,b,remark\na,0,1.5,\nb,2,0,dear\n",
         ",A,B,remark\na,0,1.5,ok\nb,2,0,ok\n",
     ],
 )

@@ -47,6 +47,7 @@ def test_a_cost_matrix_shifts_the_decision(cli, write, matrix):
     ("matrix", "message"),
     [
         ("a b\na 0 1\nb 1\n", "costs:3: expected a class and 2 costs"),
+        ("g,a,b\na,0,\nb,2,0\n", "costs:2: expected a class and 2 costs, found 1"),
         ("a b\na 0 -1\nb 1 0\n", "costs:2: a cost must be"),
         ("a b\na 1 1\nb 1 0\n", "costs:2: predicting the right class"),
         ("a c\na 0 1\nc 1 0\n", "costs: the cost matrix has no cost for predicting b"),

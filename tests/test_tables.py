@@ -51,6 +51,7 @@ VARIANTS = {
     "title above an unnamed label": "Fruit, by weight, length, and colour\n" + CLEAN.replace("label", "kind"),
     "many notes": "".join(f"Note {k} on the harvest\n" for k in range(40)) + CLEAN,
     "many notes with commas": "".join(f"Note {k}, on the harvest\n" for k in range(40)) + CLEAN,
+    "padded details": "Author,Ann,Lee,\nDate,31,January,\n,,,\n" + CLEAN,
     "spaced header": CLEAN.replace(",", ", ", 3),
     "constant column": CLEAN.replace("\n", ",checked\n").replace("checked", "remark", 1),
     "padded title": "Fruit,,,\n,,,\n" + CLEAN,
@@ -127,12 +128,39 @@ def test_another_label_column(column):
         ),
         ("day,label\n1/2/2024,a\n3/4/2024,b\n", "table:2: '1/2/2024' in the column 'day' may begin with the day or"),
         ("day,label\n2024-01-31,a\n2024-02-30,b\n2024-03-01,b\n", "table:3: the column 'day' holds dates"),
+        (
+            "Author,Ann\nDay,Monday\nfur,label\nlong,a\nshort,b\nlong,b\n",
+            "table:1: this may be the header, or a title above line 3",
+        ),
+        ("colour,kind\nred,big,x\nblue,small,a\nblue,small,a\n", "table:2: the row has 3 cells, but the header has 2"),
         ("mood,note\na,it was a good day\nb,it was a bad day\n", "table:1: the last column, 'note', does not look"),
     ],
 )
 def test_bad_tables(cli, write, content, message):
     write("table", content)
     assert message in cli(*LEARN, "table", "model", status=1).message
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "Log\nlabel,temp,when",
+        "label,Room temp,when",
+        "Sales, by year\nlabel,2023,when",
+        'label,"temp\n(°C)",when',
+        "Survey, 2024\nlabel,5,when",
+    ],
+)
+def test_what_trains_also_classifies_row_for_row(write, start):
+    path = write("table", start + "\na,5,2024-01-01 10:00\nb,7,2024-01-02 11:30\nb,8,2024-01-03 11:30\n")
+    model = learn(path)
+    assert list(model.state.encoder.kinds.values()) == ["number", "date"] and model.describe()["labels"] == ["a", "b"]
+    assert svmstruct.classify(model, path).examples == 3
+
+
+def test_a_title_that_is_the_only_columns_name(write):
+    path = write("table", "Colour\ncolour,label\nred,a\nblue,b\n")
+    assert svmstruct.classify(learn(path), path).examples == 2
 
 
 def test_naming_the_label_settles_which_row_is_the_header(write):

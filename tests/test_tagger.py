@@ -146,6 +146,13 @@ def test_lists_as_spreadsheets_save_them(row, write, notices):
     assert "training data has no" not in notices.text
 
 
+def test_commas_in_lists_are_not_always_separators(write):
+    names = write("a.csv", "Ulm,town\n,\nAnn,person\n"), write("b.txt", 'Bonn\n"Washington, DC"\n')
+    observer = learn([(["walk", "ulm"], "AB")], lexicon=write("c", "walk VB,NN\n"), gazetteer=names).state.observer
+    assert observer.lexicon == {"walk": ["VB,NN"]}
+    assert set(observer.gazetteer.names) == {"ulm", "ann", "bonn", "washington, dc", "washington , dc"}
+
+
 @pytest.mark.parametrize("option", ["lexicon", "gazetteer"])
 def test_a_list_with_its_columns_swapped_is_pointed_out(option, write, notices):
     learn([(["neu", "ulm"], "AB")], **{option: write("list", "town\tulm\n")})

@@ -45,6 +45,10 @@ def leading_records(lines: Iterable[Line], separator: str) -> list[Record]:
     return found
 
 
+def without_empty_end(cells: list[str]) -> list[str]:
+    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]
+
+
 def _split_quoted(line: str, more: Iterator[Line], separator: str) -> list[str]:
     # Unlike the csv module, this takes padding around quotes, and notices a quote that runs into a later row.
     cells, mark = [], separator

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, read_lines
-from svmstruct_multiclass.cells import SEPARATORS, readings, records
+from svmstruct_multiclass.cells import SEPARATORS, readings, records, without_empty_end
 from svmstruct_multiclass.headers import column_named
 
 Costs = dict[tuple[str, str], float]
@@ -44,23 +45,22 @@ def _read_costs(path: str) -> Costs:
     lines = [(number, line) for number, line in read_lines(path) if line.strip(" \t,;") and not line.startswith("#")]
     separator = next((mark for mark in SEPARATORS if lines and mark in lines[-1][1].strip()), " ")
     lines = [(number, " ".join(line.split()) if separator == " " else line) for number, line in lines]
-    rows = [(number, _without_empty_end(cells)) for number, cells in records(lines, separator, path)]
+    rows = [(number, without_empty_end(cells)) for number, cells in records(lines, separator, path)]
     while len(rows) > 2 and len(rows[0][1]) == 1 < len(rows[-1][1]) - 1:  # a title
         del rows[0]
     if len(rows) < 2:
         raise InputError("a cost matrix needs a row of class names and a row per class", path)
     (_, header), *body = rows
-    is_reversed = all(readings(cells[0]) and not readings(cells[-1]) for _, cells in body)
-    if len(header) != len(body[0][1]):  # the corner has no cell
+    is_reversed = all(cells[-1] in header and not readings(cells[-1]) and readings(cells[0]) for _, cells in body)
+    if header[0] and any(len(cells) > len(header) for _, cells in body):  # the corner has no cell
         header = [*header, ""] if is_reversed else ["", *header]
-    for number, cells in body:
-        if len(cells) != len(header):
-            cause = f"expected a class and {len(header) - 1} costs, found {len(cells) - 1} costs"
-            raise InputError(cause, path, number)
     gold_column = len(header) - 1 if is_reversed else 0
-    guesses = _guesses(header, list(zip(*(cells for _, cells in body), strict=True)), gold_column)
+    columns = itertools.zip_longest(header, *(cells for _, cells in body), fillvalue="")
+    guesses = _guesses(header, [column[1:] for column in columns], gold_column)
     costs: Costs = {}
     for number, cells in body:
+        if not max([gold_column, *guesses]) < len(cells) <= len(header):
+            raise InputError(f"expected a class and {len(guesses)} costs, found {len(cells) - 1} costs", path, number)
         for column, guess in guesses.items():
             if (gold := cells[gold_column], guess) in costs:
                 raise InputError(f"the cost of predicting {guess} for {gold} is given twice", path, number)
@@ -79,10 +79,6 @@ def _guesses(header: Sequence[str], columns: Sequence[Sequence[str]], gold: int)
         if place != gold and (row is not None or any(map(readings, columns[place]))):
             guesses[place] = name if row is None else columns[gold][row]
     return guesses
-
-
-def _without_empty_end(cells: list[str]) -> list[str]:
-    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]
 
 
 def _reading(cell: str, separator: str) -> float | str:

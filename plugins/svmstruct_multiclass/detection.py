@@ -92,15 +92,23 @@ def prediction_format(file: TextFile, options: Options, model: ColumnEncoder, la
 
 
 def _has_header(head: Sequence[str], options: Options, model: ColumnEncoder, labels: Sequence[str]) -> bool:
-    """Below the first lines, only a row that names both columns counts, since all above it is passed over."""
+    """Below the first line it takes more than one fitting word, since all above a header is passed over."""
     for place, line in enumerate(head):
         if line.partition("\t")[0].strip() in labels:
             break
         names_text = matching_header(line, model.names or ["text"]) is not None and len(line.split()) < 20
-        rows = [cells for mark in SEPARATORS for _, cells in leading_records([(0, line)], mark) if len(cells) == 2]
-        names_label = any(named_label(cells, options) is not None for cells in rows)
-        if (names_text and names_label) or (place < 5 and (names_text or (names_label and not model.names))):
+        if names_text and not place:
             return True
+        for mark in SEPARATORS:
+            rows = (
+                [cells for _, cells in leading_records(enumerate(head[place : place + 4]), mark)]
+                if mark in line
+                else []
+            )
+            is_steady = bool(rows) and len(rows[0]) > 1 and all(len(cells) == len(rows[0]) for cells in rows)
+            names_label = bool(rows) and named_label(rows[0], options) is not None
+            if is_steady + names_label + names_text > 1 and (len(rows) > 1 or not place):
+                return True
     return False
 
 
@@ -122,10 +130,11 @@ def _is_surely_header(rows: Sequence[Record], options: Options) -> bool:
 
 
 def _has_labels_last(rows: Sequence[Record]) -> bool:
-    """Long first cells that hardly repeat, before short ones that do."""
+    """First cells that hardly repeat, before ones that do; the longer the first, the less it takes."""
     firsts, lasts = ([cells[place] for _, cells in rows if len(cells) > 1] for place in (0, 1))
     long, short = (sum(len(cell.split()) for cell in column) for column in (firsts, lasts))
-    return long > 2 * short and len(set(firsts)) > 0.7 * len(firsts) >= len(set(lasts))
+    share = 0.7 if long > 2 * short else 0.5 if long >= short else 0
+    return len(set(firsts)) > 0.7 * len(firsts) and len(set(lasts)) <= share * len(lasts)
 
 
 def _may_be_header(rows: Sequence[Record]) -> bool:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from svmstruct import InputError, Options
-from svmstruct_multiclass.cells import MISSING, SEPARATORS, Line, Record, leading_records, readings
+from svmstruct_multiclass.cells import MISSING, SEPARATORS, Line, Record, leading_records, readings, without_empty_end
 
 LABEL_NAMES = ("label", "class", "target", "klasse")
 SAMPLE_LINES = 200
+_MOST_RIVALS = 20
 
 
 def column_named(name: str, header: Sequence[str]) -> int | None:
@@ -105,16 +107,32 @@ def find_header(rows: Sequence[Record], width: int, options: Options, prose: set
     full = [k for k in filled if 2 * sum(map(bool, rows[k][1])) > width <= len(rows[k][1])]
     if not full:
         return filled[0] if filled else 0
-    first, rival = full[0], next((k for k in full[1:] if rows[k][0] not in prose), None)
-    if rival is not None and not _may_be_data(rows[rival:]) and rows[rival][1] != rows[first][1]:
-        is_unlike_rows = rows[first][0] in prose or any(rows[first][1][width:])
-        names_label = named_label(rows[rival][1], options) is not None
-        has_label = named_label(rows[first][1], options) is not None
-        is_chosen = names_label and not has_label and options.label_column is not None
-        evidence = is_unlike_rows + names_label + is_chosen + stands_above_numbers(rows[rival:])
-        if evidence > 1 and (names_label or not has_label):
+    first = full[0]
+    others = (k for k in full[1:] if rows[k][0] not in prose)
+    for rival in itertools.takewhile(lambda k: not recurs(rows[k:]), itertools.islice(others, _MOST_RIVALS)):
+        if rows[rival][1] != rows[first][1] and _outweighs(rows[rival:], rows[first], options, prose):
             return rival
-        if (is_unlike_rows or names_label) and not has_label and (options.label_column or "1").isdecimal():
-            cause = f"this may be the header, or a title above line {rows[rival][0]}; give --label-column NAME"
-            raise InputError(cause, line=rows[first][0])
-    return filled[0] if _may_be_data(rows[first:]) else first
+    if named_label(rows[first][1], options) is not None:
+        return first
+    # R names every column but the first, so a row just above that is one cell short may be the header.
+    above = rows[first - 1] if first - 1 in filled else (0, [])
+    is_doubtful = len(above[1]) == width - 1 and above[0] == rows[first][0] - 1 and above[0] not in prose
+    return (
+        filled[0] if _may_be_data(rows[first:]) or (is_doubtful and not stands_above_numbers(rows[first:])) else first
+    )
+
+
+def _outweighs(rows: Sequence[Record], earlier: Record, options: Options, prose: set[int]) -> bool:
+    """Whether the first of these rows is the header, in place of an `earlier` one as wide. That takes two signs."""
+    (line, cells), names_label = rows[0], named_label(rows[0][1], options) is not None
+    has_label = named_label(earlier[1], options) is not None
+    if not names_label and (has_label or any(map(readings, cells))):
+        return False
+    is_title = earlier[0] in prose or len(without_empty_end(earlier[1])) != len(without_empty_end(cells))
+    is_chosen = names_label and not has_label and options.label_column is not None
+    if is_title + names_label + is_chosen + stands_above_numbers(rows) > 1:
+        return True
+    if (names_label or earlier[0] in prose) and not has_label and (options.label_column or "1").isdecimal():
+        cause = f"this may be the header, or a title above line {line}; give --label-column NAME"
+        raise InputError(cause, line=earlier[0])
+    return False

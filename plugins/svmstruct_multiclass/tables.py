@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -102,9 +103,11 @@ def read_known_table(
     """A table that must have a model's columns. It reads no line ahead, so that it answers on a pipe."""
     head, lines = file.head(), file.lines()
     partial: tuple[Line, str] | None = None
-    for line in itertools.islice((line for line in lines if line[1].strip()), SAMPLE_LINES):
+    # A title can be the same word as a model's only column.
+    has_title = len(names) == 1 and any(_names_both(text, names[0], label_column) for text in head[1:5])
+    for line in itertools.islice(_unwrapped(lines), SAMPLE_LINES):
         separator = matching_header(line[1], names)
-        if separator is None:
+        if separator is None or (has_title and not _names_both(line[1], names[0], label_column)):
             continue
         partial = partial or (line, separator)
         (first,) = leading_records([line], separator)
@@ -119,9 +122,24 @@ def read_known_table(
     label = column_named(label_column, first[1]) if label_column else None
     label = named_label(first[1], options) if label is None else label
     label = None if label in columns.values() else label
-    below_title = itertools.dropwhile(lambda one: one[1] != line[1], enumerate(head))
+    below_title = itertools.dropwhile(lambda one: one[1] != line[1].partition("\n")[0], enumerate(head))
     source = Source.of(file.path, separator, leading_records(below_title, separator), label_column, options)
     yield from _examples(records(lines, separator, file.path), first, columns, label, source)
+
+
+def _names_both(text: str, name: str, label_column: str | None) -> bool:
+    return label_column is not None and all(matching_header(text, [one]) for one in (name, label_column))
+
+
+def _unwrapped(lines: Iterator[Line]) -> Iterator[Line]:
+    """The lines with content, joined where a quoted name goes on in the next."""
+    for number, text in lines:
+        for _ in range(SAMPLE_LINES):
+            if not (text.count('"') % 2 and re.search('(^|[\t;,]) *"[^"]*$', text)):
+                break
+            text += "\n" + next(lines, (0, '"'))[1]
+        if text.strip():
+            yield number, text
 
 
 def _examples(

@@ -179,7 +179,7 @@ class WordFeatures:
     def load(cls, saved: dict[str, Any], tags: TagSet, options: Options) -> WordFeatures:
         check_types(saved, layout=tuple[bool, int, tuple[int, ...], tuple[int, ...]], needs_extra=bool)
         check_types(saved, lexicon=Lexicon, gazetteer=dict[str, list[str]])
-        check_types(saved, texts=list[str], dictionary=dict[str, list[int]], column_samples=list[set])
+        check_types(saved, texts=list[str], dictionary=dict[object, list[int]], column_samples=list[set])
         layout = Columns(*saved["layout"])
         templates = parse_templates(enumerate(saved["templates"]), layout.inputs, bool(saved["lexicon"]))
         self = cls(layout, templates, saved["lexicon"], Gazetteer(saved["gazetteer"]), options)

@@ -20,21 +20,31 @@ log = logging.getLogger("svmstruct")
 Lexicon = dict[str, list[str]]
 
 
-def _entries(path: str) -> Iterable[tuple[int, str]]:
+def _entries(path: str, first_field: str) -> Iterable[tuple[int, str]]:
     """The lines with content. If a spreadsheet wrote them, they are unquoted and get tabs between their fields."""
-    entries = [(number, line) for number, line in read_lines(path) if line.strip() and not line.startswith("# ")]
+    entries = [(number, line) for number, line in read_lines(path) if not re.fullmatch(r"\s*|,+|;+|# .*", line)]
     lines = [line.strip() for _, line in entries]
-    # A name such as "Washington, D.C." has a space after its comma, unlike a spreadsheet's row.
-    unspaced = "" if path.lower().endswith(".csv") else r"\S"
-    marks = (mark for mark in ";," if all(re.search(f".{mark}{unspaced}", line) for line in lines))
-    separator = "\t" if any("\t" in line for line in lines) else next(marks, "\t")
-    if separator == "\t" and not all(re.fullmatch('".+"', line) for line in lines):
-        return entries
-    rows = (cells for line in lines for cells in csv.reader([line], delimiter=separator, skipinitialspace=True))
+    separator = _separator(lines, path.lower().endswith(".csv"), first_field)
+    is_quoted = [bool(re.fullmatch(r'"[^\t]*\w[^\t]*"(\t".*")?', line)) for line in lines]
     try:
-        return [(number, "\t".join(cells)) for (number, _), cells in zip(entries, rows, strict=True)]
+        return [
+            (number, "\t".join(next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True))))
+            if quoted or separator != "\t"
+            else (number, line)
+            for (number, line), quoted in zip(entries, is_quoted, strict=True)
+        ]
     except csv.Error as error:
         raise InputError(str(error), path) from None
+
+
+def _separator(lines: Sequence[str], is_csv: bool, first_field: str) -> str:
+    """Outside a .csv file it must be plain to see: "Washington, D.C." has a space after its comma, unlike a row."""
+    for mark in "" if any("\t" in line for line in lines) else ";,":
+        if is_csv and 2 * sum(mark in line for line in lines) >= len(lines):
+            return mark
+        if all(re.match(rf'({first_field}|".+"){mark}\S', line) for line in lines):
+            return mark
+    return "\t"
 
 
 def load_lexicon(source: Any) -> Lexicon:
@@ -42,7 +52,7 @@ def load_lexicon(source: Any) -> Lexicon:
     found: dict[str, set[str]] = {}
     if isinstance(source, Mapping):
         found = {str(word): {tags} if isinstance(tags, str) else set(map(str, tags)) for word, tags in source.items()}
-    for number, line in _entries(source) if isinstance(source, str) else ():
+    for number, line in _entries(source, r"\S+") if isinstance(source, str) else ():
         word, *tags = fields_of(line)
         if not tags:
             raise InputError(f"the word {word!r} has no tag", source, number)
@@ -86,7 +96,7 @@ class Gazetteer:
                 [source] if os.path.exists(str(source)) else source.split(",") if isinstance(source, str) else source
             )
             for path in map(os.fspath, paths):
-                cells = (line.strip().partition("\t") for _, line in _entries(path))
+                cells = (line.strip().partition("\t") for _, line in _entries(path, ".+"))
                 pairs += [(name, kind.strip() or Path(path).name.partition(".")[0]) for name, _, kind in cells]
         names: dict[str, set[str]] = {}
         for name, kind in pairs:

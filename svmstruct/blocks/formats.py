@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import entry_points
 
 _ENTRY = r"\d+:[-+.\w]*"
+_ROW_WITH_TIME = re.compile(r"[^\s,;]*[,;]\S* \d\d?:\d\d\S*\s*")
 _SVMLIGHT_LINE = re.compile(rf"\s*(\S+\s+)?((qid|sid|cost):\S+\s+)*({_ENTRY}|qid:\d+)(\s+(\w+:\S*))*\s*(#.*)?")
 
 
@@ -16,8 +17,9 @@ def guess_format(head: Sequence[str]) -> str | None:
         return None
     with_features = [line for line in data if len(line.split()) > 1 or ":" in line]
     # Below a header, a row that ends in a time of day, such as `a,2024-05-01 10:30`, is no SVMlight.
-    headed = ":" not in data[0] and any(all(mark in line.split()[0] for line in data[:5]) for mark in ",;")
-    if not headed and _mostly([_SVMLIGHT_LINE.fullmatch(line) for line in with_features]):
+    has_header = any(":" not in line and re.search("[,;]", line) for line in data)
+    ends_in_times = has_header and _mostly([_ROW_WITH_TIME.fullmatch(line) for line in data if ":" in line])
+    if not ends_in_times and _mostly([_SVMLIGHT_LINE.fullmatch(line) for line in with_features]):
         return "svmlight-qid" if "qid:" in data[0] else "svmlight"
     if re.match(r"\s*\(\s*\(|\s*\([^\s()]+\s*\(", "\n".join(data[:2])):
         return "brackets"

@@ -19,7 +19,7 @@ def check_types(saved: Mapping[str, Any], **expected: Any) -> None:
 def _has_type(value: Any, kind: Any) -> bool:
     container, parts = get_origin(kind), get_args(kind)
     if container is None:
-        return isinstance(value, kind) and not (kind is int and isinstance(value, bool))
+        return isinstance(value, kind)
     if container is types.UnionType or container is Union:
         return any(_has_type(value, part) for part in parts)
     if not isinstance(value, container):

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from svmstruct.blocks.formats import guess_format
 from svmstruct.blocks.text import TextFile
 from svmstruct.errors import InputError, PathLike
 
@@ -89,13 +88,15 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
 def refuse_data(outputs: Iterable[PathLike | None]) -> None:
     """A model or a checkpoint must not replace examples, as `learn TRAIN TEST` would by a slip."""
     for path in outputs:
-        if path is not None and os.path.isfile(path) and _holds_examples(path):
-            raise InputError("this output would overwrite a file of examples; name another, or delete it first", path)
+        if path is not None and os.path.isfile(path) and _holds_text(path):
+            raise InputError(
+                "this output would overwrite a text file, which is no model; name another, or delete it first", path
+            )
 
 
-def _holds_examples(path: PathLike) -> bool:
+def _holds_text(path: PathLike) -> bool:
     with contextlib.suppress(InputError):
-        return guess_format(TextFile(path).head()) is not None
+        return sum(bool(line.strip()) for line in TextFile(path).head()) > 1
     return False
 
 
