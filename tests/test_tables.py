@@ -158,6 +158,11 @@ def test_what_trains_also_classifies_row_for_row(write, start):
     assert svmstruct.classify(model, path).examples == 3
 
 
+def test_a_title_that_cannot_be_told_from_a_header_is_pointed_out(write, notices):
+    learn(write("table", "Pets, mine\nfur, kind\nlong, cat\nshort, dog\nlong, dog\n"))
+    assert "table:2: taking this row for an example" in notices.text
+
+
 def test_a_title_that_is_the_only_columns_name(write):
     path = write("table", "Colour\ncolour,label\nred,a\nblue,b\n")
     assert svmstruct.classify(learn(path), path).examples == 2

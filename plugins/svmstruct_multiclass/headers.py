@@ -61,7 +61,7 @@ def stands_above_numbers(rows: Sequence[Record]) -> bool:
     )
 
 
-def _may_be_data(rows: Sequence[Record]) -> bool:
+def may_be_data(rows: Sequence[Record]) -> bool:
     return any(map(readings, rows[0][1])) or recurs(rows)
 
 
@@ -90,7 +90,7 @@ def _ends_in_table(rows: Sequence[Record], options: Options) -> bool:
     tail = rows[start:]
     if width < 2 or not 3 <= len(tail) <= start:
         return False
-    tables = (tail[k:] for k in range(len(tail) - 2) if not _may_be_data(tail[k:]))
+    tables = (tail[k:] for k in range(len(tail) - 2) if not may_be_data(tail[k:]))
     return any(named_label(table[0][1], options) is not None or stands_above_numbers(table) for table in tables)
 
 
@@ -117,9 +117,7 @@ def find_header(rows: Sequence[Record], width: int, options: Options, prose: set
     # R names every column but the first, so a row just above that is one cell short may be the header.
     above = rows[first - 1] if first - 1 in filled else (0, [])
     is_doubtful = len(above[1]) == width - 1 and above[0] == rows[first][0] - 1 and above[0] not in prose
-    return (
-        filled[0] if _may_be_data(rows[first:]) or (is_doubtful and not stands_above_numbers(rows[first:])) else first
-    )
+    return filled[0] if may_be_data(rows[first:]) or (is_doubtful and not stands_above_numbers(rows[first:])) else first
 
 
 def _outweighs(rows: Sequence[Record], earlier: Record, options: Options, prose: set[int]) -> bool:

@@ -19,6 +19,7 @@ from svmstruct_multiclass.headers import (
     find_header,
     find_separator,
     matching_header,
+    may_be_data,
     named_label,
     prose_lines,
     recurs,
@@ -93,6 +94,11 @@ def _label_by_position(file: TextFile, options: Options, first: Record, rows: Se
         if (len(values) >= 20 or wordy) and len(set(values)) > 0.7 * len(values):
             cause = f"the last column, {header[place]!r}, does not look like classes; name one with --label-column"
             raise file.error(cause, line)
+        if len(set(values)) < len(values) and not may_be_data(rows):
+            advice = f"if it is the header, remove the title on line {line}; if not, give --label-column"
+            log.warning(
+                "%s:%d: taking this row for an example, though none of it recurs; %s", file.path, rows[0][0], advice
+            )
         log.info("taking the last column, %r, as the label; choose another with --label-column", header[place])
     return place
 
@@ -151,9 +157,10 @@ def _examples(
         raise InputError(f"the header has the column {repeated[0]!r} twice", source.path, first[0])
     width = max(place for place, name in enumerate(header) if name or place == label) + 1
     unnamed = [place for place in range(1, width) if not header[place] and place != label]
-    for line, cells in rows:
+    for count, (line, cells) in enumerate(rows):
         if len(cells) < width or any(cells[width:]):
-            raise InputError(f"the row has {len(cells)} cells, but the header has {width}", source.path, line)
+            advice = f"; if line {first[0]} is a title, remove it" * (count < 3 and not any(map(readings, cells)))
+            raise InputError(f"the row has {len(cells)} cells, but the header has {width}{advice}", source.path, line)
         for place in unnamed:
             if cells[place]:
                 raise InputError(f"column {place + 1} holds {cells[place]!r:.40} but has no name", source.path, line)
