@@ -41,11 +41,10 @@ def training_format(file: TextFile, options: Options) -> str:
         return "table"
     if not any(tabbed):
         return "svmlight"
-    # Quotes mean nothing in labelled text, so they must not decide that a file is something else.
+    # Quotes need not pair up in labelled text, so they must not decide that a file is something else.
     rows = [(k + 1, [cell.strip().strip('"') for cell in line.split("\t")]) for k, line in lines if line.strip()]
-    filled = Counter(len(line.rstrip().split("\t")) for line in head if line.strip() and "\t" in line).most_common(1)[
-        0
-    ][0]
+    widths = Counter(len(line.rstrip().split("\t")) for line in head if line.strip() and "\t" in line)
+    ((filled, _),) = widths.most_common(1)
     if filled > 2 and guess != "columns":
         return "table"
     with blaming(file.path):
@@ -99,12 +98,8 @@ def _has_header(head: Sequence[str], options: Options, model: ColumnEncoder, lab
         names_text = matching_header(line, model.names or ["text"]) is not None and len(line.split()) < 20
         if names_text and not place:
             return True
-        for mark in SEPARATORS:
-            rows = (
-                [cells for _, cells in leading_records(enumerate(head[place : place + 4]), mark)]
-                if mark in line
-                else []
-            )
+        for mark in filter(line.__contains__, SEPARATORS):
+            rows = [cells for _, cells in leading_records(enumerate(head[place : place + 4]), mark)]
             is_steady = bool(rows) and len(rows[0]) > 1 and all(len(cells) == len(rows[0]) for cells in rows)
             names_label = bool(rows) and named_label(rows[0], options) is not None
             if is_steady + names_label + names_text > 1 and (len(rows) > 1 or not place):

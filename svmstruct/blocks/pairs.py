@@ -195,9 +195,8 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
         _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
         for column in range(0, 0 if len(starts) else width, 4 * LANES):
-            _add_columns(
-                w, offset + column, width, (features, values, begin, end), scores, r * width + column, width - column
-            )
+            row = features, values, begin, end
+            _add_columns(w, offset + column, width, row, scores, r * width + column, width - column)
         for entry in range(begin, end if len(starts) else begin):
             feature, value = features[entry], values[entry] if len(values) else 1.0
             for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,12 @@ from svmstruct.engine.constraints import InitialConstraints
 from svmstruct.engine.cost import default_cost
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.joint import Unbounded
+from svmstruct.engine.loop_state import LoopState
 from svmstruct.engine.row_kernels import squared_norm
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solver import Goal
 from svmstruct.engine.working_sets import Totals, WorkingSets
-from svmstruct.errors import InputError, TrainingError
+from svmstruct.errors import TrainingError
 from svmstruct.storage.archive import pack_weights, unpack_weights
 from svmstruct.training.context import Training
 from svmstruct.training.learner import Fit
@@ -32,22 +32,6 @@ SMALLEST_RELATIVE_MARGIN = 1e-4
 _TIGHTEST = 1e-6
 _ROUNDING = 1e-14
 _STALLED = "a lack of progress (centre and scale the features, lower C, or allow a larger gap)"
-
-
-@dataclass
-class _State:
-    """All that the loop carries from one pass to the next, besides the working sets."""
-
-    w: Array
-    iteration: int = 0
-    dual: float = 0.0
-    primal: float = math.inf
-    best_w: dict[str, Any] | None = None
-    best_slacks: Array | None = None
-    estimate: float = math.inf
-    measure_next: bool = False
-    tightness: float = 1.0
-    exact: bool = True
 
 
 class CuttingPlanes:
@@ -68,7 +52,7 @@ class CuttingPlanes:
         self._sets = self._separator.sets
         self._stated = InitialConstraints(training, self._formulation, self._c / count, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
-        self._state = _State(np.zeros(training.size), exact=not self._declared_inexact)
+        self._state = LoopState(np.zeros(training.size), exact=not self._declared_inexact)
         with training.resuming() as saved:
             if saved is not None:
                 self._restore(saved)
@@ -79,20 +63,12 @@ class CuttingPlanes:
             self._start_near(training.previous.w)
 
     def _saved(self) -> dict[str, Any]:
-        loop = vars(self._state) | {"w": pack_weights(self._state.w)}
+        loop = self._state.save()
         return {"loop": loop, "sets": self._sets.save(), "solver": self._solver.save(), "calls": self._separator.calls}
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        loop, size = saved["loop"], self._training.size
-        kinds = {name: type(value) for name, value in vars(self._state).items() if isinstance(value, int | float)}
-        w, best_w, slacks = self._training.pad(unpack_weights(loop["w"])), loop["best_w"], loop["best_slacks"]
-        fits = len(w) == size and (best_w is None or len(unpack_weights(best_w)) <= size)
-        if not (fits and loop["iteration"] >= 0 and 0 < loop["tightness"] <= 1):
-            raise InputError("its state does not fit this run")
-        slacks = None if best_w is None else np.asarray(slacks, np.float64).reshape(len(self._costs))
-        scalars: dict[str, Any] = {name: kind(loop[name]) for name, kind in kinds.items()}
-        self._state = _State(w, best_w=best_w, best_slacks=slacks, **scalars)
-        self._sets.restore(saved["sets"], size)
+        self._state = LoopState.load(saved["loop"], self._training.size, len(self._costs))
+        self._sets.restore(saved["sets"], self._training.size)
         self._solver.restore(saved["solver"])
         self._separator.calls = int(saved["calls"])
 
