@@ -20,7 +20,7 @@ _EFFORT_PER_NONZERO = 30
 # Sweeps over a small problem are cheaper than the Python around an oracle pass.
 _LEAST_EFFORT = 5e7
 # Sets with less than this share of the mean gap are skipped, except in every few sweeps.
-_SETTLED, _SWEEPS_PER_FULL_ONE = 0.5, 5
+_SETTLED, _SWEEPS_PER_FULL_ONE = 0.1, 8
 
 # After this many sweeps, a dual that has hardly closed a wide gap shows features of very different scales.
 _PATIENT = 50
