@@ -46,7 +46,8 @@ def drop_in(line: str, file: str) -> Callable[[Folders, int], Timing]:
     """These have no --jobs, so the process is confined to that many cores."""
     program, *flags = line.split()
     path = Path(sys.executable).with_name(program)
-    return lambda folders, jobs: command(path, *flags, folders.data / file, folders.scratch / "model", cores=jobs)
+    model = "model.txt"  # a name of its own, since `svmstruct learn` does not replace a text file
+    return lambda folders, jobs: command(path, *flags, folders.data / file, folders.scratch / model, cores=jobs)
 
 
 def in_process(function: str) -> Callable[[Folders, int], Timing]:

@@ -90,7 +90,7 @@ def refuse_data(outputs: Iterable[PathLike | None]) -> None:
     for path in outputs:
         if path is not None and os.path.isfile(path) and _holds_text(path):
             raise InputError(
-                "this output would overwrite a text file, which is no model; name another, or delete it first", path
+                "this output would overwrite a text file, which may be data; name another, or delete it first", path
             )
 
 
