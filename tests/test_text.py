@@ -287,3 +287,33 @@ def test_labels_without_a_tab_are_not_taken_for_words(mark, write):
 def test_a_doubtful_class_is_pointed_out(line, warning, write, notices):
     train("multiclass-text", write("data", f"{line}\n" + "".join(f"{label}\t{text}\n" for label, text in DOCUMENTS)))
     assert warning in notices.text
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "slip"),
+    [
+        ("multiclass-text", "food", "Food"),
+        ("taxonomy", "animal/cat", "animal/Cat"),
+        ("chain", "DET\n", "det\n"),
+        ("tagger", "DET\n", "DET.\n"),
+        ("ner", "B-LOC\n", "B-loc\n"),
+    ],
+)
+def test_a_respelt_prediction_is_pointed_out(name, label, slip, write, notices):
+    gold, clean = SAMPLES / CASES[name].sample, MODELS / f"{name}.expected"
+    right = svmstruct.evaluate(gold, clean, CASES[name].plugin).metrics["accuracy"]
+    assert "spell them alike" not in notices.text
+    respelt = write("respelt", clean.read_text(encoding="utf-8").replace(label, slip, 1))
+    assert svmstruct.evaluate(gold, respelt, CASES[name].plugin).metrics["accuracy"] < right
+    assert "spell them alike" in notices.text
+
+
+@pytest.mark.parametrize(
+    ("name", "tag", "slip"), [("chain", "DET", "det"), ("tagger", "DET", "DET."), ("ner", "B-LOC", "B-loc")]
+)
+def test_a_respelt_training_tag_is_pointed_out(name, tag, slip, write, notices):
+    clean = (SAMPLES / CASES[name].sample).read_text(encoding="utf-8")
+    train(name)
+    assert "spell them alike" not in notices.text
+    train(name, write("data", clean.replace(tag, slip, 1)))
+    assert "spell them alike" in notices.text

@@ -11,7 +11,17 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
-from svmstruct.blocks import PAIRS_OPTION, Array, Example, LabelScorer, bounded, line_up, read_lines, spelling_of
+from svmstruct.blocks import (
+    PAIRS_OPTION,
+    Array,
+    Example,
+    LabelScorer,
+    bounded,
+    line_up,
+    read_lines,
+    spelling_of,
+    warn_of_lookalikes,
+)
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
@@ -113,6 +123,7 @@ class Chain:
             raise UsageError("--edge-features looks at the previous tag, so it does not go with --order 0")
         ys = [y for _, y in examples]
         tags = self.fit_tags(ys, options)
+        warn_of_lookalikes(tags.written(), "tags")
         observer, observed = self.fit_observer(examples, tags, options)
         data = pack_observed(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
         shape = Shape(len(tags), options.order, options.boundary, *observer.sizes)
@@ -248,7 +259,9 @@ class Chain:
         tags = list(itertools.chain.from_iterable(ys))
         spell = spelling_of(set(tags))
         guesses = (spell(line.split()[0]) for _, line in read_lines(predicted) if line.strip() and line[:2] != "# ")
-        flat = iter([guess for _, guess in line_up(tags, guesses, predicted, "token")])
+        lined_up = [guess for _, guess in line_up(tags, guesses, predicted, "token")]
+        warn_of_lookalikes(dict.fromkeys(tags + lined_up), "tags")
+        flat = iter(lined_up)
         state = SimpleNamespace(tags=None, loss=TagLoss(options.loss))
         return state, ((None, y, tuple(itertools.islice(flat, len(y)))) for y in ys)
 

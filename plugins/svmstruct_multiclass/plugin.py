@@ -208,7 +208,9 @@ class Multiclass:
             raise InputError("there are no examples", gold)
         if guesses and known.isdisjoint(guesses):
             log.warning("%s: no prediction, such as %.40r, is among the gold labels", predicted, guesses[0])
-        state = SimpleNamespace(labels=None, loss=self.new_loss(sorted(known.union(guesses)), options))
+        labels = sorted(known.union(guesses))
+        warn_of_lookalikes(labels, "classes")
+        state = SimpleNamespace(labels=None, loss=self.new_loss(labels, options))
         return state, ((None, y, y_hat) for y, y_hat in line_up(ys, guesses, predicted, "example"))
 
     @hookimpl

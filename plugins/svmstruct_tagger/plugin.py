@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from svmstruct import InputError, Option, Options, hookimpl
-from svmstruct.blocks import Example, bounded, path_or_value
+from svmstruct.blocks import Example, bounded, path_or_value, warn_of_lookalikes
 from svmstruct_chain.answers import Answer
 from svmstruct_chain.chains import Chains
 from svmstruct_chain.inputs import Observed, Observer
@@ -90,6 +90,7 @@ class Tagger(Chain):
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         triples = list(read_both(gold, predicted, options))
+        warn_of_lookalikes(dict.fromkeys(tag for _, y, y_hat in triples for tag in (*y, *y_hat)), "tags")
         tags = self.tags_for_scoring([y for _, y, _ in triples], options)
         return SimpleNamespace(tags=tags, loss=self.new_loss(tags, options)), triples
 
