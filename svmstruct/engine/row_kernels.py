@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.batch import Array
-from svmstruct.blocks.jit import borrowing_kernel, unsigned
+from svmstruct.blocks.jit import borrowing_kernel, strict_kernel, unsigned
 
 Store = tuple[Array, Array, Array, Array, Array]
 SET = np.dtype(
@@ -25,12 +25,19 @@ CELL, CELLS_PER_ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)]), 8
 SLOTS, CELLS, ENTRIES, ADDED = range(4)
 
 
-@borrowing_kernel
+@strict_kernel
 def sparse_dot(w: Array, indices: Array, values: Array, start: int, end: int) -> float:
-    total = 0.0
-    for entry in range(unsigned(start), unsigned(end)):
-        total += w[indices[entry]] * values[entry]
-    return total
+    """Four sums by hand: left to reorder one, the compiler uses vector gathers, which are slower than plain reads."""
+    first = second = third = fourth = 0.0
+    whole = end - (end - start) % 4
+    for at in range(start, whole, 4):
+        first += w[indices[unsigned(at)]] * values[unsigned(at)]
+        second += w[indices[unsigned(at + 1)]] * values[unsigned(at + 1)]
+        third += w[indices[unsigned(at + 2)]] * values[unsigned(at + 2)]
+        fourth += w[indices[unsigned(at + 3)]] * values[unsigned(at + 3)]
+    for entry in range(unsigned(whole), unsigned(end)):
+        first += w[indices[entry]] * values[entry]
+    return (first + second) + (third + fourth)
 
 
 @borrowing_kernel
