@@ -115,6 +115,23 @@ def test_scaled_sums_equal_those_in_logarithms(seed, scale, boundary):
     assert gradient == pytest.approx(np.bincount(expected.indices, expected.values, len(gradient)), abs=1e-8)
 
 
+@given(seeds, st.booleans(), st.sampled_from([0, 2, 100]), st.sampled_from([0, 3]))
+def test_splitting_features_by_frequency_changes_no_sum(seed, binary, frequent_features, growth):
+    examples = [((x > 0.5) * (1.0 if binary else x), y) for x, y in chain_problem(seed, features=8)]
+    model = with_random_weights(svmstruct.learn(examples, "chain", pairs="seen", **CRF), seed)
+    order, weights = np.arange(len(examples))[::-1].copy(), np.arange(1.0, len(examples) + 1)
+    value, gradient = Shard(model._structure, examples).likelihood(model.w, order, weights)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("svmstruct_chain.probabilities._WORTH_SPREADING", 0)
+        patch.setattr("svmstruct_chain.frequent._CELLS", 3 * frequent_features)
+        patch.setattr("svmstruct_chain.frequent._MOST_GROWTH", growth)
+        shard = Shard(model._structure, examples)
+        split_value, split_gradient = shard.likelihood(model.w, order, weights)
+    split = shard.data.derived["split"]
+    assert bool(len(split.listed)) == bool(growth or not len(split.rare.indices))
+    assert split_value == pytest.approx(value) and split_gradient == pytest.approx(gradient, abs=1e-9)
+
+
 @given(seeds, st.sampled_from(["rules", "spans"]), st.booleans())
 def test_trees(seed, features, lexical):
     bank = test_pcfg_search.random_bank(seed)

@@ -1,27 +1,32 @@
-"""The frequent features of a table of seen pairs, spread out into a small dense one.
+"""The features of a table of seen pairs, rearranged by how frequent they are.
 
-They make up most of the work, and a dense row is added in a few vector operations instead of one weight at a time.
+The frequent ones are spread out into a small dense table, whose rows are added in a few vector operations. A rare one
+has a pair or two, and the processor cannot predict the end of so short a loop, so each token gets one list of them all.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, PairTable, SparseRows, known_entries
+from svmstruct.blocks import Array, PairTable, Rows, SparseRows, borrowing_kernel, known_entries, unsigned
 
 _CELLS = 2**17
+# The lists are made only if they are at most this many times as long as the data.
+_MOST_GROWTH = 2
 
 
 class Split(NamedTuple):
     """The tokens' `frequent` features, renumbered for `table`, and their `rare` ones.
 
+    If `listed` has rows, they stand for the rare features, and hold the numbers of their pairs.
     The weight at `positions[k]` of w is cell `cells[k]` of the dense table.
     """
 
     frequent: SparseRows
     rare: SparseRows
+    listed: SparseRows
     table: PairTable
     positions: Array
     cells: Array
@@ -38,9 +43,45 @@ class Split(NamedTuple):
         (entries,) = np.nonzero(slots[features] >= 0)
         cells = slots[features[entries]] * seen.width + columns[entries]
         table = PairTable.full(0, len(chosen), seen.width)
-        return cls(known_entries(rows.starts, renumbered, rows.values), rare, table, seen.offset + entries, cells)
+        frequent = known_entries(rows.starts, renumbered, rows.values)
+        listed = _list_pairs(seen, rare, _MOST_GROWTH * len(rows.indices))
+        return cls(frequent, rare, listed, table, seen.offset + entries, cells)
 
     @classmethod
     def none(cls, width: int, rows: SparseRows) -> Split:
-        nothing = np.empty(0, np.int64)
-        return cls(SparseRows.from_lengths([], []), rows, PairTable.full(0, 0, width), nothing, nothing)
+        nothing, no_rows = np.empty(0, np.int64), SparseRows.from_lengths([], [])
+        return cls(no_rows, rows, no_rows, PairTable.full(0, 0, width), nothing, nothing)
+
+
+def _list_pairs(seen: PairTable, rows: SparseRows, most: int) -> SparseRows:
+    """Each row with its features replaced by their pairs; no rows if that makes more than `most` entries."""
+    counts = np.diff(seen.starts)[rows.indices]
+    bounds = np.concatenate([[0], np.cumsum(counts)])
+    if bounds[-1] > most:
+        return SparseRows.from_lengths([], [])
+    pairs = np.repeat(seen.starts[rows.indices] - bounds[:-1], counts)
+    pairs += np.arange(len(pairs))
+    values = np.repeat(rows.values, counts) if len(rows.values) else rows.values
+    return SparseRows(bounds[rows.starts], pairs.astype(np.uint32), values)
+
+
+@borrowing_kernel
+def add_listed_scores(seen: Any, w: Array, listed: Rows, first: int, scores: Array) -> None:
+    """`add_scores` for listed pairs."""
+    offset, _, _, columns = seen
+    starts, pairs, values = listed
+    for r in range(len(scores)):
+        for entry in range(unsigned(starts[first + r]), unsigned(starts[first + r + 1])):
+            pair, value = pairs[entry], values[entry] if len(values) else 1.0
+            scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+
+
+@borrowing_kernel
+def add_listed_counts(seen: Any, gradient: Array, listed: Rows, first: int, counts: Array) -> None:
+    """`add_counts` for listed pairs."""
+    offset, _, _, columns = seen
+    starts, pairs, values = listed
+    for r in range(len(counts)):
+        for entry in range(unsigned(starts[first + r]), unsigned(starts[first + r + 1])):
+            pair, value = pairs[entry], values[entry] if len(values) else 1.0
+            gradient[unsigned(offset) + pair] += value * counts[r, columns[pair]]

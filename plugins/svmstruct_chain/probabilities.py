@@ -49,7 +49,9 @@ def _add_simple(
     own_w.flags.writeable = False
     tokens = data.tokens._replace(features=split.rare.arrays)
     frequent = split.table.arrays, split.frequent.arrays, own_w, own_gradient
-    result = simple_sums.add_likelihood(state.layout, w, tokens, data.golds, indices, weights, gradient, frequent)
+    result = simple_sums.add_likelihood(
+        state.layout, w, tokens, data.golds, indices, weights, gradient, frequent, split.listed.arrays
+    )
     gradient[split.positions] += own_gradient[split.cells]
     return result
 

@@ -22,6 +22,7 @@ from svmstruct.blocks import (
     splat,
     store,
 )
+from svmstruct_chain.frequent import add_listed_counts, add_listed_scores
 from svmstruct_chain.lattice import Layout, Tokens, transition_scores
 
 # What underflow loses, below 1e-307, reaches Z multiplied by beta / mass, so these bounds make it negligible.
@@ -233,10 +234,12 @@ def add_likelihood(
     weights: Array,
     gradient: Array,
     frequent: tuple[Any, Rows, Array, Array],
+    listed: Rows,
 ) -> tuple[float, Array]:
     """Add the gradient of the negative log-likelihood. Returns that likelihood, and the sequences that it leaves out.
 
-    `frequent` is (table, rows, w, gradient) of further features, if its table has any.
+    `frequent` is (table, rows, w, gradient) of further features, if its table has any. If `listed` has rows, they
+    replace the tokens' features; see `Split`.
     """
     transitions, total, left, left_count = _new_transitions(layout, w), 0.0, np.empty(len(indices), np.int64), 0
     for i in indices:
@@ -244,7 +247,10 @@ def add_likelihood(
         shape, gold = (stop - first, layout.tags), golds[first:stop]
         arcs, bounds = np.empty(_most_arcs(layout, tokens.edges, first, stop), _ARC), np.zeros(len(gold) + 1, np.int64)
         chart = _Chart(np.zeros(shape), np.empty(shape), np.empty(shape), arcs, bounds)
-        add_scores(layout.emission, w, tokens.features, first, chart.unary)
+        if len(listed[0]) > 1:
+            add_listed_scores(layout.emission, w, listed, first, chart.unary)
+        else:
+            add_scores(layout.emission, w, tokens.features, first, chart.unary)
         if len(frequent[2]):
             add_scores(frequent[0], frequent[2], frequent[1], first, chart.unary)
         surprise = np.nan
@@ -258,7 +264,10 @@ def add_likelihood(
             continue
         total += weight * surprise
         _count(gold, weight, transitions, chart, gradient)
-        add_counts(layout.emission, gradient, tokens.features, first, chart.beta)
+        if len(listed[0]) > 1:
+            add_listed_counts(layout.emission, gradient, listed, first, chart.beta)
+        else:
+            add_counts(layout.emission, gradient, tokens.features, first, chart.beta)
         if len(frequent[2]):
             add_counts(frequent[0], frequent[3], frequent[1], first, chart.beta)
     offset, _, starts, columns = layout.runs
