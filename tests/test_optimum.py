@@ -52,6 +52,14 @@ def test_soft_margin(problem, formulation, qp):
     assert summary.training_loss <= summary.loss_bound
 
 
+@pytest.mark.parametrize("iterations", [1, 10])
+@pytest.mark.parametrize("formulation", FORMULATIONS)
+def test_short_early_solves_do_not_change_the_optimum(monkeypatch, formulation, iterations):
+    monkeypatch.setattr("svmstruct.engine.joint._MANY_ROWS", 0)
+    monkeypatch.setattr("svmstruct.engine.joint._EARLY_ITERATIONS", iterations)
+    test_soft_margin("chain", formulation, "osqp")
+
+
 @pytest.mark.parametrize("qp", ["osqp", "block"])
 @pytest.mark.parametrize("problem", ["classes", "chain"])
 def test_hard_margin(problem, qp):

@@ -16,6 +16,8 @@ from svmstruct.engine.working_sets import WorkingSets
 _SOLVED, _INACCURATE, _ITERATION_LIMIT, _INTERRUPTED = 1, 2, 7, 10
 _UNBOUNDED = (5, 6)
 _MAX_ITERATIONS = 20_000
+# While the gap exceeds the dual, the next rows undo most of a long solve, so a large problem gets a short one first.
+_EARLY_ITERATIONS, _MANY_ROWS = 1000, 2000
 _LARGEST_GRAM = 1500
 
 
@@ -39,11 +41,16 @@ class JointSolver:
         dual = sets.dual(w)
         relative = goal.gap if goal.worst_only else goal.gap / max(dual + goal.gap, 1e-300)
         tolerance = float(np.clip(relative * goal.tightness / 20, 1e-11, 1e-3))
-        alphas = self._solve(sets, tolerance)
-        if alphas is not None:
-            sets.set_alphas(np.where(alphas > 1e-3 * tolerance * alphas.max(), alphas, 0))
+        is_early = not goal.worst_only and sets.count > _MANY_ROWS and goal.gap > dual / 10
+        for limit in (_EARLY_ITERATIONS, _MAX_ITERATIONS) if is_early else (_MAX_ITERATIONS,):
+            alphas, reached = self._solve(sets, tolerance, limit), -np.inf
+            if alphas is not None:
+                sets.set_alphas(np.where(alphas > 1e-3 * tolerance * alphas.max(), alphas, 0))
+                reached = sets.settle(w)
+            if self.iterations < limit or reached > 1.1 * max(dual, 0):
+                break
         # An early stop can leave OSQP behind where it was last time.
-        self.failed = alphas is None or sets.settle(w) < dual - goal.gap
+        self.failed = reached < dual - goal.gap
         if self.failed:
             self.struggled = True
             sets.set_alphas(before)
@@ -51,13 +58,13 @@ class JointSolver:
         for i in np.flatnonzero(sets.sets["count"]).tolist():
             row_kernels.age(sets.store, i, 50 if len(sets.sets) == 1 else 5)
 
-    def _solve(self, sets: WorkingSets, tolerance: float) -> Array | None:
+    def _solve(self, sets: WorkingSets, tolerance: float, limit: int) -> Array | None:
         with clock.stopped():
             import cvxpy
 
         problem, variable, unit = _dual_problem(cvxpy, sets)
         # Fixed intervals keep OSQP repeatable, and its polishing prints to standard output.
-        settings = {"adaptive_rho": 1, "adaptive_rho_interval": 50, "polishing": False, "max_iter": _MAX_ITERATIONS}
+        settings = {"adaptive_rho": 1, "adaptive_rho_interval": 50, "polishing": False, "max_iter": limit}
         settings |= dict.fromkeys(("eps_abs", "eps_rel"), tolerance)  # type: ignore[arg-type]
         try:
             data, chain, inverse = problem.get_problem_data(cvxpy.OSQP)
