@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, PairTable, Rows, SparseRows, borrowing_kernel, known_entries, unsigned
+from svmstruct.blocks import (
+    Array,
+    PairTable,
+    Rows,
+    SparseRows,
+    borrowing_kernel,
+    known_entries,
+    offsets,
+    stretches,
+    unsigned,
+)
 
 _CELLS = 2**17
 # The lists are made only if they are at most this many times as long as the data.
@@ -55,14 +65,12 @@ class Split(NamedTuple):
 
 def _list_pairs(seen: PairTable, rows: SparseRows, most: int) -> SparseRows:
     """Each row with its features replaced by their pairs; no rows if that makes more than `most` entries."""
-    counts = np.diff(seen.starts)[rows.indices]
-    bounds = np.concatenate([[0], np.cumsum(counts)])
+    firsts, counts = seen.starts[rows.indices], np.diff(seen.starts)[rows.indices]
+    bounds = offsets(counts)
     if bounds[-1] > most:
         return SparseRows.from_lengths([], [])
-    pairs = np.repeat(seen.starts[rows.indices] - bounds[:-1], counts)
-    pairs += np.arange(len(pairs))
     values = np.repeat(rows.values, counts) if len(rows.values) else rows.values
-    return SparseRows(bounds[rows.starts], pairs.astype(np.uint32), values)
+    return SparseRows(bounds[rows.starts], stretches(firsts, firsts + counts).astype(np.uint32), values)
 
 
 @borrowing_kernel

@@ -12,7 +12,16 @@ from typing import Any, Self
 import numpy as np
 
 from svmstruct import InputError, Options
-from svmstruct.blocks import Array, FeatureIndex, SparseRows, check_types, known_entries, offsets, warn_of_lookalikes
+from svmstruct.blocks import (
+    Array,
+    FeatureIndex,
+    SparseRows,
+    check_types,
+    known_entries,
+    offsets,
+    stretches,
+    warn_of_lookalikes,
+)
 from svmstruct_multiclass.cells import MISSING, readings
 from svmstruct_multiclass.dates import ORDERS, date_order, date_readings
 from svmstruct_multiclass.kinds import column_kinds
@@ -154,7 +163,7 @@ class ColumnEncoder:
         free, first = starts[:-1] + 1, 1
         for part, column in zip(parts, self.columns.values(), strict=True):
             lengths = np.diff(part.starts)
-            places = np.repeat(free - part.starts[:-1], lengths) + np.arange(len(part.indices))
+            places = stretches(free, free + lengths)
             features[places], values[places] = part.indices + first, part.explicit_values()
             free, first = free + lengths, first + column.size
         return SparseRows(starts, features, values)
