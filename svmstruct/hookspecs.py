@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from svmstruct.batch import Array, Constraint, Example, Violations
-    from svmstruct.options import Option, Options
-    from svmstruct.scoring import Scorer
-    from svmstruct.training.learner import Learner
+    from svmstruct.base.answers import Constraint, Violations
+    from svmstruct.base.arrays import Array, Example
+    from svmstruct.base.options import Option, Options
+    from svmstruct.base.scores import Scorer
 
 hookspec = pluggy.HookspecMarker("svmstruct")
 hookimpl = pluggy.HookimplMarker("svmstruct")
@@ -147,8 +147,8 @@ def initial_constraints(state: Any, examples: Sequence[Example], options: Option
 
 
 @hookspec
-def learners() -> Iterable[Learner]:
-    """Ways to find w, chosen with `--learner NAME`."""
+def learners() -> Iterable[Any]:
+    """Ways to find w, each a `svmstruct.Learner`, chosen with `--learner NAME`."""
 
 
 # Files and scores

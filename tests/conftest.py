@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from reference import SHARED
+from helpers.reference import SHARED
 from svmstruct.cli import main
 
 quick = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

@@ -29,8 +29,7 @@ from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequen
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
-from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
-from svmstruct_kernels import KernelMap
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap
 
 log = logging.getLogger("svmstruct")
 _BEAM = bounded(int, 0, 1_000_000)

@@ -24,8 +24,7 @@ from svmstruct.blocks import (
     path_or_value,
     warn_of_lookalikes,
 )
-from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS
-from svmstruct_kernels import KernelMap, load_map, with_kernel
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
 from svmstruct_multiclass import inputs, predictions_file, softmax
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
 from svmstruct_multiclass.columns import ColumnEncoder

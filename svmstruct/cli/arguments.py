@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
-from svmstruct.errors import PluginError, UsageError
-from svmstruct.options import Option, suggestion
+from svmstruct.base.errors import PluginError, UsageError
+from svmstruct.base.options import Option, suggestion
 
 
 class Parser(argparse.ArgumentParser):

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from svmstruct.base.options import Option, bounded
 from svmstruct.cli.arguments import Parser, values_of
-from svmstruct.cli.console import printable, results_only, show_json
-from svmstruct.hooks import Hooks
-from svmstruct.loading import load_plugins
-from svmstruct.options import Option, bounded
+from svmstruct.cli.console import results_only, show_json
+from svmstruct.io.escaping import printable
+from svmstruct.loading.plugins import load_plugins
+from svmstruct.structure.layers import Hooks
 from svmstruct.testing import check
 
 _OPTIONS = [

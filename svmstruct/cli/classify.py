@@ -4,15 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 
+from svmstruct.api.prediction import classify
+from svmstruct.base.errors import UsageError
 from svmstruct.cli.arguments import Parser, values_of, wants_help
 from svmstruct.cli.console import results_only, show_evaluation
-from svmstruct.errors import UsageError
-from svmstruct.hooks import Hooks
-from svmstruct.loading import load_plugins
-from svmstruct.prediction import classify
-from svmstruct.storage.archive import is_archive
-from svmstruct.storage.files import check_outputs
-from svmstruct.stored_model import StoredModel, prediction_options
+from svmstruct.io.archive import is_archive
+from svmstruct.io.files import check_outputs
+from svmstruct.loading.plugins import load_plugins
+from svmstruct.model.opening import StoredModel, prediction_options
+from svmstruct.structure.layers import Hooks
 
 
 def main(argv: Sequence[str]) -> None:

@@ -7,30 +7,20 @@ import gc
 import json
 import logging
 import os
-import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TextIO
 
-from svmstruct import interruption
-from svmstruct.errors import Error, PluginError, UsageError
+from svmstruct.base import interruption
+from svmstruct.base.errors import Error, PluginError, UsageError
+from svmstruct.io.escaping import printable
 
 if TYPE_CHECKING:
-    from svmstruct.scoring import Evaluation, Table
+    from svmstruct.base.scores import Evaluation, Table
 
 log = logging.getLogger("svmstruct")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
-
-class Styled(str):
-    """Predictions with escape codes of the plugin's own, which has made the user's text in them `printable`."""
-
-
-def printable(text: Any) -> str:
-    """The text with its control characters, other than tabs and newlines, written as escapes."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 class _Notices(logging.Handler):

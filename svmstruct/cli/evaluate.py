@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from svmstruct.api.prediction import evaluate
 from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_evaluation
-from svmstruct.hooks import Hooks
-from svmstruct.loading import load_plugins
-from svmstruct.prediction import evaluate
+from svmstruct.loading.plugins import load_plugins
+from svmstruct.structure.layers import Hooks
 
 
 def main(argv: Sequence[str]) -> None:

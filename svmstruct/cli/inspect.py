@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from svmstruct.base.options import Option, bounded
+from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
 from svmstruct.cli.console import cell, results_only, show_figures, show_json, show_table
-from svmstruct.options import Option, bounded
-from svmstruct.scoring import Table
-from svmstruct.stored_model import load
+from svmstruct.model.opening import load
 
 TOP = Option("top", bounded(int, 0), 10, "how many weights to show for each label", metavar="N")
 

@@ -3,13 +3,13 @@
 import argparse
 from collections.abc import Sequence
 
+from svmstruct.api.configuration import Run
+from svmstruct.api.learning import learn_with
 from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_figures, show_json
 from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
-from svmstruct.learning import learn_with
-from svmstruct.run import Run
-from svmstruct.storage.files import check_outputs, refuse_data
+from svmstruct.io.files import check_outputs, refuse_data
 
 
 def _file(path: str) -> str:

@@ -6,9 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from svmstruct.base.errors import InputError, UsageError
 from svmstruct.cli.arguments import Parser
-from svmstruct.errors import InputError, UsageError
-from svmstruct.loading import installed
+from svmstruct.loading.plugins import installed
 
 
 def main(argv: Sequence[str]) -> None:
@@ -31,7 +31,7 @@ def main(argv: Sequence[str]) -> None:
     contents = {source: "plugin.py.txt", "sample.txt": "sample.txt", f"test_{word}.py": "test.py.txt"}
     contents |= {"pyproject.toml": "pyproject.toml.txt"} if arguments.package else {}
     for target, template in contents.items():
-        text = Template(files("svmstruct").joinpath("scaffold", template).read_text(encoding="utf-8"))
+        text = Template(files("svmstruct.cli").joinpath("scaffold", template).read_text(encoding="utf-8"))
         (folder / target).parent.mkdir(parents=True, exist_ok=True)
         filled = text.substitute(name=name, module=f"svmstruct_{word}", plugin=f'HERE / "{source}"')
         (folder / target).write_text(filled, encoding="utf-8")

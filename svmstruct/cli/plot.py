@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from svmstruct._lazy import import_extra
-from svmstruct.errors import UsageError
-from svmstruct.storage.files import atomic_write
+from svmstruct.base.errors import UsageError
+from svmstruct.base.imports import import_extra
+from svmstruct.io.files import atomic_write
 
 _FORMATS = ("png", "svg", "pdf")
 # The figures of each panel, by their label, and its scale.

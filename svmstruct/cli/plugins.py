@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from importlib.metadata import EntryPoint
 from typing import Any
 
+from svmstruct.base.errors import Error
+from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
 from svmstruct.cli.console import results_only, show_json, show_table
-from svmstruct.errors import Error
-from svmstruct.hooks import HOOK_ARGUMENTS, Hooks
-from svmstruct.loading import installed, load_entry_point
-from svmstruct.scoring import Table
+from svmstruct.loading.plugins import installed, load_entry_point
+from svmstruct.structure.layers import HOOK_ARGUMENTS, Hooks
 
 
 def main(argv: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from svmstruct.training.learner import Progress
+    from svmstruct.training.results import Progress
 
 
 def describe(progress: Progress) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from svmstruct.api.tuning import tune_with
+from svmstruct.base.scores import Table
 from svmstruct.cli.console import results_only, show_json, show_table
 from svmstruct.cli.learn import training_parser
-from svmstruct.scoring import Table
-from svmstruct.storage.files import check_outputs, refuse_data
-from svmstruct.tuning import tune_with
+from svmstruct.io.files import check_outputs, refuse_data
 
 
 def main(argv: Sequence[str]) -> None:

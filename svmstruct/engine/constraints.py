@@ -7,11 +7,12 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.engine import block_kernels, row_kernels
+from svmstruct.base.arrays import Array
+from svmstruct.engine import row_store
 from svmstruct.engine.formulation import Formulation
+from svmstruct.engine.solvers import block_steps
 from svmstruct.engine.working_sets import WorkingSets
-from svmstruct.hooks import HookFailure
+from svmstruct.structure.layers import HookFailure
 from svmstruct.training.context import Training
 
 _HOOK = "initial_constraints"
@@ -42,12 +43,12 @@ class InitialConstraints:
 
     def _slacks(self, members: Array, w: Array) -> Array:
         scratch = self._sets.scratch()[0]
-        return np.array([row_kernels.measure(self._sets.store, i, w, scratch) for i in members.tolist()])
+        return np.array([row_store.measure(self._sets.store, i, w, scratch) for i in members.tolist()])
 
     def project(self, w: Array) -> None:
         """Move w, by way of α, until it meets the hard constraints: the primal is a bound only for such a w."""
         for _ in range(_MOST_PROJECTIONS if len(self._hard) else 0):
-            block_kernels.sweep(self._sets.store, self._hard, w, 0, self._sets.scratch())
+            block_steps.sweep(self._sets.store, self._hard, w, 0, self._sets.scratch())
             if self._sets.sets["gap"][self._hard].max() <= _FEASIBLE / 100:
                 break
 

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import clock
-from svmstruct.batch import Array
-from svmstruct.engine.choice import ChosenSolver
+from svmstruct.base import clock
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import TrainingError
 from svmstruct.engine.constraints import InitialConstraints
-from svmstruct.engine.cost import default_cost
+from svmstruct.engine.default_c import default_cost
 from svmstruct.engine.formulation import Formulation
-from svmstruct.engine.joint import Unbounded
 from svmstruct.engine.loop_state import LoopState
-from svmstruct.engine.row_kernels import squared_norm
+from svmstruct.engine.row_store import squared_norm
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
-from svmstruct.engine.solver import Goal
+from svmstruct.engine.solvers.choice import ChosenSolver
+from svmstruct.engine.solvers.interface import Goal
+from svmstruct.engine.solvers.joint import Unbounded
 from svmstruct.engine.working_sets import Totals, WorkingSets
-from svmstruct.errors import TrainingError
-from svmstruct.storage.archive import pack_weights, unpack_weights
+from svmstruct.io.archive import pack_weights, unpack_weights
 from svmstruct.training.context import Training
-from svmstruct.training.learner import Fit
+from svmstruct.training.results import Fit
 
 log = logging.getLogger("svmstruct")
 DEFAULT_RELATIVE_GAP = 0.01

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.options import Options
+from svmstruct.base.arrays import Array
+from svmstruct.base.options import Options
 
 
 @dataclass(frozen=True)

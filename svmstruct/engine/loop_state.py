@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.errors import InputError
-from svmstruct.storage.archive import pack_weights, unpack_weights
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import InputError
+from svmstruct.io.archive import pack_weights, unpack_weights
 
 _SCALARS: dict[str, Any] = {"iteration": int, "measure_next": bool, "exact": bool}
 _SCALARS |= dict.fromkeys(("dual", "primal", "estimate", "tightness"), float)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct import clock
-from svmstruct.batch import Array, SparseRows, Violations
-from svmstruct.engine import block_kernels
+from svmstruct.base import clock
+from svmstruct.base.answers import Violations
+from svmstruct.base.arrays import Array, SparseRows
+from svmstruct.base.errors import TrainingError
 from svmstruct.engine.formulation import Formulation
+from svmstruct.engine.solvers import block_steps
 from svmstruct.engine.working_sets import WorkingSets
-from svmstruct.errors import TrainingError
 from svmstruct.training.context import Training
 
 # w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.
@@ -76,11 +77,11 @@ class Separator:
                 w, serial = self._training.pad(w), self.sets.added
                 verdicts = self.sets.offer(members, found.differences, factors, b, w, threshold, random is not None)
                 effort += found.effort
-                if verdicts.max() > block_kernels.NEW:
-                    _refuse_non_finite(members[verdicts == block_kernels.NOT_FINITE])
+                if verdicts.max() > block_steps.NEW:
+                    _refuse_non_finite(members[verdicts == block_steps.NOT_FINITE])
                     beaten = int(members[verdicts.argmax()]) if beaten is None else beaten
                 if self._training.options.keep_working_sets:
-                    new = np.flatnonzero(verdicts == block_kernels.NEW).tolist()
+                    new = np.flatnonzero(verdicts == block_steps.NEW).tolist()
                     self.sets.outputs.update(enumerate(map(found.output, new), serial))
             if random is not None and self._training.must_cut_pass():
                 return Pass(w, self.sets.added - before, effort, None, False)
@@ -104,14 +105,14 @@ class OneSlackSeparator(Separator):
             for members, found, factors, b in parts:
                 rows = found.differences
                 offered = (rows.starts, rows.indices, rows.explicit_values(), factors, b)
-                mean_b = block_kernels.average(offered, members, self._shares, w, self.slacks, mean_a, mean_b)
+                mean_b = block_steps.average(offered, members, self._shares, w, self.slacks, mean_a, mean_b)
                 effort += found.effort
         _refuse_non_finite(np.flatnonzero(~np.isfinite(self.slacks)))
         columns = np.flatnonzero(mean_a)
         row = SparseRows.from_lengths([len(columns)], columns, mean_a[columns])
         self.sets.widen_for(row, np.ones(1))
         (verdict,) = self.sets.offer(np.zeros(1, np.int64), row, np.ones(1), np.array([mean_b]), w, threshold, False)
-        return Pass(w, int(verdict == block_kernels.NEW), effort, -1 if verdict == block_kernels.BEATEN else None, True)
+        return Pass(w, int(verdict == block_steps.NEW), effort, -1 if verdict == block_steps.BEATEN else None, True)
 
 
 def _refuse_non_finite(examples: Array) -> None:

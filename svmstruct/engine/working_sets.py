@@ -7,23 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.batch import Array, SparseRows, stretches
-from svmstruct.engine import block_kernels, row_kernels
-from svmstruct.engine.row_kernels import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
-from svmstruct.errors import InputError
+from svmstruct.base.arrays import Array, SparseRows, stretches
+from svmstruct.base.errors import InputError
+from svmstruct.engine import row_store
+from svmstruct.engine.row_store import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
+from svmstruct.engine.solvers import block_steps
+from svmstruct.training.results import WorkingSet
 
 _LARGEST_TO_COPY = 2**27
-
-
-class WorkingSet(NamedTuple):
-    """One example's constraints: the output and α of each, and the slack ξ that they imply.
-
-    `outputs` are None unless training has `keep_working_sets=True`.
-    """
-
-    outputs: list[Any]
-    alphas: list[float]
-    slack: float
 
 
 class Totals(NamedTuple):
@@ -35,11 +26,11 @@ class Totals(NamedTuple):
     largest_b: float
 
     def dual(self, w: Array) -> float:
-        return self.dual_terms - float(row_kernels.squared_norm(w)) / 2
+        return self.dual_terms - float(row_store.squared_norm(w)) / 2
 
 
 class WorkingSets:
-    """Set i has the dual terms Σα ≤ limits[i] and −ridges[i]/2 · (Σα)². See `row_kernels` for the layout."""
+    """Set i has the dual terms Σα ≤ limits[i] and −ridges[i]/2 · (Σα)². See `row_store` for the layout."""
 
     def __init__(self, limits: Array, ridges: Array) -> None:
         self.sets = np.zeros(len(limits), SET)
@@ -49,14 +40,14 @@ class WorkingSets:
         self.used = np.zeros(4, np.int64)
         self.outputs: dict[int, Any] = {}
         self.patience = 4  # how many visits a row may stay idle; the block solver adjusts it
-        self._table = np.zeros(16, row_kernels.CELL)
+        self._table = np.zeros(16, row_store.CELL)
 
     @property
     def store(self) -> Store:
         return self.sets, self.rows, self.gram, self.indices, self.values
 
     def totals(self) -> Totals:
-        nonzeros, active, dual_terms, largest_b = row_kernels.totals(self.sets, self.rows)
+        nonzeros, active, dual_terms, largest_b = row_store.totals(self.sets, self.rows)
         return Totals(int(nonzeros), int(active), float(dual_terms), float(largest_b))
 
     @property
@@ -112,33 +103,33 @@ class WorkingSets:
 
     def _make_room(self, members: Array, rows: SparseRows) -> int:
         """For one more row in each member. Returns the size of the largest afterwards."""
-        slots, cells, largest = row_kernels.room_needed(self.sets, members)
+        slots, cells, largest = row_store.room_needed(self.sets, members)
         entries, longest = self.used[ENTRIES] + len(rows.indices) + 1, int((rows.starts[1:] - rows.starts[:-1]).max())
         self.rows = _reserved(self.rows, self.used[SLOTS] + slots)
         self.gram = _reserved(self.gram, self.used[CELLS] + cells)
         self.indices, self.values = _reserved(self.indices, entries), _reserved(self.values, entries)
-        self._table = _reserved(self._table, row_kernels.CELLS_PER_ENTRY * longest)
+        self._table = _reserved(self._table, row_store.CELLS_PER_ENTRY * longest)
         return largest
 
     def widen_for(self, rows: SparseRows, factors: Array) -> None:
         """Make sure that the stored values could hold these rows exactly."""
-        if self.values.dtype == np.int16 and not row_kernels.small_counts(rows.starts, rows.explicit_values(), factors):
+        if self.values.dtype == np.int16 and not row_store.small_counts(rows.starts, rows.explicit_values(), factors):
             self.values = self.values[: self.used[ENTRIES] + 1].astype(np.float64)
 
     def add_permanent(self, i: int, row: SparseRows, b: float) -> None:
         self.widen_for(row, np.ones(1))
         self._make_room(np.array([i]), row)
-        row_kernels.insert(self.store, self.used, i, (row.indices, row.explicit_values()), 1.0, b, self._table)
+        row_store.insert(self.store, self.used, i, (row.indices, row.explicit_values()), 1.0, b, self._table)
         self.rows["idle"][self.sets["first"][i] + self.sets["count"][i] - 1] = -(2**62)
 
     def offer(
         self, members: Array, differences: SparseRows, factors: Array, b: Array, w: Array, threshold: float, solve: bool
     ) -> Array:
-        """Offer one row to each member, after `widen_for`; see `block_kernels.offer`. Returns the verdicts."""
+        """Offer one row to each member, after `widen_for`; see `block_steps.offer`. Returns the verdicts."""
         largest = self._make_room(members, differences)
         offered = (differences.starts, differences.indices, differences.explicit_values(), factors, b)
         scratch, verdicts = (np.empty((2, largest)), self._table), np.empty(len(members), np.int8)
-        block_kernels.offer(
+        block_steps.offer(
             self.store, self.used, members, offered, w, threshold, self.patience * solve, scratch, verdicts
         )
         return verdicts
@@ -147,7 +138,7 @@ class WorkingSets:
         """Reclaim the room of dropped rows, once they take a good part of it."""
         if nonzeros < 0.7 * self.used[ENTRIES]:
             slots = self.slots()
-            self.used[ENTRIES] = row_kernels.compact(self.store, slots[np.argsort(self.rows["start"][slots])])
+            self.used[ENTRIES] = row_store.compact(self.store, slots[np.argsort(self.rows["start"][slots])])
             if self.outputs:
                 self.outputs = {serial: self.outputs.get(serial) for serial in self.rows["serial"][slots].tolist()}
 
@@ -165,7 +156,7 @@ class WorkingSets:
         self.set_alphas(self.rows["alpha"][slots])
         w.fill(0)
         if len(slots):  # which spares compiling for a type of values that may never be used
-            row_kernels.combine(self.store, slots, w)
+            row_store.combine(self.store, slots, w)
         return self.dual(w)
 
     def dual(self, w: Array) -> float:
@@ -189,7 +180,7 @@ class WorkingSets:
     def view(self, i: int, w: Array) -> WorkingSet:
         first, count = self.sets[i]["first"], self.sets[i]["count"]
         rows = self.rows[first : first + count]
-        slack = row_kernels.measure(self.store, i % len(self.sets), w, np.empty(count))
+        slack = row_store.measure(self.store, i % len(self.sets), w, np.empty(count))
         return WorkingSet(
             [self.outputs.get(serial) for serial in rows["serial"].tolist()], rows["alpha"].tolist(), slack
         )

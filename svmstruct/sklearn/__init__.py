@@ -1,6 +1,6 @@
 """Estimators for scikit-learn's Pipeline, GridSearchCV, clone and pickle."""
 
-from svmstruct._lazy import import_extra
+from svmstruct.base.imports import import_extra
 
 import_extra("sklearn", "sklearn")
 

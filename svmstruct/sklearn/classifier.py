@@ -11,8 +11,8 @@ from scipy import sparse, special
 from sklearn import base
 from sklearn.utils import class_weight, metaestimators, multiclass, validation
 
-from svmstruct.batch import Array, Example, SparseRows
-from svmstruct.errors import InputError
+from svmstruct.base.arrays import Array, Example, SparseRows
+from svmstruct.base.errors import InputError
 from svmstruct.sklearn.estimator import Estimator
 from svmstruct.sklearn.inputs import checked_number, sample_weights
 

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from sklearn import base, exceptions
 
-from svmstruct.batch import Example
-from svmstruct.errors import UsageError
-from svmstruct.learning import learn
-from svmstruct.loading import PluginSpec
+from svmstruct.api.learning import learn
+from svmstruct.base.arrays import Example
+from svmstruct.base.errors import UsageError
+from svmstruct.loading.plugins import PluginSpec
 
 
 class Estimator(base.BaseEstimator):

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array, Example
-from svmstruct.errors import InputError, UsageError
+from svmstruct.base.arrays import Array, Example
+from svmstruct.base.errors import InputError, UsageError
 
 
 def checked_number(name: str, value: Any, *, zero: bool = False) -> float:

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from sklearn.utils import validation
 
-from svmstruct.errors import InputError
-from svmstruct.loading import PluginSpec
+from svmstruct.base.errors import InputError
+from svmstruct.loading.plugins import PluginSpec
 from svmstruct.sklearn.estimator import Estimator
 from svmstruct.sklearn.inputs import items, paired
 

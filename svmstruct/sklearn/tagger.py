@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from sklearn.utils import metaestimators, validation
 
-from svmstruct.batch import Example
-from svmstruct.errors import InputError
+from svmstruct.base.arrays import Example
+from svmstruct.base.errors import InputError
 from svmstruct.sklearn.estimator import Estimator
 from svmstruct.sklearn.inputs import checked_number, paired, sample_weights
 

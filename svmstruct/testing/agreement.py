@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.shard import Shard
-from svmstruct.storage.plain import decode, encode
-from svmstruct.structure import Structure, oracle_sources
+from svmstruct.io.plain_data import decode, encode
+from svmstruct.structure.searches import Structure, oracle_sources
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import dot
 from svmstruct.testing.report import Failure, shown
 from svmstruct.testing.trial import Search, Trial, beats, close
 from svmstruct.testing.weights import moved
-from svmstruct.vectors import dot
 
 _STEP = 1e-4
 

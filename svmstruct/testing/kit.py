@@ -11,20 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Example
-from svmstruct.dataset import blaming, training_set
-from svmstruct.hooks import HOOK_ARGUMENTS, HookFailure
-from svmstruct.learning import new_shard
-from svmstruct.loading import PluginSpec
-from svmstruct.options import resolve_options
-from svmstruct.run import Run
-from svmstruct.structure import Structure
+from svmstruct.api.configuration import Run
+from svmstruct.api.learning import new_shard
+from svmstruct.base.arrays import Example
+from svmstruct.base.errors import blaming
+from svmstruct.base.options import resolve_options
+from svmstruct.loading.plugins import PluginSpec
+from svmstruct.structure.examples import training_set
+from svmstruct.structure.layers import HOOK_ARGUMENTS, HookFailure
+from svmstruct.structure.searches import Structure
+from svmstruct.structure.vectors import Entries
 from svmstruct.testing import agreement
 from svmstruct.testing.report import Failure, Report
 from svmstruct.testing.trial import Candidate, Search, Trial, searches
 from svmstruct.testing.watch import WatchedHooks
 from svmstruct.testing.weights import coordinates, random_weights, restricted
-from svmstruct.vectors import Entries
 
 # Typical scores, by round: the loss decides at the small ones, and the weights at the large ones.
 _SCALES = (1, 0.1, 10, 0.5, 3, 100, 0.01, 1, 30, 2, 5, 0.3)

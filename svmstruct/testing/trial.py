@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.hooks import HookFailure
-from svmstruct.structure import Structure, same, violation
+from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.searches import Structure, same, violation
+from svmstruct.structure.vectors import Entries, Vector, dot
 from svmstruct.testing.report import Failure, shown
-from svmstruct.vectors import Entries, Vector, dot
 
 MOST_OUTPUTS = 3000
 _K = 4

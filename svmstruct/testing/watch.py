@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from svmstruct.hooks import HookFailure, Hooks
-from svmstruct.storage.plain import encode
-from svmstruct.structure import Structure, same
+from svmstruct.io.plain_data import encode
+from svmstruct.structure.layers import HookFailure, Hooks
+from svmstruct.structure.searches import Structure, same
 from svmstruct.testing.trial import MOST_OUTPUTS
 
 # Taking the state's fingerprint is slow, and a hook that changes the state does so early.

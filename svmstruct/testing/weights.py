@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.vectors import Entries, Vector, read_only
+from svmstruct.structure.vectors import Entries, Vector, read_only
 
 
 class _Named(Mapping[Hashable, float]):

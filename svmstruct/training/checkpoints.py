@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import clock
-from svmstruct.batch import Array
-from svmstruct.errors import InputError, UsageError
-from svmstruct.options import RUN_ONLY, Options
-from svmstruct.shard import Shard
-from svmstruct.storage import archive
-from svmstruct.storage.files import check_outputs
-from svmstruct.storage.plain import is_plain
-from svmstruct.vectors import Entries, Space
+from svmstruct.base import clock
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import InputError, UsageError
+from svmstruct.base.options import RUN_ONLY, Options
+from svmstruct.io import archive
+from svmstruct.io.files import check_outputs
+from svmstruct.io.plain_data import is_plain
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import Entries, Space
 
 log = logging.getLogger("svmstruct")
 # These say only when to stop or to save, so a resumed run may change them.

@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import clock, interruption
-from svmstruct.batch import Array, Constraint, SparseRows
-from svmstruct.dataset import held_out_set
-from svmstruct.options import Options
-from svmstruct.scoring import Tally, headline
-from svmstruct.shard import Shard
-from svmstruct.storage.archive import reading
+from svmstruct.base import clock, interruption
+from svmstruct.base.answers import Constraint
+from svmstruct.base.arrays import Array, SparseRows
+from svmstruct.base.options import Options
+from svmstruct.base.scores import headline
+from svmstruct.io.archive import reading
+from svmstruct.structure.examples import held_out_set
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.tally import Tally
 from svmstruct.training.checkpoints import Checkpoints
-from svmstruct.training.learner import Fit, Progress, plain_figures
 from svmstruct.training.likelihood import Likelihood
 from svmstruct.training.oracle import Oracle
+from svmstruct.training.results import Fit, Progress, plain_figures
 from svmstruct.workers import Workers, available_cores
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.shard import Shard
-from svmstruct.vectors import Vector
+from svmstruct.base.arrays import Array
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import Vector
 from svmstruct.workers import Workers
 
 

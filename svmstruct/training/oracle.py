@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from svmstruct.batch import Array, Violations
-from svmstruct.hooks import HookFailure
-from svmstruct.shard import Shard, numbered
+from svmstruct.base.answers import Violations
+from svmstruct.base.arrays import Array
+from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.shard import Shard, numbered
 from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
 
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.

@@ -12,13 +12,13 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from svmstruct import clock
-from svmstruct._lazy import import_extra
-from svmstruct.batch import Array
-from svmstruct.errors import Error, TrainingError
-from svmstruct.shard import Shard
-from svmstruct.storage.archive import pack_weights, unpack_weights
-from svmstruct.vectors import Space, read_only
+from svmstruct.base import clock
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import Error, TrainingError
+from svmstruct.base.imports import import_extra
+from svmstruct.io.archive import pack_weights, unpack_weights
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import Space, read_only
 from svmstruct.workers import Task, Workers, available_cores
 from svmstruct.workers.shipping import Parcel, portable
 

@@ -12,11 +12,11 @@ import cloudpickle
 import numpy as np
 from loky.backend import get_context
 
-from svmstruct import clock
-from svmstruct.batch import Array
-from svmstruct.errors import Error, TrainingError
-from svmstruct.shard import Shard
-from svmstruct.vectors import NamedWeights, Space, read_only
+from svmstruct.base import clock
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import Error, TrainingError
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import NamedWeights, Space, read_only
 from svmstruct.workers import MOST_PARTS_PER_JOB, Task
 from svmstruct.workers.shipping import Parcel, portable
 from svmstruct.workers.threads import Done, Threads

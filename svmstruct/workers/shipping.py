@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from svmstruct import loading
-from svmstruct.batch import Violations
-from svmstruct.errors import PluginError
-from svmstruct.options import RUN_ONLY
-from svmstruct.shard import Shard
+from svmstruct.base.answers import Violations
+from svmstruct.base.errors import PluginError
+from svmstruct.base.options import RUN_ONLY
+from svmstruct.loading import source_files
+from svmstruct.structure.shard import Shard
 
 
 def portable(answer: Any, shard: Shard) -> Any:
@@ -34,13 +34,14 @@ class Parcel(NamedTuple):
         structure.options = structure.options.replace(**dict.fromkeys(RUN_ONLY))
         try:
             return cls(
-                list(loading.file_sources.values()), cloudpickle.dumps(Shard(structure, shard.examples, shard.first))
+                list(source_files.file_sources.values()),
+                cloudpickle.dumps(Shard(structure, shard.examples, shard.first)),
             )
         except (pickle.PicklingError, TypeError) as error:
             raise PluginError(f"the plugin or its examples cannot be sent to other processes: {error}") from None
 
     def open(self) -> Shard:
         for location, source in self.sources:
-            if loading.module_name(location, source).encode() in self.shard:
-                loading.run_source(location, source)
+            if source_files.module_name(location, source).encode() in self.shard:
+                source_files.run_source(location, source)
         return pickle.loads(self.shard)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.batch import Array
-from svmstruct.shard import Shard
-from svmstruct.vectors import NamedWeights, Space, read_only
+from svmstruct.base.arrays import Array
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import NamedWeights, Space, read_only
 from svmstruct.workers import Task, Workers
 
 Done = dict[int, Any]  # results by the number of their part

@@ -1,0 +1,1 @@
+"""Tables, dates and documents, for every plugin that classifies records."""

@@ -1,0 +1,1 @@
+"""Sentences of words: their readers, and features from templates."""

@@ -1,0 +1,1 @@
+"""`learn`, `classify`, `evaluate` and `tune`."""

@@ -1,0 +1,95 @@
+"""Setting up one run: its plugins, its learner and its options."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from svmstruct.base.errors import UsageError
+from svmstruct.base.options import (
+    PREDICTION_OPTIONS,
+    Option,
+    Options,
+    bounded,
+    path_or_value,
+    positive,
+    resolve_options,
+)
+from svmstruct.engine import learner as svm
+from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.searches import predictor
+from svmstruct.training.learner import Learner
+
+RUN_OPTIONS = (
+    Option("learner", default="svm", metavar="NAME", help="how w is found: svm, crf, or one that a plugin contributes"),
+    Option("seed", bounded(int, 0), 0, "seed of the order in which examples are visited"),
+    *PREDICTION_OPTIONS,
+    Option(
+        "cluster",
+        path_or_value,
+        metavar="ADDRESS|local",
+        help="run the searches on a Dask cluster; local starts one here",
+    ),
+    Option("max_passes", bounded(int, 1), help="stop after this many passes over the data"),
+    Option("time_limit", positive, metavar="SECONDS", help="stop optimising after this long, and keep the best model"),
+    Option("warm_start", path_or_value, metavar="MODEL", names_input=True, help="start from this model's weights"),
+    Option("weights", path_or_value, metavar="FILE", names_input=True, help="example weights, one number per line"),
+    Option("checkpoint", path_or_value, metavar="FILE", help="save the state of training here, between passes"),
+    Option("checkpoint_every", bounded(float, 0), 30, "at most this often", metavar="SECONDS"),
+    Option("resume", bool, False, "continue from the checkpoint, if it exists"),
+    Option("class_weight", choices=("balanced",), help="weight examples so that every class counts the same"),
+)
+
+
+class Run:
+    """The plugins that the user named, on top of the framework's defaults, and the learner chosen among theirs."""
+
+    def __init__(self, plugin: PluginSpec, learner: str | None = None) -> None:
+        self.plugins = load_plugins(plugin)
+        self.hooks = Hooks(self.plugins)
+        self.learner = self._find_learner(learner or "svm")
+
+    def _learners(self, *below: Plugin) -> dict[str, Learner]:
+        offered = [*Hooks([Plugin("svmstruct", svm), *below]).collect("learners"), *self.hooks.collect("learners")]
+        return {learner.name: learner for learner in offered}
+
+    def _find_learner(self, name: str) -> Learner:
+        learners = self._learners()
+        if name not in learners and name in installed(LEARNER_GROUP):
+            learners = self._learners(load_entry_point(installed(LEARNER_GROUP)[name]))
+        if name not in learners:
+            known = ", ".join(sorted({*learners, *installed(LEARNER_GROUP)}))
+            raise UsageError(f"there is no learner {name!r} for this plugin (there are: {known})")
+        return learners[name]
+
+    def declared_options(self) -> list[Option]:
+        options = [*RUN_OPTIONS, *self.learner.options, *self.hooks.collect("add_options")]
+        return list({option.name: option for option in options}.values())
+
+    def refuse_foreign(self, word: str) -> None:
+        """Raise if this name or flag is an option of another learner."""
+        others = [load_entry_point(point) for point in installed(LEARNER_GROUP).values()]
+        for learner in self._learners(*others).values():
+            if any(word == option.name or word in option.spellings for option in learner.options):
+                raise UsageError(f"{word} is an option of --learner {learner.name}, not of {self.learner.name}")
+
+    def resolve(self, given: Mapping[str, Any]) -> Options:
+        """The run's options, once it is clear that the plugins have every hook that these options need."""
+        declared = self.declared_options()
+        stages = {option.name: option.stage for option in declared}
+        for name in (name for name, value in given.items() if value is not None):
+            if name not in stages:
+                self.refuse_foreign(name)
+            elif stages[name] == "classify":
+                raise UsageError(f"{name} is an option of prediction, not of training")
+        options = resolve_options(declared, given)
+        if options.was_given("loss") and not self.learner.uses_loss:
+            raise UsageError(f"--loss has no effect on --learner {self.learner.name}")
+        if not self.plugins:
+            raise UsageError("name a plugin, such as --plugin multiclass; `svmstruct plugins` lists them")
+        if not self.hooks.has("psi"):
+            raise self.hooks.missing("training", "psi")
+        predictor(self.hooks)
+        self.learner.check(self.hooks, options)
+        return options

@@ -1,0 +1,127 @@
+"""`learn`: from examples to a model."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct.api.configuration import Run
+from svmstruct.api.warm_start import starting_weights
+from svmstruct.base import interruption
+from svmstruct.base.arrays import Array, Example
+from svmstruct.base.errors import PathLike, TrainingError, blaming
+from svmstruct.base.options import Options
+from svmstruct.io.plain_data import check_storable
+from svmstruct.loading.plugins import PluginSpec
+from svmstruct.model.model import Model
+from svmstruct.structure.examples import training_set
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.searches import Structure
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.vectors import Entries, Space, as_vector
+from svmstruct.training.context import Training
+from svmstruct.training.results import Fit, Progress, Summary, plain_figures
+from svmstruct.workers import Workers, available_cores
+from svmstruct.workers.threads import Threads
+
+log = logging.getLogger("svmstruct")
+Callback = Callable[[Progress], Any] | None
+
+
+def learn(
+    data: PathLike | Iterable[Example], plugin: PluginSpec, *, callback: Callback = None, **options: Any
+) -> Model:
+    """Train a model on a file or on (x, y) pairs.
+
+    `plugin` is a name, a file, a module or an object, or a list of them with later ones on top. The options are those
+    of `svmstruct learn`, such as `C`, `epsilon`, `slack_norm`, `rescaling`, `learner` and the plugin's own.
+    `callback(progress)` runs after every pass, and stops training by returning True.
+    """
+    return learn_with(Run(plugin, options.get("learner")), data, options, callback)
+
+
+def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
+    options = run.resolve(given)
+    with blaming(data):
+        examples, weights = training_set(run.hooks, data, options)
+        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback)
+
+
+def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
+    """Derive the state from the examples, and pack them."""
+    state = hooks.first("init_state", examples=examples, options=options)
+    size = hooks.first("psi_size", state=state)
+    if size is None:
+        first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
+        size = first.size if isinstance(first, Entries) else None
+    shard = Shard(Structure(hooks, state, options, size), examples)
+    check_storable(shard.structure.saved_state())
+    _ = shard.data
+    return shard
+
+
+class Session:
+    """One training set, on which a learner runs once, or several times with each run starting from the last."""
+
+    def __init__(self, run: Run, shard: Shard, weights: Array) -> None:
+        self._learner, self._shard, self._weights = run.learner, shard, weights
+        self._space = Space(shard.structure.size)
+        source = shard.structure.options.warm_start
+        self._last = None if source is None else Fit(starting_weights(source, shard.structure, self._space), {})
+        self.state = shard.structure.state
+
+    def _workers(self, options: Options) -> Workers:
+        hooks = self._shard.structure.hooks
+        if options.cluster is not None:
+            from svmstruct.workers.cluster import Cluster
+
+            return Cluster(self._shard, self._space, options.cluster, options.jobs)
+        if (options.jobs or 1) > 1 and not (hooks.has("most_violated_batch") and hooks.has("predict_batch")):
+            from svmstruct.workers.processes import Processes
+
+            return Processes(self._shard, self._space, options.jobs)
+        return Threads(self._shard, self._space, options.jobs or available_cores())
+
+    @contextlib.contextmanager
+    def _training(self, options: Options, callback: Callback = None) -> Iterator[tuple[Training, Workers]]:
+        with contextlib.closing(self._workers(options)) as workers:
+            yield Training(self._shard, workers, self._weights, options, self._last, callback), workers
+
+    def default_grid(self) -> Mapping[str, Iterable[Any]]:
+        with self._training(self._shard.structure.options) as (training, _):
+            return self._learner.grid(training)
+
+    def train(self, setting: Mapping[str, Any], callback: Callback = None) -> Model:
+        """`setting` overrides options of the learner."""
+        structure, space = copy.copy(self._shard.structure), self._space
+        structure.options = structure.options.replace(**setting)
+        with self._training(structure.options, callback) as (training, workers):
+            interruption.begin_training()
+            fit = self._last = self._learner.train(training)
+            summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
+            summary.update(workers.figures())
+        summary.update(plain_figures(structure.hooks.first("summarise", state=self.state) or {}))
+        summary.update(
+            plain_figures(fit.figures), learner=self._learner.name, weights=space.size, history=training.history
+        )
+        w = np.ascontiguousarray(space.pad(fit.w), np.float64)
+        if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
+            raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
+        if summary.converged is not None and not summary.converged:
+            log.warning("%s", _unfinished(summary))
+        return Model(structure, Space(structure.size, space.index.names), w, summary, fit.working_sets)
+
+
+def _unfinished(summary: Summary) -> str:
+    message = f"training did not converge: it was ended by {summary.get('stopped_by') or 'a limit'}"
+    bound = summary.get("gap_bound") if summary.gap is None else summary.gap
+    if bound == 0:
+        return f"{message}; the gap is lost in rounding, so the distance to the optimum is unknown"
+    if bound is not None:
+        return f"{message}; the objective {summary.primal:.6g} is at most {bound:.3g} above the optimum"
+    return f"{message}; the distance to the optimum is unknown"

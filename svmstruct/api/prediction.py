@@ -1,0 +1,108 @@
+"""`classify` and `evaluate`: predicting and scoring whole files, in constant memory."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
+from svmstruct.base.options import Options, resolve_options
+from svmstruct.base.scores import Evaluation
+from svmstruct.features.label_scores import line_up
+from svmstruct.io.escaping import Styled, printable
+from svmstruct.io.files import atomic_write, check_outputs
+from svmstruct.io.text import read_lines
+from svmstruct.loading.plugins import PluginSpec, load_plugins
+from svmstruct.model.model import Model
+from svmstruct.structure.examples import stream_examples
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.searches import Structure
+from svmstruct.structure.tally import Tally
+
+_BATCH = 1024
+
+
+def classify(model: Model, test: PathLike, predictions: PathLike | None = None) -> Evaluation:
+    """Predict every example of a file, write the predictions, and score them if the file has labels.
+
+    "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
+    control characters as escapes, and a file or a pipe gets them unchanged.
+    """
+    if not isinstance(model, Model):
+        raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
+    _require_paths(test)
+    structure = model._structure
+    check_outputs([predictions], [test])
+    examples = stream_examples(structure.hooks, test, model.options, model.state)
+    size = _BATCH if os.path.isfile(test) or os.path.isdir(test) else 1
+    tally, done = Tally(structure), 0
+    with blaming(test), contextlib.nullcontext() if predictions is None else atomic_write(predictions) as output:
+        while batch := list(itertools.islice(examples, size)):
+            xs = [x for x, _ in batch]
+            predicted = model.predict(xs)
+            tally.add_all(batch, predicted)
+            if output is not None:
+                texts = _texts(model, xs, predicted, done)
+                if output.isatty():
+                    texts = (text if isinstance(text, Styled) else printable(text) for text in texts)
+                output.write("".join(texts).encode(errors="backslashreplace"))
+                output.flush()
+            done += len(batch)
+    return tally.finish()
+
+
+def _require_paths(*files: Any) -> None:
+    if not all(map(path_of, files)):
+        raise UsageError("this takes the paths of files; for (x, y) pairs use model.evaluate")
+
+
+def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
+    hooks = model._structure.hooks
+    arguments = {"state": model.state, "w": model.w, "xs": xs, "predictions": predicted, "options": model.options}
+    texts = hooks.first("write_predictions", first=first, **arguments)
+    if texts is not None:
+        return hooks.guarded("write_predictions", texts)
+    if model.options.probabilities:
+        return (f"{y}\t{model.probability(x, y):.6g}\n" for x, y in zip(xs, predicted, strict=True))
+    return (f"{y}\n" for y in predicted)
+
+
+def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options: Any) -> Evaluation:
+    """Score a file of predictions against a gold file, without a model."""
+    _require_paths(gold, predicted)
+    hooks = Hooks(load_plugins(plugin))
+    resolved = resolve_options(hooks.collect("add_options"), options)
+    gold, predicted = os.fspath(gold), os.fspath(predicted)
+    with blaming(gold):
+        answer = hooks.first("read_predictions", gold=gold, predicted=predicted, options=resolved)
+        state, triples = answer or _read_as_written(hooks, gold, predicted, resolved)
+        tally = Tally(Structure(hooks, state, resolved, None))
+        for x, y, y_hat in hooks.guarded("read_predictions", triples) if answer else triples:
+            tally.add(x, y, y_hat)
+        evaluation = tally.finish()
+        if evaluation.metrics is None:
+            raise InputError("there are no labelled examples to score")
+    return evaluation
+
+
+def _read_as_written(hooks: Hooks, gold: str, predicted: str, options: Options) -> tuple[Any, Iterator[Any]]:
+    """Read back predictions that were written as `str(y)`."""
+    examples = list(stream_examples(hooks, gold, options, None))
+    structure = Structure(hooks, hooks.first("init_state", examples=examples, options=options), options, None)
+
+    def parse(x: Any, y: Any, line: int, text: str) -> Any:
+        for candidate in [y, *(structure.outputs(x) if hooks.has("outputs") else ())]:
+            if str(candidate) == text:
+                return candidate
+        if isinstance(y, str):
+            return text
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(text)
+        raise InputError("this is not a Python literal, so the plugin needs the hook read_predictions", predicted, line)
+
+    pairs = line_up(examples, read_lines(predicted), predicted, "example")
+    return structure.state, ((x, y, parse(x, y, *line)) for (x, y), line in pairs)

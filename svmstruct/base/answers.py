@@ -1,0 +1,35 @@
+"""What hooks hand to the engine, beside Ψ and outputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+from svmstruct.base.arrays import Array, SparseRows
+
+
+class Constraint(NamedTuple):
+    """⟨w, a⟩ ≥ b, with `a` in the form of Ψ.
+
+    It is hard unless it has a `slack`, which is any key: constraints with the same key share a slack variable, and
+    each such variable costs as much as an example's.
+    """
+
+    a: Any
+    b: float
+    slack: Hashable = None
+
+
+class Violations(NamedTuple):
+    """The most violated output of each example in a batch.
+
+    `differences` has a row δΨ = Ψ(x, y) − Ψ(x, y′) per example, in which repeated indices add up. `losses` has
+    Δ(y, y′). `output(k)` gives the k-th y′, or None where y′ is y. `effort` is about how many arithmetic operations
+    the search took; the engine works longer on stored rows when the oracle is dear.
+    """
+
+    differences: SparseRows
+    losses: Array
+    output: Callable[[int], Any]
+    effort: float = math.inf

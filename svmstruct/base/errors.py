@@ -1,0 +1,54 @@
+"""The errors that reach users. Each carries one complete message."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+PathLike = str | os.PathLike[str]
+
+
+class Error(Exception):
+    """Base of every error that svmstruct raises on purpose."""
+
+
+class UsageError(Error, ValueError):
+    """Options that are unknown, out of range or at odds with each other."""
+
+
+class InputError(Error, ValueError):
+    """Bad data or a bad model file, reported as `FILE:LINE: cause`."""
+
+    def __init__(self, cause: str, path: PathLike | None = None, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.path = None if path is None else os.fspath(path)
+        self.line = line
+
+    def __str__(self) -> str:
+        if self.path is None:
+            return self.cause
+        name = "<stdin>" if self.path == "-" else self.path
+        return f"{name}: {self.cause}" if self.line is None else f"{name}:{self.line}: {self.cause}"
+
+
+class PluginError(Error):
+    """A plugin that cannot be loaded, lacks a hook, raises, or breaks a hook's contract."""
+
+
+class TrainingError(Error):
+    """Training cannot give a model, as when a hard margin meets data that cannot be separated."""
+
+
+def path_of(data: Any) -> str | None:
+    return os.fspath(data) if isinstance(data, str | os.PathLike) else None
+
+
+@contextlib.contextmanager
+def blaming(data: Any) -> Iterator[None]:
+    """Name the data's file in any InputError that has none."""
+    try:
+        yield
+    except InputError as error:
+        error.path = error.path or path_of(data)
+        raise

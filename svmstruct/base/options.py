@@ -1,0 +1,140 @@
+"""Options, declared once and used by the command line, the library and the model file."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import numbers
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from svmstruct.base.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option: `Option("max_length", int, 40, "…")` is `--max-length N` and `max_length=N`.
+
+    `type` converts a value, whether it comes from the command line or from Python, and raises ValueError for a bad
+    one. A `bool` option is a switch, with a `--no-` form. `stage` says which command takes the option; those of
+    "learn" and "both" are stored in the model. `flags` replaces the flag made from the name. An option that
+    `names_input` is the path of a file that is read, which no output may then overwrite. One that `is_code`
+    names a function: the model stores only its name, and prediction asks for it again.
+    """
+
+    name: str
+    type: Callable[[Any], Any] = str
+    default: Any = None
+    help: str = ""
+    choices: Sequence[Any] | None = None
+    stage: Literal["learn", "classify", "both"] = "learn"
+    flags: Sequence[str] = ()
+    metavar: str | None = None
+    names_input: bool = False
+    is_code: bool = False
+
+    @property
+    def spellings(self) -> Sequence[str]:
+        return self.flags or ("--" + self.name.replace("_", "-"),)
+
+    def convert(self, value: Any) -> Any:
+        try:
+            converted = self.type(value)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{self.spellings[0]}: {error}") from None
+        if self.choices is not None and converted not in self.choices:
+            raise UsageError(f"{self.spellings[0]}: {value!r} is not one of {', '.join(map(str, self.choices))}")
+        return converted
+
+
+class Options(Mapping[str, Any]):
+    """The value of every option of a run, read as `options.order` or `options["order"]`."""
+
+    def __init__(self, values: Mapping[str, Any], given: Iterable[str] = ()) -> None:
+        self._values = dict(values)
+        self._given = frozenset(given)
+
+    def was_given(self, name: str) -> bool:
+        """Whether the user set this option, as opposed to leaving it at its default."""
+        return name in self._given
+
+    def replace(self, **values: Any) -> Options:
+        return Options(self._values | values, self._given | values.keys())
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._values:
+            raise AttributeError(f"no option {name!r} is declared; add it to the plugin's add_options hook")
+        return self._values[name]
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"Options({self._values!r})"
+
+
+def resolve_options(declared: Iterable[Option], given: Mapping[str, Any]) -> Options:
+    """Check and convert the given values, and fill in the defaults. None means "not given"."""
+    by_name = {option.name: option for option in declared}
+    values = {name: option.default for name, option in by_name.items()}
+    given = {name: value for name, value in given.items() if value is not None}
+    for name, value in given.items():
+        if name not in by_name:
+            raise UsageError(f"unknown option {name!r}{suggestion(name, by_name)}")
+        values[name] = by_name[name].convert(value)
+    return Options(values, given)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A "did you mean" clause, or nothing."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f"; did you mean {by_lower[close[0]]!r}?" if close else ""
+
+
+def bounded(kind: type, low: float, high: float = math.inf, *, above: bool = False) -> Callable[[Any], Any]:
+    """An option type for a finite int or float from `low` (or, with `above`, beyond it) up to `high`."""
+    wanted = "a whole number" if kind is int else "a finite number"
+    wanted += f" above {low:g}" if above else f" of at least {low:g}"
+    wanted += f" and at most {high:g}" if high < math.inf else ""
+
+    def convert(value: Any) -> Any:
+        try:
+            number = kind(value)
+            exact = not isinstance(value, numbers.Real) or number == value
+            if exact and math.isfinite(number) and low <= number <= high and not (above and number == low):
+                return number
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise ValueError(f"must be {wanted}, not {value!r}")
+
+    return convert
+
+
+def path_or_value(value: Any) -> Any:
+    """An option type for a file's path, or from Python the content itself."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+positive = bounded(float, 0, above=True)
+PREDICTION_OPTIONS = (
+    Option(
+        "jobs",
+        bounded(int, 1, 1024),
+        stage="both",
+        metavar="N",
+        help="threads for compiled plugins (default: all cores), or processes for plain-Python ones (default: none)",
+    ),
+    Option("probabilities", bool, False, "write probabilities too (models from --learner crf)", stage="classify"),
+    Option("decode", str, "best", "the best output, or the best by marginals (crf)", ("best", "marginals"), "classify"),
+)
+# These steer one run and may be large or live objects. They are neither stored nor sent to other processes.
+RUN_ONLY = ("jobs", "cluster", "weights", "warm_start", "dev", "checkpoint", "resume")

@@ -1,0 +1,57 @@
+"""Scores: what a plugin collects over a test set, and the result."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Table(NamedTuple):
+    """A table for people to read. Cells are shown as plain text."""
+
+    title: str
+    header: Sequence[Any]
+    rows: Sequence[Sequence[Any]]
+
+    @classmethod
+    def of(cls, title: str, key: str, records: Mapping[str, Mapping[str, Any]]) -> Table:
+        """One row per record, under its name."""
+        header = [key, *next(iter(records.values()), {})]
+        return cls(title, header, [[name, *record.values()] for name, record in records.items()])
+
+
+class Scorer:
+    """Collects a plugin's metrics over one test set. Override what you need; the mean loss is always added."""
+
+    # The metrics that `tune` should make small. It makes any other but the loss large.
+    lower_is_better: Collection[str] = ()
+
+    def admit(self, x: Any, y_hat: Any) -> bool:
+        """Called for every prediction, labelled or not. False leaves the example out of all counts."""
+        return True
+
+    def add(self, y: Any, y_hat: Any) -> None:
+        """Called for every admitted example that has a label."""
+
+    def metrics(self) -> dict[str, Any]:
+        """Figures by name, with rates as fractions."""
+        return {}
+
+    def tables(self) -> list[Table]:
+        return []
+
+    def warnings(self) -> list[str]:
+        return []
+
+
+class Evaluation(NamedTuple):
+    """The result of scoring. `metrics` is None for unlabelled input."""
+
+    examples: int
+    metrics: dict[str, Any] | None
+    tables: list[Table]
+
+
+def headline(metrics: Mapping[str, Any]) -> str:
+    """The metric by which models are compared."""
+    return next(name for name in ("f1", "accuracy", "loss") if name in metrics)

@@ -1,0 +1,78 @@
+"""The structural SVM: the framework's default learner."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from svmstruct.base.errors import UsageError
+from svmstruct.base.options import Option, Options, positive
+from svmstruct.engine.formulation import Formulation
+from svmstruct.hookspecs import hookimpl
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.searches import oracle
+from svmstruct.training.context import Training
+from svmstruct.training.learner import Learner
+from svmstruct.training.results import Fit
+
+
+def _rescaling(value: Any) -> Any:
+    return {"1": "slack", "2": "margin"}.get(str(value), value)
+
+
+OPTIONS = (
+    Option(
+        "C",
+        positive,
+        flags=("-c", "--cost"),
+        help="weight of the mean training loss against the margin (default: chosen to suit the data)",
+    ),
+    Option(
+        "epsilon",
+        positive,
+        flags=("-e", "--epsilon"),
+        metavar="EPS",
+        help="stop at a certified gap of C·EPS (default: at 1% of the objective)",
+    ),
+    Option("slack_norm", int, 1, "1 for linear slacks, 2 for squared ones", (1, 2), flags=("-p", "--slack-norm")),
+    Option(
+        "rescaling",
+        _rescaling,
+        "margin",
+        "what the loss rescales: 1 or slack, 2 or margin",
+        ("slack", "margin"),
+        flags=("-o", "--rescaling"),
+    ),
+    Option("hard_margin", bool, False, "allow no slack; stops when no margin is short by more than EPS (0.01)"),
+    Option("qp", str, "auto", "solve the dual jointly with OSQP, or one example at a time", ("auto", "osqp", "block")),
+    Option("one_slack", bool, False, "use the 1-slack form, which has the optimum of -p 1"),
+    Option("keep_working_sets", bool, False),
+)
+
+
+def _check(hooks: Hooks, options: Options) -> None:
+    if options.hard_margin:
+        for option in OPTIONS:
+            conflicts = option.name in ("C", "slack_norm", "rescaling", "one_slack")
+            if conflicts and options[option.name] != option.default:
+                raise UsageError(f"--hard-margin has no slack, so it does not go with {option.spellings[0]}")
+    if options.one_slack and options.slack_norm == 2:
+        raise UsageError("--one-slack has the optimum of -p 1, so it does not go with -p 2")
+    oracle(hooks, Formulation.of(options).power)
+
+
+def _train(training: Training) -> Fit:
+    from svmstruct.engine.cutting_planes import CuttingPlanes
+
+    return CuttingPlanes(training).run()
+
+
+def _grid(training: Training) -> dict[str, list[float]]:
+    from svmstruct.engine.default_c import default_cost
+
+    usual = None if training.options.hard_margin else default_cost(training)
+    return {} if usual is None else {"C": [float(f"{usual * 3.0**step:.2g}") for step in range(-3, 3)]}
+
+
+@hookimpl
+def learners() -> list[Learner]:
+    return [Learner("svm", _train, OPTIONS, _check, grid=_grid)]

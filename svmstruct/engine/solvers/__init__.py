@@ -1,0 +1,1 @@
+"""The solvers of the dual QP, and the choice between them."""

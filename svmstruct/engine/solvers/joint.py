@@ -1,0 +1,124 @@
+"""The joint solver: all working sets at once, with OSQP through cvxpy."""
+
+from __future__ import annotations
+
+import signal
+from typing import Any
+
+import numpy as np
+
+from svmstruct.base import clock
+from svmstruct.base.arrays import Array
+from svmstruct.engine import row_store
+from svmstruct.engine.solvers.interface import Goal
+from svmstruct.engine.working_sets import WorkingSets
+
+_SOLVED, _INACCURATE, _ITERATION_LIMIT, _INTERRUPTED = 1, 2, 7, 10
+_UNBOUNDED = (5, 6)
+_MAX_ITERATIONS = 20_000
+# While the gap exceeds the dual, the next rows undo most of a long solve, so a large problem gets a short one first.
+_EARLY_ITERATIONS, _MANY_ROWS = 1000, 2000
+_LARGEST_GRAM = 1500
+
+
+class Unbounded(Exception):
+    """The dual has no maximum, so no w satisfies the rows."""
+
+
+class JointSolver:
+    name = "osqp"
+    steps_during_pass = False
+
+    def __init__(self) -> None:
+        self.iterations = 0
+        self.struggled = False  # at any time, even if it got on
+        self.failed = False  # to raise the dual, last time
+
+    def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
+        if not sets.count:
+            return
+        before = sets.rows["alpha"][sets.slots()]
+        dual = sets.dual(w)
+        relative = goal.gap if goal.worst_only else goal.gap / max(dual + goal.gap, 1e-300)
+        tolerance = float(np.clip(relative * goal.tightness / 20, 1e-11, 1e-3))
+        is_early = not goal.worst_only and sets.count > _MANY_ROWS and goal.gap > dual / 10
+        for limit in (_EARLY_ITERATIONS, _MAX_ITERATIONS) if is_early else (_MAX_ITERATIONS,):
+            alphas, reached = self._solve(sets, tolerance, limit), -np.inf
+            if alphas is not None:
+                sets.set_alphas(np.where(alphas > 1e-3 * tolerance * alphas.max(), alphas, 0))
+                reached = sets.settle(w)
+            if self.iterations < limit or reached > 1.1 * max(dual, 0):
+                break
+        # An early stop can leave OSQP behind where it was last time.
+        self.failed = reached < dual - goal.gap
+        if self.failed:
+            self.struggled = True
+            sets.set_alphas(before)
+            sets.settle(w)
+        for i in np.flatnonzero(sets.sets["count"]).tolist():
+            row_store.age(sets.store, i, 50 if len(sets.sets) == 1 else 5)
+
+    def _solve(self, sets: WorkingSets, tolerance: float, limit: int) -> Array | None:
+        with clock.stopped():
+            import cvxpy
+
+        problem, variable, unit = _dual_problem(cvxpy, sets)
+        # Fixed intervals keep OSQP repeatable, and its polishing prints to standard output.
+        settings = {"adaptive_rho": 1, "adaptive_rho_interval": 50, "polishing": False, "max_iter": limit}
+        settings |= dict.fromkeys(("eps_abs", "eps_rel"), tolerance)  # type: ignore[arg-type]
+        try:
+            data, chain, inverse = problem.get_problem_data(cvxpy.OSQP)
+            # The raw result, because `problem.solve` cannot tell Ctrl-C from a failure.
+            result = chain.solve_via_data(problem, data, solver_opts=settings)
+        except (cvxpy.SolverError, ValueError):
+            return None
+        status, self.iterations = result.info.status_val, result.info.iter
+        self.struggled |= status != _SOLVED
+        if status == _INTERRUPTED:
+            signal.raise_signal(signal.SIGINT)
+        if status in _UNBOUNDED and (np.isinf(sets.sets["limit"]) & (sets.sets["ridge"] == 0)).any():
+            raise Unbounded
+        if status not in (_SOLVED, _INACCURATE, _ITERATION_LIMIT):
+            return None
+        result.info.status_val = _SOLVED  # the certificate judges accuracy; cvxpy would warn or, if older, raise
+        problem.unpack_results(result, chain, inverse)
+        return variable.value * unit if np.isfinite(variable.value).all() else None
+
+
+def _dual_problem(cvxpy: Any, sets: WorkingSets) -> tuple[Any, Any, float]:
+    """The dual in α/unit, over unit · mean b, for a typical α as the unit, so that all numbers are near 1."""
+    from scipy.sparse import csr_array
+
+    b = sets.rows["b"][sets.slots()]
+    occupied, owners = np.unique(sets.owners(), return_inverse=True)
+    limits, ridges = sets.sets["limit"][occupied], sets.sets["ridge"][occupied]
+    height = float(np.abs(b).mean()) or 1.0
+    unit = min(
+        height / (sets.squared_lengths().mean() + ridges.mean() or 1.0),
+        float(np.median(limits[np.isfinite(limits)]) if np.isfinite(limits).any() else np.inf),
+    )
+
+    alpha = cvxpy.Variable(len(b), nonneg=True)
+    totals = csr_array((np.ones(len(b)), (owners, np.arange(len(b)))))
+    quadratic = _squared_norm(cvxpy, sets, alpha, unit / height)
+    if ridges.any():
+        quadratic += cvxpy.sum_squares((totals * np.sqrt(ridges * unit / height)[:, None]).tocsr() @ alpha)
+    limited = np.flatnonzero(np.isfinite(limits))
+    constraints = [totals[limited] @ alpha <= limits[limited] / unit] if len(limited) else []
+    return cvxpy.Problem(cvxpy.Minimize(quadratic / 2 - (b / height) @ alpha), constraints), alpha, unit
+
+
+def _squared_norm(cvxpy: Any, sets: WorkingSets, alpha: Any, factor: float) -> Any:
+    """factor · ‖Σ α·a‖²: through the Gram matrix where that is smaller than the rows, else over the columns in use."""
+    if len(sets.sets) == 1:
+        gram = sets.gram_matrix(0)
+    else:
+        rows = sets.matrix()
+        columns, renumbered = np.unique(rows.indices, return_inverse=True)
+        rows.indices = renumbered
+        matrix = rows.to_scipy(max(len(columns), 1))
+        if len(rows) > _LARGEST_GRAM or len(rows) ** 2 > 4 * matrix.nnz:
+            return cvxpy.sum_squares((matrix.T * np.sqrt(factor)) @ alpha)
+        gram = (matrix @ matrix.T).toarray()
+    # cvxpy's own test rejects singular Gram matrices.
+    return cvxpy.quad_form(alpha, cvxpy.psd_wrap(factor * (gram + gram.T) / 2))

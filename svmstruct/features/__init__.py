@@ -1,0 +1,1 @@
+"""Numbering features and labels, and laying out their weights."""

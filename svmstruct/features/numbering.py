@@ -1,0 +1,224 @@
+"""Encoders: they turn a plugin's inputs into sparse rows over densely numbered features."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import numbers
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, SparseRows, offsets
+from svmstruct.base.errors import InputError
+
+_LOOKUP_TABLE_LIMIT = 2**25
+
+
+class Encoder(Protocol):
+    """Fitted on training inputs. `encode` gives the rows of all inputs end to end, without unseen features."""
+
+    @property
+    def size(self) -> int: ...
+
+    def encode(self, xs: Sequence[Any]) -> SparseRows: ...
+
+    def name(self, feature: int) -> str: ...
+
+    def save(self) -> dict[str, Any]: ...
+
+
+class FeatureIndex:
+    """Numbers names from 0 in the order in which they are added."""
+
+    def __init__(self, names: Iterable[Any] = ()) -> None:
+        self.names: list[Any] = list(dict.fromkeys(names))
+        self._numbers = {name: number for number, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._numbers
+
+    def add(self, name: Hashable) -> int:
+        number = self._numbers.setdefault(name, len(self.names))
+        if number == len(self.names):
+            self.names.append(name)
+        return number
+
+    def get(self, name: Hashable) -> int:
+        """The name's number, or -1."""
+        return self._numbers.get(name, -1)
+
+    def numbers(self, names: Iterable[Hashable]) -> Array:
+        """The number of each name, or -1, as an int64 array."""
+        return np.fromiter(map(self._numbers.get, names, itertools.repeat(-1)), np.int64)
+
+
+def known_entries(starts: Array, features: Array, values: Array = NO_VALUES) -> SparseRows:
+    """Rows of the given entries, leaving out those whose feature is negative."""
+    if len(features) and features.min() < 0:
+        kept = features >= 0
+        starts = starts - np.searchsorted(np.flatnonzero(~kept), starts)
+        features, values = features[kept], values[kept] if len(values) else values
+    indices = (
+        np.ascontiguousarray(features).view(np.uint32) if features.dtype == np.int32 else features.astype(np.uint32)
+    )
+    return SparseRows(starts, indices, values)
+
+
+def as_rows(x: Any) -> SparseRows:
+    """A vector as one row, or a matrix as several: SparseRows, numpy, scipy or nested lists of numbers."""
+    if isinstance(x, SparseRows):
+        return x
+    if hasattr(x, "tocsr"):
+        matrix = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
+        starts, indices, values = matrix.indptr.astype(np.int64), matrix.indices, matrix.data
+        if matrix.shape[1] > MAX_INDEX + 1:
+            raise InputError(f"x has {matrix.shape[1]:,} columns, above the limit of {MAX_INDEX + 1:,}")
+    else:
+        try:
+            dense = np.asarray(x, np.float64)
+            dense = dense[None] if dense.ndim == 1 else dense
+            rows, indices = np.nonzero(dense)  # which refuses a single number, too
+        except (TypeError, ValueError):
+            raise InputError(f"x must be a vector or matrix of numbers, not {x!r:.60}") from None
+        starts, values = offsets(np.bincount(rows, minlength=len(dense))), dense[rows, indices]
+    values = np.array(values, np.float64)
+    if not np.isfinite(values).all():
+        raise InputError("x holds NaN or infinity")
+    return SparseRows(starts, indices.astype(np.uint32), NO_VALUES if (values == 1).all() else values)
+
+
+class NumberedFeatures:
+    """For inputs that are vectors already. Only the feature numbers in use take room, however large they are."""
+
+    def __init__(self, numbers: Array) -> None:
+        if numbers.dtype != np.uint32 or numbers.ndim != 1 or (numbers[1:] <= numbers[:-1]).any():
+            raise InputError("its feature numbers are out of order")
+        self.numbers = numbers
+
+    @classmethod
+    def fit(cls, xs: Sequence[Any]) -> tuple[NumberedFeatures, SparseRows]:
+        rows = SparseRows.concatenate([as_rows(x) for x in xs])
+        top = int(rows.indices.max(initial=0))
+        if top < _LOOKUP_TABLE_LIMIT:
+            used = np.zeros(top + 1, bool)
+            used[rows.indices] = True
+            encoder = cls(np.flatnonzero(used).astype(np.uint32))
+        else:
+            encoder = cls(np.unique(rows.indices))
+        return encoder, encoder.encode([rows])
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers)
+
+    @functools.cached_property
+    def _lookup(self) -> Array | None:
+        """Each number's feature, or -1; the last cell stands for all larger numbers."""
+        top = int(self.numbers.max(initial=0))
+        if top >= _LOOKUP_TABLE_LIMIT:
+            return None
+        table = np.full(top + 2, -1, np.int32)
+        table[self.numbers] = np.arange(self.size)
+        return table
+
+    def encode(self, xs: Sequence[Any]) -> SparseRows:
+        rows = SparseRows.concatenate([as_rows(x) for x in xs])
+        if self._lookup is None:
+            places = np.minimum(np.searchsorted(self.numbers, rows.indices), self.size - 1)
+            features = np.where(self.numbers[places] == rows.indices, places, -1)
+        else:
+            features = self._lookup[np.minimum(rows.indices, len(self._lookup) - 1)]
+        return known_entries(rows.starts, features, rows.values)
+
+    def name(self, feature: int) -> str:
+        return str(self.numbers[feature])
+
+    def save(self) -> dict[str, Any]:
+        return {"kind": "numbered", "numbers": self.numbers}
+
+
+def named_values(item: Any, prefix: str = "") -> Iterable[tuple[str, float]]:
+    """Flatten one item into (name, value) pairs.
+
+    In a mapping, a number is the key's value, a string gives the feature `key=string`, and mappings, lists of
+    strings and vectors nest under their key. A list or set of strings gives one feature each.
+    """
+    if isinstance(item, str):
+        yield prefix + item, 1.0
+    elif isinstance(item, Mapping):
+        for key, value in item.items():
+            if isinstance(value, str):
+                yield f"{prefix}{key}={value}", 1.0
+            elif isinstance(value, numbers.Real | np.bool_):
+                if not math.isfinite(value):
+                    raise InputError(f"the feature {prefix}{key} is {value}, not a finite number")
+                if value:
+                    yield f"{prefix}{key}", float(value)
+            elif value is not None:
+                yield from named_values(value, f"{prefix}{key}=")
+    elif isinstance(item, list | tuple | set | frozenset | np.ndarray):
+        for position, value in enumerate(sorted(item) if isinstance(item, set | frozenset) else item):
+            yield from named_values(value if isinstance(value, str) else {position: value}, prefix)
+    else:
+        raise InputError(f"features must be a mapping, a list of names or a vector, not {item!r:.60}")
+
+
+class NamedFeatures:
+    """For inputs with named features: a mapping is one row, and a list of items is one row for each."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.index = FeatureIndex(names)
+
+    @classmethod
+    def fit(cls, xs: Sequence[Any]) -> tuple[NamedFeatures, SparseRows]:
+        encoder = cls(())
+        return encoder, _named_rows(xs, encoder.index.add)
+
+    @property
+    def size(self) -> int:
+        return len(self.index)
+
+    def encode(self, xs: Sequence[Any]) -> SparseRows:
+        return _named_rows(xs, self.index.get)
+
+    def name(self, feature: int) -> str:
+        return str(self.index.names[feature])
+
+    def save(self) -> dict[str, Any]:
+        return {"kind": "named", "names": self.index.names}
+
+
+def _named_rows(xs: Sequence[Any], number: Any) -> SparseRows:
+    starts, features, values = [0], [], []
+    for x in xs:
+        if not isinstance(x, Mapping | list | tuple):
+            raise InputError(f"this model takes named features, not {type(x).__name__} input")
+        for item in [x] if isinstance(x, Mapping) else x:
+            for name, value in named_values(item):
+                features.append(number(name))
+                values.append(value)
+            starts.append(len(features))
+    binary = all(value == 1 for value in values)
+    return known_entries(np.array(starts), np.array(features, np.int64), NO_VALUES if binary else np.array(values))
+
+
+def fit_vectors(xs: Sequence[Any]) -> tuple[Encoder, SparseRows]:
+    """Fit the encoder that suits these inputs, and return it with their rows."""
+    return NamedFeatures.fit(xs) if any(map(_has_names, xs[:100])) else NumberedFeatures.fit(xs)
+
+
+def _has_names(x: Any) -> bool:
+    if isinstance(x, list | tuple):
+        return any(map(_has_names, x[:3]))
+    return isinstance(x, Mapping | str | set | frozenset)
+
+
+def load_vectors(saved: Mapping[str, Any]) -> Encoder:
+    """The inverse of `save` for the encoders of `fit_vectors`."""
+    return NamedFeatures(saved["names"]) if saved["kind"] == "named" else NumberedFeatures(saved["numbers"])

@@ -1,0 +1,243 @@
+"""Weights for (feature, column) pairs: for all of them, or only for those seen in training."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct.base.arrays import Array, Rows, SparseRows, offsets, stretches
+from svmstruct.base.errors import InputError, UsageError
+from svmstruct.base.options import Option
+from svmstruct.compiled.decorators import borrowing_kernel, signed, unsigned
+from svmstruct.compiled.lanes import FITS_IN_CACHE, LANES, load, prefetch, prefetch_stretch, splat, store
+
+log = logging.getLogger("svmstruct")
+DEFAULT_ALL_PAIRS = 100_000_000
+MAX_WEIGHTS = 2**31
+_ROWS_AHEAD = 2
+_ROWS_AT_ONCE = 2**16
+Table = tuple[int, int, Array, Array]
+
+PAIRS_OPTION = Option(
+    "pairs",
+    choices=("all", "seen"),
+    help="weights for all pairs of a feature and a label, or only for those seen in training "
+    f"(default: all, up to {DEFAULT_ALL_PAIRS:,} weights)",
+)
+
+
+def keeps_all_pairs(choice: str | None, weights: int) -> bool:
+    """Apply `--pairs` to a model that would have this many weights with all pairs."""
+    if choice == "all" and weights > MAX_WEIGHTS:
+        raise UsageError(f"--pairs all needs {weights:,} weights, above the limit of {MAX_WEIGHTS:,}; use --pairs seen")
+    if choice is None and weights > DEFAULT_ALL_PAIRS:
+        log.info("all pairs would need %s weights, so only those seen in training get one", f"{weights:,}")
+        return False
+    return choice != "seen"
+
+
+@dataclass(frozen=True)
+class PairTable:
+    """A block of w, beginning at `offset`, with `height` features and `width` columns.
+
+    With all pairs `starts` is empty and the block is a row-major matrix. Otherwise feature f has the columns
+    `columns[starts[f]:starts[f + 1]]`, in rising order, and entry e is the weight `offset + e`.
+    """
+
+    offset: int
+    height: int
+    width: int
+    starts: Array
+    columns: Array
+
+    @classmethod
+    def full(cls, offset: int, height: int, width: int) -> PairTable:
+        return cls(offset, height, width, np.empty(0, np.int64), np.empty(0, np.uint32))
+
+    @classmethod
+    def of_pairs(cls, offset: int, height: int, width: int, features: Array, columns: Array) -> PairTable:
+        return cls._of_keys(offset, height, width, _distinct(features.astype(np.int64) * width + columns))
+
+    @classmethod
+    def seen(cls, offset: int, height: int, width: int, rows: SparseRows, *row_columns: Array) -> PairTable:
+        """The pairs of each row's features with its column in each of `row_columns`. A negative one adds nothing."""
+        found = [np.empty(0, np.int64)]
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows.slice(first, first + _ROWS_AT_ONCE)
+            for own in row_columns:
+                columns = np.repeat(own[first : first + _ROWS_AT_ONCE], np.diff(part.starts))
+                found.append(_distinct((part.indices.astype(np.int64) * width + columns)[columns >= 0]))
+        return cls._of_keys(offset, height, width, _distinct(np.concatenate(found)))
+
+    @classmethod
+    def _of_keys(cls, offset: int, height: int, width: int, keys: Array) -> PairTable:
+        starts = offsets(np.bincount(keys // width, minlength=height))
+        return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
+
+    @property
+    def end(self) -> int:
+        return self.offset + (len(self.columns) if len(self.starts) else self.height * self.width)
+
+    @property
+    def arrays(self) -> Table:
+        """The form that kernels take."""
+        return self.offset, self.width, self.starts, self.columns
+
+    def pairs(self, weights: Array) -> tuple[Array, Array]:
+        """The feature and the column of each of these positions in w."""
+        entries = np.asarray(weights, np.int64) - self.offset
+        if not len(self.starts):
+            return np.divmod(entries, self.width)
+        return np.searchsorted(self.starts, entries, side="right") - 1, self.columns[entries].astype(np.int64)
+
+    def positions(self, rows: Rows, firsts: Array, stops: Array) -> Array:
+        """Where in w the features of the rows firsts[k]:stops[k] have their weights."""
+        if len(rows[0]) == 1:
+            return np.empty(0, np.int64)
+        features = np.unique(rows[1][stretches(rows[0][firsts], rows[0][stops])]).astype(np.int64)
+        if len(self.starts):
+            return self.offset + stretches(self.starts[features], self.starts[features + 1])
+        return self.offset + stretches(features * self.width, (features + 1) * self.width)
+
+    def save(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def load(cls, saved: dict[str, Any], offset: int, height: int, width: int) -> PairTable:
+        """Rebuild a table of the given place and shape, checking everything that kernels take on trust."""
+        table = cls(**saved)
+        starts, columns = table.starts, table.columns
+        sound = (table.offset, table.height, table.width) == (offset, height, width)
+        sound &= (starts.dtype, columns.dtype, starts.ndim, columns.ndim) == (np.int64, np.uint32, 1, 1)
+        if sound and len(starts):
+            sound = len(starts) == height + 1 and starts[0] == 0 and starts[-1] == len(columns)
+            sound = sound and bool((np.diff(starts) >= 0).all() and (columns < width).all())
+        if not sound:
+            raise InputError("its table of weights does not fit its features and labels")
+        return cls(offset, height, width, starts, columns)
+
+
+def _distinct(keys: Array) -> Array:
+    """Sorts in place, which is much quicker than `np.unique`."""
+    keys.sort()
+    return keys[np.flatnonzero(np.diff(keys, prepend=-1))]
+
+
+@borrowing_kernel
+def pair_position(table: Table, feature: int, column: int) -> int:
+    """Where the pair's weight lies in w, or -1 if it has none."""
+    offset, width, starts, columns = table
+    if len(starts) == 0:
+        return offset + signed(feature) * width + column
+    low, high = starts[feature], starts[feature + 1]
+    end = high
+    while low < high:
+        middle = (low + high) >> 1
+        if columns[middle] < column:
+            low = middle + 1
+        else:
+            high = middle
+    return offset + low if low < end and columns[low] == column else -1
+
+
+@borrowing_kernel
+def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
+    """Rare features lie far apart in a large w, and waiting for each in turn would take most of the time."""
+    offset, width, starts, _ = table
+    row_starts, features, _ = rows
+    if len(w) > FITS_IN_CACHE and len(starts) == 0 and row + 1 < len(row_starts):
+        for entry in range(unsigned(row_starts[row]), unsigned(row_starts[row + 1])):
+            first = offset + signed(features[entry]) * width
+            for line in range(4):  # a fixed count unrolls; the processor itself follows a longer row
+                prefetch(w, first + min(line * LANES, width - 1))
+
+
+@borrowing_kernel
+def prefetch_rows(rows: Rows, order: Array, k: int) -> None:
+    """While at `order[k]` of rows that come in a random order, ask for those that follow."""
+    starts, features, values = rows
+    if k + 6 < len(order):
+        prefetch(starts, order[k + 6])
+        begin, end = starts[order[k + 3]], starts[order[k + 3] + 1]
+        prefetch_stretch(features, begin, min(end, begin + 256))
+        prefetch_stretch(values, begin, min(end, begin + 256, len(values)))
+
+
+@borrowing_kernel
+def _add_columns(w: Array, offset: int, width: int, row: Any, scores: Array, at: int, count: int) -> None:
+    """Up to 4 · LANES columns of a full table at a time, since one sum alone would wait on each addition."""
+    features, values, begin, end = row
+    first, second, third, fourth = load(scores, at, count), splat(0.0), splat(0.0), splat(0.0)
+    for entry in range(begin, end):
+        start, value = offset + signed(features[entry]) * width, splat(values[entry] if len(values) else 1.0)
+        first = first + value * load(w, start, count)
+        if count > LANES:
+            second = second + value * load(w, start + LANES, count - LANES)
+        if count > 2 * LANES:
+            third = third + value * load(w, start + 2 * LANES, count - 2 * LANES)
+        if count > 3 * LANES:
+            fourth = fourth + value * load(w, start + 3 * LANES, count - 3 * LANES)
+    store(scores, at, count, first)
+    for done, sums in ((LANES, second), (2 * LANES, third), (3 * LANES, fourth)):
+        if count > done:
+            store(scores, at + done, count - done, sums + load(scores, at + done, count - done))
+
+
+@borrowing_kernel
+def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
+    """scores[r, c] += Σ_f x[first + r, f] · w[f, c], for scores [row, width]."""
+    offset, width, starts, columns = table
+    row_starts, features, values = rows
+    for r in range(len(scores)):
+        begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
+        for column in range(0, 0 if len(starts) else width, 4 * LANES):
+            row = features, values, begin, end
+            _add_columns(w, offset + column, width, row, scores, r * width + column, width - column)
+        for entry in range(begin, end if len(starts) else begin):
+            feature, value = features[entry], values[entry] if len(values) else 1.0
+            for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+                scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+
+
+@borrowing_kernel
+def add_counts(table: Table, gradient: Array, rows: Rows, first: int, counts: Array) -> None:
+    """The transpose of `add_scores`: gradient[f, c] += Σ_r x[first + r, f] · counts[r, c]."""
+    offset, width, starts, columns = table
+    row_starts, features, values = rows
+    for r in range(len(counts)):
+        begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        _prefetch_row(table, gradient, rows, first + r + _ROWS_AHEAD)
+        for column in range(0, 0 if len(starts) else width, LANES):
+            own = load(counts, r * width + column, width - column)
+            for entry in range(begin, end):
+                at = offset + signed(features[entry]) * width + column
+                added = splat(values[entry]) * own if len(values) else own
+                store(gradient, at, width - column, load(gradient, at, width - column) + added)
+        for entry in range(begin, end if len(starts) else begin):
+            feature, value = features[entry], values[entry] if len(values) else 1.0
+            for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+                gradient[unsigned(offset) + pair] += value * counts[r, columns[pair]]
+
+
+@borrowing_kernel
+def emit_pairs(table: Table, rows: Rows, row: int, column: int, sign: float, out: tuple[Array, Array], at: int) -> int:
+    """Write sign · x[row], placed in `column`, to the (indices, values) in `out` from `at`. Returns the new end."""
+    row_starts, features, values = rows
+    out_indices, out_values = out
+    if len(table[2]) == 0:  # on its own, so that it vectorises
+        begin, count = unsigned(row_starts[row]), row_starts[row + 1] - row_starts[row]
+        for entry in range(unsigned(count)):
+            out_indices[unsigned(at) + entry] = table[0] + column + signed(features[begin + entry]) * table[1]
+            out_values[unsigned(at) + entry] = sign * values[begin + entry] if len(values) else sign
+        return at + count
+    for entry in range(row_starts[row], row_starts[row + 1]):
+        position = pair_position(table, features[entry], column)
+        if position >= 0:
+            out_indices[at] = position
+            out_values[at] = sign * values[entry] if len(values) else sign
+            at += 1
+    return at

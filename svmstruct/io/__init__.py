@@ -1,0 +1,1 @@
+"""Files: text, SVMlight, archives, atomic writes and escaping."""

@@ -1,0 +1,136 @@
+"""The container of models and checkpoints: a zip of `header.json`, `content.json` and numpy arrays."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import InputError, PathLike
+from svmstruct.io import plain_data
+from svmstruct.io.files import atomic_write
+
+FORMAT_VERSION = 1
+MAX_UNPACKED = 2**35
+MAX_JSON = 2**31
+_MAX_EXPANSION = 200
+_CHUNK = 2**22
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError, zlib.error)
+
+
+def write_archive(path: PathLike, kind: str, header: dict[str, Any], content: Any) -> None:
+    """Store a JSON `header` and plain `content`. The same input gives the same bytes."""
+    arrays: list[Array] = []
+    encoded = plain_data.encode(content, arrays)
+    described = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
+    header = {"format": f"svmstruct {kind}", "version": FORMAT_VERSION, **header, "arrays": described}
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("header.json"), json.dumps(header, indent=1))
+        text = json.dumps(encoded, separators=(",", ":"))
+        archive.writestr(zipfile.ZipInfo("content.json"), text, zipfile.ZIP_DEFLATED, compresslevel=1)
+        for number, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"arrays/{number}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array, order="C"), version=(1, 0), allow_pickle=False)
+
+
+@contextlib.contextmanager
+def reading(path: PathLike, kind: str) -> Iterator[None]:
+    """Report whatever goes wrong while interpreting stored data as damage to this file."""
+    try:
+        yield
+    except InputError as error:
+        if error.path is not None:
+            raise
+        raise InputError(f"the {kind} is damaged: {error.cause}", path) from None
+    except OSError as error:
+        raise InputError(error.strerror or f"the {kind} is damaged: {error}", path) from None
+    except (zipfile.BadZipFile, *_DAMAGE) as error:
+        raise InputError(f"the {kind} is damaged: {type(error).__name__}: {error}", path) from None
+
+
+def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], Any]:
+    """The header and the content. Sizes are checked before any memory is taken."""
+    with reading(path, kind), open(path, "rb") as file:
+        if file.read(2) != b"PK":
+            raise InputError(f"this is not an svmstruct {kind}", path)
+        with zipfile.ZipFile(file) as archive:
+            _check_sizes(archive, path)
+            header = json.loads(archive.read("header.json")) if "header.json" in archive.namelist() else {}
+            if header.get("format") != f"svmstruct {kind}":
+                raise InputError(f"this is not an svmstruct {kind}", path)
+            if header["version"] != FORMAT_VERSION:
+                raise InputError(
+                    f"the {kind} has format version {header['version']}, and this release reads up to version "
+                    f"{FORMAT_VERSION}; upgrade svmstruct",
+                    path,
+                )
+            arrays = [_read_array(archive, number, described) for number, described in enumerate(header["arrays"])]
+            return header, plain_data.decode(json.loads(archive.read("content.json")), arrays)
+
+
+def _check_sizes(archive: zipfile.ZipFile, path: PathLike) -> None:
+    members = archive.infolist()
+    unpacked = sum(member.file_size for member in members)
+    limit = min(MAX_UNPACKED, 2**26 + _MAX_EXPANSION * os.path.getsize(path))
+    if unpacked > limit or any(one.file_size > MAX_JSON for one in members if one.filename.endswith(".json")):
+        raise InputError(f"it claims to unpack to {unpacked:,} bytes, above the limit for a file of its size", path)
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise InputError("it uses an unknown compression")
+
+
+def _read_array(archive: zipfile.ZipFile, number: int, described: dict[str, Any]) -> Array:
+    info = archive.getinfo(f"arrays/{number}.npy")
+    dtype, shape = np.dtype(described["dtype"]), tuple(described["shape"])
+    with archive.open(info) as member:
+        preamble = member.read(10)
+        layout = member.read(int.from_bytes(preamble[8:], "little")).decode("latin-1")
+        agrees = f"'descr': '{dtype.str}', 'fortran_order': False, 'shape': {shape}" in layout
+        size = math.prod(shape) * dtype.itemsize
+        if not agrees or dtype.kind not in plain_data.ARRAY_KINDS or size != info.file_size - member.tell():
+            raise InputError(f"array {number} does not match the header")
+        array = _fill(member, size).view(dtype).reshape(shape)
+    return array.astype(dtype.newbyteorder("="), copy=False)
+
+
+def _fill(member: IO[bytes], size: int) -> Array:
+    buffer = np.empty(size, np.uint8)
+    for start in range(0, size, _CHUNK):
+        buffer[start : start + _CHUNK] = np.frombuffer(member.read(_CHUNK), np.uint8)
+    return buffer
+
+
+def pack_weights(w: Array, scale: float = 1.0) -> dict[str, Any]:
+    """scale · w as one bit per weight, set where it is not zero, and those weights."""
+    used = w != 0
+    return {"size": len(w), "nonzero": np.packbits(used), "values": w[np.flatnonzero(used)] * scale}
+
+
+def unpack_weights(packed: dict[str, Any], into: Array | None = None) -> Array:
+    """`into` is an array whose memory may be reused."""
+    size, bits, values = packed["size"], packed["nonzero"], packed["values"]
+    if bits.shape != ((size + 7) // 8,) or values.dtype != np.float64 or not np.isfinite(values).all():
+        raise InputError("its weights do not match their stated number, or are not finite")
+    used = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
+    if used.shape != values.shape:
+        raise InputError("its weights do not match their stated number")
+    w = np.zeros(size) if into is None else into[:size]
+    if into is not None:
+        w.fill(0)
+    w[used] = values
+    return w
+
+
+def is_archive(path: PathLike) -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(4) == b"PK\x03\x04"
+    return False

@@ -1,0 +1,116 @@
+"""Reading SVMlight files: `label [qid:N] index:value ... [# comment]`."""
+
+from __future__ import annotations
+
+import logging
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, SparseRows, stretches
+from svmstruct.base.errors import InputError
+from svmstruct.io import svmlight_scan as scanner
+from svmstruct.io.formats import wrong_format_hint
+from svmstruct.io.spelling import spelling_of
+from svmstruct.io.text import TextFile
+
+log = logging.getLogger("svmstruct")
+_CAUSES = {
+    scanner.BAD_FIELD: "expected index:value, found {field!r}",
+    scanner.BAD_INDEX: f"the feature number in {{field!r}} is above the limit of {MAX_INDEX:,}",
+    scanner.BAD_QID: "a line takes one qid, a whole number of at most 18 digits, not {field!r}",
+}
+
+
+class SvmlightBlock(NamedTuple):
+    """Consecutive data lines. A label is None, and a qid is -1, where the line has none."""
+
+    labels: list[str | None]
+    qids: Array
+    line_numbers: Array
+    rows: SparseRows
+
+
+def read_svmlight(file: TextFile, known_labels: Iterable[object] = ()) -> Iterator[SvmlightBlock]:
+    """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`."""
+    spellings = _Spellings(known_labels)
+    hint = wrong_format_hint(file.head(), "svmlight")
+    has_costs = False
+    for first_line, text in file.blocks():
+        if not has_costs and "cost:" in text and re.search(r"^[^#\n]*[ \t]cost:", text, re.MULTILINE):
+            has_costs = True
+            log.warning("%s: cost: fields have no effect; to weight examples, use --weights", file.path)
+        try:
+            block = _scan_block(text, first_line, spellings)
+        except InputError as error:
+            raise file.error(error.cause + hint, error.line) from None
+        if block.labels:
+            yield block
+
+
+class _Spellings(dict[bytes, str | None]):
+    def __init__(self, known: Iterable[object]) -> None:
+        super().__init__({b"": None})
+        self._spell = spelling_of(known)
+
+    def __missing__(self, raw: bytes) -> str:
+        label = self[raw] = self._spell(raw.decode())
+        return label
+
+
+def _scan_block(text: str, first_line: int, spellings: _Spellings) -> SvmlightBlock:
+    data = (text if text.isascii() else text.replace("\xa0", " ")).encode()
+    most_entries = len(data) // 3 + 1
+    lines = np.empty((len(data) // 2 + 1, 6), np.int64)
+    indices, values = np.empty(most_entries, np.uint32), np.empty(most_entries)
+    hard = np.empty((most_entries, 3), np.int64)
+    status, count, hard_count, fault = scanner.scan(np.frombuffer(data, np.uint8), lines, indices, values, hard)
+
+    def error_at(position: int, cause: str) -> InputError:
+        return InputError(cause, line=first_line + data.count(b"\n", 0, position))
+
+    for entry, begin, end in hard[:hard_count].tolist():
+        values[entry] = value = _number(data[begin:end])
+        if not math.isfinite(value):
+            raise error_at(begin, f"the value {data[begin:end][:40].decode(errors='replace')!r} is not a finite number")
+    if status != scanner.OK:
+        field = data[fault : fault + 40].split()[0].decode(errors="replace")
+        raise error_at(fault, _CAUSES[status].format(field=field))
+
+    lines = lines[:count]
+    starts = np.concatenate([[0], lines[:, scanner.ENTRY_END]])
+    values = values[: starts[-1]]
+    rows = SparseRows(starts, indices[: starts[-1]].copy(), NO_VALUES if (values == 1).all() else values.copy())
+    line_numbers = lines[:, scanner.NUMBER] + first_line
+    if lines[:, scanner.UNSORTED].any():
+        rows = _sorted(rows, line_numbers)
+    return SvmlightBlock(_labels(data, lines, spellings), lines[:, scanner.QID].copy(), line_numbers, rows)
+
+
+def _labels(data: bytes, lines: Array, spellings: _Spellings) -> list[str | None]:
+    """Labels recur, so all are cut out and split at once."""
+    places = stretches(lines[:, scanner.LABEL_BEGIN], lines[:, scanner.LABEL_END] + 1)
+    joined = np.frombuffer(data, np.uint8)[places]
+    joined[np.cumsum(lines[:, scanner.LABEL_END] + 1 - lines[:, scanner.LABEL_BEGIN]) - 1] = ord(" ")
+    return list(map(spellings.__getitem__, joined.tobytes().split(b" ")[:-1]))
+
+
+def _number(field: bytes) -> float:
+    try:
+        return math.nan if b"_" in field else float(field)
+    except ValueError:
+        return math.nan
+
+
+def _sorted(rows: SparseRows, line_numbers: Array) -> SparseRows:
+    keys = (rows.row_numbers() << 32) | rows.indices
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    repeats = keys[1:][keys[1:] == keys[:-1]]
+    if len(repeats):
+        row, feature = divmod(int(repeats[0]), 2**32)
+        raise InputError(f"feature {feature} appears twice on the line", line=int(line_numbers[row]))
+    return SparseRows(rows.starts, rows.indices[order], rows.values[order] if len(rows.values) else NO_VALUES)

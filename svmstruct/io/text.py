@@ -1,0 +1,222 @@
+"""The one way in for text: any compression, encoding and line end comes out as NFC lines that end in "\\n"."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import contextlib
+import gzip
+import io
+import itertools
+import logging
+import lzma
+import os
+import re
+import sys
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from svmstruct.base.errors import InputError, PathLike
+
+log = logging.getLogger("svmstruct")
+MAX_LINE = 2**26
+_CHUNK = 2**20
+_OPENING = 16
+_DECOMPRESSORS: list[tuple[bytes, Callable[[Any], Any]]] = [
+    (rb"\x1f\x8b", gzip.open),
+    (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
+    (rb"\xfd7zXZ\x00", lzma.open),
+]
+_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
+_MARKS = [
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+]
+# Windows-1252, with Latin-1 for the five bytes that it leaves undefined.
+_WESTERN = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+
+
+class TextFile:
+    """A text file, or standard input for "-", read once from start to end.
+
+    `head()` shows the beginning without using it up, so that a reader can detect the format even on a pipe.
+    """
+
+    def __init__(self, path: PathLike, longest_line: int = MAX_LINE) -> None:
+        self.path = os.fspath(path)
+        self._blocks = _line_blocks(self.path, longest_line)
+        self._peeked: list[tuple[int, str]] = []
+
+    @property
+    def suffix(self) -> str:
+        """The file's extension in lower case, looking through that of a compression."""
+        stem, suffix = os.path.splitext(self.path.lower())
+        return os.path.splitext(stem)[1] if suffix in _COMPRESSED_SUFFIXES else suffix
+
+    def head(self, count: int = 200) -> list[str]:
+        """Up to `count` lines from the start, blank ones included. It waits only for the first line with content."""
+        while not any(text.strip() for _, text in self._peeked[-1:]):
+            block = next(self._blocks, None)
+            if block is None:
+                break
+            self._peeked.append(block)
+        text = "".join(text for _, text in self._peeked).lstrip("\n")
+        return text.split("\n", count)[:-1]
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each with the number of its first line, as soon as they are available."""
+        peeked, self._peeked = self._peeked, []
+        return itertools.chain(peeked, self._blocks)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number, from 1, and without its line end."""
+        for first, text in self.blocks():
+            yield from enumerate(text[:-1].split("\n"), first)
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(cause, self.path, line)
+
+
+def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """Yield (line number, line) from a text file as people save it: compressed or not, in any usual encoding."""
+    return TextFile(path).lines()
+
+
+def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
+    decoder = _Decoder(path)
+    returns = ""  # those at the end of a chunk, which a line feed may follow
+    line, unfinished, waiting = 1, list[str](), 0
+    for chunk in itertools.chain(_byte_chunks(path), [b""]):
+        text = returns + decoder.decode(chunk, line)
+        end = len(text) - (text.endswith("\r") + text.endswith("\r\r") if chunk else 0)
+        text, returns = _with_line_feeds(text[:end]), text[end:]
+        if "\0" in text:
+            place = line + text.count("\n", 0, text.index("\0"))
+            raise InputError("this is not a text file (it holds a NUL byte)", path, place)
+        if not chunk:
+            text, unfinished = ("".join(unfinished) + text).removesuffix("\x1a"), []  # DOS tools end files with that
+            text += "\n" if text.strip("\ufeff") and not text.endswith("\n") else ""
+        cut = text.rfind("\n") + 1
+        if waiting + len(text) > longest:
+            for place, part in enumerate(text.split("\n")):
+                if len(part) + (waiting if chunk and not place else 0) > longest:
+                    raise InputError(f"the line is longer than the limit of {longest:,} characters", path, line + place)
+        if cut:
+            whole, unfinished, waiting = "".join([*unfinished, text[:cut]]), [], 0
+            yield line, whole if whole.isascii() else _normalise(whole)
+            line += whole.count("\n")
+        unfinished.append(text[cut:])
+        waiting += len(text) - cut
+
+
+def _with_line_feeds(text: str) -> str:
+    # CR CR LF is what CRLF becomes when it is converted to CRLF again.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _normalise(lines: str) -> str:
+    # Files joined with `cat` have a byte-order mark at every seam.
+    return unicodedata.normalize("NFC", lines.lstrip("\ufeff").replace("\n\ufeff", "\n"))
+
+
+def _byte_chunks(path: str) -> Iterator[bytes]:
+    if path == "-" and sys.stdin is None:
+        raise InputError("standard input is closed", path)
+    try:
+        with contextlib.ExitStack() as stack:
+            stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+            # On a pipe, take what has arrived instead of waiting for a full chunk.
+            method = "read1" if not os.path.isfile(path) and hasattr(stream, "read1") else "read"
+            read = getattr(stream, method)
+            chunk = _opening(read)
+            if chunk.startswith(b"PK\x03\x04"):
+                raise InputError("this is a zip archive (a model or a spreadsheet?), not a text file", path)
+            decompress = next((one for magic, one in _DECOMPRESSORS if re.match(magic, chunk)), None)
+            if decompress is not None:
+                read = getattr(stack.enter_context(decompress(io.BufferedReader(_Resumed(chunk, read)))), method)
+                chunk = _opening(read)
+            while chunk:
+                yield chunk
+                chunk = read(_CHUNK)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        cause = getattr(error, "strerror", None) or f"the compressed file is damaged or cut off ({error})"
+        raise InputError(cause, path) from None
+
+
+def _opening(read: Callable[[int], bytes]) -> bytes:
+    """Enough bytes to tell the compression or the encoding, however slowly they come, unless a short line is done."""
+    start = b""
+    while len(start) < _OPENING and b"\n" not in start and (more := read(_CHUNK)):
+        start += more
+    return start
+
+
+class _Resumed(io.RawIOBase):
+    """A stream with the bytes that were already taken from it put back."""
+
+    def __init__(self, taken: bytes, read: Callable[[int], bytes]) -> None:
+        self._taken, self._read = io.BytesIO(taken), read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._taken.read(len(buffer)) or self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class _Decoder:
+    """Decodes chunk by chunk: UTF-16 or UTF-32 by their look, else UTF-8, else Windows-1252."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._encoding = ""
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._seen_utf8 = False
+
+    def decode(self, chunk: bytes, line: int) -> str:
+        if not self._encoding:
+            self._encoding = _wide_encoding(chunk) or "utf-8"
+            self._decoder = codecs.getincrementaldecoder(self._encoding)()
+        if self._decoder is None:
+            return self._western(chunk, line)
+        pending = self._decoder.getstate()[0]
+        try:
+            text = self._decoder.decode(chunk, final=not chunk)
+        except UnicodeDecodeError as error:
+            if self._encoding != "utf-8" or self._seen_utf8:
+                place = line + error.object.count(b"\n", 0, error.start)
+                cause = f"the text stops being valid {self._encoding.upper()} here; save the whole file as UTF-8"
+                raise InputError(cause, self._path, place) from None
+            self._decoder = None
+            text = self._western(pending + chunk, line)
+            log.warning("%s is not UTF-8; reading it as Windows-1252 (Latin-1)", self._path)
+            return text
+        self._seen_utf8 = self._seen_utf8 or not text.isascii()
+        return text
+
+    def _western(self, chunk: bytes, line: int) -> str:
+        as_utf8 = chunk.decode("utf-8", "replace")
+        invalid = as_utf8.count("\ufffd")
+        valid = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - invalid
+        # Western text forms a valid UTF-8 sequence by chance only rarely.
+        if valid and valid * 20 >= invalid:
+            place = line + as_utf8.count("\n", 0, max(as_utf8.find("\ufffd"), 0))
+            raise InputError("the file mixes UTF-8 with another encoding; save it all as UTF-8", self._path, place)
+        return codecs.charmap_decode(chunk, "strict", _WESTERN)[0]
+
+
+def _wide_encoding(start: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if start.startswith(mark):
+            return encoding
+    sample = start[:4096]
+    even, odd = sample[0::2].count(0), sample[1::2].count(0)
+    if max(even, odd) > len(sample) / 8 and min(even, odd) <= max(even, odd) / 10:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None

@@ -1,0 +1,196 @@
+"""A trained model, and all that can be asked of it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from svmstruct.base.arrays import Array, Example
+from svmstruct.base.errors import PathLike, UsageError
+from svmstruct.base.options import PREDICTION_OPTIONS, Options, resolve_options
+from svmstruct.base.scores import Evaluation
+from svmstruct.io.archive import write_archive
+from svmstruct.loading.plugins import PluginSpec, load_plugins
+from svmstruct.model.saving import ModelContents, file_form, from_pickled_form, pickled_form
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.searches import Structure
+from svmstruct.structure.shard import Shard
+from svmstruct.structure.tally import Tally
+from svmstruct.structure.vectors import Entries, Space, read_only
+from svmstruct.training.results import Summary, WorkingSet
+from svmstruct.workers import available_cores
+
+_EXAMPLES_PER_THREAD = 200
+_WEIGHTS_TO_NAME = 200_000
+
+
+class Model:
+    """Weights with the structure that gives them meaning. It is safe to share between threads and across forks.
+
+    `summary` says how training went. `working_sets` is set by `learn(..., keep_working_sets=True)` and is not saved.
+    A pickle or a deep copy holds what a model file does, and also the plugin objects and functions given from Python.
+    """
+
+    def __init__(
+        self,
+        structure: Structure,
+        space: Space,
+        w: Array,
+        summary: Summary,
+        working_sets: Sequence[WorkingSet] | None = None,
+    ) -> None:
+        self._structure, self._space, self._vector = structure, space, w
+        self._weights = space.weights(w)
+        self.summary, self.working_sets = summary, working_sets
+
+    @classmethod
+    def assemble(cls, plugin: PluginSpec, state: Any, w: Any, **options: Any) -> Model:
+        """A model from weights that were found elsewhere: an array, or a mapping if Ψ has names."""
+        hooks = Hooks(load_plugins(plugin))
+        resolved = resolve_options([*PREDICTION_OPTIONS, *hooks.collect("add_options")], options)
+        named = isinstance(w, Mapping)
+        vector = np.array(list(w.values()) if named else w, np.float64)
+        space = Space(None, list(w)) if named else Space(len(vector))
+        if vector.ndim != 1 or hooks.first("psi_size", state=state) not in (None, len(vector)):
+            raise UsageError(f"{len(vector)} weights do not fit this state")
+        return cls(Structure(hooks, state, resolved, None if named else len(vector)), space, vector, Summary())
+
+    @property
+    def _contents(self) -> ModelContents:
+        return ModelContents(self._structure, self._space, self._vector, self.summary)
+
+    def __copy__(self) -> Model:
+        return Model(*self._contents, self.working_sets)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (pickled_form(*self._contents),)
+
+    @property
+    def w(self) -> Any:
+        """The weights, read-only: an array, or a mapping if Ψ has names."""
+        return read_only(self._weights)
+
+    @property
+    def state(self) -> Any:
+        return self._structure.state
+
+    @property
+    def options(self) -> Options:
+        return self._structure.options
+
+    def predict(self, xs: Iterable[Any]) -> list[Any]:
+        """The best y for each x. A matrix is taken row by row."""
+        examples = [(x, None) for x in _inputs(xs)]
+        jobs = min(self.options.get("jobs") or available_cores(), len(examples) // _EXAMPLES_PER_THREAD)
+        if jobs < 2 or not self._structure.hooks.has("predict_batch"):
+            return self._predict(examples)
+        step = -(-len(examples) // (4 * jobs))
+        # A pool per call leaves no thread behind for a fork to lose.
+        with ThreadPoolExecutor(jobs) as pool:
+            parts = pool.map(self._predict, [examples[first : first + step] for first in range(0, len(examples), step)])
+            return [y for part in parts for y in part]
+
+    def _predict(self, examples: list[Example]) -> list[Any]:
+        if self.options.get("decode") == "marginals":
+            return [self._structure.predict_by_marginals(self.w, x) for x, _ in examples]
+        return list(Shard(self._structure, examples).predictions(self.w, np.arange(len(examples)))) if examples else []
+
+    def predict_one(self, x: Any) -> Any:
+        return self._predict([(x, None)])[0]
+
+    def k_best(self, x: Any, k: int) -> list[tuple[Any, float]]:
+        """Up to k outputs with their scores, best first."""
+        if k < 1:
+            raise UsageError(f"k must be at least 1, not {k}")
+        return [(y, self.score(x, y)) for y in self._structure.k_best(self.w, x, k)]
+
+    def score(self, x: Any, y: Any) -> float:
+        """⟨w, Ψ(x, y)⟩."""
+        return self._structure.score(self.w, x, y)
+
+    def probability(self, x: Any, y: Any) -> float:
+        """p(y | x), for a model from `learner="crf"`."""
+        return math.exp(min(self.score(x, y) - self._log_partition(x), 0.0))
+
+    def most_probable(self, x: Any, k: int = 1) -> list[tuple[Any, float]]:
+        """Up to k outputs with their probabilities, best first."""
+        log_z = self._log_partition(x)
+        return [(y, math.exp(min(score - log_z, 0.0))) for y, score in self.k_best(x, k)]
+
+    def marginals(self, x: Any) -> Any:
+        """The probabilities of each class, tag or bracket; each plugin's page gives their form."""
+        require_probabilities(self.summary)
+        return self._structure.marginals(self.w, x)
+
+    def _log_partition(self, x: Any) -> float:
+        require_probabilities(self.summary)
+        return self._structure.log_partition(self.w, x)
+
+    def psi(self, x: Any, y: Any) -> dict[Any, float]:
+        """The non-zeros of Ψ(x, y), by name."""
+        vector = self._structure.psi(x, y)
+        if not isinstance(vector, Entries):
+            return dict(vector)
+        (row,) = self._space.rows([vector]).to_dicts()
+        return dict(zip(self.weight_names(row), row.values(), strict=True))
+
+    def weight_names(self, positions: Iterable[int]) -> list[Any]:
+        """What these positions of w stand for; their numbers, if the plugin does not say."""
+        numbers = np.fromiter(positions, np.int64)
+        if self._space.named:
+            return [self._space.index.names[number] for number in numbers]
+        names = self._structure.hooks.first("weight_names", state=self.state, positions=numbers)
+        return numbers.tolist() if names is None else list(names)
+
+    def evaluate(self, examples: Iterable[Example], *, warn: bool = True) -> Evaluation:
+        """Predict and score (x, y) pairs."""
+        if isinstance(examples, str | os.PathLike):
+            raise UsageError("this takes (x, y) pairs; for a file use svmstruct.classify(model, path)")
+        examples, tally = list(examples), Tally(self._structure)
+        tally.add_all(examples, self.predict([x for x, _ in examples]))
+        return tally.finish(warn)
+
+    def describe(self) -> dict[str, Any]:
+        """The plugins, and what they say about the model, such as its `labels`."""
+        hooks = self._structure.hooks
+        return {
+            "plugins": [plugin.name for plugin in hooks.plugins],
+            **(hooks.first("describe", state=self.state) or {}),
+        }
+
+    def strongest_weights(self, count: int = 10) -> dict[str, list[tuple[str, float]]]:
+        """For each label or other group, the (name, weight) pairs that are largest in size."""
+        used = np.flatnonzero(self._vector)
+        used = used[np.argsort(-np.abs(self._vector[used]), kind="stable")[:_WEIGHTS_TO_NAME]]
+        groups: dict[str, list[tuple[str, float]]] = {}
+        for name, weight in zip(self.weight_names(used), self._vector[used].tolist(), strict=True):
+            group, own = name if isinstance(name, tuple) and not self._space.named else ("", name)
+            if len(groups.setdefault(str(group), [])) < count:
+                groups[str(group)].append((str(own), weight))
+        return dict(sorted(groups.items()))
+
+    def save(self, path: PathLike) -> None:
+        write_archive(path, "model", *file_form(*self._contents))
+
+
+def _rebuild(form: dict[str, Any]) -> Model:
+    return Model(*from_pickled_form(form))
+
+
+def require_probabilities(summary: Summary) -> None:
+    if not summary.get("probabilistic"):
+        learner = summary.get("learner")
+        raise UsageError(
+            f"this {learner or 'imported'} model has scores but no probabilities; train with --learner crf"
+        )
+
+
+def _inputs(xs: Any) -> Iterable[Any]:
+    if isinstance(xs, str | Mapping):
+        raise UsageError("predict takes a list of inputs; for a single one use predict_one")
+    return xs.tocsr() if hasattr(xs, "tocsr") else xs

@@ -1,0 +1,101 @@
+"""What is kept of a model: in its file, and in a pickle or a deep copy."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import types
+from typing import Any, NamedTuple
+
+from svmstruct.base.arrays import Array
+from svmstruct.base.options import PREDICTION_OPTIONS, RUN_ONLY, Options
+from svmstruct.base.version import __version__
+from svmstruct.io.archive import pack_weights
+from svmstruct.loading.plugins import Plugin, load_plugins
+from svmstruct.loading.source_files import file_sources, import_file
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.searches import Structure
+from svmstruct.structure.vectors import Space
+from svmstruct.training.results import Summary
+
+
+class ModelContents(NamedTuple):
+    """The arguments of `Model`."""
+
+    structure: Structure
+    space: Space
+    w: Array
+    summary: Summary
+
+
+def unstored_options(hooks: Hooks) -> set[str]:
+    """The options that belong to one run. A file's word on them counts for nothing, since some can name code."""
+    declared = [*PREDICTION_OPTIONS, *hooks.collect("add_options")]
+    return {"format", *RUN_ONLY, *(option.name for option in declared if option.stage == "classify")}
+
+
+def file_form(structure: Structure, space: Space, w: Array, summary: Summary) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The header and the content of a model file."""
+    hooks, unstored = structure.hooks, unstored_options(structure.hooks)
+    options = {name: value for name, value in structure.options.items() if name not in unstored}
+    for option in hooks.collect("add_options"):
+        if option.is_code and (code := options.get(option.name)) is not None:
+            options[option.name] = os.path.basename(code) if isinstance(code, str) else getattr(code, "__name__", "?")
+    header = {
+        "written_by": __version__,
+        "plugins": [{"name": one.name, "installed": one.installed, "sha256": one.digest} for one in hooks.plugins],
+        "options": {name: value for name, value in options.items() if _is_json(value)},
+        "given": sorted(filter(structure.options.was_given, options)),
+        "summary": summary,
+    }
+    names = space.index.names if space.named else None
+    return header, {"state": structure.saved_state(), "names": names, "w": pack_weights(w)}
+
+
+def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary) -> dict[str, Any]:
+    """With the saved state, since the live one may hold caches and the training data."""
+    own = {option.name for option in structure.hooks.collect("add_options")}
+    values = {name: value if name in own or _is_json(value) else None for name, value in structure.options.items()}
+    return {
+        "plugins": [_portable(plugin) for plugin in structure.hooks.plugins],
+        "options": Options(values | {"weights": None}, filter(structure.options.was_given, values)),
+        "state": structure.saved_state(),
+        "size": structure.size,
+        "names": space.index.names,
+        "w": w,
+        "summary": dict(summary),
+    }
+
+
+def from_pickled_form(form: dict[str, Any]) -> ModelContents:
+    structure = Structure.of_saved(Hooks(load_plugins(form["plugins"])), form["state"], form["options"], form["size"])
+    return ModelContents(structure, Space(form["size"], form["names"]), form["w"], Summary(form["summary"]))
+
+
+class _ModuleReference:
+    """Comes out of a pickle or a deep copy as the module, which cannot itself go into one."""
+
+    def __init__(self, module: types.ModuleType) -> None:
+        self._module = module
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._module.__name__ in file_sources:
+            return import_file, (self._module.__file__,)
+        return importlib.import_module, (self._module.__name__,)
+
+
+def _portable(plugin: Plugin) -> Plugin | str:
+    if plugin.installed:
+        return plugin.name
+    if isinstance(plugin.hooks, types.ModuleType):
+        return Plugin(plugin.name, _ModuleReference(plugin.hooks), digest=plugin.digest)
+    return plugin
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""A user's structure: its plugins layered, the searches derived from them, and its examples."""

@@ -1,0 +1,93 @@
+"""Getting training examples and their weights, from a file or from memory."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import numbers
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from svmstruct.base.arrays import Array, Example
+from svmstruct.base.errors import InputError, UsageError, blaming, path_of
+from svmstruct.base.options import Options
+from svmstruct.io.text import read_lines
+from svmstruct.structure.layers import Hooks
+
+
+def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> Iterator[Example]:
+    path = path_of(data)
+    if path is not None:
+        if not hooks.has("read_examples"):
+            raise hooks.missing("reading a file", "read_examples")
+        if path != "-" and not os.path.exists(path):
+            raise InputError("No such file or directory", path)
+        data = hooks.each("read_examples", path=path, options=options, state=state)
+    count = 0
+    for count, example in enumerate(data, 1):
+        if not isinstance(example, tuple | list) or len(example) != 2:
+            raise InputError(f"example {count} is not a pair (x, y): {example!r:.60}", path)
+        yield example[0], example[1]
+    if not count:
+        raise InputError("there are no examples", path)
+
+
+def held_out_set(hooks: Hooks, data: Any, options: Options, state: Any) -> list[Example]:
+    """Development data, read as test data is. Its format need not be that of the training data."""
+    with blaming(data):
+        examples = list(stream_examples(hooks, data, options.replace(format=None), state))
+        if all(y is None for _, y in examples):
+            raise InputError("the development data has no labels")
+    return examples
+
+
+def training_set(hooks: Hooks, data: Any, options: Options) -> tuple[list[Example], Array]:
+    """The examples that the plugin wants to train on, and their weights."""
+    examples = list(stream_examples(hooks, data, options, None))
+    for number, (_, y) in enumerate(examples, 1):
+        if y is None:
+            raise InputError(f"example {number} has no label, and training needs one")
+    weights = _given_weights(options.weights, len(examples))
+    prepared = hooks.first("prepare_examples", examples=examples, options=options)
+    if prepared is not None:
+        weights = weights[[example is not None for example in prepared]]
+        examples = [example for example in prepared if example is not None]
+    if options.class_weight:
+        weights = weights * _balancing_weights([y for _, y in examples])
+    if not weights.any():
+        raise InputError("no example is left to train on" + (": every weight is 0" if examples else ""))
+    return examples, weights
+
+
+def _given_weights(source: Any, count: int) -> Array:
+    if source is None:
+        return np.ones(count)
+    path = path_of(source)
+    entries: Iterable[tuple[int, Any]] = enumerate(source, 1)
+    if path is not None:
+        entries = [(line, text) for line, raw in read_lines(path) if (text := raw.partition("#")[0].strip())]
+    weights = [_weight(entry, path, place) for place, entry in entries]
+    if len(weights) != count:
+        raise InputError(f"there are {len(weights)} weights for {count} examples", path)
+    return np.array(weights)
+
+
+def _weight(entry: Any, path: str | None, line: int) -> float:
+    if isinstance(entry, str) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry):  # which may be thousands
+        entry = entry.replace(",", ".")
+    with contextlib.suppress(TypeError, ValueError):
+        if 0 <= float(entry) < math.inf:
+            return float(entry)
+    raise InputError(f"a weight must be a finite number ≥ 0, not {entry!r:.40}", path, line)
+
+
+def _balancing_weights(labels: list[Any]) -> Array:
+    if not all(isinstance(label, str | numbers.Real | np.bool_) for label in labels):
+        raise UsageError("--class-weight needs one class per example; for structured outputs give --weights")
+    counts = Counter(labels)
+    return np.array([len(labels) / (len(counts) * counts[label]) for label in labels])

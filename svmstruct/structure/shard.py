@@ -1,0 +1,107 @@
+"""Examples with the work that can be done on them at a given w. A shard runs wherever its examples are."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct.base.answers import Violations
+from svmstruct.base.arrays import Array, Example
+from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.searches import Structure, same
+from svmstruct.structure.vectors import Space, Vector, dot, subtract, weighted_sum
+
+
+class FoundOutput(NamedTuple):
+    """An oracle's answer, before the coordinator has numbered its names. `output` is None for y itself."""
+
+    difference: Vector
+    loss: float
+    output: Any
+
+
+def numbered(found: list[FoundOutput], space: Space) -> Violations:
+    differences = space.rows([one.difference for one in found])
+    return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
+
+
+class Shard:
+    """Uses the batch hooks where the plugin has them, and loops over the simple ones where it has not."""
+
+    def __init__(self, structure: Structure, examples: Sequence[Example], first: int = 0) -> None:
+        self.structure, self.examples, self.first = structure, examples, first
+        self._gold: dict[int, Vector] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shard, (self.structure, self.examples, self.first)
+
+    @functools.cached_property
+    def data(self) -> Any:
+        packed = self.structure.hooks.first("pack", state=self.structure.state, examples=self.examples)
+        return self.examples if packed is None else packed
+
+    def _batch(self, hook: str, w: Any, indices: Array, **more: Any) -> Any:
+        hooks = self.structure.hooks
+        if not hooks.has(hook):
+            return None
+        return hooks.first(hook, state=self.structure.state, w=w, data=self.data, indices=indices, **more)
+
+    def each(self, indices: Array, work: Callable[[int, Any, Any], Any]) -> list[Any]:
+        """`work(index, x, y)` for each example, naming the example if a hook fails."""
+        results = []
+        for index in indices.tolist():
+            try:
+                results.append(work(index, *self.examples[index]))
+            except HookFailure as failure:
+                failure.example = self.first + index
+                raise
+        return results
+
+    def gold(self, index: int) -> Vector:
+        if index not in self._gold:
+            self._gold[index] = self.structure.psi(*self.examples[index])
+        return self._gold[index]
+
+    def predictions(self, w: Any, indices: Array) -> Sequence[Any]:
+        batch = self._batch("predict_batch", w, indices)
+        return self.each(indices, lambda _, x, y: self.structure.predict(w, x)) if batch is None else batch
+
+    def losses(self, w: Any, indices: Array) -> Array:
+        """Δ of each example's prediction."""
+        predicted = iter(self.predictions(w, indices))
+        return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted))))
+
+    def violations(self, w: Any, indices: Array, power: float | None) -> Violations | list[FoundOutput]:
+        def find(index: int, x: Any, y: Any) -> FoundOutput:
+            output, gold = self.structure.most_violated(w, x, y, power), self.gold(index)
+            if same(y, output):
+                return FoundOutput(subtract(gold, gold), 0.0, None)
+            return FoundOutput(subtract(gold, self.structure.psi(x, output)), self.structure.loss(y, output), output)
+
+        batch = self._batch("most_violated_batch", w, indices, power=power)
+        if batch is not None:
+            return batch
+        found = self.each(indices, find)
+        return found if self.structure.size is None else numbered(found, Space(self.structure.size))
+
+    def likelihood(self, w: Any, indices: Array, weights: Array, gradient: Array | None = None) -> tuple[float, Any]:
+        """The weighted negative log-likelihood, and its gradient: a vector, or an array (`gradient`, if given)."""
+        if self.structure.hooks.has("likelihood_batch"):
+            gradient = np.zeros(len(w)) if gradient is None else gradient
+            weights = weights[self.first : self.first + len(self.examples)]
+            return float(self._batch("likelihood_batch", w, indices, weights=weights, gradient=gradient)), gradient
+
+        def one(index: int, x: Any, y: Any) -> tuple[float, Vector]:
+            log_z, expected = self.structure.expectation(w, x)
+            surprise = log_z - dot(w, self.gold(index))
+            if surprise < -1e-6 * (1 + abs(log_z)):
+                hook = self.structure.hooks.topmost("expectation", "outputs") or ""
+                raise HookFailure(f"{self.structure.hooks.owner(hook)}: {hook} leaves out the gold output", hook)
+            return surprise, weighted_sum([expected, self.gold(index)], [1, -1])
+
+        values, vectors = zip(*self.each(indices, one), strict=True)
+        factors = weights[self.first + indices]
+        return float((factors * values).sum()), weighted_sum(vectors, factors.tolist())

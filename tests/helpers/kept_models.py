@@ -1,0 +1,60 @@
+"""The models and checkpoints in models/, which every later release must open, and their training samples.
+
+Running this file trains those that are missing. Never train an existing one again: add a case under a new name.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import svmstruct
+
+MODELS = Path(__file__).parents[1] / "models"
+SAMPLES = MODELS / "samples"
+TEMPLATES = ["bias", "lower[0]", "tag[-1] pattern[0]"]
+
+
+class Case(NamedTuple):
+    plugin: str
+    sample: str
+    options: dict
+
+
+CASES = {
+    "multiclass-vectors": Case("multiclass", "vectors.dat", {}),
+    "multiclass-text": Case("multiclass", "documents.txt", {"ngrams": 1}),
+    "multiclass-table": Case("multiclass", "table.csv", {}),
+    "multiclass-kernel": Case("multiclass", "vectors.dat", {"kernel": "rbf"}),
+    "multiclass-crf": Case("multiclass", "vectors.dat", {"learner": "crf"}),
+    "taxonomy": Case("taxonomy", "topics.txt", {"ngrams": 1, "pairs": "seen"}),
+    "chain": Case("chain", "sequences.dat", {}),
+    "chain-crf": Case("chain", "sequences.dat", {"learner": "crf", "order": 2}),
+    "tagger": Case("tagger", "columns.conll", {"templates": [*TEMPLATES, "column2[0]"], "tag_dictionary": 1}),
+    "tagger-conllu": Case("tagger", "words.conllu", {"templates": TEMPLATES}),
+    "ner": Case("ner", "names.conll", {"templates": TEMPLATES, "gazetteer": {"city": ["New York"]}}),
+    "pcfg": Case("pcfg", "trees.mrg", {}),
+    "pcfg-spans": Case("pcfg", "trees.mrg", {"features": "spans", "lexical": True}),
+    "pcfg-mle": Case("pcfg", "trees.mrg", {"learner": "mle"}),
+}
+# Each was stopped after two passes, and is named after the case that it continues.
+CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
+
+
+def open_model(name, **options):
+    return svmstruct.load(MODELS / f"{name}.model", **options)
+
+
+def train(name, data=None, **more):
+    plugin, sample, options = CASES[name]
+    solver = {} if "learner" in options else {"qp": "block"}
+    return svmstruct.learn(data or SAMPLES / sample, plugin, **solver, **options, **more)
+
+
+if __name__ == "__main__":
+    for name, case in CASES.items():
+        if not (MODELS / f"{name}.model").exists():
+            model = train(name)
+            model.save(MODELS / f"{name}.model")
+            svmstruct.classify(open_model(name), SAMPLES / case.sample, MODELS / f"{name}.expected")
+    for name, options in CHECKPOINTS.items():
+        if not (MODELS / f"{name}.checkpoint").exists():
+            train(name, checkpoint=MODELS / f"{name}.checkpoint", max_passes=2, **options)

@@ -1,0 +1,47 @@
+"""The decoders on plain arrays, against enumeration."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from scipy.special import logsumexp
+
+from svmstruct_chain import best_path, forward_backward, k_best_paths
+from svmstruct_pcfg import best_tree
+
+
+@given(st.integers(0, 10**6), st.integers(1, 4), st.integers(1, 3))
+def test_chains(seed, length, tags):
+    random = np.random.default_rng(seed)
+    emissions, transitions, (start, stop) = (random.normal(size=(rows, tags)) for rows in (length, tags, 2))
+    transitions[1:, 0] = -np.inf
+    paths = np.array(list(itertools.product(range(tags), repeat=length)))
+    scores = emissions[range(length), paths].sum(1) + transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+    scores += start[paths[:, 0]] + stop[paths[:, -1]]
+    path, score = best_path(emissions, transitions, start, stop)
+    assert path.tolist() == paths[scores.argmax()].tolist() and score == pytest.approx(scores.max())
+    assert k_best_paths(emissions, transitions, 5, start, stop)[1] == pytest.approx(
+        sorted(scores[scores > -np.inf])[::-1][:5]
+    )
+    log_z, marginals, pairs = forward_backward(emissions, transitions, start, stop)
+    assert log_z == pytest.approx(logsumexp(scores)) and pairs.sum(axis=2) == pytest.approx(marginals[:-1])
+    assert marginals[-1, 0] == pytest.approx(np.exp(scores - log_z)[paths[:, -1] == 0].sum())
+
+
+@given(st.integers(0, 10**6), st.integers(1, 4))
+def test_trees(seed, length):
+    random = np.random.default_rng(seed)
+    tokens, rules, spans = (random.normal(size=shape) for shape in [(length, 2), (2, 2, 2), (length, length + 1, 2)])
+    for scores in (tokens, rules, spans):
+        scores[random.random(scores.shape) < 0.1] = -np.inf
+
+    def trees(symbol, i, j):
+        if j == i + 1:
+            yield tokens[i, symbol] + spans[i, j, symbol], [(symbol, i, j)]
+        for k, left, right in itertools.product(range(i + 1, j), range(2), range(2)):
+            for (a, first), (b, second) in itertools.product(trees(left, i, k), trees(right, k, j)):
+                yield a + b + rules[symbol, left, right] + spans[i, j, symbol], [(symbol, i, j), *first, *second]
+
+    score, nodes = max(trees(1, 0, length))
+    assert best_tree(tokens, rules, spans, root=1) == (nodes if score > -np.inf else [], pytest.approx(score))

@@ -1,0 +1,144 @@
+"""The plugins in examples/plugins, used as their docstrings say."""
+
+import itertools
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+import svmstruct
+from helpers.reference import DATA, ROOT
+from svmstruct.blocks import import_file
+
+FOLDER = ROOT / "examples/plugins"
+FILES = {
+    "alignment": "cognates.{}.txt",
+    "dependencies": "trees.{}.conllu",
+    "f1": "faults.{}.txt",
+    "multilabel": "topics.{}.tsv",
+}
+PERCEPTRON = ("--plugin", FOLDER / "perceptron.py")
+
+
+def plugin(name):
+    return "--plugin", FOLDER / f"{name}.py"
+
+
+def module(name):
+    return import_file(str(FOLDER / f"{name}.py"))
+
+
+def data(name, part):
+    return FOLDER / "data" / FILES[name].format(part)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "low", "high"),
+    [
+        ("alignment", "loss", 0, 0.3),
+        ("dependencies", "uas", 0.95, 1),
+        ("f1", "loss", 0, 0.35),
+        ("multilabel", "f1", 0.9, 1),
+    ],
+)
+def test_learns_classifies_and_evaluates(cli, name, metric, low, high):
+    summary = cli("learn", *plugin(name), "--qp", "block", data(name, "train"), "model", "--json").json
+    assert summary["converged"]
+    assert summary["certified"] == (name != "multilabel")
+    classified = cli("classify", *plugin(name), data(name, "test"), "model", "predicted", "--json").json
+    assert low <= classified["metrics"][metric] <= high
+    evaluated = cli("evaluate", *plugin(name), data(name, "test"), "predicted", "--json").json
+    assert evaluated["metrics"] == classified["metrics"]
+
+
+def assert_searches_are_exact(own, w, x, outputs, score):
+    best = own.predict(w, x)
+    assert best in outputs
+    assert score(best) == pytest.approx(max(map(score, outputs)))
+    for y in outputs[:: len(outputs) // 4 + 1]:
+        totals = {other: own.loss(y, other) + score(other) for other in outputs}
+        assert totals[own.most_violated(w, x, y)] == pytest.approx(max(totals.values()))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_alignment_agrees_with_enumeration(seed):
+    own, x = module("alignment"), ("aba", "bcca"[: 1 + seed % 4])
+    w = defaultdict(np.random.default_rng(seed).normal)
+    strings = ("".join(moves) for length in range(8) for moves in itertools.product("MDI", repeat=length))
+    outputs = [y for y in strings if (len(y) - y.count("I"), len(y) - y.count("D")) == tuple(map(len, x))]
+    assert_searches_are_exact(own, w, x, outputs, lambda y: sum(w[name] * n for name, n in own.psi(x, y).items()))
+
+
+def is_tree(heads):
+    nodes = range(1, len(heads) + 1)
+    for _ in heads:
+        nodes = [heads[node - 1] for node in nodes if node]
+    return heads.count(0) == 1 and not any(nodes)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_spanning_tree_agrees_with_enumeration(write, seed):
+    own, n = module("dependencies"), 1 + seed % 5
+    path = write("words.conllu", "".join(f"{i}\tword{i}\t_\tTAG{i}" + "\t_" * 6 + "\n" for i in range(1, n + 1)))
+    [(x, y)] = own.read_examples(path)
+    assert y is None
+    w = np.random.default_rng(seed).normal(0, 0.2, 2**own.BITS)
+    outputs = list(filter(is_tree, itertools.product(range(n + 1), repeat=n)))
+    assert_searches_are_exact(own, w, x, outputs, {y: own.psi(x, y) @ w for y in outputs}.get)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_f1_agrees_with_enumeration(seed):
+    own, random = module("f1"), np.random.default_rng(seed)
+    x, w = random.normal(size=(7, 3)), random.normal(size=3)
+    assert_searches_are_exact(own, w, x, list(itertools.product((0, 1), repeat=7)), lambda y: own.psi(x, y) @ w)
+
+
+def conllu(*heads):
+    return "".join(f"{i}\tword\t_\tX\t_\t_\t{head}\t_\t_\t_\n" for i, head in enumerate(heads, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("alignment", "ab", "expected a source"),
+        ("alignment", "ab c MM", "uses up both words"),
+        ("dependencies", "1 word", "10 columns"),
+        ("dependencies", conllu(2), "the head must be"),
+        ("dependencies", conllu(0, 3, 2), "do not form a tree"),
+        ("f1", "1 high", "only numbers"),
+        ("f1", "1 nan", "finite numbers"),
+        ("multilabel", "a\tb\tc", "one tab"),
+    ],
+)
+def test_bad_input_is_refused_at_its_line(write, name, text, cause):
+    with pytest.raises(svmstruct.InputError, match=f"bad.txt.*2.*{cause}"):
+        svmstruct.learn(write("bad.txt", f"# a comment\n{text}\n"), plugin=module(name))
+
+
+def test_perceptron_trains_a_bundled_plugin(cli):
+    plugins = ("--plugin", "chain", *PERCEPTRON)
+    cli("learn", *plugins, "--learner", "perceptron", DATA / "weather.train.dat", "model")
+    result = cli("classify", *plugins, DATA / "weather.test.dat", "model", "--json").json
+    assert result["metrics"]["accuracy"] > 0.8
+
+
+def test_perceptron_trains_named_features(cli):
+    plugins = (*plugin("multilabel"), *PERCEPTRON)
+    cli("learn", *plugins, "--learner", "perceptron", data("multilabel", "train"), "model")
+    assert cli("classify", *plugins, data("multilabel", "test"), "model", "--json").json["metrics"]["f1"] > 0.85
+
+
+def test_perceptron_gives_the_mean_of_all_weights():
+    own = module("f1")
+    [(x, y)] = own.read_examples(data("f1", "train"), None)
+    history = [np.zeros(x.shape[1])]
+    for _ in range(6):
+        history.append(history[-1] + own.psi(x, y) - own.psi(x, own.predict(history[-1], x)))
+    model = svmstruct.learn([(x, y)], plugin=[own, module("perceptron")], learner="perceptron", max_passes=6)
+    assert model.w == pytest.approx(np.mean(history[1:], axis=0))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_passes_check(cli, name):
+    assert not cli("check", *plugin(name), data(name, "train"), "--json").json["failed"]
