@@ -42,7 +42,7 @@ def init_state(examples: Sequence[Example], options: Options) -> Any:
     """What the plugin derives from the training data, such as labels or a grammar. It is saved with the model.
 
     It may be made of None, booleans, numbers, strings, lists, tuples, sets, dicts, arrays and sparse matrices;
-    anything else needs `save_state` and `load_state`.
+    anything else needs `save_state` and `load_state`. `Prepared(state, data)` also passes `data` on to `pack`.
     """
 
 
@@ -205,8 +205,11 @@ def psi_size(state: Any) -> int:
 
 
 @hookspec(firstresult=True)
-def pack(state: Any, examples: Sequence[Example]) -> Any:
-    """The examples in the form that the batch hooks receive as `data`. y is None in prediction. Default: the list."""
+def pack(state: Any, examples: Sequence[Example], prepared: Any) -> Any:
+    """The examples in the form that the batch hooks receive as `data`. y is None in prediction. Default: the list.
+
+    `prepared` is the `data` that `init_state` gave for these very examples, or else None.
+    """
 
 
 @hookspec(firstresult=True)

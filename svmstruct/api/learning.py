@@ -21,7 +21,7 @@ from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import training_set
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.searches import Structure
+from svmstruct.structure.searches import Structure, derive_state
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space, as_vector
 from svmstruct.training.context import Training
@@ -54,14 +54,14 @@ def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback
 
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
     """Derive the state from the examples, and pack them."""
-    state = hooks.first("init_state", examples=examples, options=options)
+    state, prepared = derive_state(hooks, examples, options)
     size = hooks.first("psi_size", state=state)
     if size is None:
         first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
         size = first.size if isinstance(first, Entries) else None
     shard = Shard(Structure(hooks, state, options, size), examples)
     check_storable(shard.structure.saved_state())
-    _ = shard.data
+    shard.pack(prepared)
     return shard
 
 

@@ -20,7 +20,7 @@ from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import stream_examples
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.searches import Structure
+from svmstruct.structure.searches import Structure, derive_state
 from svmstruct.structure.tally import Tally
 
 _BATCH = 1024
@@ -92,7 +92,7 @@ def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options:
 def _read_as_written(hooks: Hooks, gold: str, predicted: str, options: Options) -> tuple[Any, Iterator[Any]]:
     """Read back predictions that were written as `str(y)`."""
     examples = list(stream_examples(hooks, gold, options, None))
-    structure = Structure(hooks, hooks.first("init_state", examples=examples, options=options), options, None)
+    structure = Structure(hooks, derive_state(hooks, examples, options).state, options, None)
 
     def parse(x: Any, y: Any, line: int, text: str) -> Any:
         for candidate in [y, *(structure.outputs(x) if hooks.has("outputs") else ())]:

@@ -9,6 +9,16 @@ from typing import Any, NamedTuple
 from svmstruct.base.arrays import Array, SparseRows
 
 
+class Prepared(NamedTuple):
+    """An answer of `init_state` that had to encode the examples anyway, and so spares `pack` from doing it again.
+
+    `data` is not part of the state. It is handed to `pack` as `prepared`, once, with those same examples.
+    """
+
+    state: Any
+    data: Any
+
+
 class Constraint(NamedTuple):
     """⟨w, a⟩ ≥ b, with `a` in the form of Ψ.
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from svmstruct.base.answers import Prepared
+from svmstruct.base.arrays import Example
 from svmstruct.base.options import Options
 from svmstruct.base.scores import Scorer
 from svmstruct.structure.layers import HookFailure, Hooks
@@ -172,6 +174,11 @@ class Structure:
                 if not found <= largest:  # lets NaN through, to be reported with its row
                     worst, largest = candidate, found
         return worst
+
+
+def derive_state(hooks: Hooks, examples: Sequence[Example], options: Options) -> Prepared:
+    answer = hooks.first("init_state", examples=examples, options=options)
+    return answer if isinstance(answer, Prepared) else Prepared(answer, None)
 
 
 def predictor(hooks: Hooks) -> str:

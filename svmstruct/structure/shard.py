@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -33,15 +32,23 @@ class Shard:
 
     def __init__(self, structure: Structure, examples: Sequence[Example], first: int = 0) -> None:
         self.structure, self.examples, self.first = structure, examples, first
+        self._data: Any = None
         self._gold: dict[int, Vector] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shard, (self.structure, self.examples, self.first)
 
-    @functools.cached_property
+    @property
     def data(self) -> Any:
-        packed = self.structure.hooks.first("pack", state=self.structure.state, examples=self.examples)
-        return self.examples if packed is None else packed
+        """The examples as the batch hooks take them."""
+        if self._data is None:
+            self.pack()
+        return self._data
+
+    def pack(self, prepared: Any = None) -> None:
+        structure = self.structure
+        packed = structure.hooks.first("pack", state=structure.state, examples=self.examples, prepared=prepared)
+        self._data = self.examples if packed is None else packed
 
     def _batch(self, hook: str, w: Any, indices: Array, **more: Any) -> Any:
         hooks = self.structure.hooks
