@@ -29,15 +29,28 @@ def patience():
     signal.alarm(0)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def ordinary_signals():
+    """Handle signals as a program in a terminal does, here and in subprocesses, however the suite was started.
+
+    A background job inherits an ignored SIGINT, and a job runner may ignore or block others too.
+    """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if os.name == "posix":
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, every subprocess seems to exit with 0
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
-    """Run `svmstruct` in this process, in an empty folder."""
+    """Run `svmstruct` in this process, in an empty folder, and check its exit status."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
         code = main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        assert (code != 0) == (status != 0), err
+        assert code == status, err
         assert "Traceback" not in err
         parsed = json.loads(out) if "--json" in arguments and out else None
         return SimpleNamespace(out=out, err=err, json=parsed, message=(err.strip().splitlines() or [""])[-1])

@@ -40,8 +40,8 @@ def test_an_unmarked_loss_and_a_wrong_argument_are_named(cli, write):
     assert "loss is not marked" in cli(*flags, write("a.py", marked + "def describe(): ...\ndef loss(): ...")).err
     wrong = cli(*flags, write("b.py", marked + "def loss(y, ybar): ..."), status=1)
     assert wrong.message == "b.py: the hook loss has no argument 'ybar'; it may take state, y, y_hat"
-    assert "did you mean b.py?" in cli(*flags, "b", status=1).message
-    assert "did you mean --learner crf?" in cli(*flags, "crf", status=1).message
+    assert "did you mean b.py?" in cli(*flags, "b", status=2).message
+    assert "did you mean --learner crf?" in cli(*flags, "crf", status=2).message
 
 
 def test_columns_with_other_tags_are_not_read_as_prose(cli, write):

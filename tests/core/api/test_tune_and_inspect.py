@@ -26,7 +26,7 @@ def test_cross_validation_writes_the_best_model(cli):
     assert (summary.C, summary.examples) == (best["C"], 60)
     table = cli("tune", "--plugin", "chain", "--qp", "block", "--dev", train, "--grid", "c=1,9", train, "model").out
     assert table.count("best") == 1
-    assert "cannot tune order" in cli("tune", "--plugin", "chain", "--grid", "order=1,2", train, "model", status=1).err
+    assert "cannot tune order" in cli("tune", "--plugin", "chain", "--grid", "order=1,2", train, "model", status=2).err
 
 
 def test_inspect_names_the_strongest_weights(cli):

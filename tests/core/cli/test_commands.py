@@ -27,26 +27,26 @@ def test_unlabelled_input_has_no_metrics(cli, write):
 
 
 @pytest.mark.parametrize(
-    ("content", "flags", "message"),
+    ("content", "flags", "status", "message"),
     [
-        ("", [], "train: there are no examples"),
-        ("a 1:1\nb 1:x\n", [], "train:2: "),
-        ("a 1:1\na 2:1\n", [], "train: training needs at least two"),
-        ("a 1:1\n2:1\n", [], "train:2: the line has no label"),
-        ("a 1:1\nb 2:1\n", ["-c", "0"], "-c: must be a finite number above 0"),
-        ("a 1:1\nb 2:1\n", ["-c", "-1e-3"], "-c: must be"),
-        ("a 1:1\nb 2:1\n", ["-e", "nan"], "-e: must be"),
-        ("a 1:1\nb 2:1\n", ["-p", "3"], "not one of 1, 2"),
-        ("a 1:1\nb 2:1\n", ["--hard-margin", "-c", "1"], "does not go with -c"),
-        ("a 1:1\nb 2:1\n", ["--one-slack", "-p", "2"], "does not go with -p 2"),
-        ("a 1:1\nb 2:1\n", ["--epsilom", "1"], "did you mean '--epsilon'"),
-        ("a 1:1\nb 2:1\n", ["--weights", "train"], "train:1: a weight must be"),
-        ("a 1:1\nb 1:1\n", ["--hard-margin"], "cannot be separated"),
+        ("", [], 1, "train: there are no examples"),
+        ("a 1:1\nb 1:x\n", [], 1, "train:2: "),
+        ("a 1:1\na 2:1\n", [], 1, "train: training needs at least two"),
+        ("a 1:1\n2:1\n", [], 1, "train:2: the line has no label"),
+        ("a 1:1\nb 2:1\n", ["-c", "0"], 2, "-c: must be a finite number above 0"),
+        ("a 1:1\nb 2:1\n", ["-c", "-1e-3"], 2, "-c: must be"),
+        ("a 1:1\nb 2:1\n", ["-e", "nan"], 2, "-e: must be"),
+        ("a 1:1\nb 2:1\n", ["-p", "3"], 2, "not one of 1, 2"),
+        ("a 1:1\nb 2:1\n", ["--hard-margin", "-c", "1"], 2, "does not go with -c"),
+        ("a 1:1\nb 2:1\n", ["--one-slack", "-p", "2"], 2, "does not go with -p 2"),
+        ("a 1:1\nb 2:1\n", ["--epsilom", "1"], 2, "did you mean '--epsilon'"),
+        ("a 1:1\nb 2:1\n", ["--weights", "train"], 1, "train:1: a weight must be"),
+        ("a 1:1\nb 1:1\n", ["--hard-margin"], 1, "cannot be separated"),
     ],
 )
-def test_bad_input_leaves_the_old_model(cli, write, tmp_path, content, flags, message):
+def test_bad_input_leaves_the_old_model(cli, write, tmp_path, content, flags, status, message):
     write("train", content), write("model", "old")
-    assert message in cli("learn", "--plugin", "multiclass", *flags, "train", "model", status=1).message
+    assert message in cli("learn", "--plugin", "multiclass", *flags, "train", "model", status=status).message
     assert (tmp_path / "model").read_text() == "old" and len(list(tmp_path.iterdir())) == 2
 
 
@@ -56,7 +56,7 @@ def test_bad_test_data_or_model_leaves_the_old_predictions(cli, write, tmp_path)
     assert "test:2001:" in cli("classify", write("test", "sun 1:1\n" * 2000 + "?? x\n"), "model", out, status=1).message
     assert "damaged" in cli("classify", TEST, write("cut", model[:-40]), out, status=1).message
     assert "not an svmstruct model" in cli("classify", TEST, TRAIN, out, status=1).message
-    assert "the order is TEST MODEL" in cli("classify", "model", TEST, status=1).message
+    assert "the order is TEST MODEL" in cli("classify", "model", TEST, status=2).message
     assert out.read_text() == "old"
 
 

@@ -216,5 +216,5 @@ def test_the_convergence_plot(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert (
         "pip install 'svmstruct[plots]'"
-        in cli("learn", "--plugin", "chain", "--plot", "plot.png", TRAIN, "model", status=1).err
+        in cli("learn", "--plugin", "chain", "--plot", "plot.png", TRAIN, "model", status=2).err
     )

@@ -31,7 +31,7 @@ def old(capsys, tmp_path, monkeypatch):
     def run(program, *arguments, status=0):
         code = getattr(commands, program.removeprefix("svm_"))(list(map(str, arguments)))
         out, err = capsys.readouterr()
-        assert bool(code) == bool(status), err
+        assert code == status, err
         return SimpleNamespace(
             out=out, err=err, value=lambda label: float(re.search(re.escape(label) + r" ?([-\d.]+)", out)[1])
         )
@@ -126,22 +126,22 @@ def test_what_cannot_be_expressed_is_refused(cli, write):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("arguments", "status", "message"),
     [
-        ("-x 1 -c 1 train", "unknown flag -x"),
-        ("train", "-c is required"),
-        ("-c 0 train", "-c: must be"),
-        ("-c 1", "usage:"),
-        ("-c 1 -w 9 train", "-w: "),
-        ("-c 1 --x 1 train", "unknown flag --x"),
-        ("-c 1 --t 0 --e 1 train", "--e must not be above"),
-        ("-c 1 -t 2 train", "cannot hold a kernel"),
-        ("-c 1 zero", "zero:2: the label must be a number from 1"),
+        ("-x 1 -c 1 train", 2, "unknown flag -x"),
+        ("train", 2, "-c is required"),
+        ("-c 0 train", 2, "-c: must be"),
+        ("-c 1", 2, "usage:"),
+        ("-c 1 -w 9 train", 2, "-w: "),
+        ("-c 1 --x 1 train", 2, "unknown flag --x"),
+        ("-c 1 --t 0 --e 1 train", 2, "--e must not be above"),
+        ("-c 1 -t 2 train", 2, "cannot hold a kernel"),
+        ("-c 1 zero", 1, "zero:2: the label must be a number from 1"),
     ],
 )
-def test_usage_errors_exit_non_zero(old, write, arguments, message):
+def test_usage_errors_exit_non_zero(old, write, arguments, status, message):
     write("train", "1 qid:1 1:1\n2 qid:1 2:1\n"), write("zero", "1 qid:1 1:1\n0 qid:1 2:1\n")
-    assert message in old("svm_hmm_learn", *arguments.split(), status=1).err
+    assert message in old("svm_hmm_learn", *arguments.split(), status=status).err
 
 
 def test_old_habits(old, write, tmp_path):

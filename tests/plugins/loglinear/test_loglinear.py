@@ -66,20 +66,28 @@ def test_l1_gives_a_smaller_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("--optimizer batch --learning-rate 1000", "diverges"),
-        ("--optimizer sgd --learning-rate 1e200", "diverges"),
-        ("-c 5", "-c is an option of --learner svm"),
-        ("--one-slack", "--one-slack is an option of --learner svm"),
-        ("--loss zero-one", "--loss has no effect"),
-        ("--batch-size 4", "no effect on --optimizer lbfgs"),
-        ("--beam 2", "exact sums"),
+        ("--optimizer batch --learning-rate 1000", 1, "diverges"),
+        ("--optimizer sgd --learning-rate 1e200", 1, "diverges"),
+        ("-c 5", 2, "-c is an option of --learner svm"),
+        ("--one-slack", 2, "--one-slack is an option of --learner svm"),
+        ("--loss zero-one", 2, "--loss has no effect"),
+        ("--batch-size 4", 2, "no effect on --optimizer lbfgs"),
+        ("--beam 2", 2, "exact sums"),
     ],
 )
-def test_refusals(cli, tmp_path, flags, message):
+def test_refusals(cli, tmp_path, flags, status, message):
     result = cli(
-        "learn", "--plugin", "chain", "--learner", "crf", *flags.split(), DATA / "weather.train.dat", "model", status=1
+        "learn",
+        "--plugin",
+        "chain",
+        "--learner",
+        "crf",
+        *flags.split(),
+        DATA / "weather.train.dat",
+        "model",
+        status=status,
     )
     assert message in result.message and not (tmp_path / "model").exists()
 
@@ -91,7 +99,7 @@ def test_a_missing_hook_and_a_missing_probability(cli):
         svmstruct.learn(EXAMPLES, "multiclass", l2=1)
     cli("learn", "--plugin", "chain", "--qp", "block", DATA / "weather.train.dat", "model")
     assert (
-        "no probabilities" in cli("classify", "--probabilities", DATA / "weather.test.dat", "model", status=1).message
+        "no probabilities" in cli("classify", "--probabilities", DATA / "weather.test.dat", "model", status=2).message
     )
 
 
