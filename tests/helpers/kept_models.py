@@ -3,8 +3,11 @@
 Running this file trains those that are missing. Never train an existing one again: add a case under a new name.
 """
 
+import re
 from pathlib import Path
 from typing import NamedTuple
+
+import pytest
 
 import svmstruct
 
@@ -37,6 +40,8 @@ CASES = {
 }
 # Each was stopped after two passes, and is named after the case that it continues.
 CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
+CRFS = [name for name, case in CASES.items() if case.options.get("learner") == "crf"]
+NUMBER = re.compile(r"(?<=\t)-?\d[-+.e\d]*")
 
 
 def open_model(name, **options):
@@ -49,12 +54,26 @@ def train(name, data=None, **more):
     return svmstruct.learn(data or SAMPLES / sample, plugin, **solver, **options, **more)
 
 
+def assert_same_predictions(found_path, expected_path):
+    """The text is the same, and the scores or probabilities in it agree but for rounding."""
+    found = found_path.read_text(encoding="utf-8")
+    expected = expected_path.read_text(encoding="utf-8")
+    assert NUMBER.sub("", found) == NUMBER.sub("", expected)
+    found_numbers = [float(number) for number in NUMBER.findall(found)]
+    expected_numbers = [float(number) for number in NUMBER.findall(expected)]
+    assert found_numbers == pytest.approx(expected_numbers, rel=1e-4, abs=1e-9)
+
+
 if __name__ == "__main__":
     for name, case in CASES.items():
         if not (MODELS / f"{name}.model").exists():
             model = train(name)
             model.save(MODELS / f"{name}.model")
             svmstruct.classify(open_model(name), SAMPLES / case.sample, MODELS / f"{name}.expected")
+    for name in CRFS:
+        if not (MODELS / f"{name}.probabilities").exists():
+            model = open_model(name, probabilities=True)
+            svmstruct.classify(model, SAMPLES / CASES[name].sample, MODELS / f"{name}.probabilities")
     for name, options in CHECKPOINTS.items():
         if not (MODELS / f"{name}.checkpoint").exists():
             train(name, checkpoint=MODELS / f"{name}.checkpoint", max_passes=2, **options)
