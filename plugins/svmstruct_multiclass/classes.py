@@ -11,9 +11,8 @@ import numpy as np
 
 from svmstruct import InputError, Violations
 from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows
-from svmstruct_multiclass import kernels
 from svmstruct_multiclass.costs import Costs, cost_matrix
-from svmstruct_multiclass.inputs import one_row_each
+from svmstruct_multiclass.searches import best_class, softmax
 
 _SCORES_AT_ONCE = 2**20
 
@@ -23,6 +22,12 @@ class Packed(NamedTuple):
 
     rows: SparseRows
     golds: Array
+
+
+def one_row_each(rows: SparseRows, xs: Sequence[Any]) -> SparseRows:
+    if len(rows) != len(xs):
+        raise InputError("each x must be a single vector, not a matrix or a sequence")
+    return rows
 
 
 @dataclass
@@ -39,7 +44,7 @@ class ClassLoss:
         return max(self.costs.values()) if cost is None else cost
 
     def matrix(self, labels: Sequence[Any]) -> Array:
-        """Δ [gold, class], or an empty matrix if the kernels can work it out."""
+        """Δ [gold, class], or an empty matrix if the search can work it out."""
         return cost_matrix(self.costs, labels, None) if self.costs else np.empty((0, 0))
 
 
@@ -63,9 +68,9 @@ class Classes:
             raise InputError("its classes do not fit its weights")
 
     @functools.cached_property
-    def layout(self) -> kernels.Layout:
+    def layout(self) -> best_class.Layout:
         costs = self.loss.matrix(self.labels.names)
-        return kernels.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
+        return best_class.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
         if self.encoded is not None and self.encoded[0] is examples:
@@ -77,7 +82,7 @@ class Classes:
     def scores(self, w: Array, data: Packed, indices: Array) -> Array:
         """[example, class]."""
         scores = np.empty((len(indices), len(self.labels)))
-        kernels.score_all(self.layout, w, data.rows.arrays, indices, np.empty((1, len(self.nodes))), scores)
+        best_class.score_all(self.layout, w, data.rows.arrays, indices, np.empty((1, len(self.nodes))), scores)
         return scores
 
     def in_steps(self, indices: Array) -> list[Array]:
@@ -89,18 +94,23 @@ class Classes:
         best = (self.scores(w, data, part).argmax(axis=1).tolist() for part in self.in_steps(indices))
         return [self.labels.names[label] for part in best for label in part]
 
+    def add_likelihood(self, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
+        return softmax.add_likelihood(self.layout, w, data.rows.arrays, data.golds, indices, weights, gradient)
+
     def differences(self, data: Packed, indices: Array, plus: Array, minus: Array) -> SparseRows:
         starts = data.rows.starts
         room = 2 * self.paths.shape[1] * int((starts[indices + 1] - starts[indices])[plus != minus].sum())
         out = np.empty(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
-        kernels.differences(self.layout, data.rows.arrays, indices, plus, minus, out)
+        best_class.differences(self.layout, data.rows.arrays, indices, plus, minus, out)
         return SparseRows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]])
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
         found, losses, golds = np.empty(len(indices), np.int64), np.empty(len(indices)), data.golds[indices]
         scratch = np.empty((1, len(self.nodes))), np.empty(len(self.labels))
-        exponent = kernels.MARGIN if power is None else float(power)
-        kernels.most_violated(self.layout, w, data.rows.arrays, data.golds, indices, exponent, scratch, (found, losses))
+        exponent = best_class.MARGIN if power is None else float(power)
+        best_class.most_violated(
+            self.layout, w, data.rows.arrays, data.golds, indices, exponent, scratch, (found, losses)
+        )
         pairs_per_feature = (self.table.end - self.table.offset) / max(self.encoder.size, 1)
         effort = len(indices) * (len(data.rows.indices) / len(data.rows) * pairs_per_feature + 10 * self.paths.size)
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, read_lines
-from svmstruct_multiclass.cells import SEPARATORS, readings, records, without_empty_end
-from svmstruct_multiclass.headers import column_named
+from svmstruct_tables import SEPARATORS, column_named, number_readings, split_cells
 
 Costs = dict[tuple[str, str], float]
 
@@ -45,13 +44,18 @@ def _read_costs(path: str) -> Costs:
     lines = [(number, line) for number, line in read_lines(path) if line.strip(" \t,;") and not line.startswith("#")]
     separator = next((mark for mark in SEPARATORS if lines and mark in lines[-1][1].strip()), " ")
     lines = [(number, " ".join(line.split()) if separator == " " else line) for number, line in lines]
-    rows = [(number, without_empty_end(cells)) for number, cells in records(lines, separator, path)]
+    rows = list(split_cells(lines, separator, path))
+    for row in rows:
+        while not row.cells[-1]:
+            row.cells.pop()
     while len(rows) > 2 and len(rows[0][1]) == 1 < len(rows[-1][1]) - 1:  # a title
         del rows[0]
     if len(rows) < 2:
         raise InputError("a cost matrix needs a row of class names and a row per class", path)
     (_, header), *body = rows
-    is_reversed = all(cells[-1] in header and not readings(cells[-1]) and readings(cells[0]) for _, cells in body)
+    is_reversed = all(
+        cells[-1] in header and not number_readings(cells[-1]) and number_readings(cells[0]) for _, cells in body
+    )
     if header[0] and any(len(cells) > len(header) for _, cells in body):  # the corner has no cell
         header = [*header, ""] if is_reversed else ["", *header]
     gold_column = len(header) - 1 if is_reversed else 0
@@ -76,14 +80,14 @@ def _guesses(header: Sequence[str], columns: Sequence[Sequence[str]], gold: int)
     guesses = {}
     for place, name in enumerate(header):
         row = column_named(name, columns[gold])
-        if place != gold and (row is not None or any(map(readings, columns[place]))):
+        if place != gold and (row is not None or any(map(number_readings, columns[place]))):
             guesses[place] = name if row is None else columns[gold][row]
     return guesses
 
 
 def _reading(cell: str, separator: str) -> float | str:
     """A number with either decimal mark. 1,234 is decimal only between semicolons, and else left to be refused."""
-    values = readings(cell)
+    values = number_readings(cell)
     return next(iter(values.values())) if len(values) == 1 else cell.replace(",", ".") if separator == ";" else cell
 
 

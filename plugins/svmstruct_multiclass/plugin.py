@@ -25,11 +25,12 @@ from svmstruct.blocks import (
     warn_of_lookalikes,
 )
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
-from svmstruct_multiclass import inputs, predictions_file, softmax
-from svmstruct_multiclass.classes import Classes, ClassLoss, Packed
-from svmstruct_multiclass.columns import ColumnEncoder
+from svmstruct_multiclass import predictions_file
+from svmstruct_multiclass.classes import Classes, ClassLoss, Packed, one_row_each
 from svmstruct_multiclass.costs import cost_matrix, load_costs
-from svmstruct_multiclass.scores import TableScorer
+from svmstruct_multiclass.scorer import TableScorer
+from svmstruct_multiclass.searches import softmax
+from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, one_line, read_records
 
 log = logging.getLogger("svmstruct")
 # C/n for documents and tables, whose features have a known scale.
@@ -48,7 +49,7 @@ class Multiclass:
         return [
             *self.loss_options(),
             PAIRS_OPTION,
-            *inputs.OPTIONS,
+            *RECORD_OPTIONS,
             *KERNEL_OPTIONS,
             Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
             Option(
@@ -90,11 +91,11 @@ class Multiclass:
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Classes | None) -> Iterator[Example]:
         if state is None:
-            return inputs.read(path, options, None, ())
+            return read_records(path, options)
         # A model that was trained from Python may have numbers as labels.
-        known = {inputs.one_line(label): label for label in state.labels.names}
+        known = {one_line(label): label for label in state.labels.names}
         encoder = state.encoder.base if isinstance(state.encoder, KernelMap) else state.encoder
-        return ((x, known.get(y, y)) for x, y in inputs.read(path, options, encoder, state.labels.names))
+        return ((x, known.get(y, y)) for x, y in read_records(path, options, encoder, state.labels.names))
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Classes:
@@ -103,8 +104,8 @@ class Multiclass:
         warn_of_lookalikes(labels.names, "classes")
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
-        encoder, rows = with_kernel(*inputs.fit_encoder(xs, options), options)
-        data = Packed(inputs.one_row_each(rows, xs), labels.numbers(ys))
+        encoder, rows = with_kernel(*fit_encoder(xs, options), options)
+        data = Packed(one_row_each(rows, xs), labels.numbers(ys))
         if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
             table = PairTable.full(0, encoder.size, len(nodes))
         else:
@@ -127,7 +128,7 @@ class Multiclass:
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
         check_types(saved, labels=list, nodes=list[str | int | float])
-        encoder, nodes = load_map(saved["encoder"], inputs.load_encoder, options), saved["nodes"]
+        encoder, nodes = load_map(saved["encoder"], load_encoder, options), saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         labels = Labels.load(saved["labels"])
         return Classes(labels, nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
@@ -172,7 +173,7 @@ class Multiclass:
     def likelihood_batch(
         self, state: Classes, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
     ) -> float:
-        return softmax.add_likelihood(state, w, data, indices, weights, gradient)
+        return state.add_likelihood(w, data, indices, weights, gradient)
 
     @hookimpl
     def support_batch(self, state: Classes, data: Packed, indices: Array) -> Array:
@@ -181,7 +182,7 @@ class Multiclass:
     @hookimpl
     def expectation(self, state: Classes, w: Array, x: Any) -> tuple[float, Array]:
         expected = np.zeros(state.table.end)
-        return softmax.add_likelihood(state, w, state.pack([(x, None)]), np.arange(1), np.ones(1), expected), expected
+        return state.add_likelihood(w, state.pack([(x, None)]), np.arange(1), np.ones(1), expected), expected
 
     @hookimpl
     def log_partition(self, state: Classes, w: Array, x: Any) -> float:
@@ -200,7 +201,7 @@ class Multiclass:
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
-        ys = [y for _, y in inputs.read(gold, options, None, ())]
+        ys = [y for _, y in read_records(gold, options)]
         known = {y for y in ys if y is not None}
         guesses = list(predictions_file.read_labels(predicted, known))
         if not ys:

@@ -9,10 +9,9 @@ import numpy as np
 
 from svmstruct import Options
 from svmstruct.blocks import Array, read_lines, spelling_of
-from svmstruct_multiclass import softmax
 from svmstruct_multiclass.classes import Classes
-from svmstruct_multiclass.documents import Document
-from svmstruct_multiclass.inputs import one_line
+from svmstruct_multiclass.searches import softmax
+from svmstruct_tables import Document, one_line
 
 
 def lines(state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options) -> Iterator[str]:

@@ -1,1 +1,22 @@
-"""Tables, dates and documents, for every plugin that classifies records."""
+"""Tables, documents and vectors, for every plugin that classifies records. See docs/records.md."""
+
+from svmstruct_tables.cells import SEPARATORS, column_named, number_readings, split_cells
+from svmstruct_tables.features.encoder import ColumnEncoder
+from svmstruct_tables.features.unseen import UnseenCategories
+from svmstruct_tables.inputs import OPTIONS, fit_encoder, load_encoder, read_records
+from svmstruct_tables.records import Document, one_line
+
+__all__ = [
+    "OPTIONS",
+    "SEPARATORS",
+    "ColumnEncoder",
+    "Document",
+    "UnseenCategories",
+    "column_named",
+    "fit_encoder",
+    "load_encoder",
+    "number_readings",
+    "one_line",
+    "read_records",
+    "split_cells",
+]

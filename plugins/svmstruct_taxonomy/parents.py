@@ -7,8 +7,7 @@ from typing import Any
 
 from svmstruct import InputError
 from svmstruct.blocks import read_lines, warn_of_lookalikes
-from svmstruct_multiclass.cells import SEPARATORS, records
-from svmstruct_multiclass.inputs import one_line
+from svmstruct_tables import SEPARATORS, one_line, split_cells
 
 Parents = dict[str, str | None]
 Edge = tuple[int | None, str, str | None]
@@ -30,7 +29,7 @@ def _read_edges(path: str) -> Iterator[Edge]:
     separator = next((mark for mark in SEPARATORS if 2 * sum(mark in line for _, line in lines) >= len(lines)), " ")
     if separator == " ":
         lines = [(number, " ".join(line.split())) for number, line in lines]
-    rows = list(records(lines, separator, path))
+    rows = list(split_cells(lines, separator, path))
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     if "parent" in header:
         rows = rows[1:]

@@ -9,9 +9,8 @@ import numpy as np
 
 from svmstruct import InputError, Option, Options, UsageError
 from svmstruct.blocks import Array, FeatureIndex, path_or_value
-from svmstruct_multiclass.classes import ClassLoss
-from svmstruct_multiclass.inputs import one_line
-from svmstruct_multiclass.plugin import Multiclass
+from svmstruct_multiclass import ClassLoss, Multiclass
+from svmstruct_tables import one_line
 from svmstruct_taxonomy.parents import load_parents
 from svmstruct_taxonomy.tree import TreeLoss, find_separator
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from svmstruct import InputError
-from svmstruct_multiclass.classes import ClassLoss
-from svmstruct_multiclass.inputs import one_line
+from svmstruct_multiclass import ClassLoss
+from svmstruct_tables import one_line
 from svmstruct_taxonomy.parents import Parents, ancestry
 
 log = logging.getLogger("svmstruct")

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import svmstruct
 from helpers.reference import DATA
 from svmstruct.blocks import TextFile
-from svmstruct_multiclass.documents import read_labelled_text
+from svmstruct_tables.readers.documents import read_labelled_text
 
 TRAIN, TEST = DATA / "filme.train.tsv", DATA / "filme.test.tsv"
 EXAMPLES = [line.split("\t")[::-1] for line in TRAIN.read_text(encoding="utf-8").splitlines()]

@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 import svmstruct
 from helpers.reference import DATA
-from svmstruct_multiclass.cells import readings, records
-from svmstruct_multiclass.dates import date_readings
+from svmstruct_tables.cells import number_readings, split_cells
+from svmstruct_tables.dates import date_readings
 
 FRUIT = DATA / "fruit.csv"
 CLEAN = FRUIT.read_text()
@@ -28,14 +28,16 @@ def learn(data, **options):
 )
 def test_what_the_csv_module_writes_reads_back(rows, separator, quoting):
     csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator="\n").writerows(rows)
-    assert [cells for _, cells in records(enumerate(text.getvalue().split("\n")), separator, "")] == rows
+    assert [cells for _, cells in split_cells(enumerate(text.getvalue().split("\n")), separator, "")] == rows
 
 
 @given(st.floats(-1e9, 1e9), st.sampled_from(["{!r}", "{:,.2f}", "{:e}"]))
 def test_numbers_read_back_with_either_mark(value, form):
     text = form.format(value)
     assert (
-        readings(text)["."] == readings(text.translate(str.maketrans(".,", ",.")))[","] == float(text.replace(",", ""))
+        number_readings(text)["."]
+        == number_readings(text.translate(str.maketrans(".,", ",.")))[","]
+        == float(text.replace(",", ""))
     )
 
 

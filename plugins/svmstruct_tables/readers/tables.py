@@ -7,15 +7,13 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from svmstruct import InputError, Options
 from svmstruct.blocks import TextFile, blaming
-from svmstruct_multiclass.cells import Line, Record, decimal_mark, leading_records, readings, records
-from svmstruct_multiclass.dates import date_order
-from svmstruct_multiclass.headers import (
+from svmstruct_tables.cells import CellRow, Line, column_named, decimal_mark, leading_rows, number_readings, split_cells
+from svmstruct_tables.dates import date_order
+from svmstruct_tables.readers.headers import (
     SAMPLE_LINES,
-    column_named,
     find_header,
     find_separator,
     matching_header,
@@ -24,34 +22,9 @@ from svmstruct_multiclass.headers import (
     prose_lines,
     recurs,
 )
+from svmstruct_tables.records import Row, Source
 
 log = logging.getLogger("svmstruct")
-
-
-@dataclass(frozen=True)
-class Source:
-    """What the rows of one file share. `decimal` and `date_order` are None if the file does not show them."""
-
-    path: str
-    separator: str
-    decimal: str | None
-    date_order: str | None
-    label_column: str | None
-
-    @classmethod
-    def of(cls, path: str, separator: str, sample: Sequence[Record], label: str | None, options: Options) -> Source:
-        cells = [cell for _, cells in sample for cell in cells]
-        return cls(
-            path, separator, options.decimal or decimal_mark(cells), options.date_order or date_order(cells), label
-        )
-
-
-class Row(dict[str, str]):
-    """A table's cells by column name, without the label. They stay text until the model says what they are."""
-
-    __slots__ = ("line", "source")
-    line: int
-    source: Source
 
 
 def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tuple[Row, str | None]]:
@@ -59,8 +32,8 @@ def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tup
     lines = file.lines()
     sample = list(itertools.islice(lines, SAMPLE_LINES))
     separator, width = find_separator(sample, options) or (",", 1)
-    seen = leading_records(sample, separator)
-    rows = records(itertools.chain(sample, lines), separator, file.path)
+    seen = leading_rows(sample, separator)
+    rows = split_cells(itertools.chain(sample, lines), separator, file.path)
     with blaming(file.path):
         title = list(itertools.islice(rows, find_header(seen, width, options, prose_lines(sample, separator))))
     line, header = next(rows, (0, []))
@@ -76,18 +49,18 @@ def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tup
     columns = {name: place for place, name in enumerate(header) if name and place != label}
     if not columns:
         raise file.error("a table needs a column besides the label", line)
-    source = Source.of(file.path, separator, seen[len(title) :], None if label is None else header[label], options)
+    source = _source(file.path, separator, seen[len(title) :], None if label is None else header[label], options)
     yield from _examples(rows, (line, header), columns, label, source)
 
 
-def _label_by_position(file: TextFile, options: Options, first: Record, rows: Sequence[Record]) -> int:
+def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: Sequence[CellRow]) -> int:
     line, header = first
     wanted = options.label_column
     if wanted is not None and not (wanted.isdecimal() and 1 <= int(wanted) <= len(header)):
         raise file.error(f"there is no column {wanted!r}; the header has {', '.join(header):.200}", line)
     place = max(place for place, name in enumerate(header) if name) if wanted is None else int(wanted) - 1
     values = [cells[place] for _, cells in rows if len(cells) > place and cells != header]
-    if recurs([first, *rows]) or any(readings(name) and not name.isdecimal() for name in header):
+    if recurs([first, *rows]) or any(number_readings(name) and not name.isdecimal() for name in header):
         raise file.error("this row looks like data, but a table needs a header that names its columns", line)
     if wanted is None:
         wordy = sum(len(value.split()) for value in values) > 3 * len(values)
@@ -116,21 +89,28 @@ def read_known_table(
         if separator is None or (has_title and not _names_both(line[1], names[0], label_column)):
             continue
         partial = partial or (line, separator)
-        (first,) = leading_records([line], separator)
+        (first,) = leading_rows([line], separator)
         columns = {name: place for name in names if (place := column_named(name, first[1])) is not None}
         if len(columns) == len(names):
             break
     else:
         (number, text), separator = partial or ((1, ""), ",")
-        header = [cell for _, cells in leading_records([(number, text)], separator) for cell in cells]
+        header = [cell for _, cells in leading_rows([(number, text)], separator) for cell in cells]
         missing = ", ".join(repr(name) for name in names if column_named(name, header) is None)
         raise file.error(f"the model needs columns that the header lacks: {missing:.300}", number)
     label = column_named(label_column, first[1]) if label_column else None
     label = named_label(first[1], options) if label is None else label
     label = None if label in columns.values() else label
     below_title = itertools.dropwhile(lambda one: one[1] != line[1].partition("\n")[0], enumerate(head))
-    source = Source.of(file.path, separator, leading_records(below_title, separator), label_column, options)
-    yield from _examples(records(lines, separator, file.path), first, columns, label, source)
+    source = _source(file.path, separator, leading_rows(below_title, separator), label_column, options)
+    yield from _examples(split_cells(lines, separator, file.path), first, columns, label, source)
+
+
+def _source(path: str, separator: str, sample: Sequence[CellRow], label: str | None, options: Options) -> Source:
+    cells = [cell for row in sample for cell in row.cells]
+    decimal = options.decimal or decimal_mark(cells)
+    order = options.date_order or date_order(cells)
+    return Source(path, separator, decimal, order, label)
 
 
 def _names_both(text: str, name: str, label_column: str | None) -> bool:
@@ -149,7 +129,7 @@ def _unwrapped(lines: Iterator[Line]) -> Iterator[Line]:
 
 
 def _examples(
-    rows: Iterator[Record], first: Record, columns: dict[str, int], label: int | None, source: Source
+    rows: Iterator[CellRow], first: CellRow, columns: dict[str, int], label: int | None, source: Source
 ) -> Iterator[tuple[Row, str | None]]:
     header = first[1]
     repeated = [name for name, count in Counter(header).items() if name and count > 1]
@@ -159,7 +139,9 @@ def _examples(
     unnamed = [place for place in range(1, width) if not header[place] and place != label]
     for count, (line, cells) in enumerate(rows):
         if len(cells) < width or any(cells[width:]):
-            advice = f"; if line {first[0]} is a title, remove it" * (count < 3 and not any(map(readings, cells)))
+            advice = f"; if line {first[0]} is a title, remove it" * (
+                count < 3 and not any(map(number_readings, cells))
+            )
             raise InputError(f"the row has {len(cells)} cells, but the header has {width}{advice}", source.path, line)
         for place in unnamed:
             if cells[place]:

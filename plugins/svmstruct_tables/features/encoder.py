@@ -7,89 +7,27 @@ import numbers
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError, Options
 from svmstruct.blocks import (
-    Array,
-    FeatureIndex,
     SparseRows,
     check_types,
-    known_entries,
     offsets,
     stretches,
     warn_of_lookalikes,
 )
-from svmstruct_multiclass.cells import MISSING, readings
-from svmstruct_multiclass.dates import ORDERS, date_order, date_readings
-from svmstruct_multiclass.kinds import column_kinds
-from svmstruct_multiclass.tables import Row
-from svmstruct_multiclass.words import Analyser, TextFeatures
+from svmstruct_tables.cells import MISSING, number_readings
+from svmstruct_tables.dates import ORDERS, date_order, date_readings
+from svmstruct_tables.features.columns import Categories, Dates, Numbers
+from svmstruct_tables.features.kinds import column_kinds
+from svmstruct_tables.features.words import Analyser, TextFeatures
+from svmstruct_tables.records import Row
 
 # A spreadsheet's number for a day from 1927 to 2173. Anything shorter is more likely a year or a slip.
 _SERIAL_DATE = re.compile(r"[1-9][0-9]{4}([.,][0-9]+)?")
-
-
-@dataclass
-class Numbers:
-    """Two features: the value in standard deviations from the training mean, and whether it is missing."""
-
-    mean: float
-    deviation: float
-    size = 2
-
-    @classmethod
-    def fit(cls, values: Array) -> Self:
-        present = values[~np.isnan(values)]
-        peak = float(np.abs(present).max()) or 1.0  # keeps the squares of huge values finite
-        return cls(float((present / peak).mean()) * peak, float((present / peak).std()) * peak or peak)
-
-    def encode(self, values: Array) -> SparseRows:
-        missing = np.isnan(values)
-        scaled = np.where(missing, 1.0, values / self.deviation - self.mean / self.deviation)
-        return SparseRows(np.arange(len(values) + 1), missing.astype(np.uint32), scaled)
-
-    def name(self, feature: int) -> str:
-        return "<missing>" if feature else ""
-
-    def save(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def load(cls, saved: dict[str, Any]) -> Self:
-        check_types(saved, mean=float, deviation=float)
-        column = cls(**saved)
-        if not (math.isfinite(column.mean) and 0 < column.deviation < math.inf):
-            raise InputError("the scale of one of its columns is damaged")
-        return column
-
-
-class Dates(Numbers):
-    """Dates as the numbers of their days."""
-
-
-class Categories(FeatureIndex):
-    """A binary feature for each value of the training data, the empty one included."""
-
-    @property
-    def size(self) -> int:
-        return len(self)
-
-    def encode(self, cells: Sequence[str]) -> SparseRows:
-        return known_entries(np.arange(len(cells) + 1), self.numbers(cells))
-
-    def name(self, feature: int) -> str:
-        return str(self.names[feature]) or "<missing>"
-
-    def save(self) -> dict[str, Any]:
-        return {"values": self.names}
-
-    @classmethod
-    def load(cls, saved: dict[str, Any]) -> Categories:
-        check_types(saved, values=list[str])
-        return cls(saved["values"])
 
 
 _KINDS: dict[str, Any] = {"number": Numbers, "date": Dates, "category": Categories, "text": TextFeatures}
@@ -193,7 +131,7 @@ class ColumnEncoder:
         cell = _cell(x, name)
         if not isinstance(cell, str) and isinstance(cell, numbers.Real) and not math.isinf(cell):
             return float(cell)
-        values = readings(text := str(cell))
+        values = number_readings(text := str(cell))
         if not values:
             if text.lower() in MISSING:
                 return math.nan

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from svmstruct import InputError
 
 Line = tuple[int, str]
-Record = tuple[int, list[str]]
 SEPARATORS = "\t;,"
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "–", "—", "."])
 
@@ -22,7 +23,14 @@ _NUMBERS = {
 }
 
 
-def records(lines: Iterable[Line], separator: str, path: str) -> Iterator[Record]:
+class CellRow(NamedTuple):
+    """A row of delimited text, and the number of the line on which it begins."""
+
+    line: int
+    cells: list[str]
+
+
+def split_cells(lines: Iterable[Line], separator: str, path: str) -> Iterator[CellRow]:
     """The rows that hold anything, each with its first line's number and its cells, unquoted and unpadded."""
     lines = iter(lines)
     for number, line in lines:
@@ -32,17 +40,26 @@ def records(lines: Iterable[Line], separator: str, path: str) -> Iterator[Record
             raise InputError(error.cause, path, number) from None
         cells = [cell.strip() for cell in cells]
         if any(cells):
-            yield number, cells
+            yield CellRow(number, cells)
 
 
-def leading_records(lines: Iterable[Line], separator: str) -> list[Record]:
-    """As `records`, up to the first fault: for guessing a layout from a sample that may end within quotes."""
-    found: list[Record] = []
+def leading_rows(lines: Iterable[Line], separator: str) -> list[CellRow]:
+    """As `split_cells`, up to the first fault: for guessing a layout from a sample that may end within quotes."""
+    found: list[CellRow] = []
     try:
-        found.extend(records(lines, separator, ""))
+        found.extend(split_cells(lines, separator, ""))
     except InputError:
         return found
     return found
+
+
+def column_named(name: str, header: Sequence[str]) -> int | None:
+    """Case and spacing count only where they tell two columns apart."""
+    name = unicodedata.normalize("NFC", name)
+    if name in header:
+        return header.index(name)
+    matches = [place for place, other in enumerate(header) if other.casefold().split() == name.casefold().split()]
+    return matches[0] if len(matches) == 1 else None
 
 
 def without_empty_end(cells: list[str]) -> list[str]:
@@ -81,7 +98,7 @@ def _quoted_lines(line: str, more: Iterator[Line]) -> tuple[list[str], str]:
         line = following[1]
 
 
-def readings(cell: str) -> dict[str, float]:
+def number_readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark with which it is a finite number. `1,234` has two."""
     if _PLAIN_NUMBER.fullmatch(cell) and len(cell) < 300:
         return {".": float(cell)} if "." in cell else dict.fromkeys(".,", float(cell))
@@ -96,5 +113,5 @@ def readings(cell: str) -> dict[str, float]:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells show to be the decimal one, unless they show none or both."""
-    marks = {next(iter(values)) for values in map(readings, cells) if len(values) == 1}
+    marks = {next(iter(values)) for values in map(number_readings, cells) if len(values) == 1}
     return marks.pop() if len(marks) == 1 else None

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import itertools
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from svmstruct import InputError, Options
-from svmstruct_multiclass.cells import MISSING, SEPARATORS, Line, Record, leading_records, readings, without_empty_end
+from svmstruct_tables.cells import (
+    MISSING,
+    SEPARATORS,
+    CellRow,
+    Line,
+    column_named,
+    leading_rows,
+    number_readings,
+    without_empty_end,
+)
 
 LABEL_NAMES = ("label", "class", "target", "klasse")
 SAMPLE_LINES = 200
 _MOST_RIVALS = 20
-
-
-def column_named(name: str, header: Sequence[str]) -> int | None:
-    """Case and spacing count only where they tell two columns apart."""
-    name = unicodedata.normalize("NFC", name)
-    if name in header:
-        return header.index(name)
-    matches = [place for place, other in enumerate(header) if other.casefold().split() == name.casefold().split()]
-    return matches[0] if len(matches) == 1 else None
 
 
 def named_label(header: Sequence[str], options: Options) -> int | None:
@@ -36,40 +35,40 @@ def matching_header(line: str, names: Sequence[str]) -> str | None:
     counts = {
         separator: sum(column_named(name, cells) is not None for name in names)
         for separator in SEPARATORS
-        for _, cells in leading_records([(0, line)], separator)
+        for _, cells in leading_rows([(0, line)], separator)
     }
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def columns_below(rows: Sequence[Record]) -> list[list[str]]:
+def columns_below(rows: Sequence[CellRow]) -> list[list[str]]:
     """The filled cells under each cell of the first row, without repeats of that row."""
     first, others = rows[0][1], [cells for _, cells in rows[1:] if cells != rows[0][1]]
     return [[cells[place] for cells in others if len(cells) > place and cells[place]] for place in range(len(first))]
 
 
-def recurs(rows: Sequence[Record]) -> bool:
+def recurs(rows: Sequence[CellRow]) -> bool:
     """Whether a cell of the first row comes again in its column, as values do and names do not."""
     return any(map(list.__contains__, columns_below(rows), rows[0][1]))
 
 
-def stands_above_numbers(rows: Sequence[Record]) -> bool:
+def stands_above_numbers(rows: Sequence[CellRow]) -> bool:
     """Whether the first row has a word where the others have numbers."""
     below = ([cell for cell in column if cell.lower() not in MISSING] for column in columns_below(rows))
     return any(
-        name.lower() not in MISSING and not readings(name) and column and all(map(readings, column))
+        name.lower() not in MISSING and not number_readings(name) and column and all(map(number_readings, column))
         for name, column in zip(rows[0][1], below, strict=True)
     )
 
 
-def may_be_data(rows: Sequence[Record]) -> bool:
-    return any(map(readings, rows[0][1])) or recurs(rows)
+def may_be_data(rows: Sequence[CellRow]) -> bool:
+    return any(map(number_readings, rows[0][1])) or recurs(rows)
 
 
 def find_separator(lines: Sequence[Line], options: Options) -> tuple[str, int] | None:
     """The separator that splits the lines most evenly, and the usual number of cells."""
     best, found, below_notes = 0.0, None, None
     for separator in SEPARATORS:
-        rows = leading_records(lines, separator)
+        rows = leading_rows(lines, separator)
         widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
         if not widths or (separator == "\t" and all(cells[0].endswith((",", ";")) for _, cells in rows)):
             continue
@@ -83,7 +82,7 @@ def find_separator(lines: Sequence[Line], options: Options) -> tuple[str, int] |
     return below_notes or found
 
 
-def _ends_in_table(rows: Sequence[Record], options: Options) -> bool:
+def _ends_in_table(rows: Sequence[CellRow], options: Options) -> bool:
     """Notes can outnumber the rows of a short table, whose header then has to vouch for it."""
     width = len(rows[-1][1])
     start = max((k + 1 for k, (_, cells) in enumerate(rows) if len(cells) != width), default=0)
@@ -100,7 +99,7 @@ def prose_lines(lines: Sequence[Line], separator: str) -> set[int]:
     return set() if separator == "\t" or all([*spaced.values()][-2:]) else set(filter(spaced.get, spaced))
 
 
-def find_header(rows: Sequence[Record], width: int, options: Options, prose: set[int]) -> int:
+def find_header(rows: Sequence[CellRow], width: int, options: Options, prose: set[int]) -> int:
     """The place of the header. A title may hold separators too; it is passed over only for a row that is no data."""
     filled = [k for k, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1]
     filled = [k for k in filled if len(rows[k][1]) == width or not rows[k][1][0].startswith("#")]
@@ -120,11 +119,11 @@ def find_header(rows: Sequence[Record], width: int, options: Options, prose: set
     return filled[0] if may_be_data(rows[first:]) or (is_doubtful and not stands_above_numbers(rows[first:])) else first
 
 
-def _outweighs(rows: Sequence[Record], earlier: Record, options: Options, prose: set[int]) -> bool:
+def _outweighs(rows: Sequence[CellRow], earlier: CellRow, options: Options, prose: set[int]) -> bool:
     """Whether the first of these rows is the header, in place of an `earlier` one as wide. That takes two signs."""
     (line, cells), names_label = rows[0], named_label(rows[0][1], options) is not None
     has_label = named_label(earlier[1], options) is not None
-    if not names_label and (has_label or any(map(readings, cells))):
+    if not names_label and (has_label or any(map(number_readings, cells))):
         return False
     is_title = earlier[0] in prose or len(without_empty_end(earlier[1])) != len(without_empty_end(cells))
     is_chosen = names_label and not has_label and options.label_column is not None

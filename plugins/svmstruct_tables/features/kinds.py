@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import Option, Options, UsageError
-from svmstruct_multiclass.cells import MISSING, readings
-from svmstruct_multiclass.dates import date_readings
-from svmstruct_multiclass.headers import column_named
-from svmstruct_multiclass.tables import Row
+from svmstruct_tables.cells import MISSING, column_named, number_readings
+from svmstruct_tables.dates import date_readings
+from svmstruct_tables.records import Row
 
 log = logging.getLogger("svmstruct")
 
@@ -50,7 +49,7 @@ def _kind(cells: Sequence[str], alone: bool) -> str:
     """A column that is mostly numbers is numeric, so that a stray word is reported and does not change its kind."""
     present = [cell for cell in cells if cell.lower() not in MISSING]
     sample = present[:: len(present) // 2000 + 1]
-    for kind, read in (("number", readings), ("date", date_readings)):
+    for kind, read in (("number", number_readings), ("date", date_readings)):
         if 2 * sum(bool(read(cell)) for cell in sample) > len(sample):
             return kind
     words = sum(len(cell.split()) for cell in sample) / max(len(sample), 1)

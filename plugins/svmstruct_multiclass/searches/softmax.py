@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from svmstruct.blocks import Array, Rows, add_counts, exponentiate, kernel
-from svmstruct_multiclass.classes import Classes, Packed
-from svmstruct_multiclass.kernels import Layout, score_classes
+from svmstruct_multiclass.searches.best_class import Layout, score_classes
 
 
 @kernel
-def _add_likelihood(
+def add_likelihood(
     layout: Layout, w: Array, rows: Rows, golds: Array, indices: Array, weights: Array, gradient: Array
 ) -> float:
     """For a gold class of -1 this gives log Z and the expected Ψ."""
@@ -34,10 +33,6 @@ def _add_likelihood(
                     nodes[0, paths[label, depth]] += weights[i] * (scores[label] / mass - (label == golds[i]))
         add_counts(layout.table, gradient, rows, i, nodes)
     return total
-
-
-def add_likelihood(state: Classes, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
-    return _add_likelihood(state.layout, w, data.rows.arrays, data.golds, indices, weights, gradient)
 
 
 def normalise(scores: Array) -> tuple[Array, Array]:

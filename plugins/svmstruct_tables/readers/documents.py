@@ -10,16 +10,11 @@ from collections.abc import Iterator
 
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, read_lines
+from svmstruct_tables.records import Document
 
 log = logging.getLogger("svmstruct")
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _CLUTTER = frozenset(["Thumbs.db", "desktop.ini", "__MACOSX"])
-
-
-class Document(str):
-    """The text of the file `name`, which is relative to the folder that was read."""
-
-    name: str
 
 
 def read_labelled_text(file: TextFile, training: bool, label_last: bool = False) -> Iterator[tuple[str, str | None]]:

@@ -1,0 +1,1 @@
+"""The compiled searches and sums over classes. They see only arrays."""

@@ -1,0 +1,1 @@
+"""Featurisers turn records into matrices. They know nothing of the files that records come from."""

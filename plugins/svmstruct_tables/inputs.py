@@ -1,0 +1,49 @@
+"""The steps from a file to a matrix, which join the readers to the featurisers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from svmstruct import Options
+from svmstruct.blocks import Encoder, Example, SparseRows, fit_vectors, load_vectors
+from svmstruct_tables.features import kinds, words
+from svmstruct_tables.features.encoder import ColumnEncoder
+from svmstruct_tables.readers import formats
+from svmstruct_tables.readers.detection import ModelInput
+from svmstruct_tables.records import Row, one_line
+
+OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS]
+
+
+def read_records(
+    path: str, options: Options, encoder: Encoder | None = None, labels: Sequence[Any] = ()
+) -> Iterator[Example]:
+    """Each record of a file or folder, with its label or None.
+
+    `encoder` and `labels` are those of a trained model. Without an encoder the file is read as training data.
+    """
+    if encoder is None:
+        return formats.read(path, options, None)
+    names = [one_line(label) for label in labels]
+    if isinstance(encoder, ColumnEncoder):
+        model = ModelInput(
+            names, takes_text=encoder.takes_text, columns=encoder.names, label_column=encoder.label_column
+        )
+    else:
+        model = ModelInput(names, takes_vectors=True)
+    return formats.read(path, options, model)
+
+
+def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRows]:
+    """An encoder that suits these training records, and their rows of features."""
+    if isinstance(xs[0], str | Row):
+        return ColumnEncoder.fit(xs, options)
+    return fit_vectors(xs)
+
+
+def load_encoder(saved: Mapping[str, Any]) -> Encoder:
+    """The inverse of the encoder's `save`."""
+    if saved["kind"] == "columns":
+        return ColumnEncoder.load(saved)
+    return load_vectors(saved)

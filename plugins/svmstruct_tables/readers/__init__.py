@@ -1,0 +1,1 @@
+"""Readers turn files into records. They know nothing of features."""

@@ -1,0 +1,101 @@
+"""Choosing the reader for a file or folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from svmstruct import Option, Options
+from svmstruct.blocks import (
+    Example,
+    Labels,
+    TextFile,
+    guess_format,
+    read_svmlight,
+    spelling_of,
+)
+from svmstruct_tables.dates import ORDERS
+from svmstruct_tables.readers.detection import ModelInput, prediction_format, training_format
+from svmstruct_tables.readers.documents import read_folder, read_labelled_text
+from svmstruct_tables.readers.headers import LABEL_NAMES
+from svmstruct_tables.readers.tables import read_known_table, read_table
+from svmstruct_tables.records import Row, one_line
+
+_FORMATS = ("svmlight", "text", "text-label", "table", "folder")
+OPTIONS = [
+    Option("format", choices=_FORMATS, stage="both", help="the input format (default: detected)"),
+    Option(
+        "label_column",
+        stage="both",
+        metavar="NAME|NUMBER",
+        help=f"a table's column of labels (default: the one named {' or '.join(LABEL_NAMES)}, else the last)",
+    ),
+    Option("decimal", choices=(".", ","), stage="both", metavar="MARK", help="a table's decimal mark, . or ,"),
+    Option(
+        "date_order", choices=ORDERS, stage="both", help="whether a date like 1/2/2024 begins with the day or the month"
+    ),
+]
+
+
+def read(path: str, options: Options, model: ModelInput | None) -> Iterator[Example]:
+    """The examples of a file or folder. Without a `model` they are training data, and each must have a label."""
+    file = TextFile(path)
+    training = model is None
+    labels = [] if model is None else model.labels
+    chosen = _choose_format(file, options, model)
+    if chosen == "svmlight":
+        if not training and not options.format and guess_format(file.head()) in ("table", "labelled-text"):
+            raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
+        yield from _read_vectors(file, labels, training)
+        return
+
+    examples: Iterator[Example]
+    if chosen == "folder":
+        examples = read_folder(path, training)
+    elif chosen in ("text", "text-label"):
+        examples = read_labelled_text(file, training, label_last=chosen == "text-label")
+    elif model is not None and model.columns:
+        examples = read_known_table(file, options, model.columns, model.label_column)
+    else:
+        examples = read_table(file, options, training)
+    spell = spelling_of(labels)
+    for x, y in examples:
+        if y is None and training and isinstance(x, Row):
+            raise file.error(f"the row has no label in the column {x.source.label_column!r}", x.line)
+        yield x, None if y is None else spell(one_line(y))
+
+
+def _choose_format(file: TextFile, options: Options, model: ModelInput | None) -> str:
+    if os.path.isdir(file.path):
+        return "folder"
+    if options.format not in (None, "folder"):
+        return options.format
+    if model is None:
+        if options.format == "folder":
+            raise file.error("--format folder needs a folder")
+        return training_format(file, options)
+    # A model stores the format of its training data, but one that learned from folders also classifies lines.
+    if model.takes_vectors:
+        return "svmlight"
+    return prediction_format(file, options, model)
+
+
+def _read_vectors(file: TextFile, labels: Sequence[str], training: bool) -> Iterator[Example]:
+    blocks: Iterable[Any] = read_svmlight(file, labels)
+    if training:
+        # Blocks are compact, so a training file is checked whole before its examples take their memory.
+        blocks = list(_labelled(blocks, file))
+    for block in blocks:
+        for row, label in enumerate(block.labels):
+            yield block.rows.slice(row, row + 1), label
+
+
+def _labelled(blocks: Iterable[Any], file: TextFile) -> Iterator[Any]:
+    seen: set[str | None] = set()
+    for block in blocks:
+        seen.update(block.labels)
+        if None in seen:
+            raise file.error("the line has no label", int(block.line_numbers[block.labels.index(None)]))
+        Labels.check_count(len(seen), "class label")
+        yield block
