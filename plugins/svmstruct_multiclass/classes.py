@@ -58,8 +58,6 @@ class Classes:
     encoder: Encoder
     table: PairTable
     loss: ClassLoss
-    # Fitting the encoder has encoded the training set already; `pack` takes it from here, once.
-    encoded: tuple[Any, Packed] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         paths = self.paths
@@ -73,9 +71,6 @@ class Classes:
         return best_class.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
-        if self.encoded is not None and self.encoded[0] is examples:
-            (_, packed), self.encoded = self.encoded, None
-            return packed
         xs = [x for x, _ in examples]
         return Packed(one_row_each(self.encoder.encode(xs), xs), self.labels.numbers(y for _, y in examples))
 

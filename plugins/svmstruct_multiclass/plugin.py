@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
+from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import (
     PAIRS_OPTION,
     Array,
@@ -98,7 +98,7 @@ class Multiclass:
         return ((x, known.get(y, y)) for x, y in read_records(path, options, encoder, state.labels.names))
 
     @hookimpl
-    def init_state(self, examples: Sequence[Example], options: Options) -> Classes:
+    def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
         xs, ys = [x for x, _ in examples], [y for _, y in examples]
         labels = self.fit_labels(ys)
         warn_of_lookalikes(labels.names, "classes")
@@ -110,7 +110,8 @@ class Multiclass:
             table = PairTable.full(0, encoder.size, len(nodes))
         else:
             table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[data.golds].T)
-        return Classes(labels, nodes, paths, encoder, table, loss, (examples, data))
+        # Fitting the encoder has encoded the training set already, which saves `pack` the work.
+        return Prepared(Classes(labels, nodes, paths, encoder, table, loss), data)
 
     @hookimpl
     def default_c(self, state: Classes) -> float | None:
@@ -151,8 +152,8 @@ class Multiclass:
         return list(state.labels.names)
 
     @hookimpl
-    def pack(self, state: Classes, examples: Sequence[Example]) -> Packed:
-        return state.pack(examples)
+    def pack(self, state: Classes, examples: Sequence[Example], prepared: Packed | None) -> Packed:
+        return state.pack(examples) if prepared is None else prepared
 
     @hookimpl
     def predict_batch(self, state: Classes, w: Array, data: Packed, indices: Array) -> list[Any]:
