@@ -41,7 +41,7 @@ CASES = {
 # Each was stopped after two passes, and is named after the case that it continues.
 CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
 CRFS = [name for name, case in CASES.items() if case.options.get("learner") == "crf"]
-NUMBER = re.compile(r"(?<=\t)-?\d[-+.e\d]*")
+NUMBER = re.compile(r"(?:(?<=\t)|(?<=probability = ))-?\d[-+.e\d]*")
 
 
 def open_model(name, **options):

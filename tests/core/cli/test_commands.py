@@ -86,8 +86,9 @@ def test_a_file_without_qids_gets_a_warning(cli, write):
 
 def test_a_run_imports_only_what_it_uses(tmp_path):
     def imported(*arguments):
-        script = f"import sys; from svmstruct.cli import main; main({list(map(str, arguments))}); print(*sys.modules)"
-        return set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
+        script = "import sys; from svmstruct.cli import main; status = main(); print(*sys.modules); sys.exit(status)"
+        done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+        return set(done.stdout.split())
 
     assert not imported("--help") & {"numpy", "numba", "rich"}
     learning = imported("learn", "--plugin", "multiclass", TRAIN, tmp_path / "model")

@@ -82,7 +82,9 @@ def test_signals(cli, write, tmp_path, number, qp):
         next(line for line in process.stderr if line.startswith("pass 1"))
         process.send_signal(number)
         _, err = process.communicate(timeout=100)
-    if number != 9:
+    if number == 9:
+        assert process.returncode == -9
+    else:
         assert process.returncode == 128 + number and "above the optimum" in err and "Traceback" not in err
         assert cli("classify", "--plugin", "wait.py", "--json", TRAIN, "model").json["examples"] == 60
     if qp == "block":
@@ -170,7 +172,8 @@ def test_code_and_redirected_input_are_not_overwritten(cli, write):
     assert "would overwrite" in cli("learn", *flags, code, status=1).message
     with write("train", TRAIN.read_bytes()).open() as train:
         command = [sys.executable, "-m", "svmstruct", "learn", "--plugin", "chain", "-", "train"]
-        assert "would overwrite" in subprocess.run(command, stdin=train, capture_output=True, text=True).stderr
+        done = subprocess.run(command, stdin=train, capture_output=True, text=True)
+    assert done.returncode == 1 and "would overwrite" in done.stderr
 
 
 def test_a_changed_side_file_is_not_resumed(write, tmp_path):
@@ -189,13 +192,17 @@ def test_training_outlasts_a_checkpoint_that_cannot_be_written(tmp_path, monkeyp
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_worker_processes_leave_signals_to_the_coordinator():
+    signalled = set()
+
     def terminate_workers(progress):
         for worker in multiprocessing.active_children():
             if "Loky" in worker.name:
                 os.kill(worker.pid, signal.SIGTERM)
+                signalled.add(worker.pid)
 
     named = plugin(psi=class_psi, outputs=lambda: "abc")
     assert svmstruct.learn(class_problem(), named, jobs=2, qp="block", callback=terminate_workers).summary.converged
+    assert signalled
 
 
 def test_a_full_disk_leaves_the_old_model(cli, write, tmp_path, monkeypatch):
