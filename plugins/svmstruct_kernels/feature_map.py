@@ -19,7 +19,16 @@ MAX_EXACT = 3000
 MAX_LANDMARKS = 10_000
 MAX_VALUES = 2**28
 _ROWS_AT_ONCE = 2048
-_NEGATIVE, _NEGLIGIBLE = 1e-7, 1e-11
+# As shares of the largest eigenvalue: how far below 0 rounding can take one, and what is too small to keep.
+_NEGATIVE = 1e-7
+_NEGLIGIBLE = 1e-11
+_KERNELS_OF_OPTION = {
+    "gamma": ("poly", "rbf", "sigmoid"),
+    "degree": ("poly",),
+    "coef0": ("poly", "sigmoid"),
+    "nystroem": ("poly", "rbf", "sigmoid", "custom"),
+    "kernel_function": ("custom",),
+}
 
 OPTIONS = [
     Option("kernel", choices=NAMES, help=f"a kernel on the features, exact for up to {MAX_EXACT:,} training vectors"),
@@ -48,8 +57,12 @@ class KernelMap:
     def __init__(
         self, base: Encoder, kernel: Kernel, landmarks: SparseRows, projection: Array | None, options: Mapping[str, Any]
     ) -> None:
-        self.base, self.kernel, self.landmarks, self.projection = base, kernel, landmarks, projection
-        self._matrix, self._is_exact = landmarks.to_scipy(max(base.size, 1)), not options.get("nystroem")
+        self.base = base
+        self.kernel = kernel
+        self.landmarks = landmarks
+        self.projection = projection
+        self._matrix = landmarks.to_scipy(max(base.size, 1))
+        self._is_exact = not options.get("nystroem")
         self._function = user_function(options["kernel_function"], "kernel") if kernel.name == "custom" else None
 
     @property
@@ -95,8 +108,7 @@ class KernelMap:
 def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Encoder, SparseRows]:
     """The encoder and the training rows under the kernel that the options ask for, if any."""
     name = options.get("kernel") or ("custom" if options.get("kernel_function") else "linear")
-    needs = {"gamma": NAMES[1:4], "degree": ("poly",), "coef0": ("poly", "sigmoid"), "nystroem": NAMES[1:]}
-    for option, kernels in (needs | {"kernel_function": ("custom",)}).items():
+    for option, kernels in _KERNELS_OF_OPTION.items():
         if options.was_given(option) and name not in kernels:
             raise UsageError(f"--{option.replace('_', '-')} has no effect on the {name} kernel")
     if name == "linear":
@@ -130,17 +142,23 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
     """The inverse of `save`, for an encoder with or without a kernel."""
     if saved["kind"] != "kernel":
         return load_base(saved)
-    base, landmarks, projection = load_base(saved["base"]), SparseRows(*saved["landmarks"]), saved["projection"]
+    base = load_base(saved["base"])
+    landmarks = SparseRows(*saved["landmarks"])
+    projection = saved["projection"]
     starts, indices, values = landmarks.arrays
-    if any(
-        array.dtype != np.float64 or not np.isfinite(array).all() for array in (values, projection) if array is not None
-    ):
-        raise InputError("its kernel's vectors are not finite numbers")
-    sound = (
-        starts[0] == 0 and starts[-1] == len(indices) and (np.diff(starts) >= 0).all() and saved["kernel"][0] in NAMES
+    for array in (values, projection):
+        if array is not None and (array.dtype != np.float64 or not np.isfinite(array).all()):
+            raise InputError("its kernel's vectors are not finite numbers")
+    is_consistent = (
+        starts[0] == 0
+        and starts[-1] == len(indices)
+        and (np.diff(starts) >= 0).all()
+        and saved["kernel"][0] in NAMES
+        and indices.dtype == np.uint32
+        and (indices < base.size).all()
+        and (projection is None or (projection.ndim == 2 and len(projection) == len(landmarks)))
     )
-    sound = sound and indices.dtype == np.uint32 and (indices < base.size).all()
-    if not sound or (projection is not None and (projection.ndim != 2 or len(projection) != len(landmarks))):
+    if not is_consistent:
         raise InputError("its kernel's vectors are inconsistent")
     name, gamma, degree, coef0 = saved["kernel"]
     return KernelMap(base, Kernel(name, float(gamma), int(degree), float(coef0)), landmarks, projection, options)

@@ -38,8 +38,10 @@ class ClassLoss:
     is_tree_distance = False
 
     def __call__(self, y: Any, y_hat: Any) -> float:
-        if y == y_hat or not self.costs:
-            return float(y != y_hat)
+        if y == y_hat:
+            return 0.0
+        if not self.costs:
+            return 1.0
         cost = self.costs.get((str(y), str(y_hat)))
         return max(self.costs.values()) if cost is None else cost
 
@@ -61,8 +63,8 @@ class Classes:
 
     def __post_init__(self) -> None:
         paths = self.paths
-        sound = paths.dtype == np.int32 and paths.ndim == 2 and len(paths) == len(self.labels) and paths.size
-        if not sound or paths[:, 0].min() < 0 or paths.max() >= len(self.nodes):
+        has_shape = paths.dtype == np.int32 and paths.ndim == 2 and len(paths) == len(self.labels) and paths.size > 0
+        if not has_shape or paths[:, 0].min() < 0 or paths.max() >= len(self.nodes):
             raise InputError("its classes do not fit its weights")
 
     @functools.cached_property
@@ -80,34 +82,49 @@ class Classes:
         best_class.score_all(self.layout, w, data.rows.arrays, indices, np.empty((1, len(self.nodes))), scores)
         return scores
 
+    def scores_of(self, w: Array, x: Any) -> Array:
+        """[class], for one input."""
+        return self.scores(w, self.pack([(x, None)]), np.arange(1))[0]
+
     def in_steps(self, indices: Array) -> list[Array]:
         """Parts whose scores take little memory, however many classes there are."""
         step = max(_SCORES_AT_ONCE // len(self.labels), 1)
         return [indices[first : first + step] for first in range(0, len(indices), step)]
 
     def predictions(self, w: Array, data: Packed, indices: Array) -> list[Any]:
-        best = (self.scores(w, data, part).argmax(axis=1).tolist() for part in self.in_steps(indices))
-        return [self.labels.names[label] for part in best for label in part]
+        predicted = []
+        for part in self.in_steps(indices):
+            for label in self.scores(w, data, part).argmax(axis=1).tolist():
+                predicted.append(self.labels.names[label])
+        return predicted
 
     def add_likelihood(self, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
         return softmax.add_likelihood(self.layout, w, data.rows.arrays, data.golds, indices, weights, gradient)
 
     def differences(self, data: Packed, indices: Array, plus: Array, minus: Array) -> SparseRows:
-        starts = data.rows.starts
-        room = 2 * self.paths.shape[1] * int((starts[indices + 1] - starts[indices])[plus != minus].sum())
-        out = np.empty(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
-        best_class.differences(self.layout, data.rows.arrays, indices, plus, minus, out)
-        return SparseRows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]])
+        """A row Ψ(x, plus) − Ψ(x, minus) for each example. A class of -1 has Ψ = 0."""
+        lengths = data.rows.starts[indices + 1] - data.rows.starts[indices]
+        room = 2 * self.paths.shape[1] * int(lengths[plus != minus].sum())
+        starts = np.empty(len(indices) + 1, np.int64)
+        positions = np.empty(room, np.uint32)
+        values = np.empty(room)
+        best_class.differences(self.layout, data.rows.arrays, indices, plus, minus, (starts, positions, values))
+        used = starts[-1]
+        return SparseRows(starts, positions[:used], values[:used])
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
-        found, losses, golds = np.empty(len(indices), np.int64), np.empty(len(indices)), data.golds[indices]
-        scratch = np.empty((1, len(self.nodes))), np.empty(len(self.labels))
+        golds = data.golds[indices]
+        found = np.empty(len(indices), np.int64)
+        losses = np.empty(len(indices))
+        nodes = np.empty((1, len(self.nodes)))
+        scores = np.empty(len(self.labels))
         exponent = best_class.MARGIN if power is None else float(power)
         best_class.most_violated(
-            self.layout, w, data.rows.arrays, data.golds, indices, exponent, scratch, (found, losses)
+            self.layout, w, data.rows.arrays, data.golds, indices, exponent, nodes, scores, found, losses
         )
+        features_per_row = len(data.rows.indices) / len(data.rows)
         pairs_per_feature = (self.table.end - self.table.offset) / max(self.encoder.size, 1)
-        effort = len(indices) * (len(data.rows.indices) / len(data.rows) * pairs_per_feature + 10 * self.paths.size)
+        effort = len(indices) * (features_per_row * pairs_per_feature + 10 * self.paths.size)
 
         def output(k: int) -> Any:
             return None if found[k] == golds[k] else self.labels.names[found[k]]

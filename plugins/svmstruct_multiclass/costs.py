@@ -41,18 +41,11 @@ def _cost(value: Any, on_diagonal: bool) -> float:
 
 def _read_costs(path: str) -> Costs:
     """The first row names the predicted classes. Every other row has a gold class and then its costs."""
-    lines = [(number, line) for number, line in read_lines(path) if line.strip(" \t,;") and not line.startswith("#")]
-    separator = next((mark for mark in SEPARATORS if lines and mark in lines[-1][1].strip()), " ")
-    lines = [(number, " ".join(line.split()) if separator == " " else line) for number, line in lines]
-    rows = list(split_cells(lines, separator, path))
-    for row in rows:
-        while not row.cells[-1]:
-            row.cells.pop()
-    while len(rows) > 2 and len(rows[0][1]) == 1 < len(rows[-1][1]) - 1:  # a title
-        del rows[0]
+    separator, rows = _read_rows(path)
     if len(rows) < 2:
         raise InputError("a cost matrix needs a row of class names and a row per class", path)
     (_, header), *body = rows
+    # In a reversed matrix the gold classes stand in the last column.
     is_reversed = all(
         cells[-1] in header and not number_readings(cells[-1]) and number_readings(cells[0]) for _, cells in body
     )
@@ -62,17 +55,38 @@ def _read_costs(path: str) -> Costs:
     columns = itertools.zip_longest(header, *(cells for _, cells in body), fillvalue="")
     guesses = _guesses(header, [column[1:] for column in columns], gold_column)
     costs: Costs = {}
+    last_needed = max([gold_column, *guesses])
     for number, cells in body:
-        if not max([gold_column, *guesses]) < len(cells) <= len(header):
+        if not last_needed < len(cells) <= len(header):
             raise InputError(f"expected a class and {len(guesses)} costs, found {len(cells) - 1} costs", path, number)
+        gold = cells[gold_column]
         for column, guess in guesses.items():
-            if (gold := cells[gold_column], guess) in costs:
+            if (gold, guess) in costs:
                 raise InputError(f"the cost of predicting {guess} for {gold} is given twice", path, number)
             try:
                 costs[gold, guess] = _cost(_reading(cells[column], separator), gold == guess)
             except InputError as error:
                 raise InputError(error.cause, path, number) from None
     return costs
+
+
+def _read_rows(path: str) -> tuple[str, Sequence[tuple[int, list[str]]]]:
+    """The separator, and the numbered rows of cells below any title."""
+    lines = [(number, line) for number, line in read_lines(path) if line.strip(" \t,;") and not line.startswith("#")]
+    if not lines:
+        return " ", []
+    _, last_line = lines[-1]
+    separator = next((mark for mark in SEPARATORS if mark in last_line.strip()), " ")
+    if separator == " ":
+        lines = [(number, " ".join(line.split())) for number, line in lines]
+    rows = list(split_cells(lines, separator, path))
+    for row in rows:
+        while not row.cells[-1]:
+            row.cells.pop()
+    # A lone cell above a matrix of several classes is a title.
+    while len(rows) > 2 and len(rows[0].cells) == 1 and len(rows[-1].cells) > 2:
+        del rows[0]
+    return separator, rows
 
 
 def _guesses(header: Sequence[str], columns: Sequence[Sequence[str]], gold: int) -> dict[int, str]:
@@ -88,7 +102,9 @@ def _guesses(header: Sequence[str], columns: Sequence[Sequence[str]], gold: int)
 def _reading(cell: str, separator: str) -> float | str:
     """A number with either decimal mark. 1,234 is decimal only between semicolons, and else left to be refused."""
     values = number_readings(cell)
-    return next(iter(values.values())) if len(values) == 1 else cell.replace(",", ".") if separator == ";" else cell
+    if len(values) == 1:
+        return next(iter(values.values()))
+    return cell.replace(",", ".") if separator == ";" else cell
 
 
 def cost_matrix(costs: Costs, labels: Sequence[Any], source: Any) -> Array:

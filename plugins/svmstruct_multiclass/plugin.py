@@ -13,6 +13,7 @@ from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError,
 from svmstruct.blocks import (
     PAIRS_OPTION,
     Array,
+    Encoder,
     Example,
     Labels,
     LabelScorer,
@@ -35,6 +36,10 @@ from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encod
 log = logging.getLogger("svmstruct")
 # C/n for documents and tables, whose features have a known scale.
 _COLUMNS_COST = 1.0
+
+
+def _below_kernel(encoder: Encoder | None) -> Encoder | None:
+    return encoder.base if isinstance(encoder, KernelMap) else encoder
 
 
 class Multiclass:
@@ -62,6 +67,7 @@ class Multiclass:
         ]
 
     def loss_options(self) -> list[Option]:
+        """The options that `new_loss` reads."""
         return [
             Option("loss", choices=("zero-one", "costs"), help="Δ (default: costs if --costs is given, else zero-one)"),
             Option(
@@ -70,15 +76,17 @@ class Multiclass:
         ]
 
     def new_loss(self, labels: Sequence[Any], options: Options) -> ClassLoss:
+        """Δ for these classes, in training and in `evaluate`."""
         if options.loss is not None and (options.loss == "costs") != (options.costs is not None):
             raise UsageError("--loss costs and --costs FILE go together")
         if options.costs is None:
             return ClassLoss()
         costs = load_costs(options.costs, labels)
-        cost_matrix(costs, labels, options.costs)
+        cost_matrix(costs, labels, options.costs)  # refuses a matrix that lacks a pair
         return ClassLoss(costs)
 
     def load_loss(self, saved: dict[str, Any]) -> ClassLoss:
+        """The loss of a stored model, from its attributes."""
         return ClassLoss({(gold, guess): float(cost) for (gold, guess), cost in saved["costs"].items()})
 
     def class_paths(self, labels: Sequence[Any], loss: ClassLoss) -> tuple[list[Any], Array]:
@@ -86,6 +94,7 @@ class Multiclass:
         return list(labels), np.arange(len(labels), dtype=np.int32)[:, None]
 
     def fit_labels(self, ys: Sequence[Any]) -> Labels:
+        """The classes, from the training labels."""
         return Labels.fit(ys, "class label")
 
     @hookimpl
@@ -94,17 +103,19 @@ class Multiclass:
             return read_records(path, options)
         # A model that was trained from Python may have numbers as labels.
         known = {one_line(label): label for label in state.labels.names}
-        encoder = state.encoder.base if isinstance(state.encoder, KernelMap) else state.encoder
+        encoder = _below_kernel(state.encoder)
         return ((x, known.get(y, y)) for x, y in read_records(path, options, encoder, state.labels.names))
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
-        xs, ys = [x for x, _ in examples], [y for _, y in examples]
+        xs = [x for x, _ in examples]
+        ys = [y for _, y in examples]
         labels = self.fit_labels(ys)
         warn_of_lookalikes(labels.names, "classes")
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
-        encoder, rows = with_kernel(*fit_encoder(xs, options), options)
+        encoder, rows = fit_encoder(xs, options)
+        encoder, rows = with_kernel(encoder, rows, options)
         data = Packed(one_row_each(rows, xs), labels.numbers(ys))
         if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
             table = PairTable.full(0, encoder.size, len(nodes))
@@ -129,7 +140,8 @@ class Multiclass:
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
         check_types(saved, labels=list, nodes=list[str | int | float])
-        encoder, nodes = load_map(saved["encoder"], load_encoder, options), saved["nodes"]
+        encoder = load_map(saved["encoder"], load_encoder, options)
+        nodes = saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         labels = Labels.load(saved["labels"])
         return Classes(labels, nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
@@ -141,7 +153,8 @@ class Multiclass:
     @hookimpl
     def psi(self, state: Classes, x: Any, y: Any) -> Any:
         data = state.pack([(x, y)])
-        return state.differences(data, np.arange(1), data.golds, np.array([-1])).to_scipy(state.table.end)
+        no_class = np.array([-1])
+        return state.differences(data, np.arange(1), plus=data.golds, minus=no_class).to_scipy(state.table.end)
 
     @hookimpl
     def loss(self, state: Classes, y: Any, y_hat: Any) -> float:
@@ -161,7 +174,7 @@ class Multiclass:
 
     @hookimpl
     def k_best(self, state: Classes, w: Array, x: Any, k: int) -> list[Any]:
-        (scores,) = state.scores(w, state.pack([(x, None)]), np.arange(1))
+        scores = state.scores_of(w, x)
         return [state.labels.names[label] for label in np.argsort(-scores, kind="stable")[:k]]
 
     @hookimpl
@@ -183,15 +196,17 @@ class Multiclass:
     @hookimpl
     def expectation(self, state: Classes, w: Array, x: Any) -> tuple[float, Array]:
         expected = np.zeros(state.table.end)
-        return state.add_likelihood(w, state.pack([(x, None)]), np.arange(1), np.ones(1), expected), expected
+        log_z = state.add_likelihood(w, state.pack([(x, None)]), np.arange(1), np.ones(1), expected)
+        return log_z, expected
 
     @hookimpl
     def log_partition(self, state: Classes, w: Array, x: Any) -> float:
-        return float(softmax.normalise(state.scores(w, state.pack([(x, None)]), np.arange(1)))[0][0])
+        log_z, _ = softmax.normalise(state.scores_of(w, x))
+        return float(log_z)
 
     @hookimpl
     def marginals(self, state: Classes, w: Array, x: Any) -> dict[Any, float]:
-        _, (probabilities,) = softmax.normalise(state.scores(w, state.pack([(x, None)]), np.arange(1)))
+        _, probabilities = softmax.normalise(state.scores_of(w, x))
         return dict(zip(state.labels.names, probabilities.tolist(), strict=True))
 
     @hookimpl
@@ -216,9 +231,10 @@ class Multiclass:
 
     @hookimpl
     def scorer(self, state: Classes) -> Scorer:
-        encoder = getattr(state, "encoder", None)
-        encoder = encoder.base if isinstance(encoder, KernelMap) else encoder
-        return TableScorer(state.labels, encoder) if isinstance(encoder, ColumnEncoder) else LabelScorer(state.labels)
+        encoder = _below_kernel(getattr(state, "encoder", None))  # the state of `read_predictions` has none
+        if isinstance(encoder, ColumnEncoder):
+            return TableScorer(state.labels, encoder)
+        return LabelScorer(state.labels)
 
     @hookimpl
     def weight_names(self, state: Classes, positions: Array) -> list[tuple[str, str]]:

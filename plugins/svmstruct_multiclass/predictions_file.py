@@ -18,18 +18,21 @@ def lines(state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any
     labels = list(map(one_line, predictions))
     ends = [f"\t{one_line(x.name)}\n" if isinstance(x, Document) else "\n" for x in xs]
     if not (options.scores or options.probabilities or options.k_best):
-        yield from map(str.__add__, labels, ends)
+        for label, end in zip(labels, ends, strict=True):
+            yield label + end
         return
-    data, line = state.pack([(x, None) for x in xs]), "%s" + "\t%.6g" * len(state.labels) + "%s"
+    data = state.pack([(x, None) for x in xs])
+    template = "%s" + "\t%.6g" * len(state.labels) + "%s"
     for part in state.in_steps(np.arange(len(xs))):
         scores = state.scores(w, data, part)
-        scores = softmax.normalise(scores)[1] if options.probabilities else scores
+        if options.probabilities:
+            _, scores = softmax.normalise(scores)
         for index, row in zip(part.tolist(), scores, strict=True):
             if options.k_best:
                 best = np.argsort(-row, kind="stable")[: options.k_best]
                 yield "\t".join(f"{one_line(state.labels.names[c])}\t{row[c]:.6g}" for c in best) + ends[index]
             else:
-                yield line % (labels[index], *row.tolist(), ends[index])
+                yield template % (labels[index], *row.tolist(), ends[index])
 
 
 def read_labels(path: str, known: set[str]) -> Iterator[str]:
@@ -37,5 +40,9 @@ def read_labels(path: str, known: set[str]) -> Iterator[str]:
     spell = spelling_of(known)
     for _, line in read_lines(path):
         field, tab, _ = line.strip().partition("\t")
-        if field:
-            yield spell(field.strip() if tab or field in known else field.split()[0])
+        if not field:
+            continue
+        if tab or field in known:
+            yield spell(field.strip())
+        else:
+            yield spell(field.split()[0])

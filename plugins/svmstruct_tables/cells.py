@@ -17,9 +17,11 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?",
 _INSIDE_QUOTES = re.compile(r'(?:[^"]+|"")*')
 _PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+|0\.[0-9]+)")
 _DECORATION = re.compile(r"^[$€£]\s*|(?<=^-)[$€£]|\s*[$€£%]$|(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))")
+# Each decimal mark, with the mark that then groups thousands.
+_POINTS_AND_GROUPS = [(".", ","), (",", ".")]
 _NUMBERS = {
     point: re.compile(rf"[-+]?(?=[{point}]?\d)([1-9]\d{{0,2}}([{group}]\d{{3}})+|\d*)([{point}]\d*)?([eE][-+]?\d+)?")
-    for point, group in (".,", ",.")
+    for point, group in _POINTS_AND_GROUPS
 }
 
 
@@ -63,12 +65,14 @@ def column_named(name: str, header: Sequence[str]) -> int | None:
 
 
 def without_empty_end(cells: list[str]) -> list[str]:
-    return cells[: max(place for place, cell in enumerate(cells) if cell) + 1]
+    last_filled = max(place for place, cell in enumerate(cells) if cell)
+    return cells[: last_filled + 1]
 
 
 def _split_quoted(line: str, more: Iterator[Line], separator: str) -> list[str]:
     # Unlike the csv module, this takes padding around quotes, and notices a quote that runs into a later row.
-    cells, mark = [], separator
+    cells = []
+    mark = separator  # empty once the line is used up
     while mark:
         literal = line.partition(separator)
         if not literal[0].lstrip().startswith('"'):
@@ -101,13 +105,14 @@ def _quoted_lines(line: str, more: Iterator[Line]) -> tuple[list[str], str]:
 def number_readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark with which it is a finite number. `1,234` has two."""
     if _PLAIN_NUMBER.fullmatch(cell) and len(cell) < 300:
-        return {".": float(cell)} if "." in cell else dict.fromkeys(".,", float(cell))
-    bare, unit = _DECORATION.sub("", cell.replace("−", "-")), 100 if cell.endswith("%") else 1
-    values = {
-        point: float(bare.replace(group, "").replace(point, ".")) / unit
-        for point, group in (".,", ",.")
-        if _NUMBERS[point].fullmatch(bare)
-    }
+        marks = "." if "." in cell else ".,"
+        return dict.fromkeys(marks, float(cell))
+    bare = _DECORATION.sub("", cell.replace("−", "-"))
+    unit = 100 if cell.endswith("%") else 1
+    values = {}
+    for point, group in _POINTS_AND_GROUPS:
+        if _NUMBERS[point].fullmatch(bare):
+            values[point] = float(bare.replace(group, "").replace(point, ".")) / unit
     return {point: value for point, value in values.items() if math.isfinite(value)}
 
 

@@ -38,13 +38,22 @@ def date_readings(cell: str) -> dict[str, float]:
 
 
 def _days(parts: dict[str, str]) -> float:
-    year, hour, zone = (int(parts[name] or 0) for name in ("year", "hour", "zone"))
-    year += 0 if len(parts["year"]) == 4 else 1900 if year >= 69 else 2000
-    hour = hour % 12 + 12 * (parts["half"] == "pm") if parts["half"] else hour
+    year = int(parts["year"])
+    if len(parts["year"]) != 4:
+        year += 1900 if year >= 69 else 2000
     month = int(parts["month"]) if parts["month"].isdecimal() else _MONTHS[parts["month"]]
+    hour = int(parts["hour"] or 0)
+    if parts["half"] == "am":
+        hour = hour % 12
+    elif parts["half"] == "pm":
+        hour = hour % 12 + 12
     moment = datetime(year, month, int(parts["day"]), hour, int(parts["minute"] or 0))
-    offset = timedelta(hours=zone, minutes=int(parts["zone"][:1] + parts["zone_minutes"] or 0))
-    return (moment - _EPOCH - offset + timedelta(seconds=float(parts["second"] or 0))) / timedelta(days=1)
+    seconds = timedelta(seconds=float(parts["second"] or 0))
+    offset = timedelta()
+    if parts["zone"]:
+        sign = parts["zone"][0]
+        offset = timedelta(hours=int(parts["zone"]), minutes=int(sign + parts["zone_minutes"]))
+    return (moment - _EPOCH - offset + seconds) / timedelta(days=1)
 
 
 def date_order(cells: Iterable[str]) -> str | None:

@@ -26,25 +26,39 @@ def load_parents(source: Any) -> Parents:
 
 def _read_edges(path: str) -> Iterator[Edge]:
     lines = [(number, line) for number, line in read_lines(path) if line.strip() and not line.startswith("#")]
-    separator = next((mark for mark in SEPARATORS if 2 * sum(mark in line for _, line in lines) >= len(lines)), " ")
+    separator = _find_separator([line for _, line in lines])
     if separator == " ":
         lines = [(number, " ".join(line.split())) for number, line in lines]
     rows = list(split_cells(lines, separator, path))
-    header = [cell.lower() for cell in rows[0][1]] if rows else []
+    child_column, parent_column, width = 0, 1, 2
+    header = [cell.lower() for cell in rows[0].cells] if rows else []
     if "parent" in header:
         rows = rows[1:]
+        width = max(len(header), 2)
+        parent_column = header.index("parent")
+        if "child" in header:
+            child_column = header.index("child")
+        elif parent_column == 0:
+            child_column = 1
     if not rows:
         raise InputError("the parent table is empty", path)
-    up = header.index("parent") if "parent" in header else 1
-    down = header.index("child") if "parent" in header and "child" in header else int(up == 0)
-    width = max(len(header) if "parent" in header else 0, 2)
     for line, cells in rows:
         if any(cells[width:]):
             raise InputError(f"expected a child and its parent, found {len(cells)} cells", path, line)
-        child, parent = ([*cells, *[""] * width][place] for place in (down, up))
+        padded = cells + [""] * width
+        child, parent = padded[child_column], padded[parent_column]
         if not child:
             raise InputError(f"the child of {parent!r} is missing", path, line)
         yield line, one_line(child), one_line(parent) or None
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The first separator that at least half of the lines hold, or else a space."""
+    for mark in SEPARATORS:
+        holding = [line for line in lines if mark in line]
+        if 2 * len(holding) >= len(lines):
+            return mark
+    return " "
 
 
 def _tree(edges: Iterable[Edge], path: str | None = None) -> Parents:
@@ -60,7 +74,9 @@ def _tree(edges: Iterable[Edge], path: str | None = None) -> Parents:
             cycle = " → ".join([child, *above[: above.index(child) + 1]])
             raise InputError(f"the taxonomy has a cycle: {cycle:.300}", path, line)
         parents[child] = parent
-    return {parent: None for parent in parents.values() if parent is not None} | parents
+    # A node that appears only as a parent is at the top.
+    tops: Parents = {parent: None for parent in parents.values() if parent is not None}
+    return tops | parents
 
 
 def ancestry(parents: Parents, node: str | None) -> list[str]:

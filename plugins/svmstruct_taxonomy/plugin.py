@@ -44,19 +44,20 @@ class Taxonomy(Multiclass):
         if not isinstance(saved["separator"], str) or not saved["separator"]:
             raise InputError("its separator of labels is damaged")
         parents = load_parents(dict(saved["parents"]))
-        return TreeLoss({}, saved["separator"], parents, bool(saved["is_tree_distance"]))
+        return TreeLoss(separator=saved["separator"], parents=parents, is_tree_distance=bool(saved["is_tree_distance"]))
 
     def class_paths(self, labels: Sequence[Any], loss: ClassLoss) -> tuple[list[Any], Array]:
-        tree, nodes = cast(TreeLoss, loss), FeatureIndex()
+        tree = cast(TreeLoss, loss)
         absent = [str(label) for label in labels if tree.parents and one_line(label) not in tree.parents]
         if absent:
             raise InputError(f"the parent table lacks these labels: {', '.join(absent):.300}")
-        routes, label_at = [[nodes.add(node) for node in tree.path(label)] for label in labels], dict[int, Any]()
+        nodes = FeatureIndex()
+        routes = [[nodes.add(node) for node in tree.path(label)] for label in labels]
         paths = np.full((len(labels), max(map(len, routes))), -1, np.int32)
+        label_at: dict[int, Any] = {}
         for number, (label, route) in enumerate(zip(labels, routes, strict=True)):
-            if label_at.setdefault(route[-1], label) != label:
-                raise InputError(
-                    f"the labels {label_at[route[-1]]!r} and {label!r} are the same node; spell them alike"
-                )
+            earlier = label_at.setdefault(route[-1], label)
+            if earlier != label:
+                raise InputError(f"the labels {earlier!r} and {label!r} are the same node; spell them alike")
             paths[number, : len(route)] = route
         return nodes.names, paths

@@ -43,8 +43,9 @@ class TreeLoss(ClassLoss):
 
 def find_separator(labels: Sequence[Any]) -> str:
     """Whichever of ":" and "/" more labels hold."""
-    colons, slashes = (sum(mark in str(label) for label in labels) for mark in ":/")
-    if colons == slashes > 0:
+    colons = len([label for label in labels if ":" in str(label)])
+    slashes = len([label for label in labels if "/" in str(label)])
+    if colons > 0 and colons == slashes:
         raise InputError("the labels hold both : and /, so say with --separator which one parts their levels")
     separator = "/" if slashes > colons else ":"
     if colons and slashes:

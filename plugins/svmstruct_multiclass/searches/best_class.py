@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, emit_pairs, prefetch_rows, signed, unsigned
 
+# The `power` that stands for margin rescaling.
 MARGIN = -1.0
 
 
@@ -52,11 +53,38 @@ def score_all(layout: Layout, w: Array, rows: Rows, indices: Array, nodes: Array
 
 @borrowing_kernel
 def _tree_loss(paths: Array, gold: int, label: int) -> float:
+    """Half the number of nodes that lie on only one of the two paths."""
     steps = 0
     for depth in range(paths.shape[1]):
         if paths[gold, depth] != paths[label, depth]:
-            steps += signed(paths[gold, depth] >= 0) + signed(paths[label, depth] >= 0)
+            if paths[gold, depth] >= 0:
+                steps += 1
+            if paths[label, depth] >= 0:
+                steps += 1
     return steps / 2
+
+
+@borrowing_kernel
+def _best_wrong_class(scores: Array, gold: int) -> int:
+    """The best other class if it comes within 1 of the gold class, or else `gold`. This overwrites scores[gold]."""
+    best, best_score = gold, scores[gold] - 1
+    scores[gold] = -np.inf
+    for label in range(unsigned(len(scores))):
+        if scores[label] > best_score:
+            best, best_score = signed(label), scores[label]
+    return best
+
+
+@borrowing_kernel
+def _violation(loss: float, margin: float, power: float) -> float:
+    """H is Δ − margin under margin rescaling, and else Δ^power · (1 − margin), for a power of 0, ½ or 1."""
+    if power == MARGIN:
+        return loss - margin
+    if power == 0:
+        return 1 - margin
+    if power == 1:
+        return loss * (1 - margin)
+    return np.sqrt(loss) * (1 - margin)
 
 
 @borrowing_kernel
@@ -67,39 +95,40 @@ def most_violated(
     golds: Array,
     indices: Array,
     power: float,
-    scratch: tuple[Array, Array],
-    found: tuple[Array, Array],
+    nodes: Array,
+    scores: Array,
+    found: Array,
+    losses: Array,
 ) -> None:
-    """Fill `found` = (class, Δ) [example] with the class of largest H, or the gold class where none is violated."""
-    nodes, scores = scratch
+    """Fill `found` [example] with the class of largest H, or the gold class where none is violated.
+
+    `losses` [example] gets its Δ. `nodes` [1, node] and `scores` [class] are scratch space.
+    """
     paths, costs = layout.paths, layout.costs
     for k in range(len(indices)):
         gold = golds[indices[k]]
         prefetch_rows(rows, indices, k)
         score_classes(layout, w, rows, indices[k], nodes, scores)
-        worst, worst_loss, largest = gold, 0.0, 0.0
-        if not len(costs) and not layout.tree_loss:  # with 0/1 loss every formulation wants the best wrong class
-            rival, scores[gold] = scores[gold] - 1, -np.inf
-            for label in range(unsigned(len(scores))):
-                worst, rival = (signed(label), scores[label]) if scores[label] > rival else (worst, rival)
-            found[0][k], found[1][k] = worst, worst != gold
+        if len(costs) == 0 and not layout.tree_loss:  # with 0/1 loss every formulation wants the best wrong class
+            found[k] = _best_wrong_class(scores, gold)
+            losses[k] = 0.0 if found[k] == gold else 1.0
             continue
+        worst, worst_loss, largest = gold, 0.0, 0.0
         for label in range(len(scores)):
             loss = costs[gold, label] if len(costs) else _tree_loss(paths, gold, label)
-            margin = scores[gold] - scores[label]
-            if power == MARGIN:
-                violation = loss - margin
-            else:
-                violation = (loss if power == 1 else np.sqrt(loss) if power else 1.0) * (1 - margin)
+            violation = _violation(loss, scores[gold] - scores[label], power)
             if violation > largest and label != gold:
                 worst, worst_loss, largest = label, loss, violation
-        found[0][k], found[1][k] = worst, worst_loss
+        found[k] = worst
+        losses[k] = worst_loss
 
 
 @borrowing_kernel
 def differences(layout: Layout, rows: Rows, indices: Array, plus: Array, minus: Array, out: Rows) -> None:
     """Write Ψ(x, plus[k]) − Ψ(x, minus[k]) for each example to `out`. A class of -1 has Ψ = 0."""
-    paths, starts, entries = layout.paths, out[0], (out[1], out[2])
+    paths = layout.paths
+    starts, positions, values = out
+    entries = (positions, values)
     at = 0
     for k in range(len(indices)):
         starts[k] = at

@@ -25,7 +25,9 @@ class Numbers:
     def fit(cls, values: Array) -> Self:
         present = values[~np.isnan(values)]
         peak = float(np.abs(present).max()) or 1.0  # keeps the squares of huge values finite
-        return cls(float((present / peak).mean()) * peak, float((present / peak).std()) * peak or peak)
+        shrunk = present / peak
+        deviation = float(shrunk.std()) * peak
+        return cls(mean=float(shrunk.mean()) * peak, deviation=deviation or peak)
 
     def encode(self, values: Array) -> SparseRows:
         missing = np.isnan(values)

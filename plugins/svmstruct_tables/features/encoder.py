@@ -45,24 +45,30 @@ class ColumnEncoder:
 
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[ColumnEncoder, SparseRows]:
-        encoder, kinds = cls({}), {"": "text"}
         if isinstance(xs[0], Row):
             source = xs[0].source
             kinds = column_kinds(xs, options)
-            order = source.date_order or date_order(x[name] for name in kinds if kinds[name] == "date" for x in xs)
+            date_columns = [name for name, kind in kinds.items() if kind == "date"]
+            order = source.date_order or date_order(x[name] for name in date_columns for x in xs)
             encoder = cls({}, source.label_column, source.separator, source.decimal, order)
-        analyser, parts = Analyser.of(options), []
+        else:
+            kinds = {"": "text"}
+            encoder = cls({})
+        analyser = Analyser.of(options)
+        parts = []
         for name, kind in kinds.items():
             column: Any
             if kind == "text":
                 column, rows = TextFeatures.fit([cell_text(x, name) for x in xs], analyser, options)
             elif kind == "category":
                 cells = [cell_text(x, name) for x in xs]
-                rows = (column := Categories(cells)).encode(cells)
+                column = Categories(cells)
+                rows = column.encode(cells)
                 warn_of_lookalikes(column.names, f"values in the column {name!r}")
             else:
                 values = encoder._values(xs, name, kind, f"; mend it, or give --category-columns {name!r}")
-                rows = (column := _KINDS[kind].fit(values)).encode(values)
+                column = _KINDS[kind].fit(values)
+                rows = column.encode(values)
             encoder.columns[name] = column
             parts.append(rows)
         return encoder, encoder._side_by_side(parts, len(xs))
@@ -96,20 +102,32 @@ class ColumnEncoder:
         return self._side_by_side(parts, len(xs))
 
     def _side_by_side(self, parts: Sequence[SparseRows], count: int) -> SparseRows:
-        starts = offsets(sum((np.diff(part.starts) for part in parts), np.ones(count, np.int64)))
-        features, values = np.zeros(starts[-1], np.uint32), np.ones(starts[-1])
-        free, first = starts[:-1] + 1, 1
+        """The bias and the columns' parts, joined into `count` rows."""
+        row_lengths = np.ones(count, np.int64)
+        for part in parts:
+            row_lengths += np.diff(part.starts)
+        starts = offsets(row_lengths)
+        # Every entry begins as the bias, and the first of each row stays so.
+        features = np.zeros(starts[-1], np.uint32)
+        values = np.ones(starts[-1])
+        next_free = starts[:-1] + 1
+        first_feature = 1
         for part, column in zip(parts, self.columns.values(), strict=True):
-            lengths = np.diff(part.starts)
-            places = stretches(free, free + lengths)
-            features[places], values[places] = part.indices + first, part.explicit_values()
-            free, first = free + lengths, first + column.size
+            ends = next_free + np.diff(part.starts)
+            places = stretches(next_free, ends)
+            features[places] = part.indices + first_feature
+            values[places] = part.explicit_values()
+            next_free = ends
+            first_feature += column.size
         return SparseRows(starts, features, values)
 
     def _values(self, xs: Sequence[Any], name: str, kind: str, advice: str = "") -> Any:
         """Texts, or numbers with NaN where the value is missing."""
-        read = {"number": self._number, "date": self._date}.get(kind)
-        return [cell_text(x, name) for x in xs] if read is None else np.array([read(x, name, advice) for x in xs])
+        if kind == "number":
+            return np.array([self._number(x, name, advice) for x in xs])
+        if kind == "date":
+            return np.array([self._date(x, name, advice) for x in xs])
+        return [cell_text(x, name) for x in xs]
 
     def _date(self, x: Any, name: str, advice: str) -> float:
         text = cell_text(x, name)
@@ -117,21 +135,29 @@ class ColumnEncoder:
             return math.nan
         if _SERIAL_DATE.fullmatch(text):
             return float(text.replace(",", "."))
-        values, order = date_readings(text), (x.source.date_order if isinstance(x, Row) else None) or self.date_order
-        if order in values or (order is None and len(set(values.values())) == 1):
-            return values[order] if order else next(iter(values.values()))
+        values = date_readings(text)
         if not values:
             raise _error(x, f"the column {name!r} holds dates, but here it has {text!r:.40}{advice}")
-        cause = (
-            "may begin with the day or the month" if order is None else f"is not in the order {order} of other dates"
-        )
+        order = self.date_order
+        if isinstance(x, Row) and x.source.date_order:
+            order = x.source.date_order
+        if order is None:
+            days = set(values.values())
+            if len(days) == 1:
+                return days.pop()
+            cause = "may begin with the day or the month"
+        elif order in values:
+            return values[order]
+        else:
+            cause = f"is not in the order {order} of other dates"
         raise _error(x, f"{text!r} in the column {name!r} {cause}; give --date-order dmy or --date-order mdy")
 
     def _number(self, x: Any, name: str, advice: str) -> float:
         cell = _cell(x, name)
         if not isinstance(cell, str) and isinstance(cell, numbers.Real) and not math.isinf(cell):
             return float(cell)
-        values = number_readings(text := str(cell))
+        text = str(cell)
+        values = number_readings(text)
         if not values:
             if text.lower() in MISSING:
                 return math.nan
@@ -148,9 +174,12 @@ class ColumnEncoder:
         """For a number like 1,234: what its file shows, or a training file of the same kind, or else custom."""
         if not isinstance(x, Row):
             return "."
-        inherited = self.decimal if x.source.separator == self.separator else None
+        if x.source.decimal:
+            return x.source.decimal
+        if self.decimal and x.source.separator == self.separator:
+            return self.decimal
         customary = "," if x.source.separator == ";" else "."
-        return x.source.decimal or inherited or (customary if customary in text else None)
+        return customary if customary in text else None
 
     def name(self, feature: int) -> str:
         feature -= 1
@@ -180,14 +209,17 @@ def _cell(x: Any, name: str) -> Any:
         raise InputError(f"this model takes texts or rows of named cells, not {type(x).__name__} input")
     if not name and len(x) == 1:
         return next(iter(x.values()))
-    if (name or "text") not in x:
-        raise _error(x, f"the model needs the column {name or 'text'!r}")
-    return x[name or "text"]
+    key = name or "text"
+    if key not in x:
+        raise _error(x, f"the model needs the column {key!r}")
+    return x[key]
 
 
 def cell_text(x: Any, name: str) -> str:
     cell = _cell(x, name)
-    return "" if cell is None or cell != cell else " ".join(str(cell).split())
+    if cell is None or cell != cell:  # only NaN differs from itself
+        return ""
+    return " ".join(str(cell).split())
 
 
 def _error(x: Any, cause: str) -> InputError:

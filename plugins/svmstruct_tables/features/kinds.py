@@ -27,7 +27,8 @@ OPTIONS = [
 
 def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     """The columns that give features, each as a number, a date, a category or a text."""
-    header, given = list(rows[0]), {}
+    header = list(rows[0])
+    given = {}
     for kind in ("text", "category", "ignore"):
         for name in options[f"{kind}_columns"] or ():
             place = column_named(name, header)
@@ -37,12 +38,19 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     wanted = [name for name in header if given.get(name) != "ignore"]
     if not wanted:
         raise UsageError("--ignore-columns leaves no column")
-    kept = [name for name in wanted if name in given or any(row[name] != rows[0][name] for row in rows)] or wanted
-    if constant := [name for name in wanted if name not in kept]:
+    kept = [name for name in wanted if name in given or _varies(rows, name)]
+    if not kept:
+        kept = wanted
+    constant = [name for name in wanted if name not in kept]
+    if constant:
         log.info("leaving out the columns that are the same in every row: %.300s", ", ".join(constant))
-    kinds = {name: given.get(name) or _kind([row[name] for row in rows], len(kept) == 1) for name in kept}
+    kinds = {name: given.get(name) or _kind([row[name] for row in rows], alone=len(kept) == 1) for name in kept}
     log.info("columns: %.500s", ", ".join(f"{name} ({kind})" for name, kind in kinds.items()))
     return kinds
+
+
+def _varies(rows: Sequence[Row], name: str) -> bool:
+    return any(row[name] != rows[0][name] for row in rows)
 
 
 def _kind(cells: Sequence[str], alone: bool) -> str:
@@ -50,8 +58,9 @@ def _kind(cells: Sequence[str], alone: bool) -> str:
     present = [cell for cell in cells if cell.lower() not in MISSING]
     sample = present[:: len(present) // 2000 + 1]
     for kind, read in (("number", number_readings), ("date", date_readings)):
-        if 2 * sum(bool(read(cell)) for cell in sample) > len(sample):
+        readable = [cell for cell in sample if read(cell)]
+        if 2 * len(readable) > len(sample):
             return kind
-    words = sum(len(cell.split()) for cell in sample) / max(len(sample), 1)
+    mean_words = sum(len(cell.split()) for cell in sample) / max(len(sample), 1)
     varied = 2 * len(set(sample)) > len(sample)
-    return "text" if words >= 5 or (words >= 1.5 and (varied or alone)) else "category"
+    return "text" if mean_words >= 5 or (mean_words >= 1.5 and (varied or alone)) else "category"

@@ -78,9 +78,13 @@ class Analyser:
 
     def terms(self, words: list[str]) -> Counter[str]:
         """N-grams see the text's edges, so that "starts with how" is a feature."""
-        terms, padded = Counter(words), ["<s>", *words, "</s>"]
-        for length in range(2, self.ngrams + 1) if words else ():
-            terms.update(map(" ".join, zip(*(padded[shift:] for shift in range(length)), strict=False)))
+        terms = Counter(words)
+        if not words:
+            return terms
+        padded = ["<s>", *words, "</s>"]
+        for length in range(2, self.ngrams + 1):
+            shifted = [padded[shift:] for shift in range(length)]
+            terms.update(map(" ".join, zip(*shifted, strict=False)))
         return terms
 
 
@@ -104,21 +108,30 @@ class TextFeatures:
     @classmethod
     def fit(cls, texts: Sequence[str], analyser: Analyser, options: Options) -> tuple[TextFeatures, SparseRows]:
         numbers: dict[str, int] = {}
-        counts, lengths = _count(texts, analyser, lambda terms: [numbers.setdefault(t, len(numbers)) for t in terms])
+
+        def number_all(terms: Iterable[str]) -> list[int]:
+            return [numbers.setdefault(term, len(numbers)) for term in terms]
+
+        counts, lengths = _count(texts, analyser, number_all)
         documents = np.bincount(counts.indices, minlength=len(numbers))
         kept = documents >= options.min_count
         terms = FeatureIndex(term for term, keep in zip(numbers, kept.tolist(), strict=True) if keep)
-        counts = known_entries(counts.starts, np.where(kept, kept.cumsum() - 1, -1)[counts.indices], counts.values)
+        new_numbers = np.full(len(numbers), -1)
+        new_numbers[kept] = np.arange(len(terms))
+        counts = known_entries(counts.starts, new_numbers[counts.indices], counts.values)
         idf = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))
         features = cls(analyser, terms, idf, options.text_values, options.normalize, options.length_buckets)
         return features, features._weigh(counts, lengths)
 
     @property
     def size(self) -> int:
-        return len(self.terms) + _BUCKETS * self.length_buckets
+        if self.length_buckets:
+            return len(self.terms) + _BUCKETS
+        return len(self.terms)
 
     def encode(self, texts: Sequence[str]) -> SparseRows:
-        return self._weigh(*_count(texts, self.analyser, self.terms.numbers))
+        counts, lengths = _count(texts, self.analyser, self.terms.numbers)
+        return self._weigh(counts, lengths)
 
     def _weigh(self, counts: SparseRows, lengths: list[int]) -> SparseRows:
         starts, features = counts.starts, counts.indices
@@ -130,7 +143,8 @@ class TextFeatures:
             values = values / np.sqrt(np.bincount(rows, values**2, len(counts)))[rows]
         if self.length_buckets:
             buckets = [len(self.terms) + min(length.bit_length(), _BUCKETS - 1) for length in lengths]
-            features, values = np.insert(features, starts[1:], buckets), np.insert(values, starts[1:], 1.0)
+            features = np.insert(features, starts[1:], buckets)
+            values = np.insert(values, starts[1:], 1.0)
             starts = starts + np.arange(len(starts))
         return SparseRows(starts, features, values)
 
@@ -150,8 +164,8 @@ class TextFeatures:
         parts: dict[str, Any] = {"analyser": Analyser(**saved["analyser"]), "terms": FeatureIndex(saved["terms"])}
         features = cls(**saved | parts)
         idf = features.idf
-        sound = idf.dtype == np.float64 and idf.shape == (len(features.terms),) and bool(np.isfinite(idf).all())
-        if not (sound and features.values in _VALUES and 1 <= features.analyser.ngrams <= _LONGEST_NGRAM):
+        is_idf_sound = idf.dtype == np.float64 and idf.shape == (len(features.terms),) and bool(np.isfinite(idf).all())
+        if not (is_idf_sound and features.values in _VALUES and 1 <= features.analyser.ngrams <= _LONGEST_NGRAM):
             raise InputError("its text features are damaged")
         return features
 
@@ -160,7 +174,10 @@ def _count(
     texts: Sequence[str], analyser: Analyser, number: Callable[[Iterable[str]], Any]
 ) -> tuple[SparseRows, list[int]]:
     """How often each text has each term that `number` knows, and the texts' lengths in words."""
-    features, counts, lengths = [np.empty(0, np.int64)], [np.empty(0)], []
+    # The empty arrays let concatenation work even without texts.
+    features = [np.empty(0, np.int64)]
+    counts = [np.empty(0)]
+    lengths = []
     for text in texts:
         words = analyser.words(text)
         terms = analyser.terms(words)

@@ -37,7 +37,11 @@ def read_labelled_text(file: TextFile, training: bool, label_last: bool = False)
 def split_label(line: str, label_last: bool) -> tuple[str, str]:
     if "\t" not in line:
         return "", line.strip()
-    label, text = map(str.strip, line.rsplit("\t", 1)[::-1] if label_last else line.split("\t", 1))
+    if label_last:
+        text, _, label = line.rpartition("\t")
+    else:
+        label, _, text = line.partition("\t")
+    label, text = label.strip(), text.strip()
     # A spreadsheet's quoting shows in a quoted label or in doubled quotes, unlike a mere quotation.
     if _QUOTED.fullmatch(label) or '""' in text[1:-1]:
         return _unquoted(label), _unquoted(text)
@@ -58,7 +62,8 @@ def read_folder(top: str, training: bool, inner: tuple[str, ...] = ()) -> Iterat
     for name in names:
         path = os.path.join(folder, name)
         if os.path.isdir(path):
-            if os.path.commonpath([target := os.path.realpath(path), os.path.realpath(folder)]) == target:
+            target = os.path.realpath(path)
+            if os.path.commonpath([target, os.path.realpath(folder)]) == target:
                 raise InputError("this link leads back to a folder that holds it", path)
             yield from read_folder(top, training, (*inner, name))
         elif training and not inner:
@@ -66,7 +71,8 @@ def read_folder(top: str, training: bool, inner: tuple[str, ...] = ()) -> Iterat
         else:
             document = Document("\n".join(line for _, line in read_lines(path)))
             document.name = _readable("/".join([*inner, name]))
-            yield document, unicodedata.normalize("NFC", _readable("/".join(inner))) or None
+            label = unicodedata.normalize("NFC", _readable("/".join(inner)))
+            yield document, label or None
 
 
 def _readable(name: str) -> str:

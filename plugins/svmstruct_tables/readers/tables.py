@@ -10,7 +10,16 @@ from collections.abc import Iterator, Sequence
 
 from svmstruct import InputError, Options
 from svmstruct.blocks import TextFile, blaming
-from svmstruct_tables.cells import CellRow, Line, column_named, decimal_mark, leading_rows, number_readings, split_cells
+from svmstruct_tables.cells import (
+    CellRow,
+    Line,
+    column_named,
+    decimal_mark,
+    leading_rows,
+    number_readings,
+    split_cells,
+    without_empty_end,
+)
 from svmstruct_tables.dates import date_order
 from svmstruct_tables.readers.headers import (
     SAMPLE_LINES,
@@ -35,22 +44,25 @@ def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tup
     seen = leading_rows(sample, separator)
     rows = split_cells(itertools.chain(sample, lines), separator, file.path)
     with blaming(file.path):
-        title = list(itertools.islice(rows, find_header(seen, width, options, prose_lines(sample, separator))))
-    line, header = next(rows, (0, []))
-    if not header:
+        header_place = find_header(seen, width, options, prose_lines(sample, separator))
+        title = list(itertools.islice(rows, header_place))
+    header_row = next(rows, None)
+    if header_row is None:
         return
+    line, header = header_row
     if title:
         log.info("%s: taking line %d as the header, and what is above it as a title", file.path, line)
     label = named_label(header, options)
     if label is None and training:
-        label = _label_by_position(file, options, (line, header), seen[len(title) + 1 :])
+        label = _label_by_position(file, options, header_row, seen[len(title) + 1 :])
     if not header[0] and len(header) > 1:
         log.info("%s: leaving out the first column, which has no name", file.path)
     columns = {name: place for place, name in enumerate(header) if name and place != label}
     if not columns:
         raise file.error("a table needs a column besides the label", line)
-    source = _source(file.path, separator, seen[len(title) :], None if label is None else header[label], options)
-    yield from _examples(rows, (line, header), columns, label, source)
+    label_column = None if label is None else header[label]
+    source = _source(file.path, separator, seen[len(title) :], label_column, options)
+    yield from _examples(rows, header_row, columns, label, source)
 
 
 def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: Sequence[CellRow]) -> int:
@@ -58,7 +70,8 @@ def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: S
     wanted = options.label_column
     if wanted is not None and not (wanted.isdecimal() and 1 <= int(wanted) <= len(header)):
         raise file.error(f"there is no column {wanted!r}; the header has {', '.join(header):.200}", line)
-    place = max(place for place, name in enumerate(header) if name) if wanted is None else int(wanted) - 1
+    column_number = len(without_empty_end(header)) if wanted is None else int(wanted)
+    place = column_number - 1
     values = [cells[place] for _, cells in rows if len(cells) > place and cells != header]
     if recurs([first, *rows]) or any(number_readings(name) and not name.isdecimal() for name in header):
         raise file.error("this row looks like data, but a table needs a header that names its columns", line)
@@ -70,7 +83,7 @@ def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: S
         if len(set(values)) < len(values) and not may_be_data(rows):
             advice = f"if it is the header, remove the title on line {line}; if not, give --label-column"
             log.warning(
-                "%s:%d: taking this row for an example, though none of it recurs; %s", file.path, rows[0][0], advice
+                "%s:%d: taking this row for an example, though none of it recurs; %s", file.path, rows[0].line, advice
             )
         log.info("taking the last column, %r, as the label; choose another with --label-column", header[place])
     return place
@@ -81,29 +94,47 @@ def read_known_table(
 ) -> Iterator[tuple[Row, str | None]]:
     """A table that must have a model's columns. It reads no line ahead, so that it answers on a pipe."""
     head, lines = file.head(), file.lines()
-    partial: tuple[Line, str] | None = None
+    header_line, separator = _find_known_header(file, lines, head, names, label_column)
+    (header,) = leading_rows([header_line], separator)
+    columns = _places(names, header.cells)
+    label = column_named(label_column, header.cells) if label_column else None
+    if label is None:
+        label = named_label(header.cells, options)
+    if label in columns.values():
+        label = None
+    _, header_text = header_line
+    header_start = header_text.partition("\n")[0]
+    below_title = itertools.dropwhile(lambda text: text != header_start, head)
+    sample = leading_rows(enumerate(below_title), separator)
+    source = _source(file.path, separator, sample, label_column, options)
+    yield from _examples(split_cells(lines, separator, file.path), header, columns, label, source)
+
+
+def _find_known_header(
+    file: TextFile, lines: Iterator[Line], head: Sequence[str], names: Sequence[str], label_column: str | None
+) -> tuple[Line, str]:
+    """Use up `lines` as far as the first that has all of these columns, and give it with its separator."""
     # A title can be the same word as a model's only column.
     has_title = len(names) == 1 and any(_names_both(text, names[0], label_column) for text in head[1:5])
-    for line in itertools.islice(_unwrapped(lines), SAMPLE_LINES):
-        separator = matching_header(line[1], names)
-        if separator is None or (has_title and not _names_both(line[1], names[0], label_column)):
+    first_partial = None
+    for number, text in itertools.islice(_unwrapped(lines), SAMPLE_LINES):
+        separator = matching_header(text, names)
+        if separator is None or (has_title and not _names_both(text, names[0], label_column)):
             continue
-        partial = partial or (line, separator)
-        (first,) = leading_rows([line], separator)
-        columns = {name: place for name in names if (place := column_named(name, first[1])) is not None}
-        if len(columns) == len(names):
-            break
-    else:
-        (number, text), separator = partial or ((1, ""), ",")
-        header = [cell for _, cells in leading_rows([(number, text)], separator) for cell in cells]
-        missing = ", ".join(repr(name) for name in names if column_named(name, header) is None)
-        raise file.error(f"the model needs columns that the header lacks: {missing:.300}", number)
-    label = column_named(label_column, first[1]) if label_column else None
-    label = named_label(first[1], options) if label is None else label
-    label = None if label in columns.values() else label
-    below_title = itertools.dropwhile(lambda one: one[1] != line[1].partition("\n")[0], enumerate(head))
-    source = _source(file.path, separator, leading_rows(below_title, separator), label_column, options)
-    yield from _examples(split_cells(lines, separator, file.path), first, columns, label, source)
+        (row,) = leading_rows([(number, text)], separator)
+        if len(_places(names, row.cells)) == len(names):
+            return (number, text), separator
+        if first_partial is None:
+            first_partial = row
+    closest = first_partial or CellRow(1, [])
+    missing = ", ".join(repr(name) for name in names if column_named(name, closest.cells) is None)
+    raise file.error(f"the model needs columns that the header lacks: {missing:.300}", closest.line)
+
+
+def _places(names: Sequence[str], header: Sequence[str]) -> dict[str, int]:
+    """The column of each name that the header has."""
+    places = {name: column_named(name, header) for name in names}
+    return {name: place for name, place in places.items() if place is not None}
 
 
 def _source(path: str, separator: str, sample: Sequence[CellRow], label: str | None, options: Options) -> Source:
@@ -121,9 +152,11 @@ def _unwrapped(lines: Iterator[Line]) -> Iterator[Line]:
     """The lines with content, joined where a quoted name goes on in the next."""
     for number, text in lines:
         for _ in range(SAMPLE_LINES):
-            if not (text.count('"') % 2 and re.search('(^|[\t;,]) *"[^"]*$', text)):
+            has_open_quote = text.count('"') % 2 == 1 and re.search('(^|[\t;,]) *"[^"]*$', text)
+            if not has_open_quote:
                 break
-            text += "\n" + next(lines, (0, '"'))[1]
+            _, following = next(lines, (0, '"'))  # the end of the file closes the quote
+            text += "\n" + following
         if text.strip():
             yield number, text
 
@@ -131,17 +164,17 @@ def _unwrapped(lines: Iterator[Line]) -> Iterator[Line]:
 def _examples(
     rows: Iterator[CellRow], first: CellRow, columns: dict[str, int], label: int | None, source: Source
 ) -> Iterator[tuple[Row, str | None]]:
-    header = first[1]
+    header = first.cells
     repeated = [name for name, count in Counter(header).items() if name and count > 1]
     if repeated:
-        raise InputError(f"the header has the column {repeated[0]!r} twice", source.path, first[0])
+        raise InputError(f"the header has the column {repeated[0]!r} twice", source.path, first.line)
     width = max(place for place, name in enumerate(header) if name or place == label) + 1
     unnamed = [place for place in range(1, width) if not header[place] and place != label]
     for count, (line, cells) in enumerate(rows):
         if len(cells) < width or any(cells[width:]):
-            advice = f"; if line {first[0]} is a title, remove it" * (
-                count < 3 and not any(map(number_readings, cells))
-            )
+            advice = ""
+            if count < 3 and not any(map(number_readings, cells)):
+                advice = f"; if line {first.line} is a title, remove it"
             raise InputError(f"the row has {len(cells)} cells, but the header has {width}{advice}", source.path, line)
         for place in unnamed:
             if cells[place]:
@@ -151,4 +184,7 @@ def _examples(
             continue
         row = Row({name: cells[place] for name, place in columns.items()})
         row.source, row.line = source, line
-        yield row, None if label is None else cells[label] or None
+        if label is None:
+            yield row, None
+        else:
+            yield row, cells[label] or None
