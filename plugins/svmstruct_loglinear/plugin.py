@@ -15,7 +15,14 @@ OPTIONS = (
     ),
     Option("l1", bounded(float, 0), 0.0, "the penalty MU·‖w‖₁, which gives exact zeros", metavar="MU"),
     Option("optimizer", str, "lbfgs", "L-BFGS, or plain gradient ascent", ("lbfgs", "batch", "sgd", "minibatch")),
-    Option("tolerance", positive, 1e-3, "stop within this share of the optimal objective", metavar="SHARE"),
+    Option(
+        "tolerance",
+        positive,
+        1e-3,
+        "stop within this share of the optimal objective",
+        metavar="SHARE",
+        scope="stopping",
+    ),
     Option(
         "learning_rate", positive, metavar="ETA", help="the first step size of gradient ascent (default: estimated)"
     ),
@@ -30,11 +37,23 @@ OPTIONS = (
         bounded(int, 1),
         metavar="N",
         help="the pass limit; --max-passes wins (default: 50 stochastic, else 1000)",
+        scope="stopping",
     ),
     Option(
-        "dev", path_or_value, metavar="FILE", names_input=True, help="score this file after every pass, and stop early"
+        "dev",
+        path_or_value,
+        metavar="FILE",
+        names_input=True,
+        help="score this file after every pass, and stop early",
+        scope="run",
     ),
-    Option("patience", bounded(int, 1), metavar="N", help="passes without a better score on --dev (default: 15)"),
+    Option(
+        "patience",
+        bounded(int, 1),
+        metavar="N",
+        help="passes without a better score on --dev (default: 15)",
+        scope="run",
+    ),
 )
 # The default μ₂ is this over the plugin's default C/n, so that it follows the squared size of the features.
 _L2_TIMES_COST = 0.01

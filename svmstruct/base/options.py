@@ -22,6 +22,9 @@ class Option:
     "learn" and "both" are stored in the model. `flags` replaces the flag made from the name. An option that
     `names_input` is the path of a file that is read, which no output may then overwrite. One that `is_code`
     names a function: the model stores only its name, and prediction asks for it again.
+
+    `scope` says what the option bears on. One of "stopping" only says when training ends, so a resumed run may change
+    it. One of "run" may be changed too, and may be a large or live object: it is neither stored nor sent to workers.
     """
 
     name: str
@@ -34,6 +37,7 @@ class Option:
     metavar: str | None = None
     names_input: bool = False
     is_code: bool = False
+    scope: Literal["model", "stopping", "run"] = "model"
 
     @property
     def spellings(self) -> Sequence[str]:
@@ -52,6 +56,8 @@ class Option:
 class Options(Mapping[str, Any]):
     """The value of every option of a run, read as `options.order` or `options["order"]`."""
 
+    _scopes: Mapping[str, str] = {}  # set by `resolve_options`
+
     def __init__(self, values: Mapping[str, Any], given: Iterable[str] = ()) -> None:
         self._values = dict(values)
         self._given = frozenset(given)
@@ -61,7 +67,9 @@ class Options(Mapping[str, Any]):
         return name in self._given
 
     def replace(self, **values: Any) -> Options:
-        return Options(self._values | values, self._given | values.keys())
+        changed = Options(self._values | values, self._given | values.keys())
+        changed._scopes = self._scopes
+        return changed
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._values:
@@ -90,7 +98,13 @@ def resolve_options(declared: Iterable[Option], given: Mapping[str, Any]) -> Opt
         if name not in by_name:
             raise UsageError(f"unknown option {name!r}{suggestion(name, by_name)}")
         values[name] = by_name[name].convert(value)
-    return Options(values, given)
+    options = Options(values, given)
+    options._scopes = {name: option.scope for name, option in by_name.items()}
+    return options
+
+
+def names_with_scope(options: Options, *scopes: str) -> set[str]:
+    return {name for name, scope in options._scopes.items() if scope in scopes}
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -132,9 +146,8 @@ PREDICTION_OPTIONS = (
         stage="both",
         metavar="N",
         help="threads for compiled plugins (default: all cores), or processes for plain-Python ones (default: none)",
+        scope="run",
     ),
     Option("probabilities", bool, False, "write probabilities too (models from --learner crf)", stage="classify"),
     Option("decode", str, "best", "the best output, or the best by marginals (crf)", ("best", "marginals"), "classify"),
 )
-# These steer one run and may be large or live objects. They are neither stored nor sent to other processes.
-RUN_ONLY = ("jobs", "cluster", "weights", "warm_start", "dev", "checkpoint", "resume")

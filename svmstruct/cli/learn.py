@@ -11,6 +11,8 @@ from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
 from svmstruct.io.files import check_outputs, refuse_data
 
+_FOR_ONE_RUN = ("checkpoint", "checkpoint_every", "resume", "warm_start")
+
 
 def _file(path: str) -> str:
     if path == "-":
@@ -19,7 +21,7 @@ def _file(path: str) -> str:
 
 
 def training_parser(
-    usage: str, description: str, example: str, argv: Sequence[str], without: Sequence[str] = ()
+    usage: str, description: str, example: str, argv: Sequence[str], trains_many: bool = False
 ) -> tuple[Parser, Run]:
     """A parser with the options of the plugins and the learner that `argv` names, which fill in the `example`."""
     with results_only("--json" in argv):
@@ -31,9 +33,11 @@ def training_parser(
     parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
     parser.add_plugin()
     parser.add_json()
-    parser.add_options(
-        option for option in run.declared_options() if option.stage != "classify" and option.name not in without
-    )
+    options = [option for option in run.declared_options() if option.stage != "classify"]
+    if trains_many:
+        for_one_run = {*_FOR_ONE_RUN, *(option.name for option in run.learner.options if option.scope == "run")}
+        options = [option for option in options if option.name not in for_one_run]
+    parser.add_options(options)
     return parser, run
 
 

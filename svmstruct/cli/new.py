@@ -29,7 +29,8 @@ def main(argv: Sequence[str]) -> None:
 
     source = f"svmstruct_{word}/__init__.py" if arguments.package else f"{word}.py"
     contents = {source: "plugin.py.txt", "sample.txt": "sample.txt", f"test_{word}.py": "test.py.txt"}
-    contents |= {"pyproject.toml": "pyproject.toml.txt"} if arguments.package else {}
+    if arguments.package:
+        contents["pyproject.toml"] = "pyproject.toml.txt"
     for target, template in contents.items():
         text = Template(files("svmstruct.cli").joinpath("scaffold", template).read_text(encoding="utf-8"))
         (folder / target).parent.mkdir(parents=True, exist_ok=True)
@@ -37,8 +38,11 @@ def main(argv: Sequence[str]) -> None:
         (folder / target).write_text(filled, encoding="utf-8")
 
     plugin = f"--plugin {name if arguments.package else source}"
-    steps = [f"cd {folder}", *["pip install -e ."] * arguments.package, f"svmstruct check {plugin} sample.txt"]
+    steps = [f"cd {folder}"]
+    if arguments.package:
+        steps.append("pip install -e .")
     steps += [
+        f"svmstruct check {plugin} sample.txt",
         f"svmstruct learn {plugin} sample.txt {word}.model",
         f"svmstruct classify {plugin} sample.txt {word}.model",
     ]

@@ -15,7 +15,7 @@ def main(argv: Sequence[str]) -> None:
         "Choose C, or the CRF's penalties, and write the best model.",
         "svmstruct tune {} --dev dev.txt train.txt my.model",
         argv,
-        without=("dev", "patience", "checkpoint", "checkpoint_every", "resume", "warm_start"),
+        trains_many=True,
     )
     scoring = parser.add_mutually_exclusive_group()
     scoring.add_argument("--dev", metavar="FILE", help="score on this file")

@@ -4,290 +4,272 @@ from __future__ import annotations
 
 import logging
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
-from svmstruct.base.errors import TrainingError
+from svmstruct.engine import hard_margin
+from svmstruct.engine.certificate import Certificate
 from svmstruct.engine.constraints import InitialConstraints
-from svmstruct.engine.default_c import default_cost
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.loop_state import LoopState
-from svmstruct.engine.row_store import squared_norm
+from svmstruct.engine.problem import Problem
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
 from svmstruct.engine.solvers.choice import ChosenSolver
-from svmstruct.engine.solvers.interface import Goal
-from svmstruct.engine.solvers.joint import Unbounded
-from svmstruct.engine.working_sets import Totals, WorkingSets
-from svmstruct.io.archive import pack_weights, unpack_weights
+from svmstruct.engine.solvers.interface import Goal, Unbounded
+from svmstruct.engine.working_sets import WorkingSets
+from svmstruct.io.archive import unpack_weights
 from svmstruct.training.context import Training
 from svmstruct.training.results import Fit
 
 log = logging.getLogger("svmstruct")
-DEFAULT_RELATIVE_GAP = 0.01
-DEFAULT_HARD_EPSILON = 0.01
-SMALLEST_RELATIVE_MARGIN = 1e-4
 _TIGHTEST = 1e-6
-_ROUNDING = 1e-14
+# The estimate of the gap is not expected to fall below this share of itself in one pass.
+_FASTEST_SHRINKING = 0.3
 _STALLED = "a lack of progress (centre and scale the features, lower C, or allow a larger gap)"
 
 
+class WarmStartRows(NamedTuple):
+    """The working sets that a run leaves, from which a run with another C can start if its rows mean the same."""
+
+    sets: WorkingSets
+    formulation: Formulation
+    one_slack: bool
+
+
 class CuttingPlanes:
-    """Any feasible α gives a lower bound, the dual; an exact oracle pass at a fixed w gives that w's true primal."""
+    """Trains a structural SVM. docs/mathematics.md describes the method."""
 
     def __init__(self, training: Training) -> None:
         self._training, self._options = training, training.options
-        self._formulation = Formulation.of(self._options)
-        self._hard = self._formulation.norm == 0
-        self._declared_inexact = training.inexact
-        count = len(training.examples)
-        self._c = 1.0 if self._hard else self._options.C or default_cost(training)
-        if not self._hard and self._options.C is None:
-            log.info("using C = %g; set another with -c", self._c)
-        self._costs = training.example_weights * self._c / count
-        kind = OneSlackSeparator if self._options.one_slack else Separator
-        self._separator = kind(training, self._formulation, self._costs)
-        self._sets = self._separator.sets
-        self._stated = InitialConstraints(training, self._formulation, self._c / count, self._sets)
+        self._problem = Problem.of(training)
+        if self._options.one_slack:
+            self._separator: Separator = OneSlackSeparator(training, self._problem)
+        else:
+            self._separator = Separator(training, self._problem)
+        self._constraints = InitialConstraints(training, self._problem, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
-        self._state = LoopState(np.zeros(training.size), exact=not self._declared_inexact)
-        with training.resuming() as saved:
+        self._state = LoopState(np.zeros(training.size), exact=not training.inexact)
+        self._certificate = Certificate(self._problem, self._state)
+        self._start()
+        self._began = clock.now()
+
+    def run(self) -> Fit:
+        """Search, add rows, solve the QP and test the gap, pass after pass."""
+        while True:
+            limit = self._begin_pass()
+            if limit is not None:
+                return self._stop_early(limit)
+
+            if self._is_time_to_measure():
+                found = self._search_at_fixed_w()
+            else:
+                found = self._search_while_w_moves()
+            if self._gap_is_closed(found):
+                return self._finish(found)
+
+            if found.measured and not found.added:
+                self._state.tightness /= 10
+                if self._state.tightness < _TIGHTEST:
+                    return self._finish(found, stopped_by=_STALLED)
+
+            self._solve_qp(found.added, found.effort)
+            if self._dual_has_closed_the_gap(found):
+                return self._finish(found)
+            self._report(found)
+
+    @property
+    def _sets(self) -> WorkingSets:
+        return self._separator.sets
+
+    # Starting
+
+    def _start(self) -> None:
+        """From a checkpoint, from an earlier run, or from nothing."""
+        with self._training.resuming() as saved:
             if saved is not None:
                 self._restore(saved)
                 return
-        if training.previous is not None and training.previous.carry is not None:
-            self._adopt(*training.previous.carry)
-        elif training.previous is not None:
-            self._start_near(training.previous.w)
+        previous = self._training.previous
+        if previous is None:
+            return
+        if previous.carry is None:
+            self._start_from_weights(previous.w)
+        else:
+            self._start_from_rows(previous.carry)
 
     def _saved(self) -> dict[str, Any]:
-        loop = self._state.save()
-        return {"loop": loop, "sets": self._sets.save(), "solver": self._solver.save(), "calls": self._separator.calls}
+        return {
+            "loop": self._state.save(),
+            "sets": self._sets.save(),
+            "solver": self._solver.save(),
+            "calls": self._separator.calls,
+        }
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        self._state = LoopState.load(saved["loop"], self._training.size, len(self._costs))
+        self._state.restore(saved["loop"], self._training.size, len(self._problem.costs))
         self._sets.restore(saved["sets"], self._training.size)
         self._solver.restore(saved["solver"])
         self._separator.calls = int(saved["calls"])
 
-    def _start_near(self, w: Array) -> None:
+    def _start_from_weights(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
         state = self._state
-        state.w = self._separator.run(w, 0.0, None).w
+        state.w = self._separator.measure(w, threshold=0.0).w
         state.estimate = float(self._sets.sets["gap"].sum())
         self._note_primal()
         state.w = np.zeros(len(state.w))
-        self._optimise(Pass(state.w, self._sets.added, math.inf, None, True))
+        self._solve_qp(self._sets.added, math.inf)
 
-    def _adopt(self, sets: WorkingSets, form: tuple[Formulation, bool]) -> None:
-        """Start from the rows and the α that another C left."""
-        if form == (self._formulation, self._options.one_slack) and not self._sets.count:
-            sets.sets[["limit", "ridge"]] = self._sets.sets[["limit", "ridge"]]
-            self._sets = self._separator.sets = sets
-            self._state.dual = sets.settle(self._state.w)
+    def _start_from_rows(self, earlier: WarmStartRows) -> None:
+        same_rows = earlier.formulation == self._problem.formulation and earlier.one_slack == self._options.one_slack
+        if same_rows and not self._sets.count:
+            earlier.sets.sets[["limit", "ridge"]] = self._sets.sets[["limit", "ridge"]]
+            self._separator.sets = earlier.sets
+            self._state.dual = self._sets.recompute_w(self._state.w)
 
-    def run(self) -> Fit:
-        state, began = self._state, clock.now()
-        most_passes = 10_000 if self._options.one_slack else 200 if self._declared_inexact else 1000
-        while True:
-            # The last pass is spent on measuring, so that even a run that is cut short knows its gap.
-            stopped_by = self._training.stop_reason(state.iteration + 1, most_passes)
-            if state.iteration:
-                self._training.checkpoint(self._saved, now=bool(stopped_by))
-            state.iteration += 1
-            if stopped_by and state.iteration == 1:
-                self._optimise(self._separate(measuring=not self._moves))
-                state.iteration += 1
-            measuring = bool(stopped_by) or state.measure_next or not self._moves
-            found = self._separate(measuring)
-            converged = self._converged(found) if measuring else False
-            if not converged and not found.added and found.complete:
-                state.tightness /= 10 if measuring else 1
-                stopped_by = stopped_by or (_STALLED if state.tightness < _TIGHTEST else None)
-            goes_on = not converged and not stopped_by
-            totals = self._optimise(found) if goes_on else self._sets.totals()
-            converged = converged or (goes_on and measuring and self._closed_from_below(found))
-            self._report(measuring, totals)
-            if converged or stopped_by:
-                return self._finish(converged, stopped_by, clock.now() - began)
+    # One pass
 
-    @property
-    def _moves(self) -> bool:
-        """Whether w may move during a pass."""
-        one_batch = self._options.one_slack or self._training.oracle.once_per_pass
-        return self._solver.steps_during_pass and not one_batch
+    def _begin_pass(self) -> str | None:
+        """Returns the limit that makes this pass the last, if there is one."""
+        limit = self._training.stop_reason(self._state.iteration + 1, self._default_pass_limit())
+        if self._state.iteration > 0:
+            self._training.checkpoint(self._saved, now=limit is not None)
+        self._state.iteration += 1
+        return limit
 
-    def _target(self) -> float:
-        """The gap at which to stop; for the hard margin, the violation."""
-        if self._hard:
-            return self._options.epsilon or DEFAULT_HARD_EPSILON
-        if self._options.epsilon is not None:
-            return self._c * self._options.epsilon
-        return DEFAULT_RELATIVE_GAP / (1 - DEFAULT_RELATIVE_GAP) * self._state.dual
+    def _default_pass_limit(self) -> int:
+        if self._options.one_slack:
+            return 10_000
+        return 200 if self._training.inexact else 1000
 
-    def _threshold(self) -> float:
-        """By how much a row must exceed its set's slack to be added."""
-        per_example = self._target() / (1.0 if self._hard else float(self._costs.sum()))
-        if self._state.exact:
-            return per_example * self._state.tightness / 10
-        # With no certificate to wait for, this threshold is what ends training.
-        b = self._sets.rows["b"][self._sets.slots()]
-        return per_example if self._options.epsilon or not len(b) else max(per_example, float(b.mean()) / 20)
+    def _w_may_move(self) -> bool:
+        is_one_batch = self._options.one_slack or self._training.oracle.once_per_pass
+        return self._solver.steps_during_pass and not is_one_batch
 
-    def _separate(self, measuring: bool) -> Pass:
+    def _is_time_to_measure(self) -> bool:
+        return self._state.measure_next or not self._w_may_move()
+
+    def _search_at_fixed_w(self) -> Pass:
+        """Add each example's most violated row. With w held still, the slacks found give its true primal."""
         state = self._state
-        if measuring:
-            self._stated.project(state.w)
-            state.dual = self._sets.settle(state.w)
-        random = None if measuring else self._training.random(2 * state.iteration)
-        found = self._separator.run(state.w, self._threshold(), random)
+        self._constraints.project(state.w)
+        state.dual = self._sets.recompute_w(state.w)
+        found = self._separator.measure(state.w, self._certificate.threshold(self._sets))
         state.w = found.w
-        gaps = self._sets.sets["gap"]
-        previous, state.estimate = state.estimate, float(gaps.max() if self._hard else gaps.sum())
-        if found.beaten is not None and state.exact:
-            state.exact = False
-            log.warning(
-                "%sthe oracle returned an output that is less violated than one it found before, so it is not exact "
-                "and the result has no certificate; `svmstruct check` can find the fault",
-                f"example {found.beaten + 1}: " if found.beaten >= 0 else "",
-            )
-        if measuring:
-            self._note_primal()
-        shrink = min(state.estimate / previous, 1.0) if 0 < previous < math.inf else 1.0
-        expected = state.estimate * max(shrink, 0.3)
-        state.measure_next = not found.added or (state.exact and expected <= self._target())
+        if found.beaten is not None:
+            self._certificate.note_beaten_oracle(found.beaten)
+        self._note_primal()
+        self._estimate_gap(found)
+        return found
+
+    def _search_while_w_moves(self) -> Pass:
+        """Add each example's most violated row and solve its set at once, which is quicker but proves nothing."""
+        state = self._state
+        random = self._training.random(2 * state.iteration)
+        found = self._separator.improve(state.w, self._certificate.threshold(self._sets), random)
+        state.w = found.w
+        self._estimate_gap(found)
         return found
 
     def _note_primal(self) -> None:
-        """Keep the w just measured if it is the best so far."""
-        state, slacks = self._state, self._separator.slacks
-        half_norm, scale = squared_norm(state.w) / 2, 1.0
-        if not self._hard:
-            primal = half_norm + self._formulation.slack_cost(self._costs, slacks)
-            if not math.isfinite(primal):
-                raise TrainingError("the objective is too large to compute with; scale the features down or lower C")
-        elif slacks.max() < 1:  # w divided by its smallest margin satisfies every constraint
-            scale = 1 / (1 - float(slacks.max()))
-            primal = half_norm * scale**2
-        else:
-            return
-        primal += self._stated.penalty(state.w)
-        if primal < (state.primal if state.exact else math.inf):
-            state.primal, state.best_w, state.best_slacks = primal, pack_weights(state.w, scale), slacks.copy()
+        self._certificate.note_primal(self._separator.slacks, self._constraints)
 
-    def _converged(self, found: Pass) -> bool:
-        state = self._state
-        if not state.exact:
-            return not found.added and state.estimate <= 2 * max(self._target(), self._threshold() * self._c)
-        if self._hard:
-            # Violations of up to ε put up to about 2ε of the objective into the gap, and the rest is held to as much.
-            separated = state.best_w is not None and self._separator.slacks.max() <= self._target()
-            return bool(separated and state.primal - state.dual <= 4 * self._target() * state.primal)
-        if state.primal - state.dual > self._target() and state.primal:
-            return False
-        # Each slack is a difference of numbers as large as b, and C multiplies its rounding error.
-        largest_b = self._sets.totals().largest_b
-        rounding = _ROUNDING * (state.primal + float(self._costs.sum()) * largest_b * (self._formulation.norm == 1))
-        return state.primal - state.dual + rounding <= self._target() or state.primal == 0
+    def _estimate_gap(self, found: Pass) -> None:
+        """Plan to measure in the next pass if the gap is likely to be closed by then."""
+        state, gaps = self._state, self._sets.sets["gap"]
+        previous = state.estimate
+        state.estimate = float(gaps.max() if self._problem.is_hard else gaps.sum())
+        shrinking = min(state.estimate / previous, 1.0) if 0 < previous < math.inf else 1.0
+        expected = state.estimate * max(shrinking, _FASTEST_SHRINKING)
+        state.measure_next = not found.added or (state.exact and expected <= self._certificate.target())
 
-    def _closed_from_below(self, found: Pass) -> bool:
-        """Whether the dual has risen enough to certify the w just measured, which saves measuring another."""
+    def _solve_qp(self, added: int, oracle_effort: float) -> None:
         state = self._state
-        if self._hard or not state.exact or not self._converged(found):
-            return False
-        state.dual = self._sets.settle(state.w)
-        return self._converged(found)
-
-    def _optimise(self, found: Pass) -> Totals:
-        state = self._state
-        wanted = max(self._target() * state.tightness / 4, state.estimate / 10 if found.added else 0)
+        gap = self._certificate.target() * state.tightness / 4
+        if added:  # more rows will follow, so a rough solution will do
+            gap = max(gap, state.estimate / 10)
         random = self._training.random(2 * state.iteration + 1)
+        goal = Goal(gap, self._problem.is_hard, oracle_effort, state.tightness, random)
         try:
-            self._solver.optimise(self._sets, state.w, Goal(wanted, self._hard, found.effort, state.tightness, random))
+            self._solver.optimise(self._sets, state.w, goal)
         except Unbounded:
-            raise self._infeasible("the constraints contradict each other, or nearly so") from None
+            raise self._problem.infeasible("the constraints contradict each other, or nearly so") from None
         totals = self._sets.totals()
         state.dual = totals.dual(state.w)
         self._sets.tidy(totals.nonzeros)
-        if self._hard and state.best_w is None:
-            self._check_separable()
-        return totals
+        if self._problem.is_hard and state.best_w is None:
+            hard_margin.check_separable(self._sets, state.w)
 
-    def _infeasible(self, reason: str) -> TrainingError:
-        return _inseparable(reason) if self._hard else TrainingError(f"the initial_constraints cannot be met: {reason}")
+    def _gap_is_closed(self, found: Pass) -> bool:
+        return found.measured and self._certificate.is_met(found, self._sets, self._separator.slacks)
 
-    def _check_separable(self) -> None:
-        """No w of length 1 has a margin above ‖Σ α·a‖ / Σ α."""
-        lengths = self._sets.squared_lengths()
-        if (lengths == 0).any():
-            raise _inseparable("a wrong output has the same Ψ as the right one")
-        rows = self._sets.rows[self._sets.slots()]
-        total = (rows["alpha"] * rows["b"]).sum()
-        if squared_norm(self._state.w) < (SMALLEST_RELATIVE_MARGIN * total) ** 2 * lengths.max(initial=0):
-            raise _inseparable(f"any margin would be below {SMALLEST_RELATIVE_MARGIN:g} of the longest δΨ")
+    def _dual_has_closed_the_gap(self, found: Pass) -> bool:
+        """Whether the dual has risen enough to certify the w just measured, which saves measuring another."""
+        if self._problem.is_hard or not self._state.exact or not self._gap_is_closed(found):
+            return False
+        self._state.dual = self._sets.recompute_w(self._state.w)  # free of the rounding that steps pile up
+        return self._gap_is_closed(found)
 
-    def _report(self, measured: bool, totals: Totals) -> None:
+    def _report(self, found: Pass) -> None:
         state = self._state
-        known = measured and state.exact and state.best_w is not None
+        gap_is_known = found.measured and state.exact and state.best_w is not None
         self._training.report(
             state.iteration,
             state.w,
             lambda i: self._sets.view(i, state.w),
             dual=state.dual,
-            primal=state.primal if known else None,
-            gap=max(state.primal - state.dual, 0.0) if known else None,
-            estimate=None if known else state.estimate,
-            target=self._target(),
+            primal=state.primal if gap_is_known else None,
+            gap=self._certificate.gap if gap_is_known else None,
+            estimate=None if gap_is_known else state.estimate,
+            target=self._certificate.target(),
             rows=self._sets.count,
-            active_rows=totals.active,
+            active_rows=self._sets.totals().active,
         )
 
-    def _finish(self, converged: bool, stopped_by: str | None, seconds: float) -> Fit:
+    # Ending
+
+    def _stop_early(self, limit: str) -> Fit:
+        """The last pass is spent on measuring, so that even a run that is cut short knows its gap."""
+        if self._state.iteration == 1:  # nothing has been learnt yet
+            found = self._search_while_w_moves() if self._w_may_move() else self._search_at_fixed_w()
+            self._solve_qp(found.added, found.effort)
+            self._state.iteration += 1
+        found = self._search_at_fixed_w()
+        return self._finish(found, stopped_by=None if self._gap_is_closed(found) else limit)
+
+    def _finish(self, last: Pass, stopped_by: str | None = None) -> Fit:
+        """Training has converged, unless something else stopped it."""
+        self._report(last)
         state, training = self._state, self._training
-        if state.best_w is None or state.best_slacks is None:
-            raise self._infeasible(f"no w that meets the constraints was found before {stopped_by} ended the search")
-        kept = self._options.keep_working_sets
-        views = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))] if kept else None
+        if state.best_w is None:
+            reason = f"no w that meets the constraints was found before {stopped_by} ended the search"
+            raise self._problem.infeasible(reason)
+        figures = {"converged": stopped_by is None, "stopped_by": stopped_by} | self._work_figures()
+        working_sets = None
+        if self._options.keep_working_sets:
+            working_sets = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))]
         w = training.pad(unpack_weights(state.best_w, into=state.w))
-        elapsed, loss = training.seconds, training.mean_loss(w)
-        bound = self._formulation.risk_bound(training.example_weights, state.best_slacks)
-        if state.exact and bound is not None and loss > bound + 1e-6 * (1 + loss):
-            state.exact = False
-            log.warning(
-                "the training loss exceeds its bound, so a search is not exact or cannot reach some gold output, and "
-                "the result has no certificate; `svmstruct check` can find the fault"
-            )
+        figures |= self._certificate.figures(training.example_weights, training.mean_loss(w))
+        rows = WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack)
+        return Fit(w, figures, working_sets, rows)
+
+    def _work_figures(self) -> dict[str, Any]:
+        seconds = clock.now() - self._began
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
-        figures: dict[str, Any] = {
-            "primal": state.primal,
-            "dual": state.dual,
-            "gap": max(state.primal - state.dual, 0.0) if state.exact else None,
-            "converged": converged,
-            "certified": state.exact,
-            "iterations": state.iteration,
+        return {
+            "iterations": self._state.iteration,
             "constraints": self._sets.added,
             "oracle_calls": self._separator.calls,
             "qp": self._solver.name,
-            "seconds": elapsed,
-            "stopped_by": None if converged else stopped_by,
-            "formulation": self._formulation.name,
-            "C": None if self._hard else self._c,
+            "seconds": self._training.seconds,
+            "formulation": self._problem.formulation.name,
+            "C": None if self._problem.is_hard else self._problem.c,
             "rows": self._sets.count,
             "active_rows": self._sets.totals().active,
             "longest_row": math.sqrt(self._sets.squared_lengths().max(initial=0)),
-            "mean_slack": float(state.best_slacks.mean()),
-            "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),
             "oracle_share": oracle_share,
             "qp_share": 1 - oracle_share,
-            "training_loss": loss,
-            "loss_bound": bound if state.exact else None,
         }
-        return Fit(w, figures, views, (self._sets, (self._formulation, self._options.one_slack)))
-
-
-def _inseparable(reason: str) -> TrainingError:
-    return TrainingError(
-        f"the data cannot be separated with a hard margin: {reason}; scale the features, or drop --hard-margin"
-    )

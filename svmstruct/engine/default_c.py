@@ -11,7 +11,7 @@ _SAMPLE = 200
 _FACTOR = 4
 
 
-def default_cost(training: Training) -> float:
+def default_c(training: Training) -> float:
     per_example = training.default_c() or _from_sample(training)
     return float(f"{len(training.examples) * per_example:.2g}")
 

@@ -1,4 +1,4 @@
-"""The structural SVM: the framework's default learner."""
+"""The learner `svm`, the framework's default: its options, and what it needs of a plugin."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ OPTIONS = (
         flags=("-e", "--epsilon"),
         metavar="EPS",
         help="stop at a certified gap of C·EPS (default: at 1% of the objective)",
+        scope="stopping",
     ),
     Option("slack_norm", int, 1, "1 for linear slacks, 2 for squared ones", (1, 2), flags=("-p", "--slack-norm")),
     Option(
@@ -67,10 +68,12 @@ def _train(training: Training) -> Fit:
 
 
 def _grid(training: Training) -> dict[str, list[float]]:
-    from svmstruct.engine.default_c import default_cost
+    from svmstruct.engine.default_c import default_c
 
-    usual = None if training.options.hard_margin else default_cost(training)
-    return {} if usual is None else {"C": [float(f"{usual * 3.0**step:.2g}") for step in range(-3, 3)]}
+    if training.options.hard_margin:
+        return {}
+    usual = default_c(training)
+    return {"C": [float(f"{usual * 3.0**step:.2g}") for step in range(-3, 3)]}
 
 
 @hookimpl

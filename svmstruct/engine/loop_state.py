@@ -18,7 +18,11 @@ _SCALARS |= dict.fromkeys(("dual", "primal", "estimate", "tightness"), float)
 
 @dataclass
 class LoopState:
-    """`best_w` is packed; `primal` and `best_slacks` are its own."""
+    """`w` is Σ α·a, and `dual` the value of those α. `best_w` is packed; `primal` and `best_slacks` are its own.
+
+    `estimate` is the gap as the last pass saw it. `tightness` scales the tolerances, and falls when progress stalls.
+    `exact` is false once the oracle is known to miss outputs.
+    """
 
     w: Array
     iteration: int = 0
@@ -34,13 +38,15 @@ class LoopState:
     def save(self) -> dict[str, Any]:
         return vars(self) | {"w": pack_weights(self.w)}
 
-    @classmethod
-    def load(cls, saved: dict[str, Any], size: int, examples: int) -> LoopState:
-        """With named Ψ, a stored w may be shorter than `size`."""
-        w, best_w = unpack_weights(saved["w"]), saved["best_w"]
-        slacks = None if best_w is None else np.asarray(saved["best_slacks"], np.float64).reshape(examples)
-        scalars = {name: kind(saved[name]) for name, kind in _SCALARS.items()}
-        fits = len(w) <= size and (best_w is None or len(unpack_weights(best_w)) <= size)
-        if not (fits and scalars["iteration"] >= 0 and 0 < scalars["tightness"] <= 1):
+    def restore(self, saved: dict[str, Any], size: int, examples: int) -> None:
+        """The inverse of `save`. With named Ψ, a stored w may be shorter than `size`."""
+        for name, kind in _SCALARS.items():
+            setattr(self, name, kind(saved[name]))
+        w, self.best_w = unpack_weights(saved["w"]), saved["best_w"]
+        longest = len(w)
+        if self.best_w is not None:
+            longest = max(longest, len(unpack_weights(self.best_w)))
+            self.best_slacks = np.asarray(saved["best_slacks"], np.float64).reshape(examples)
+        if longest > size or self.iteration < 0 or not 0 < self.tightness <= 1:
             raise InputError("its state does not fit this run")
-        return cls(np.pad(w, (0, size - len(w))), best_w=best_w, best_slacks=slacks, **scalars)
+        self.w = np.pad(w, (0, size - len(w)))

@@ -1,19 +1,12 @@
-"""Kernels on stored rows.
+"""How the working sets lie in flat arrays, and the kernels that add, measure and drop their rows."""
 
-A `Store` is (sets, rows, gram, indices, values). Set i owns the slots `rows[first : first + capacity]`, of which
-`count` are in use, and a capacity × capacity Gram matrix that starts at `gram[sets[i].gram]`. A row's non-zeros are
-`indices[start:end]` and `values[start:end]`. Sweeps wait mostly on reading these, so the values are int16 as long as
-all are `small_counts`, and float64 from then on.
-"""
-
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.compiled.decorators import borrowing_kernel, strict_kernel, unsigned
 
-Store = tuple[Array, Array, Array, Array, Array]
 SET = np.dtype(
     [(name, np.int64) for name in ("first", "count", "capacity", "gram")]
     + [(name, np.float64) for name in ("limit", "ridge", "gap", "slack")]
@@ -21,8 +14,25 @@ SET = np.dtype(
 ROW = np.dtype([(name, np.int64) for name in ("start", "end", "idle", "serial")] + [("b", float), ("alpha", float)])
 # A cell of the hash table that `insert` needs, whose key is 1 + the index, and the most that an entry needs.
 CELL, CELLS_PER_ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)]), 8
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15  # in 64 bits; multiplying by it spreads neighbouring indices
 # How much of each arena is taken, and how many rows were ever added.
 SLOTS, CELLS, ENTRIES, ADDED = range(4)
+
+
+class Store(NamedTuple):
+    """Set i owns the slots `rows[first : first + capacity]`, of which `count` are in use, and a capacity × capacity
+    Gram matrix that starts at `gram[sets[i].gram]`.
+
+    A row's non-zeros are `indices[start:end]` and `values[start:end]`. Sweeps wait mostly on reading these, so the
+    values are int16 as long as all are `small_counts`, and float64 from then on.
+    """
+
+    sets: Array
+    rows: Array
+    gram: Array
+    indices: Array
+    values: Array
+    used: Array
 
 
 @strict_kernel
@@ -58,11 +68,11 @@ def squared_norm(w: Array) -> float:
 @borrowing_kernel
 def measure(store: Store, i: int, w: Array, h: Array) -> float:
     """Put each row's violation H = b − ⟨w, a⟩ into h. Returns the set's slack: the largest H, or 0."""
-    sets, rows, _, indices, values = store
+    one = store.sets[i]
     slack = 0.0
-    for j in range(sets[i]["count"]):
-        row = rows[sets[i]["first"] + j]
-        h[j] = row["b"] - sparse_dot(w, indices, values, row["start"], row["end"])
+    for j in range(one["count"]):
+        row = store.rows[one["first"] + j]
+        h[j] = row["b"] - sparse_dot(w, store.indices, store.values, row["start"], row["end"])
         slack = max(slack, h[j])
     return slack
 
@@ -79,7 +89,9 @@ def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
             breach = max(breach, -h[j])
     if one["ridge"] > 0:
         return (slack * slack / one["ridge"] + one["ridge"] * total * total) / 2 - gain
-    return one["limit"] * slack - gain if one["limit"] < np.inf else max(slack, breach)
+    if one["limit"] < np.inf:
+        return one["limit"] * slack - gain
+    return max(slack, breach)
 
 
 @borrowing_kernel
@@ -113,10 +125,9 @@ def room_needed(sets: Array, members: Array) -> tuple[int, int, int]:
 
 
 @borrowing_kernel
-def _move(store: Store, used: Array, i: int) -> None:
+def _enlarge(store: Store, i: int) -> None:
     """Give a full set more slots, at the end of the arenas."""
-    sets, rows, gram, _, _ = store
-    one = sets[i]
+    one, rows, gram, used = store.sets[i], store.rows, store.gram, store.used
     capacity = grown(one["capacity"])
     for j in range(one["count"]):
         rows[used[SLOTS] + j] = rows[one["first"] + j]
@@ -129,52 +140,63 @@ def _move(store: Store, used: Array, i: int) -> None:
 
 @borrowing_kernel
 def _probe(table: Array, bits: int, index: int) -> int:
-    """The cell of an open hash table that has this index, or is free. One test per cell is easy to predict."""
-    key, cell = unsigned(index) + unsigned(1), (unsigned(index) * unsigned(0x9E3779B97F4A7C15)) >> unsigned(64 - bits)
-    while min(table[cell]["key"], table[cell]["key"] ^ key):
+    """The cell that has this index, or else is free, in an open hash table of 2^bits cells."""
+    key = unsigned(index) + unsigned(1)
+    cell = (unsigned(index) * unsigned(_GOLDEN_RATIO)) >> unsigned(64 - bits)
+    # The minimum is 0 for a free cell and for a match. One test per cell is easier to predict than two.
+    while min(table[cell]["key"], table[cell]["key"] ^ key) != 0:
         cell = (cell + unsigned(1)) & unsigned((1 << bits) - 1)
     return cell
 
 
 @borrowing_kernel
-def insert(
-    store: Store, used: Array, i: int, entries: tuple[Array, Array], factor: float, b: float, table: Array
-) -> None:
+def insert(store: Store, i: int, new_indices: Array, new_values: Array, factor: float, b: float, table: Array) -> None:
     """Add the row (factor · entries, b) to set i with α = 0, merging repeated indices and extending the Gram matrix.
 
     `table` is scratch space for a hash table, which unlike a dense vector stays in the cache. It is left all 0.
     """
-    sets, rows, gram, indices, values = store
-    new_indices, new_values = entries
-    one = sets[i]
+    one, indices, values, used = store.sets[i], store.indices, store.values, store.used
     if one["count"] == one["capacity"]:
-        _move(store, used, i)
+        _enlarge(store, i)
+    new, base, width = one["count"], one["gram"], one["capacity"]
     bits = 4
     while 1 << bits < CELLS_PER_ENTRY // 2 * len(new_indices):
         bits += 1
+
+    # Sum the entries in the table. The row's place in `indices` lists the cells in use, for now.
     start = end = used[ENTRIES]
-    for entry in range(len(new_indices)):  # `indices` lists the cells, for now
-        cell = indices[unsigned(end)] = _probe(table, bits, new_indices[entry])
-        end += table[cell]["key"] == 0
+    for entry in range(len(new_indices)):
+        cell = _probe(table, bits, new_indices[entry])
+        indices[unsigned(end)] = cell
+        if table[cell]["key"] == 0:
+            end += 1
         table[cell]["key"] = unsigned(new_indices[entry]) + unsigned(1)
         table[cell]["value"] += new_values[entry]
-    new = one["count"]
+
     for j in range(new):
-        row, product = rows[one["first"] + j], 0.0
-        for entry in range(unsigned(row["start"]), unsigned(row["end"])):
+        other = store.rows[one["first"] + j]
+        product = 0.0
+        for entry in range(unsigned(other["start"]), unsigned(other["end"])):
             product += values[entry] * table[_probe(table, bits, indices[entry])]["value"]
-        gram[one["gram"] + j * one["capacity"] + new] = gram[one["gram"] + new * one["capacity"] + j] = factor * product
-    kept, norm = start, 0.0
+        store.gram[base + j * width + new] = store.gram[base + new * width + j] = factor * product
+
+    # Move the sums that are not 0 from the table into the row.
+    kept, squared_length = start, 0.0
     for entry in range(unsigned(start), unsigned(end)):
         merged = table[indices[entry]]
         value = factor * merged["value"]
-        indices[unsigned(kept)], values[unsigned(kept)] = merged["key"] - unsigned(1), value
+        indices[unsigned(kept)] = merged["key"] - unsigned(1)
+        values[unsigned(kept)] = value
         merged["key"], merged["value"] = 0, 0.0
-        kept += value != 0
-        norm += value * value
-    gram[one["gram"] + new * one["capacity"] + new] = norm
-    row = rows[one["first"] + new]
-    row["start"], row["end"], row["b"], row["alpha"], row["idle"], row["serial"] = start, kept, b, 0.0, 0, used[ADDED]
+        if value != 0:
+            kept += 1
+        squared_length += value * value
+    store.gram[base + new * width + new] = squared_length
+
+    row = store.rows[one["first"] + new]
+    row["start"], row["end"] = start, kept
+    row["b"], row["alpha"] = b, 0.0
+    row["idle"], row["serial"] = 0, used[ADDED]
     one["count"] += 1
     used[ENTRIES] = kept
     used[ADDED] += 1
@@ -183,12 +205,14 @@ def insert(
 @borrowing_kernel
 def age(store: Store, i: int, patience: int) -> None:
     """Count one more visit for the rows with α = 0, and drop those that have been idle for `patience` visits."""
-    sets, rows, gram, _, _ = store
-    one = sets[i]
+    one, rows, gram = store.sets[i], store.rows, store.gram
     for j in range(one["count"] - 1, -1, -1):
         row = rows[one["first"] + j]
-        row["idle"] = row["idle"] + 1 if row["alpha"] == 0 else min(row["idle"], 0)
-        if row["idle"] > patience:
+        if row["alpha"] == 0:
+            row["idle"] += 1
+        elif row["idle"] > 0:  # a permanent row's count lies far below 0, and stays there
+            row["idle"] = 0
+        if row["idle"] > patience:  # the last row takes its place
             last, base, width = one["count"] - 1, one["gram"], one["capacity"]
             rows[one["first"] + j] = rows[one["first"] + last]
             for k in range(last + 1):
@@ -206,8 +230,12 @@ def totals(sets: Array, rows: Array) -> tuple[int, int, float, float]:
         total = 0.0
         for slot in range(sets[i]["first"], sets[i]["first"] + sets[i]["count"]):
             row = rows[slot]
-            nonzeros, active = nonzeros + row["end"] - row["start"], active + (row["alpha"] != 0)
-            total, terms, largest = total + row["alpha"], terms + row["alpha"] * row["b"], max(largest, abs(row["b"]))
+            nonzeros += row["end"] - row["start"]
+            if row["alpha"] != 0:
+                active += 1
+            total += row["alpha"]
+            terms += row["alpha"] * row["b"]
+            largest = max(largest, abs(row["b"]))
         terms -= sets[i]["ridge"] * total * total / 2
     return nonzeros, active, terms, largest
 
@@ -215,7 +243,7 @@ def totals(sets: Array, rows: Array) -> tuple[int, int, float, float]:
 @borrowing_kernel
 def combine(store: Store, slots: Array, w: Array) -> None:
     """w += Σ α·a over these rows."""
-    _, rows, _, indices, values = store
+    rows, indices, values = store.rows, store.indices, store.values
     for slot in slots:
         if rows[slot]["alpha"] != 0:
             sparse_add(w, indices, values, rows[slot]["start"], rows[slot]["end"], rows[slot]["alpha"])
@@ -224,7 +252,7 @@ def combine(store: Store, slots: Array, w: Array) -> None:
 @borrowing_kernel
 def compact(store: Store, slots: Array) -> int:
     """Move the non-zeros of these rows, given in the order of their starts, to the front. Returns their number."""
-    _, rows, _, indices, values = store
+    rows, indices, values = store.rows, store.indices, store.values
     end = 0
     for slot in slots:
         row = rows[slot]

@@ -9,12 +9,13 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows, stretches
 from svmstruct.base.errors import InputError
-from svmstruct.engine import row_store
+from svmstruct.engine import offers, row_store, set_qp
+from svmstruct.engine.offers import Offered, Scratch
 from svmstruct.engine.row_store import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
-from svmstruct.engine.solvers import block_steps
 from svmstruct.training.results import WorkingSet
 
 _LARGEST_TO_COPY = 2**27
+_NEVER_IDLE = -(2**62)
 
 
 class Totals(NamedTuple):
@@ -44,7 +45,7 @@ class WorkingSets:
 
     @property
     def store(self) -> Store:
-        return self.sets, self.rows, self.gram, self.indices, self.values
+        return Store(self.sets, self.rows, self.gram, self.indices, self.values, self.used)
 
     def totals(self) -> Totals:
         nonzeros, active, dual_terms, largest_b = row_store.totals(self.sets, self.rows)
@@ -94,45 +95,49 @@ class WorkingSets:
                 return
         raise InputError("its working sets are inconsistent")
 
-    def scratch(self) -> Array:
-        return np.empty((2, int(self.sets["count"].max()) + 1))
-
     def extend(self, limits: Array, ridges: Array) -> None:
         if len(limits):
             self.sets = np.concatenate([self.sets, WorkingSets(limits, ridges).sets])
 
-    def _make_room(self, members: Array, rows: SparseRows) -> int:
-        """For one more row in each member. Returns the size of the largest afterwards."""
-        slots, cells, largest = row_store.room_needed(self.sets, members)
-        entries, longest = self.used[ENTRIES] + len(rows.indices) + 1, int((rows.starts[1:] - rows.starts[:-1]).max())
+    def _make_room(self, members: Array, offered: Offered) -> Scratch:
+        """For one more row in each member."""
+        slots, cells, largest_set = row_store.room_needed(self.sets, members)
+        entries = self.used[ENTRIES] + len(offered.indices) + 1
+        longest_row = int((offered.starts[1:] - offered.starts[:-1]).max())
         self.rows = _reserved(self.rows, self.used[SLOTS] + slots)
         self.gram = _reserved(self.gram, self.used[CELLS] + cells)
         self.indices, self.values = _reserved(self.indices, entries), _reserved(self.values, entries)
-        self._table = _reserved(self._table, row_store.CELLS_PER_ENTRY * longest)
-        return largest
+        self._table = _reserved(self._table, row_store.CELLS_PER_ENTRY * longest_row)
+        return Scratch(np.empty(largest_set), np.empty(largest_set), self._table)
 
-    def widen_for(self, rows: SparseRows, factors: Array) -> None:
+    def widen_for(self, offered: Offered) -> None:
         """Make sure that the stored values could hold these rows exactly."""
-        if self.values.dtype == np.int16 and not row_store.small_counts(rows.starts, rows.explicit_values(), factors):
+        if self.values.dtype == np.int16 and not row_store.small_counts(
+            offered.starts, offered.values, offered.factors
+        ):
             self.values = self.values[: self.used[ENTRIES] + 1].astype(np.float64)
 
-    def add_permanent(self, i: int, row: SparseRows, b: float) -> None:
-        self.widen_for(row, np.ones(1))
-        self._make_room(np.array([i]), row)
-        row_store.insert(self.store, self.used, i, (row.indices, row.explicit_values()), 1.0, b, self._table)
-        self.rows["idle"][self.sets["first"][i] + self.sets["count"][i] - 1] = -(2**62)
+    def add_permanent(self, i: int, row: Offered) -> None:
+        self.widen_for(row)
+        scratch = self._make_room(np.array([i]), row)
+        row_store.insert(self.store, i, row.indices, row.values, row.factors[0], row.b[0], scratch.table)
+        newest = self.sets["first"][i] + self.sets["count"][i] - 1
+        self.rows["idle"][newest] = _NEVER_IDLE
 
-    def offer(
-        self, members: Array, differences: SparseRows, factors: Array, b: Array, w: Array, threshold: float, solve: bool
-    ) -> Array:
-        """Offer one row to each member, after `widen_for`; see `block_steps.offer`. Returns the verdicts."""
-        largest = self._make_room(members, differences)
-        offered = (differences.starts, differences.indices, differences.explicit_values(), factors, b)
-        scratch, verdicts = (np.empty((2, largest)), self._table), np.empty(len(members), np.int8)
-        block_steps.offer(
-            self.store, self.used, members, offered, w, threshold, self.patience * solve, scratch, verdicts
-        )
+    def offer(self, members: Array, offered: Offered, w: Array, threshold: float, solve: bool) -> Array:
+        """Offer one row to each member, after `widen_for`; see `offers.offer`. Returns the verdicts."""
+        scratch = self._make_room(members, offered)
+        verdicts = np.empty(len(members), np.int8)
+        offers.offer(self.store, members, offered, w, threshold, solve, self.patience, scratch, verdicts)
         return verdicts
+
+    def sweep(self, order: Array, w: Array, patience: int) -> None:
+        """Solve these sets in turn, and drop the rows that have been idle for `patience` visits."""
+        h, change = np.empty((2, int(self.sets["count"].max()) + 1))
+        set_qp.sweep(self.store, order, w, patience, h, change)
+
+    def slack(self, i: int, w: Array) -> float:
+        return float(row_store.measure(self.store, i, w, np.empty(self.sets["count"][i])))
 
     def tidy(self, nonzeros: int) -> None:
         """Reclaim the room of dropped rows, once they take a good part of it."""
@@ -150,7 +155,7 @@ class WorkingSets:
         shrink = np.divide(self.sets["limit"], totals, where=over, out=np.ones(len(totals)))
         self.rows["alpha"][self.slots()] = alphas * shrink[owners]
 
-    def settle(self, w: Array) -> float:
+    def recompute_w(self, w: Array) -> float:
         """Set w to Σ α·a afresh, free of the rounding that steps pile up, and return the dual value."""
         slots = self.slots()
         self.set_alphas(self.rows["alpha"][slots])
@@ -180,10 +185,8 @@ class WorkingSets:
     def view(self, i: int, w: Array) -> WorkingSet:
         first, count = self.sets[i]["first"], self.sets[i]["count"]
         rows = self.rows[first : first + count]
-        slack = row_store.measure(self.store, i % len(self.sets), w, np.empty(count))
-        return WorkingSet(
-            [self.outputs.get(serial) for serial in rows["serial"].tolist()], rows["alpha"].tolist(), slack
-        )
+        outputs = [self.outputs.get(serial) for serial in rows["serial"].tolist()]
+        return WorkingSet(outputs, rows["alpha"].tolist(), self.slack(i % len(self.sets), w))
 
 
 def _in_order(chains: list[Any]) -> bool:

@@ -9,7 +9,7 @@ import types
 from typing import Any, NamedTuple
 
 from svmstruct.base.arrays import Array
-from svmstruct.base.options import PREDICTION_OPTIONS, RUN_ONLY, Options
+from svmstruct.base.options import PREDICTION_OPTIONS, Options, names_with_scope
 from svmstruct.base.version import __version__
 from svmstruct.io.archive import pack_weights
 from svmstruct.loading.plugins import Plugin, load_plugins
@@ -32,12 +32,13 @@ class ModelContents(NamedTuple):
 def unstored_options(hooks: Hooks) -> set[str]:
     """The options that belong to one run. A file's word on them counts for nothing, since some can name code."""
     declared = [*PREDICTION_OPTIONS, *hooks.collect("add_options")]
-    return {"format", *RUN_ONLY, *(option.name for option in declared if option.stage == "classify")}
+    return {"format", *(option.name for option in declared if option.stage == "classify" or option.scope == "run")}
 
 
 def file_form(structure: Structure, space: Space, w: Array, summary: Summary) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header and the content of a model file."""
-    hooks, unstored = structure.hooks, unstored_options(structure.hooks)
+    hooks = structure.hooks
+    unstored = unstored_options(hooks) | names_with_scope(structure.options, "run")
     options = {name: value for name, value in structure.options.items() if name not in unstored}
     for option in hooks.collect("add_options"):
         if option.is_code and (code := options.get(option.name)) is not None:
@@ -57,9 +58,11 @@ def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary)
     """With the saved state, since the live one may hold caches and the training data."""
     own = {option.name for option in structure.hooks.collect("add_options")}
     values = {name: value if name in own or _is_json(value) else None for name, value in structure.options.items()}
+    options = Options(values | {"weights": None}, filter(structure.options.was_given, values))
+    options._scopes = structure.options._scopes
     return {
         "plugins": [_portable(plugin) for plugin in structure.hooks.plugins],
-        "options": Options(values | {"weights": None}, filter(structure.options.was_given, values)),
+        "options": options,
         "state": structure.saved_state(),
         "size": structure.size,
         "names": space.index.names,

@@ -22,6 +22,10 @@ class FoundOutput(NamedTuple):
     output: Any
 
 
+def no_output(k: int) -> None:
+    """Stands in for outputs that nobody asked for, which then need not be made or sent."""
+
+
 def numbered(found: list[FoundOutput], space: Space) -> Violations:
     differences = space.rows([one.difference for one in found])
     return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
@@ -81,16 +85,21 @@ class Shard:
         predicted = iter(self.predictions(w, indices))
         return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted))))
 
-    def violations(self, w: Any, indices: Array, power: float | None) -> Violations | list[FoundOutput]:
+    def violations(
+        self, w: Any, indices: Array, power: float | None, outputs: bool = True
+    ) -> Violations | list[FoundOutput]:
+        """A list if Ψ has names, which only the coordinator can number. Without `outputs`, each is None."""
+
         def find(index: int, x: Any, y: Any) -> FoundOutput:
             output, gold = self.structure.most_violated(w, x, y, power), self.gold(index)
             if same(y, output):
                 return FoundOutput(subtract(gold, gold), 0.0, None)
-            return FoundOutput(subtract(gold, self.structure.psi(x, output)), self.structure.loss(y, output), output)
+            difference = subtract(gold, self.structure.psi(x, output))
+            return FoundOutput(difference, self.structure.loss(y, output), output if outputs else None)
 
         batch = self._batch("most_violated_batch", w, indices, power=power)
         if batch is not None:
-            return batch
+            return batch if outputs else batch._replace(output=no_output)
         found = self.each(indices, find)
         return found if self.structure.size is None else numbered(found, Space(self.structure.size))
 

@@ -15,7 +15,7 @@ import numpy as np
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError, UsageError
-from svmstruct.base.options import RUN_ONLY, Options
+from svmstruct.base.options import Options, names_with_scope
 from svmstruct.io import archive
 from svmstruct.io.files import check_outputs
 from svmstruct.io.plain_data import is_plain
@@ -23,8 +23,6 @@ from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space
 
 log = logging.getLogger("svmstruct")
-# These say only when to stop or to save, so a resumed run may change them.
-_FREE = (*RUN_ONLY, "checkpoint_every", "max_passes", "time_limit", "epsilon", "tolerance", "epochs", "patience")
 
 
 class Checkpoints:
@@ -41,7 +39,8 @@ class Checkpoints:
             return
         check_outputs([self.path])
         with clock.stopped():
-            settings = {name: repr(value) for name, value in options.items() if name not in _FREE and is_plain(value)}
+            free = names_with_scope(options, "stopping", "run")
+            settings = {name: repr(value) for name, value in options.items() if name not in free and is_plain(value)}
             self._identity: dict[str, Any] = {"data": _digest(shard, weights), "options": settings}
             if options.resume and os.path.exists(self.path):
                 self._load()

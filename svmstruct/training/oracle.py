@@ -11,6 +11,7 @@ from svmstruct.structure.layers import HookFailure
 from svmstruct.structure.shard import Shard, numbered
 from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
 
+_HOOK = "most_violated_batch"
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
 _WORTH_A_THREAD = 3e6
 # Several parts for each worker even out their differences, and those of the examples.
@@ -24,20 +25,37 @@ class Oracle:
         self._workers, self._space, self.once_per_pass = workers, workers.space, workers.once_per_pass
         self._effort_per_example = math.inf
 
-    def violations(self, w: Array, indices: Array, power: float | None) -> Iterator[tuple[Array, Violations]]:
-        """The answers at w, in parts, each with the indices that it covers. All are found before the first."""
-        effort, jobs = self._effort_per_example * len(indices), self._workers.jobs
-        parts_per_job = int(min(effort / (jobs * _WORTH_A_PART) + 1, MOST_PARTS_PER_JOB))
-        parts = self._workers.split(indices, jobs * parts_per_job if jobs > 1 and effort >= _WORTH_A_THREAD else 1)
-        answers = list(self._workers.map(Shard.violations, w, parts, power, batch_hook="most_violated_batch"))
+    def violations(
+        self, w: Array, indices: Array, power: float | None, outputs: bool = True
+    ) -> Iterator[tuple[Array, Violations]]:
+        """The answers at w, in parts, each with the indices that it covers. All are found before the first.
+
+        A learner that never calls `Violations.output` passes `outputs=False`, so that workers need not send them.
+        """
+        parts = self._workers.split(indices, self._part_count(len(indices)))
+        answers = list(self._workers.map(Shard.violations, w, parts, power, outputs, batch_hook=_HOOK))
         self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
         for part, answer in zip(parts, answers, strict=True):
-            yield part, numbered(answer, self._space) if isinstance(answer, list) else self._checked(answer, len(part))
+            if isinstance(answer, list):
+                yield part, numbered(answer, self._space)
+            else:
+                self._check(answer, len(part))
+                yield part, answer
 
-    def _checked(self, answer: Violations, count: int) -> Violations:
-        (starts, indices, values), size = answer.differences.arrays, self._space.size
-        sound = len(starts) == count + 1 and len(answer.losses) == count and starts[-1] <= len(indices)
-        if not sound or len(values) not in (0, len(indices)) or (len(indices) and indices.max() >= size):
-            hook = "most_violated_batch"
-            raise HookFailure(f"{hook} must give {count} rows and losses, with indices below {size}", hook)
-        return answer
+    def _part_count(self, examples: int) -> int:
+        effort, jobs = self._effort_per_example * examples, self._workers.jobs
+        if jobs == 1 or not effort >= _WORTH_A_THREAD:
+            return 1
+        return jobs * int(min(effort / (jobs * _WORTH_A_PART) + 1, MOST_PARTS_PER_JOB))
+
+    def _check(self, answer: Violations, count: int) -> None:
+        """The kernels that read these rows do not check bounds."""
+        rows, size = answer.differences, self._space.size
+        is_sound = (
+            len(rows) == len(answer.losses) == count
+            and rows.starts[-1] <= len(rows.indices)
+            and len(rows.values) in (0, len(rows.indices))
+            and (len(rows.indices) == 0 or rows.indices.max() < size)
+        )
+        if not is_sound:
+            raise HookFailure(f"{_HOOK} must give {count} rows and losses, with indices below {size}", _HOOK)

@@ -20,20 +20,20 @@ from svmstruct.io.archive import pack_weights, unpack_weights
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Space, read_only
 from svmstruct.workers import Task, Workers, available_cores
-from svmstruct.workers.shipping import Parcel, portable
+from svmstruct.workers.shipping import SerialisedShard, portable
 
 log = logging.getLogger("svmstruct")
 _CONNECT_SECONDS, _WORKER_SECONDS, _ATTEMPTS = 20, 300, 5
 
 
 class _Resident:
-    """A shard as a worker holds it. Should Dask move it, it travels as the parcel that it came in."""
+    """A shard as a worker holds it. Should Dask move it, it travels in the form that it came in."""
 
-    def __init__(self, parcel: Parcel) -> None:
-        self._parcel, self.shard = parcel, parcel.open()
+    def __init__(self, serialised: SerialisedShard) -> None:
+        self._serialised, self.shard = serialised, serialised.open()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Resident, (self._parcel,)
+        return _Resident, (self._serialised,)
 
 
 def _work(resident: _Resident, message: bytes, indices: Array) -> bytes:
@@ -45,7 +45,7 @@ def _work(resident: _Resident, message: bytes, indices: Array) -> bytes:
         answer = task(shard, read_only(w), indices - shard.first, *arguments)
     except Error:
         return b""
-    return cloudpickle.dumps(portable(answer, shard))
+    return cloudpickle.dumps(portable(answer))
 
 
 class Cluster(Workers):
@@ -99,9 +99,9 @@ class Cluster(Workers):
     def _resident(self, number: int) -> Any:
         if number not in self._residents:
             (first, stop), workers = self._bounds[number : number + 2].tolist(), sorted(self._await_workers())
-            parcel = Parcel.of(Shard(self._whole.structure, self._whole.examples[first:stop], first))
+            serialised = SerialisedShard.of(Shard(self._whole.structure, self._whole.examples[first:stop], first))
             place = {"workers": [workers[number % len(workers)]], "allow_other_workers": True} if workers else {}
-            self._residents[number] = self._submit(_Resident, parcel, **place)
+            self._residents[number] = self._submit(_Resident, serialised, **place)
         return self._residents[number]
 
     def split(self, indices: Array, parts: int | None = None) -> list[Array]:

@@ -18,7 +18,7 @@ from svmstruct.base.errors import Error, TrainingError
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import NamedWeights, Space, read_only
 from svmstruct.workers import MOST_PARTS_PER_JOB, Task
-from svmstruct.workers.shipping import Parcel, portable
+from svmstruct.workers.shipping import SerialisedShard, portable
 from svmstruct.workers.threads import Done, Threads
 
 
@@ -44,7 +44,7 @@ def _serve(connection: Any, tickets: Sequence[Any]) -> None:
             done = {}
             with contextlib.suppress(Error):
                 for number in _claims(tickets):
-                    done[number] = portable(task(shard, read_only(w), parts[number], *arguments), shard)
+                    done[number] = portable(task(shard, read_only(w), parts[number], *arguments))
             connection.send_bytes(cloudpickle.dumps(done))
 
 
@@ -78,7 +78,7 @@ class Processes(Threads):
 
     def _start(self) -> list[Any]:
         with clock.stopped():
-            parcel, context = Parcel.of(self._shard), self._context
+            serialised, context = SerialisedShard.of(self._shard), self._context
             for _ in range(self.jobs - 1):
                 ours, theirs = context.Pipe()
                 self._processes.append(context.Process(target=_serve, args=(theirs, self._tickets), daemon=True))
@@ -86,7 +86,7 @@ class Processes(Threads):
                 theirs.close()
                 self._connections.append(ours)
             for connection in self._connections:
-                connection.send(parcel)
+                connection.send(serialised)
             for connection in self._connections:
                 connection.recv()
         return self._connections

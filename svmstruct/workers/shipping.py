@@ -10,38 +10,38 @@ import cloudpickle
 
 from svmstruct.base.answers import Violations
 from svmstruct.base.errors import PluginError
-from svmstruct.base.options import RUN_ONLY
+from svmstruct.base.options import names_with_scope
 from svmstruct.loading import source_files
-from svmstruct.structure.shard import Shard
+from svmstruct.structure.shard import Shard, no_output
 
 
-def portable(answer: Any, shard: Shard) -> Any:
+def portable(answer: Any) -> Any:
     """A task's result, fit to send back. The function in `Violations` would bring the whole shard along."""
-    if not isinstance(answer, Violations):
+    if not isinstance(answer, Violations) or answer.output is no_output:
         return answer
-    options, count = shard.structure.options, len(answer.losses)
-    needed = options.get("keep_working_sets") or options.get("hard_margin")
-    return answer._replace(output=(list(map(answer.output, range(count))) if needed else [None] * count).__getitem__)
+    outputs = [answer.output(k) for k in range(len(answer.losses))]
+    return answer._replace(output=outputs.__getitem__)
 
 
-class Parcel(NamedTuple):
+class SerialisedShard(NamedTuple):
+    """A pickled shard, with the location and source of each file that its plugins may come from."""
+
     sources: list[tuple[str, bytes]]
-    shard: bytes
+    pickled: bytes
 
     @classmethod
-    def of(cls, shard: Shard) -> Parcel:
+    def of(cls, shard: Shard) -> SerialisedShard:
         structure = copy.copy(shard.structure)
-        structure.options = structure.options.replace(**dict.fromkeys(RUN_ONLY))
+        run_only = names_with_scope(structure.options, "run")
+        structure.options = structure.options.replace(**dict.fromkeys(run_only))
         try:
-            return cls(
-                list(source_files.file_sources.values()),
-                cloudpickle.dumps(Shard(structure, shard.examples, shard.first)),
-            )
+            pickled = cloudpickle.dumps(Shard(structure, shard.examples, shard.first))
         except (pickle.PicklingError, TypeError) as error:
             raise PluginError(f"the plugin or its examples cannot be sent to other processes: {error}") from None
+        return cls(list(source_files.file_sources.values()), pickled)
 
     def open(self) -> Shard:
         for location, source in self.sources:
-            if source_files.module_name(location, source).encode() in self.shard:
+            if source_files.module_name(location, source).encode() in self.pickled:
                 source_files.run_source(location, source)
-        return pickle.loads(self.shard)
+        return pickle.loads(self.pickled)

@@ -30,3 +30,7 @@ class Solver(Protocol):
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         """Raise the dual over the stored rows, keeping α feasible and w = Σ α·a."""
+
+
+class Unbounded(Exception):
+    """The dual has no maximum, so no w satisfies the rows."""

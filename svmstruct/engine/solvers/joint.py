@@ -10,7 +10,7 @@ import numpy as np
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
 from svmstruct.engine import row_store
-from svmstruct.engine.solvers.interface import Goal
+from svmstruct.engine.solvers.interface import Goal, Unbounded
 from svmstruct.engine.working_sets import WorkingSets
 
 _SOLVED, _INACCURATE, _ITERATION_LIMIT, _INTERRUPTED = 1, 2, 7, 10
@@ -19,10 +19,6 @@ _MAX_ITERATIONS = 20_000
 # While the gap exceeds the dual, the next rows undo most of a long solve, so a large problem gets a short one first.
 _EARLY_ITERATIONS, _MANY_ROWS = 1000, 2000
 _LARGEST_GRAM = 1500
-
-
-class Unbounded(Exception):
-    """The dual has no maximum, so no w satisfies the rows."""
 
 
 class JointSolver:
@@ -37,26 +33,36 @@ class JointSolver:
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         if not sets.count:
             return
-        before = sets.rows["alpha"][sets.slots()]
-        dual = sets.dual(w)
-        relative = goal.gap if goal.worst_only else goal.gap / max(dual + goal.gap, 1e-300)
-        tolerance = float(np.clip(relative * goal.tightness / 20, 1e-11, 1e-3))
-        is_early = not goal.worst_only and sets.count > _MANY_ROWS and goal.gap > dual / 10
-        for limit in (_EARLY_ITERATIONS, _MAX_ITERATIONS) if is_early else (_MAX_ITERATIONS,):
-            alphas, reached = self._solve(sets, tolerance, limit), -np.inf
-            if alphas is not None:
-                sets.set_alphas(np.where(alphas > 1e-3 * tolerance * alphas.max(), alphas, 0))
-                reached = sets.settle(w)
-            if self.iterations < limit or reached > 1.1 * max(dual, 0):
-                break
+        alphas_before, dual_before = sets.rows["alpha"][sets.slots()], sets.dual(w)
+        relative_gap = goal.gap if goal.worst_only else goal.gap / max(dual_before + goal.gap, 1e-300)
+        tolerance = float(np.clip(relative_gap * goal.tightness / 20, 1e-11, 1e-3))
+
+        if not goal.worst_only and sets.count > _MANY_ROWS and goal.gap > dual_before / 10:
+            dual = self._raise_dual(sets, w, tolerance, _EARLY_ITERATIONS)
+            was_too_short = self.iterations >= _EARLY_ITERATIONS and dual <= 1.1 * max(dual_before, 0)
+            if was_too_short:
+                dual = self._raise_dual(sets, w, tolerance, _MAX_ITERATIONS)
+        else:
+            dual = self._raise_dual(sets, w, tolerance, _MAX_ITERATIONS)
+
         # An early stop can leave OSQP behind where it was last time.
-        self.failed = reached < dual - goal.gap
+        self.failed = dual < dual_before - goal.gap
         if self.failed:
             self.struggled = True
-            sets.set_alphas(before)
-            sets.settle(w)
+            sets.set_alphas(alphas_before)
+            sets.recompute_w(w)
+        patience = 50 if len(sets.sets) == 1 else 5
         for i in np.flatnonzero(sets.sets["count"]).tolist():
-            row_store.age(sets.store, i, 50 if len(sets.sets) == 1 else 5)
+            row_store.age(sets.store, i, patience)
+
+    def _raise_dual(self, sets: WorkingSets, w: Array, tolerance: float, limit: int) -> float:
+        """Take on OSQP's α and return their dual, or −∞ if it finds none."""
+        alphas = self._solve(sets, tolerance, limit)
+        if alphas is None:
+            return -np.inf
+        is_noise = alphas <= 1e-3 * tolerance * alphas.max()
+        sets.set_alphas(np.where(is_noise, 0, alphas))
+        return sets.recompute_w(w)
 
     def _solve(self, sets: WorkingSets, tolerance: float, limit: int) -> Array | None:
         with clock.stopped():
@@ -64,8 +70,8 @@ class JointSolver:
 
         problem, variable, unit = _dual_problem(cvxpy, sets)
         # Fixed intervals keep OSQP repeatable, and its polishing prints to standard output.
-        settings = {"adaptive_rho": 1, "adaptive_rho_interval": 50, "polishing": False, "max_iter": limit}
-        settings |= dict.fromkeys(("eps_abs", "eps_rel"), tolerance)  # type: ignore[arg-type]
+        settings: dict[str, Any] = {"adaptive_rho": 1, "adaptive_rho_interval": 50, "polishing": False}
+        settings |= {"max_iter": limit, "eps_abs": tolerance, "eps_rel": tolerance}
         try:
             data, chain, inverse = problem.get_problem_data(cvxpy.OSQP)
             # The raw result, because `problem.solve` cannot tell Ctrl-C from a failure.
@@ -73,7 +79,8 @@ class JointSolver:
         except (cvxpy.SolverError, ValueError):
             return None
         status, self.iterations = result.info.status_val, result.info.iter
-        self.struggled |= status != _SOLVED
+        if status != _SOLVED:
+            self.struggled = True
         if status == _INTERRUPTED:
             signal.raise_signal(signal.SIGINT)
         if status in _UNBOUNDED and (np.isinf(sets.sets["limit"]) & (sets.sets["ridge"] == 0)).any():
@@ -93,17 +100,16 @@ def _dual_problem(cvxpy: Any, sets: WorkingSets) -> tuple[Any, Any, float]:
     occupied, owners = np.unique(sets.owners(), return_inverse=True)
     limits, ridges = sets.sets["limit"][occupied], sets.sets["ridge"][occupied]
     height = float(np.abs(b).mean()) or 1.0
-    unit = min(
-        height / (sets.squared_lengths().mean() + ridges.mean() or 1.0),
-        float(np.median(limits[np.isfinite(limits)]) if np.isfinite(limits).any() else np.inf),
-    )
+    unit = height / (sets.squared_lengths().mean() + ridges.mean() or 1.0)
+    limited = np.flatnonzero(np.isfinite(limits))
+    if len(limited):
+        unit = min(unit, float(np.median(limits[limited])))
 
     alpha = cvxpy.Variable(len(b), nonneg=True)
     totals = csr_array((np.ones(len(b)), (owners, np.arange(len(b)))))
     quadratic = _squared_norm(cvxpy, sets, alpha, unit / height)
     if ridges.any():
         quadratic += cvxpy.sum_squares((totals * np.sqrt(ridges * unit / height)[:, None]).tocsr() @ alpha)
-    limited = np.flatnonzero(np.isfinite(limits))
     constraints = [totals[limited] @ alpha <= limits[limited] / unit] if len(limited) else []
     return cvxpy.Problem(cvxpy.Minimize(quadratic / 2 - (b / height) @ alpha), constraints), alpha, unit
 

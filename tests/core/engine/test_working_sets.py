@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from svmstruct.base.arrays import SparseRows
+from svmstruct.engine.offers import Offered
 from svmstruct.engine.working_sets import WorkingSets
 
 values = st.sampled_from([1.0, -1.0, 3.0, 0.5, 20_000.0, -32_768.0, 1e10])
@@ -13,8 +14,9 @@ rows = st.tuples(st.lists(st.tuples(st.integers(0, 3), values), max_size=5), st.
 
 def offer(sets, entries, factor, b):
     row = SparseRows.from_lengths([len(entries)], [index for index, _ in entries], [value for _, value in entries])
-    sets.widen_for(row, np.array([factor]))
-    sets.offer(np.zeros(1, np.int64), row, np.array([factor]), np.array([b]), np.zeros(4), 0.0, False)
+    offered = Offered.of(row, np.array([factor]), np.array([b]))
+    sets.widen_for(offered)
+    sets.offer(np.zeros(1, np.int64), offered, np.zeros(4), threshold=0.0, solve=False)
 
 
 @given(st.lists(rows, min_size=1, max_size=6))

@@ -1,0 +1,107 @@
+"""Offering the oracle's rows to the working sets."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct.base.arrays import Array, SparseRows
+from svmstruct.compiled.decorators import borrowing_kernel
+from svmstruct.engine.row_store import Store, age, insert, local_gap, measure, sparse_add, sparse_dot
+from svmstruct.engine.set_qp import look_ahead, prefetch_weights, solve_set
+
+# What became of an offered row.
+KNOWN, NEW, BEATEN, NOT_FINITE = range(4)
+_ROUNDING = 1e-11
+_ORACLE_TOLERANCE = 1e-7
+# Whole steps make w so noisy that the next examples' rows are of less lasting use, which costs a fifth more passes.
+_SHARE_DURING_PASS = 0.5
+
+
+class Offered(NamedTuple):
+    """Rows ⟨w, a⟩ ≥ b − ξ. Row k's a is `factors[k]` times the entries from `starts[k]` to `starts[k + 1]`."""
+
+    starts: Array
+    indices: Array
+    values: Array
+    factors: Array
+    b: Array
+
+    @classmethod
+    def of(cls, rows: SparseRows, factors: Array, b: Array) -> Offered:
+        return cls(rows.starts, rows.indices, rows.explicit_values(), factors, b)
+
+    @classmethod
+    def single(cls, a: SparseRows, b: float) -> Offered:
+        return cls.of(a, np.ones(1), np.array([b], np.float64))
+
+
+class Scratch(NamedTuple):
+    """Room to work in: two numbers for each row of the largest set, and the hash table of `insert`."""
+
+    h: Array
+    change: Array
+    table: Array
+
+
+@borrowing_kernel
+def offer(
+    store: Store,
+    members: Array,
+    offered: Offered,
+    w: Array,
+    threshold: float,
+    solve: bool,
+    patience: int,
+    scratch: Scratch,
+    verdicts: Array,
+) -> None:
+    """Offer each member set its row, and add those that exceed the set's slack by more than `threshold`.
+
+    Each set's slack and gap at w are noted, the offered row included. With `solve`, each set is then solved and aged,
+    so that w moves from one member to the next.
+    """
+    starts, indices, values, h = offered.starts, offered.indices, offered.values, scratch.h
+    for k in range(len(members)):
+        i, start, end, b = members[k], starts[k], starts[k + 1], offered.b[k]
+        one = store.sets[i]
+        look_ahead(store, members, k, w)
+        prefetch_weights(w, indices, end, starts[min(k + 2, len(members))])
+
+        stored_slack = measure(store, i, w, h)
+        product = offered.factors[k] * sparse_dot(w, indices, values, start, end)
+        violation, scale = b - product, abs(b) + abs(product)
+        if not scale < np.inf:
+            verdicts[k] = NOT_FINITE
+            continue
+        one["slack"] = max(stored_slack, violation)
+        one["gap"] = local_gap(one, store.rows, h, one["slack"])
+
+        if violation > stored_slack + max(threshold, _ROUNDING * scale):
+            h[one["count"]] = violation
+            insert(store, i, indices[start:end], values[start:end], offered.factors[k], b, scratch.table)
+            verdicts[k] = NEW
+        elif max(violation, 0.0) < stored_slack - _ORACLE_TOLERANCE * (scale + stored_slack + 1):
+            verdicts[k] = BEATEN
+        else:
+            verdicts[k] = KNOWN
+
+        if solve:
+            solve_set(store, i, w, h, scratch.change, _SHARE_DURING_PASS)
+            age(store, i, patience)
+
+
+@borrowing_kernel
+def add_to_mean(
+    offered: Offered, members: Array, shares: Array, w: Array, slacks: Array, mean_a: Array, mean_b: float
+) -> float:
+    """For the 1-slack form: note each member's slack, and add its share of a violated row to the mean a and b."""
+    for k in range(len(members)):
+        i, start, end, factor = members[k], offered.starts[k], offered.starts[k + 1], offered.factors[k]
+        violation = offered.b[k] - factor * sparse_dot(w, offered.indices, offered.values, start, end)
+        slacks[i] = 0.0 if violation <= 0 else violation  # unlike max, this keeps a NaN
+        if violation > 0:
+            sparse_add(mean_a, offered.indices, offered.values, start, end, shares[i] * factor)
+            mean_b += shares[i] * offered.b[k]
+    return mean_b
