@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from svmstruct import Model, UsageError
 from svmstruct.blocks import Styled, printable
-from svmstruct_chain.inputs import unpinned
-from svmstruct_chain.probabilities import Posterior
+from svmstruct_chain import Posterior, unpinned
 from svmstruct_ner.tagset import EntityTags
-from svmstruct_tagger import Sentence
+from svmstruct_words import Sentence
 
 PAGE_HEAD = """<!DOCTYPE html>
 <meta charset="utf-8"><title>Entities</title>
@@ -40,9 +39,11 @@ class Entity(NamedTuple):
 
 def locate(state: Any, sentence: Sentence, y: Sequence[Any], posterior: Posterior | None) -> tuple[str, list[Entity]]:
     """The sentence's text and the entities that its tags mark."""
-    (text, starts), found = sentence.located(), []
+    text, starts = sentence.located()
+    found = []
     for span in state.tags.scheme.spans(y):
-        start, end = starts[span.start], starts[span.end - 1] + len(sentence.words[span.end - 1])
+        last = span.end - 1
+        start, end = starts[span.start], starts[last] + len(sentence.words[last])
         confidence = None if posterior is None else posterior.of_event(state.tags.event(span, len(y)))
         found.append(Entity(span.type, text[start:end], start, end, range(span.start, span.end), confidence))
     return text, found
@@ -53,31 +54,40 @@ def entities(model: Model, x: Any) -> list[Entity]:
     if not isinstance(getattr(model.state, "tags", None), EntityTags):
         raise UsageError("entities needs a model of the plugin ner")
     posterior = Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
-    return locate(model.state, model.state.observer.tokens(unpinned(x)), model.predict_one(x), posterior)[1]
+    sentence = model.state.observer.tokens(unpinned(x))
+    _, found = locate(model.state, sentence, model.predict_one(x), posterior)
+    return found
 
 
 def as_json_lines(text: str, found: Sequence[Entity], number: int, figures: dict[str, float]) -> str:
-    records = (
-        {"type": one.type, "text": one.text, "sentence": number, "start": one.start, "end": one.end, "context": text}
-        | ({} if one.confidence is None else {"confidence": one.confidence})
-        | figures
-        for one in found
-    )
     # JSON leaves some control characters and line separators as they are, which a terminal or a reader would act on.
-    lines = (json.dumps(record, ensure_ascii=not text.isprintable()) for record in records)
-    return "".join(f"{line}\n" for line in lines)
+    escape_all = not text.isprintable()
+    lines = []
+    for entity in found:
+        record: dict[str, Any] = {
+            "type": entity.type,
+            "text": entity.text,
+            "sentence": number,
+            "start": entity.start,
+            "end": entity.end,
+            "context": text,
+        }
+        if entity.confidence is not None:
+            record["confidence"] = entity.confidence
+        lines.append(json.dumps(record | figures, ensure_ascii=escape_all) + "\n")
+    return "".join(lines)
 
 
 def _marked(
     text: str, found: Sequence[Entity], escape: Callable[[str], str], mark: Callable[[str, str, int], str]
 ) -> str:
+    """The escaped text, with each entity replaced by `mark(its text, its type, a colour number)`."""
     pieces, done = [], 0
-    for one in found:
-        pieces += [
-            escape(text[done : one.start]),
-            mark(escape(one.text), escape(one.type), zlib.crc32(one.type.encode())),
-        ]
-        done = one.end
+    for entity in found:
+        colour = zlib.crc32(entity.type.encode())  # unlike hash(), the same in every run
+        pieces.append(escape(text[done : entity.start]))
+        pieces.append(mark(escape(entity.text), escape(entity.type), colour))
+        done = entity.end
     return "".join(pieces) + escape(text[done:])
 
 

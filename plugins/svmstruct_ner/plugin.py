@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import logging
-import operator
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
 from svmstruct.blocks import bounded, check_types
-from svmstruct_chain.answers import Answer
-from svmstruct_chain.chains import Chains
-from svmstruct_chain.losses import TagLoss
-from svmstruct_chain.tagset import TagSet
+from svmstruct_chain import Answer, Chains, TagLoss, TagSet
 from svmstruct_ner.entities import PAGE_HEAD, as_html, as_json_lines, as_markup, locate
 from svmstruct_ner.schemes import SCHEMES, Scheme, detect
 from svmstruct_ner.scores import EntityScorer
 from svmstruct_ner.tagset import INNER_SCHEMES, EntityLoss, EntityTags
-from svmstruct_tagger.plugin import Tagger
+from svmstruct_tagger import Tagger
 
 log = logging.getLogger("svmstruct")
 _RECALL_WEIGHT = bounded(float, 0.1, 10)
@@ -64,8 +60,10 @@ class Ner(Tagger):
             raise InputError("there are no entities to learn from")
         if tags.scheme.name == "plain" and not any(str(tag) == tags.scheme.outside for y in ys for tag in y):
             raise InputError("no token is tagged O or 0; name the outside tag with --outside, or use --plugin tagger")
-        stray = sum(sum(map(operator.ne, map(str, y), tags.scheme.write(tags.scheme.spans(y), len(y)))) for y in ys)
-        log.info(f"using --scheme {tags.scheme.name}" + (f"; repaired {stray:,} stray tags" if stray else ""))
+        if stray := sum(tags.scheme.count_strays(y) for y in ys):
+            log.info(f"using --scheme {tags.scheme.name}; repaired {stray:,} stray tags")
+        else:
+            log.info(f"using --scheme {tags.scheme.name}")
         return tags
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
@@ -73,20 +71,22 @@ class Ner(Tagger):
         return EntityTags(Scheme(*saved["scheme"]), saved["inner"], saved["types"])
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
-        return EntityLoss(
-            options.loss, tags, Fraction(_RECALL_WEIGHT(options.recall_weight or 1)).limit_denominator(10)
-        )
+        # The searches count the loss in whole units, so the weight becomes a small fraction.
+        recall_weight = Fraction(_RECALL_WEIGHT(options.recall_weight or 1)).limit_denominator(10)
+        return EntityLoss(options.loss, tags, recall_weight)
 
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
         if options.output == "tags":
             return super().render(state, x, answer, options)
         text, found = locate(state, x, answer.tags, answer.posterior)
+        figures = answer.figures or {}
         if options.output == "jsonl":
-            return as_json_lines(text, found, answer.number, answer.figures or {})
+            return as_json_lines(text, found, answer.number, figures)
         if options.output in ("markup", "colour"):
-            return as_markup(text, found, options.output == "colour")
-        is_first = answer.number == 0 and (answer.figures or {}).get("rank", 1) == 1
-        return PAGE_HEAD * is_first + as_html(text, found)
+            return as_markup(text, found, coloured=options.output == "colour")
+        if answer.number == 0 and figures.get("rank", 1) == 1:
+            return PAGE_HEAD + as_html(text, found)
+        return as_html(text, found)
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections import Counter
 from typing import Any
 
@@ -18,19 +17,20 @@ class EntityScorer(Scorer):
         self._tokens = self._right_tokens = 0
 
     def add(self, y: Any, y_hat: Any) -> None:
-        gold, predicted = (set(self._tags.scheme.spans(tags)) for tags in (y, y_hat))
-        for counter, spans in [(self._correct, gold & predicted), (self._predicted, predicted), (self._gold, gold)]:
-            counter.update(span.type for span in spans)
+        gold = set(self._tags.scheme.spans(y))
+        predicted = set(self._tags.scheme.spans(y_hat))
+        self._gold.update(span.type for span in gold)
+        self._predicted.update(span.type for span in predicted)
+        self._correct.update(span.type for span in gold & predicted)
         self._tokens += len(y)
-        self._right_tokens += sum(map(operator.eq, y, y_hat))
+        self._right_tokens += sum(1 for tag, guess in zip(y, y_hat, strict=False) if tag == guess)
 
     def metrics(self) -> dict[str, Any]:
-        counters = self._correct, self._predicted, self._gold
-        per_type = {
-            kind: rates(*(counter[kind] for counter in counters)) | {"support": self._gold[kind]}
-            for kind in sorted(self._gold | self._predicted)
-        }
-        overall = rates(*(counter.total() for counter in counters))
+        per_type = {}
+        for kind in sorted(self._gold | self._predicted):
+            scores = rates(self._correct[kind], self._predicted[kind], self._gold[kind])
+            per_type[kind] = scores | {"support": self._gold[kind]}
+        overall = rates(self._correct.total(), self._predicted.total(), self._gold.total())
         return overall | {"accuracy": self._right_tokens / max(self._tokens, 1), "per_type": per_type}
 
     def tables(self) -> list[Table]:

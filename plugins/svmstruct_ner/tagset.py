@@ -11,11 +11,11 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array
-from svmstruct_chain.losses import TagLoss
-from svmstruct_chain.tagset import MAX_TAGS, TagSet
+from svmstruct_chain import MAX_TAGS, TagLoss, TagSet
 from svmstruct_ner.schemes import SCHEMES, Scheme, Span
 
 INNER_SCHEMES = {"iob2": "BI", "bioes": "BIES"}
+_OUTSIDE = 0  # the number of the tag O
 
 
 class EntityTags(TagSet):
@@ -38,46 +38,68 @@ class EntityTags(TagSet):
 
     def shown(self) -> list[Any]:
         """In the user's scheme, or in IOB2 where a tag of that scheme also depends on a neighbour."""
-        unresolved = ("iob1",) if self.inner.name == "bioes" else ("iob1", "bioes", "bilou")
-        scheme = self.scheme._replace(name="iob2") if self.scheme.name in unresolved else self.scheme
-        marks_ends = scheme.name in ("bioes", "bilou")
-        prefixes = {} if marks_ends else {"S": "B", "E": "I"} if scheme.name == "iob2" else dict.fromkeys("BES", "I")
+        depends_on_neighbour = self.scheme.name == "iob1" or (self.scheme.marks_ends and not self.inner.marks_ends)
+        scheme = self.scheme._replace(name="iob2") if depends_on_neighbour else self.scheme
+        if scheme.marks_ends:
+            renamed = {}
+        elif scheme.name == "iob2":
+            renamed = {"S": "B", "E": "I"}
+        else:
+            renamed = {"B": "I", "E": "I", "S": "I"}
         parts = map(self.inner.parts, self.names[1:])
-        return [scheme.outside, *(scheme.tag(prefixes.get(prefix, prefix), kind) for prefix, kind in parts)]
+        return [scheme.outside, *(scheme.tag(renamed.get(prefix, prefix), kind) for prefix, kind in parts)]
 
     def event(self, span: Span, length: int) -> dict[int, list[int]]:
         """The tags that tokens must have for just this span to be an entity."""
         kind, start, end = span
         tags = self.inner.write([Span(kind, 0, end - start)], end - start)
         choices = {token: [self.get(tag)] for token, tag in enumerate(tags, start)}
-        going_on = self.get(self.inner.tag("I", kind))
-        return choices | ({end: [tag for tag in range(len(self)) if tag != going_on]} if end < length else {})
+        if end < length:
+            going_on = self.get(self.inner.tag("I", kind))
+            choices[end] = [tag for tag in range(len(self)) if tag != going_on]
+        return choices
 
     def meanings(self, tag: Any) -> list[int]:
         prefix, kind = self.scheme.parts(tag)
         if prefix == "O":
-            return [0]
-        if self.scheme.name in ("bioes", "bilou"):
-            prefixes = prefix if self.inner.name == "bioes" else "B" if prefix in "BS" else "I"
-        else:
-            prefixes = "BS" if prefix == "B" else "IE" if self.scheme.name == "iob2" else "BIES"
-        return [self.get(name) for name in (self.inner.tag(one, kind) for one in prefixes) if name in self]
+            return [_OUTSIDE]
+        names = [self.inner.tag(inner_prefix, kind) for inner_prefix in self._inner_prefixes(prefix)]
+        return [self.get(name) for name in names if name in self]
+
+    def _inner_prefixes(self, prefix: str) -> str:
+        """The prefixes that one of the user's may stand for."""
+        if self.scheme.marks_ends:
+            if self.inner.marks_ends:
+                return prefix
+            return "B" if prefix in "BS" else "I"
+        if prefix == "B":
+            return "BS"
+        return "IE" if self.scheme.name == "iob2" else "BIES"
 
     def siblings(self, tag: int) -> list[int]:
-        kind = self.inner.parts(self.names[tag])[1]
-        return [
-            0,
-            *(number for number, name in enumerate(self.names) if tag and number and self.inner.parts(name)[1] == kind),
-        ]
+        """O, and every tag of the same type."""
+        if tag == _OUTSIDE:
+            return [_OUTSIDE]
+        kind = self.inner.parts(self.names[tag]).type
+        same_type = [number for number in range(1, len(self)) if self.inner.parts(self.names[number]).type == kind]
+        return [_OUTSIDE, *same_type]
 
     def allowed_pairs(self) -> Array:
-        prefixes, kinds = map(np.array, zip(*map(self.inner.parts, [*self.names, "O"]), strict=True))
-        inside, same_type = prefixes != "O", kinds[:, None] == kinds
+        # The boundary acts as an O. Columns stand for the tag, and rows for the previous one.
+        parts = [self.inner.parts(name) for name in [*self.names, "O"]]
+        prefixes = np.array([part.prefix for part in parts])
+        kinds = np.array([part.type for part in parts])
+        same_type = kinds[:, None] == kinds
+        previous_is_open = np.isin(prefixes, ["B", "I"])[:, None]
+
+        may_start_afresh = np.ones_like(same_type)
+        if self.inner.marks_ends:
+            may_start_afresh &= ~previous_is_open
+        if not self.scheme.separates_neighbours:
+            inside = prefixes != "O"
+            may_start_afresh &= ~(inside[:, None] & inside & same_type)
         continues = np.isin(prefixes, ["I", "E"])
-        may_go_on = np.isin(prefixes, ["B", "I"])[:, None]
-        may_stop = ~may_go_on if self.inner.name == "bioes" else np.ones_like(may_go_on)
-        neighbours = inside[:, None] & inside & same_type & (not self.scheme.separates_neighbours)
-        return np.where(continues, may_go_on & same_type, may_stop & ~neighbours)
+        return np.where(continues, previous_is_open & same_type, may_start_afresh)
 
     def save(self) -> dict[str, Any]:
         return {"scheme": tuple(self.scheme), "inner": self.inner.name, "types": self.types}
@@ -95,7 +117,9 @@ class EntityLoss(TagLoss):
         return 1 / self.recall_weight.denominator
 
     def _token_cost(self, gold: Any, tag: Any) -> int:
-        return 0 if gold == tag else self.recall_weight.numerator if tag == "O" else self.recall_weight.denominator
+        if gold == tag:
+            return 0
+        return self.recall_weight.numerator if tag == "O" else self.recall_weight.denominator
 
     def matrix(self) -> Array:
         names = self.tags.names
@@ -105,4 +129,6 @@ class EntityLoss(TagLoss):
         if not super().__call__(y, y_hat):
             return 0.0
         cost = sum(map(self._token_cost, self.tags.inward(y), self.tags.inward(y_hat)))
-        return float(cost > 0) if self.name == "zero-one" else cost * self.unit
+        if self.name == "zero-one":
+            return 1.0 if cost else 0.0
+        return cost * self.unit

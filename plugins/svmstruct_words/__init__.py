@@ -1,1 +1,26 @@
-"""Sentences of words: their readers, and features from templates."""
+"""Sentences of words for any structure: their readers, a tokeniser, and features from templates and word lists."""
+
+from svmstruct_words.columns import Columns
+from svmstruct_words.features.featuriser import Featuriser, TokenRows
+from svmstruct_words.features.templates import PreviousTagError
+from svmstruct_words.options import FEATURE_OPTIONS, READER_OPTIONS
+from svmstruct_words.readers.files import read_for_model, read_predicted, read_tagged
+from svmstruct_words.readers.writing import with_tags
+from svmstruct_words.sentences import Sentence, Source
+from svmstruct_words.tokenizer import tokenize
+
+__all__ = [
+    "FEATURE_OPTIONS",
+    "READER_OPTIONS",
+    "Columns",
+    "Featuriser",
+    "PreviousTagError",
+    "Sentence",
+    "Source",
+    "TokenRows",
+    "read_for_model",
+    "read_predicted",
+    "read_tagged",
+    "tokenize",
+    "with_tags",
+]

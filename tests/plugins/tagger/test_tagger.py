@@ -1,11 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
 import svmstruct
 from helpers.reference import DATA
-from svmstruct_tagger import Sentence
-from svmstruct_tagger.tokenizer import default_tokenizer, split_line
+from svmstruct_tagger import Sentence, Tagger
+from svmstruct_words import Source, read_tagged
 
 CLEAN = "Der ART D\nBär NN N\n\n# SYM N\nläuft VV V\n"
 CONLLU = """# text = zum Bär
@@ -140,16 +142,16 @@ def test_lists_cut_off_and_dictionary_are_kept_in_the_model(write, tmp_path):
 @pytest.mark.parametrize("row", ["{}\t{}\n", "{},{}\n", "{};{}\n", '"{}"\t"{}"\n', '"{}","{}"\n'])
 def test_lists_as_spreadsheets_save_them(row, write, notices):
     lists = {"lexicon": write("a", row.format("neu", "ADJ")), "gazetteer": write("b", row.format("Neu Ulm", "town"))}
-    observer = learn([(["neu", "ulm"], "AB")], **lists).state.observer
-    assert (observer.lexicon, observer.gazetteer.names) == ({"neu": ["ADJ"]}, {"neu ulm": ["town"]})
+    saved = learn([(["neu", "ulm"], "AB")], **lists).state.observer.save()
+    assert (saved["lexicon"], saved["gazetteer"]) == ({"neu": ["ADJ"]}, {"neu ulm": ["town"]})
     assert "training data has no" not in notices.text
 
 
 def test_commas_in_lists_are_not_always_separators(write):
     names = write("a.csv", "Ulm,town\n,\nAnn,person\n"), write("b.txt", 'Bonn\n"Washington, DC"\n')
-    observer = learn([(["walk", "ulm"], "AB")], lexicon=write("c", "walk VB,NN\n"), gazetteer=names).state.observer
-    assert observer.lexicon == {"walk": ["VB,NN"]}
-    assert set(observer.gazetteer.names) == {"ulm", "ann", "bonn", "washington, dc", "washington , dc"}
+    saved = learn([(["walk", "ulm"], "AB")], lexicon=write("c", "walk VB,NN\n"), gazetteer=names).state.observer.save()
+    assert saved["lexicon"] == {"walk": ["VB,NN"]}
+    assert set(saved["gazetteer"]) == {"ulm", "ann", "bonn", "washington, dc", "washington , dc"}
 
 
 @pytest.mark.parametrize("option", ["lexicon", "gazetteer"])
@@ -193,13 +195,7 @@ def test_embeddings_beside_or_instead_of_words():
     assert learn([([{"w": "a"}, {"w": "b"}], "AB")]).predict_one([{"w": "a"}, {"w": "b"}]) == ("A", "B")
 
 
-def test_the_tokenizer(cli, write):
-    text = 'Dr. Baum zahlt z.B. 3,50 € an a@b.de. "Geht\'s?" Ja (sehr gut).'
-    assert [" ".join(words) for words in default_tokenizer(text)] == [
-        "Dr. Baum zahlt z.B. 3,50 € an a@b.de .",
-        '" Geht\'s ? "',
-        "Ja ( sehr gut ) .",
-    ]
+def test_a_tokenizer_of_ones_own(cli, write):
     cli("learn", "--plugin", "tagger", "--qp", "block", DATA / "wortarten.train.conll", "model")
     write("cut.py", "def tokenizer(line):\n    return line.split('|')\n")
     out = cli(
@@ -208,7 +204,31 @@ def test_the_tokenizer(cli, write):
     assert [line.split("\t")[0] for line in out.splitlines()] == ["Die", "neue Noten", ""]
 
 
-@given(st.text())
-def test_the_tokenizer_loses_nothing(text):
-    sentences = list(split_line(text, default_tokenizer))
-    assert "".join(word for sentence in sentences for word in sentence.words) == "".join(text.split())
+def test_a_template_with_the_previous_tag_needs_an_order():
+    with pytest.raises(svmstruct.UsageError, match="does not go with --order 0"):
+        learn([(["a", "b"], "AB")], templates=["tag[-1] word[0]"], order=0)
+
+
+def test_the_saved_fields_keep_the_order_that_checkpoints_depend_on():
+    fields = "kind layout templates lexicon gazetteer texts keys named dictionary column_samples needs_extra"
+    assert " ".join(learn([(["a", "b"], "AB")]).state.observer.save()) == fields
+
+
+def test_pickles_that_name_the_taggers_module_open(write):
+    [(sentence, _)] = read_tagged(write("train", "Der D\n"))
+    sentence.source = Source(["Der D"], [0])
+    stored = pickle.dumps(sentence, protocol=0)
+    for module in (b"svmstruct_words.sentences", b"svmstruct_words.columns"):
+        stored = stored.replace(module, b"svmstruct_tagger.sentences")
+    opened = pickle.loads(stored)
+    assert (opened, opened.layout, opened.source) == (sentence, sentence.layout, sentence.source)
+
+
+def test_a_subclass_writes_its_own_output(write, tmp_path):
+    class Slashed(Tagger):
+        def render(self, state, x, answer, options):
+            return " ".join(map("/".join, zip(x.words, answer.tags, strict=True))) + "\n"
+
+    model = svmstruct.learn(write("train", CLEAN), Slashed(), qp="block")
+    svmstruct.classify(model, write("test", "Der ART\nBär NN\n"), tmp_path / "out")
+    assert (tmp_path / "out").read_text(encoding="utf-8") == "Der/D Bär/N\n"

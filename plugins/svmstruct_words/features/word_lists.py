@@ -7,40 +7,46 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from svmstruct import InputError
 from svmstruct.blocks import read_lines, warn_of_lookalikes
-from svmstruct_tagger.columns import fields_of
-from svmstruct_tagger.tokenizer import default_tokenizer
+from svmstruct_words.columns import fields_of
+from svmstruct_words.tokenizer import default_tokenizer
 
 log = logging.getLogger("svmstruct")
 Lexicon = dict[str, list[str]]
+_NO_CONTENT = re.compile(r"\s*|,+|;+|# .*")
+_QUOTED = re.compile(r'"[^\t]*\w[^\t]*"(\t".*")?')
 
 
-def _entries(path: str, first_field: str) -> Iterable[tuple[int, str]]:
-    """The lines with content. If a spreadsheet wrote them, they are unquoted and get tabs between their fields."""
-    entries = [(number, line) for number, line in read_lines(path) if not re.fullmatch(r"\s*|,+|;+|# .*", line)]
-    lines = [line.strip() for _, line in entries]
-    separator = _separator(lines, path.lower().endswith(".csv"), first_field)
-    is_quoted = [bool(re.fullmatch(r'"[^\t]*\w[^\t]*"(\t".*")?', line)) for line in lines]
-    try:
-        return [
-            (number, "\t".join(next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True))))
-            if quoted or separator != "\t"
-            else (number, line)
-            for (number, line), quoted in zip(entries, is_quoted, strict=True)
-        ]
-    except csv.Error as error:
-        raise InputError(str(error), path) from None
+def _entries(path: str, first_field: str) -> Iterator[tuple[int, str]]:
+    """The lines with content. If a spreadsheet wrote them, they are unquoted and get tabs between their fields.
+
+    `first_field` is a regular expression for what a line begins with.
+    """
+    entries = [(number, line) for number, line in read_lines(path) if not _NO_CONTENT.fullmatch(line)]
+    separator = _separator([line.strip() for _, line in entries], path.lower().endswith(".csv"), first_field)
+    for number, line in entries:
+        if separator == "\t" and not _QUOTED.fullmatch(line.strip()):
+            yield number, line
+            continue
+        try:
+            fields = next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(str(error), path) from None
+        yield number, "\t".join(fields)
 
 
 def _separator(lines: Sequence[str], is_csv: bool, first_field: str) -> str:
     """Outside a .csv file it must be plain to see: "Washington, D.C." has a space after its comma, unlike a row."""
-    for mark in "" if any("\t" in line for line in lines) else ";,":
-        if is_csv and 2 * sum(mark in line for line in lines) >= len(lines):
+    if any("\t" in line for line in lines):
+        return "\t"
+    for mark in ";,":
+        marked = [line for line in lines if mark in line]
+        if is_csv and len(marked) >= len(lines) / 2:
             return mark
         if all(re.match(rf'({first_field}|".+"){mark}\S', line) for line in lines):
             return mark
@@ -51,12 +57,14 @@ def load_lexicon(source: Any) -> Lexicon:
     """From a file with a word and its tags on each line, or from a mapping of words to tags."""
     found: dict[str, set[str]] = {}
     if isinstance(source, Mapping):
-        found = {str(word): {tags} if isinstance(tags, str) else set(map(str, tags)) for word, tags in source.items()}
-    for number, line in _entries(source, r"\S+") if isinstance(source, str) else ():
-        word, *tags = fields_of(line)
-        if not tags:
-            raise InputError(f"the word {word!r} has no tag", source, number)
-        found.setdefault(word, set()).update(" ".join(tags).split())
+        for word, tags in source.items():
+            found[str(word)] = {tags} if isinstance(tags, str) else set(map(str, tags))
+    elif isinstance(source, str):
+        for number, line in _entries(source, r"\S+"):
+            word, *tags = fields_of(line)
+            if not tags:
+                raise InputError(f"the word {word!r} has no tag", source, number)
+            found.setdefault(word, set()).update(" ".join(tags).split())
     warn_of_lookalikes(sorted(set().union(*found.values())), "tags in the lexicon")
     return {word: sorted(tags) for word, tags in found.items()}
 
@@ -64,9 +72,8 @@ def load_lexicon(source: Any) -> Lexicon:
 def warn_if_unused(lexicon: Lexicon, gazetteer: Gazetteer, sentences: Sequence[Sequence[str]]) -> None:
     """A list that never matches has no effect, which mostly means that its columns are the wrong way round."""
     if lexicon and not any(listed_tags(lexicon, word) for words in sentences for word in words):
-        log.warning(
-            "the training data has no word of the lexicon, such as %.40r; words come first", next(iter(lexicon))
-        )
+        example = next(iter(lexicon))
+        log.warning("the training data has no word of the lexicon, such as %.40r; words come first", example)
     if gazetteer.names and not any(any(gazetteer.features(words)) for words in sentences):
         example = next(iter(gazetteer.names))
         log.warning("the training data has no name of the gazetteer, such as %.40r; names come first", example)
@@ -86,20 +93,8 @@ class Gazetteer:
     @classmethod
     def load(cls, source: Any) -> Gazetteer:
         """From files, separated by commas, of `name` or `name<TAB>kind` lines; or from a mapping of kinds to names."""
-        pairs: list[tuple[str, str]] = []
-        if isinstance(source, Mapping):
-            pairs = [
-                (unicodedata.normalize("NFC", name), str(kind)) for kind, names in source.items() for name in names
-            ]
-        elif source is not None:
-            paths = (
-                [source] if os.path.exists(str(source)) else source.split(",") if isinstance(source, str) else source
-            )
-            for path in map(os.fspath, paths):
-                cells = (line.strip().partition("\t") for _, line in _entries(path, ".+"))
-                pairs += [(name, kind.strip() or Path(path).name.partition(".")[0]) for name, _, kind in cells]
         names: dict[str, set[str]] = {}
-        for name, kind in pairs:
+        for name, kind in _names_and_kinds(source):
             tokens = [token for sentence in default_tokenizer(name) for token in sentence]
             for words in (name.split(), tokens):
                 names.setdefault(" ".join(words).lower(), set()).add(kind)
@@ -113,9 +108,38 @@ class Gazetteer:
             for end in range(start + 1, len(words) + 1):
                 phrase = " ".join(lower[start:end])
                 for kind in self.names.get(phrase, ()):
-                    places = ["alone"] if end == start + 1 else ["first", *["inside"] * (end - start - 2), "last"]
-                    for token, place in enumerate(places, start):
+                    for token in range(start, end):
+                        place = _place_in_name(token, start, end)
                         found[token].update((f"gazetteer={kind}", f"gazetteer={kind}:{place}"))
                 if phrase not in self._prefixes:
                     break
         return [sorted(names) for names in found]
+
+
+def _place_in_name(token: int, start: int, end: int) -> str:
+    if end - start == 1:
+        return "alone"
+    if token == start:
+        return "first"
+    return "last" if token == end - 1 else "inside"
+
+
+def _names_and_kinds(source: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(source, Mapping):
+        for kind, names in source.items():
+            for name in names:
+                yield unicodedata.normalize("NFC", name), str(kind)
+    elif source is not None:
+        for path in _paths(source):
+            default_kind = Path(path).name.partition(".")[0]
+            for _number, line in _entries(path, ".+"):
+                name, _, kind = line.strip().partition("\t")
+                yield name, kind.strip() or default_kind
+
+
+def _paths(source: Any) -> list[str]:
+    if os.path.exists(str(source)):  # one file, even if its name has a comma
+        return [os.fspath(source)]
+    if isinstance(source, str):
+        return source.split(",")
+    return [os.fspath(path) for path in source]

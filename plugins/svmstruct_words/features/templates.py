@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from svmstruct import InputError
+from svmstruct import InputError, UsageError
 from svmstruct.blocks import read_lines
 
 MAX_PARTS = 8
@@ -29,6 +29,10 @@ _COLUMN_TEMPLATES = "{0}[-1], {0}[0], {0}[1]"
 _LEXICON_TEMPLATES = "lexicon[-1], lexicon[0], lexicon[1]"
 
 
+class PreviousTagError(UsageError):
+    """A template looks at the previous tag, but the features are for a model that has none."""
+
+
 class Template(NamedTuple):
     """A conjunction of (attribute, offset). With `on_edge`, it meets the previous tag as well as this one.
 
@@ -40,17 +44,29 @@ class Template(NamedTuple):
     reach: int = 0
 
     def __str__(self) -> str:
-        items = [PREVIOUS_TAG] * self.on_edge + self.part_names
+        items = [PREVIOUS_TAG, *self.part_names] if self.on_edge else self.part_names
         return " ".join(items) or "bias"
 
     @property
     def part_names(self) -> list[str]:
-        return [f"{name}[{offset}{f'..{offset + self.reach}' * bool(self.reach)}]" for name, offset in self.parts]
+        if self.reach:
+            return [f"{name}[{offset}..{offset + self.reach}]" for name, offset in self.parts]
+        return [f"{name}[{offset}]" for name, offset in self.parts]
 
 
 @functools.lru_cache(maxsize=1)  # a word's pattern is asked for right beside its shape
 def _shape(word: str) -> str:
-    return "".join(["X" if c.isupper() else "x" if c.isalpha() else "9" if c.isdigit() else c for c in word])
+    shape = ""
+    for character in word:
+        if character.isupper():
+            shape += "X"
+        elif character.isalpha():
+            shape += "x"
+        elif character.isdigit():
+            shape += "9"
+        else:
+            shape += character
+    return shape
 
 
 def _pattern(word: str) -> str:
@@ -60,8 +76,10 @@ def _pattern(word: str) -> str:
 def word_attribute(name: str) -> Callable[[str], str] | None:
     """The function of the word that an attribute names, if it names one."""
     if affix := re.fullmatch(r"(prefix|suffix)([1-9]\d?)", name):
-        part = slice(int(affix[2])) if affix[1] == "prefix" else slice(-int(affix[2]), None)
-        return lambda word: word[part].lower()
+        kind, length = affix[1], int(affix[2])
+        if kind == "prefix":
+            return lambda word: word[:length].lower()
+        return lambda word: word[-length:].lower()
     functions: dict[str, Callable[[str], str]] = {"word": str, "lower": str.lower, "shape": _shape, "pattern": _pattern}
     return functions.get(name)
 
@@ -69,14 +87,22 @@ def word_attribute(name: str) -> Callable[[str], str] | None:
 def default_templates(inputs: Sequence[int], has_lexicon: bool) -> list[Template]:
     """`inputs` are the columns in use, from 0, the word first."""
     texts = [_WORD_TEMPLATES, *(_COLUMN_TEMPLATES.format(f"column{column + 1}") for column in inputs[1:])]
-    lines = re.split("[,\n]", "\n".join(texts + [_LEXICON_TEMPLATES] * has_lexicon))
+    if has_lexicon:
+        texts.append(_LEXICON_TEMPLATES)
+    lines = re.split("[,\n]", "\n".join(texts))
     return parse_templates(enumerate(lines, 1), inputs, has_lexicon)
 
 
-def load_templates(source: Any, inputs: Sequence[int], has_lexicon: bool) -> list[Template]:
-    """From a file, or from a list of lines."""
+def choose_templates(source: Any, inputs: Sequence[int], has_lexicon: bool, edges: bool) -> list[Template]:
+    """From a file, from a list of lines, or the defaults for None. `edges` allows those with the previous tag."""
+    if source is None:
+        return [template for template in default_templates(inputs, has_lexicon) if edges or not template.on_edge]
     path = source if isinstance(source, str) else None
-    return parse_templates(read_lines(path) if path else enumerate(source, 1), inputs, has_lexicon, path)
+    lines = read_lines(path) if path else enumerate(source, 1)
+    templates = parse_templates(lines, inputs, has_lexicon, path)
+    if not edges and any(template.on_edge for template in templates):
+        raise PreviousTagError("a template looks at the previous tag, which this model does not have")
+    return templates
 
 
 def parse_templates(
@@ -101,26 +127,38 @@ def parse_templates(
 
 def _parse(line: str, inputs: Sequence[int]) -> Template:
     if re.match(r"[UB]\w*(:|$)|[UB]\S*%", line):
-        macros = re.findall(r"%x\[\s*([-+]?\d+)\s*,\s*(\d+)\s*\]", line)
-        if len(macros) != line.count("%"):
-            raise ValueError("a CRF++ macro is %x[row,column]")
-        names = {inputs[0]: "word"}
-        return Template(
-            tuple((names.get(int(c), f"column{int(c) + 1}"), int(row)) for row, c in macros), line[0] == "B"
-        )
+        return _parse_crfpp(line, inputs)
+    on_edge = PREVIOUS_TAG in line.split()
     items = [item for item in line.split() if item not in ("bias", PREVIOUS_TAG)]
     if bag := re.fullmatch(r"(\w+)\[([-+]?\d+)\.\.([-+]?\d+)\]", " ".join(items)):
-        if not int(bag[2]) < int(bag[3]) <= MAX_OFFSET:
+        attribute, first, last = bag[1], int(bag[2]), int(bag[3])
+        if not first < last <= MAX_OFFSET:
             raise ValueError(f"a range runs upwards, to at most {MAX_OFFSET}")
-        return Template(((bag[1], int(bag[2])),), PREVIOUS_TAG in line.split(), int(bag[3]) - int(bag[2]))
-    matches = [re.fullmatch(r"(\w+)\[([-+]?\d+)\]", item) for item in items]
-    if not all(matches):
-        raise ValueError("write attributes with their offsets, such as lower[-1] suffix3[0]")
-    return Template(tuple((match[1], int(match[2])) for match in matches if match), PREVIOUS_TAG in line.split())
+        return Template(((attribute, first),), on_edge, reach=last - first)
+    parts = []
+    for item in items:
+        match = re.fullmatch(r"(?P<attribute>\w+)\[(?P<offset>[-+]?\d+)\]", item)
+        if match is None:
+            raise ValueError("write attributes with their offsets, such as lower[-1] suffix3[0]")
+        parts.append((match["attribute"], int(match["offset"])))
+    return Template(tuple(parts), on_edge)
+
+
+def _parse_crfpp(line: str, inputs: Sequence[int]) -> Template:
+    macros = re.findall(r"%x\[\s*([-+]?\d+)\s*,\s*(\d+)\s*\]", line)
+    if len(macros) != line.count("%"):
+        raise ValueError("a CRF++ macro is %x[row,column]")
+    parts = []
+    for row, column in macros:
+        attribute = "word" if int(column) == inputs[0] else f"column{int(column) + 1}"
+        parts.append((attribute, int(row)))
+    return Template(tuple(parts), on_edge=line.startswith("B"))
 
 
 def _checked(template: Template, inputs: Sequence[int], has_lexicon: bool) -> Template:
-    available = [f"column{column + 1}" for column in inputs] + ["lexicon"] * has_lexicon
+    available = [f"column{column + 1}" for column in inputs]
+    if has_lexicon:
+        available.append("lexicon")
     for attribute, offset in template.parts:
         if word_attribute(attribute) is None and attribute not in available:
             known = ", ".join(["word", "lower", "shape", "pattern", "prefixN", "suffixN", *available])

@@ -1,4 +1,4 @@
-"""Reading and writing CoNLL columns and CoNLL-U."""
+"""Reading CoNLL columns and CoNLL-U."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from svmstruct import InputError
-from svmstruct_chain.inputs import MAX_LENGTH
-from svmstruct_tagger.columns import DOCUMENT_MARKS, fields_of
-from svmstruct_tagger.sentences import Columns, Sentence, Source
+from svmstruct_words.columns import TAG_JOINER, Columns, fields_of
+from svmstruct_words.readers.layouts import DOCUMENT_MARKS
+from svmstruct_words.sentences import Sentence, Source
 
 log = logging.getLogger("svmstruct")
 Example = tuple[Sentence, tuple[str, ...] | None]
 _METADATA = re.compile(r"#+\s*[\w.-]+( id)?( =|:)( |$)")
-_JOINER = " "
+MAX_LENGTH = 1_000_000
 
 
 def read_conll(
@@ -25,16 +25,19 @@ def read_conll(
     """The file's sentences. With `keep_lines`, every line of the file is in the `source` of one of them."""
     examples = _sentences(lines, path, layout, is_tag, keep_lines)
     if not keep_lines or not os.path.isfile(path):  # on a pipe, nothing may wait for the next sentence
-        yield from (example for example in examples if example[0].words)
+        yield from ((sentence, tags) for sentence, tags in examples if sentence.words)
         return
-    held = None
-    for example in examples:
-        if example[0].words:
-            yield from [held] if held else []
-            held = example
-        elif held and held[0].source and example[0].source:
-            held[0].source.lines.extend(example[0].source.lines)
-    yield from [held] if held else []
+    # Each sentence is held back until the next is read, so that the last can take the lines that follow it.
+    held, held_tags = None, None
+    for sentence, tags in examples:
+        if sentence.words:
+            if held is not None:
+                yield held, held_tags
+            held, held_tags = sentence, tags
+        elif held is not None and held.source and sentence.source:
+            held.source.lines.extend(sentence.source.lines)
+    if held is not None:
+        yield held, held_tags
 
 
 def _sentences(
@@ -53,7 +56,8 @@ def _sentences(
             continue
         if len(fields) != layout.width or not line.isascii():
             by_separator = fields_of(line)
-            fields = by_separator if len(by_separator) == layout.width or len(fields) != layout.width else fields
+            if len(by_separator) == layout.width or len(fields) != layout.width:
+                fields = by_separator
         if fields[0].startswith("#") and _is_comment(line, fields, layout, bool(rows), is_tag):
             if len(fields) == layout.width and not layout.conllu and not _METADATA.match(line):
                 log.warning("%s:%d: taking this line for a comment, since it does not end in a known tag", path, number)
@@ -68,7 +72,10 @@ def _sentences(
             raise InputError(f"the sentence is longer than the limit of {MAX_LENGTH:,} tokens", path, number)
         rows.append(fields)
         source.token_lines.append(len(source.lines) - 1)
-    yield _example(rows, layout, source if keep_lines else None) if rows else (Sentence((), source=source), None)
+    if rows:
+        yield _example(rows, layout, source if keep_lines else None)
+    else:
+        yield Sentence((), source=source), None
 
 
 def _is_comment(line: str, fields: list[str], layout: Columns, inside: bool, is_tag: Callable[[str], bool]) -> bool:
@@ -79,8 +86,12 @@ def _is_comment(line: str, fields: list[str], layout: Columns, inside: bool, is_
         return not inside or fields[0] == "#"
     if inside or "\t" in line:
         return False
-    tag = _JOINER.join(fields[column] for column in layout.tags)
-    return bool(_METADATA.match(line)) or (bool(layout.tags) and fields[0] == "#" and tag != "#" and not is_tag(tag))
+    if _METADATA.match(line):
+        return True
+    if not layout.tags or fields[0] != "#":
+        return False
+    tag = TAG_JOINER.join(fields[column] for column in layout.tags)
+    return tag != "#" and not is_tag(tag)
 
 
 def _example(rows: list[list[str]], layout: Columns, source: Source | None) -> Example:
@@ -88,33 +99,5 @@ def _example(rows: list[list[str]], layout: Columns, source: Source | None) -> E
     # Interned, since a large corpus repeats its words and tags.
     words, *others = (tuple(map(sys.intern, columns[column])) for column in layout.inputs)
     tags = zip(*(columns[column] for column in layout.tags), strict=True)
-    y = tuple(map(sys.intern, map(_JOINER.join, tags)))
+    y = tuple(map(sys.intern, map(TAG_JOINER.join, tags)))
     return Sentence(words, others, layout=layout, source=source), y or None
-
-
-def with_tags(sentence: Sentence, tags: Sequence[object], notes: Sequence[str], comment: str) -> str:
-    """The sentence's lines with each tag and its note added; in CoNLL-U the tag takes the place of its column."""
-    blank = Source([*sentence.words, ""], list(range(len(sentence))))
-    lines, token_lines = sentence.source or blank
-    lines = list(lines)
-    for place, tag, note in zip(token_lines, tags, notes, strict=True):
-        line = lines[place].rstrip(" \t")
-        if sentence.layout is not None and sentence.layout.conllu:
-            lines[place] = _conllu_line(fields_of(line), sentence.layout, str(tag), note.strip())
-        else:
-            tabbed = "\t" in line or " " not in line or " " in str(tag) or sentence.source is None
-            cells = "\t".join(fields_of(line)) if " " in str(tag) and sentence.source else line
-            lines[place] = f"{cells}\t{tag}{note}" if tabbed else f"{line} {tag}{note}".replace("\t", " ")
-    if comment:
-        lines.insert(token_lines[0], f"# {comment}")
-        lines += [""] if lines[-1].strip() else []
-    return "\n".join(lines) + "\n"
-
-
-def _conllu_line(fields: list[str], layout: Columns, tag: str, note: str) -> str:
-    parts = tag.split(_JOINER, len(layout.tags) - 1)
-    for column, part in zip(layout.tags, parts, strict=False):
-        fields[column] = part
-    if note:
-        fields[-1] = "|".join([*fields[-1:] * (fields[-1] != "_"), f"Confidence={note}"])
-    return "\t".join(fields)

@@ -1,0 +1,1 @@
+"""Sentences to matrices with a row per token."""

@@ -1,0 +1,246 @@
+"""All the features of a sentence's tokens."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct import InputError
+from svmstruct.blocks import FeatureIndex, NamedFeatures, SparseRows, check_types, offsets, path_or_value, user_function
+from svmstruct_words.columns import CONLLU, Columns, require_words_only
+from svmstruct_words.features.template_features import TemplateFeatures, Tokens
+from svmstruct_words.features.templates import Template, choose_templates, parse_templates, word_attribute
+from svmstruct_words.features.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon, warn_if_unused
+from svmstruct_words.sentences import Sentence
+from svmstruct_words.tokenizer import as_sentence, find_tokenizer
+
+_SAMPLE_SIZE = 200
+
+
+class TokenRows(NamedTuple):
+    """A row per token, the sentences end to end. `edges` has the features of the templates with `tag[-1]`."""
+
+    nodes: SparseRows
+    edges: SparseRows
+
+
+class Featuriser:
+    """Turns sentences into matrices with a row per token. Make one with `fit` or `load`.
+
+    Template features come first, then the named ones: from lists, the user's function and `Sentence.extra`.
+    """
+
+    def __init__(
+        self,
+        layout: Columns,
+        templates: list[Template],
+        lexicon: Lexicon,
+        gazetteer: Gazetteer,
+        feature_function: Any,
+        tokenizer: Any,
+    ) -> None:
+        self.layout = layout
+        self.tokenizer = find_tokenizer(tokenizer)
+        self._templates = templates
+        self._lexicon = lexicon
+        self._gazetteer = gazetteer
+        self._function = None
+        if feature_function:
+            self._function = user_function(path_or_value(feature_function), "feature_function")
+
+        self._attributes = sorted({attribute for template in templates for attribute, _ in template.parts})
+        self._input_of = {f"column{column + 1}": number for number, column in enumerate(layout.inputs)}
+        self._functions = [self._attribute_function(name) for name in self._attributes]
+
+        # The rest is learnt by `fit`, or set by `load`.
+        self._texts = FeatureIndex()
+        self._named = NamedFeatures(())
+        self._node = TemplateFeatures([one for one in templates if not one.on_edge], self._attributes)
+        self._edge = TemplateFeatures([one for one in templates if one.on_edge], self._attributes)
+        self._column_samples: list[set[str]] = []
+        self._needs_extra = False
+
+    @classmethod
+    def fit(
+        cls,
+        xs: Sequence[Any],
+        *,
+        templates: Any = None,
+        lexicon: Any = None,
+        gazetteer: Any = None,
+        feature_function: Any = None,
+        tokenizer: Any = None,
+        min_count: int = 1,
+        edges: bool = False,
+    ) -> tuple[Featuriser, TokenRows]:
+        """Number the features of these sentences, and return the featuriser with their rows.
+
+        `edges` allows templates that look at the previous tag.
+        """
+        if len(xs) == 0:
+            raise InputError("there are no sentences to take features from")
+        first = as_sentence(xs[0], find_tokenizer(tokenizer))
+        layout = first.layout or Columns.inputs_then_tag(1 + len(first.columns))
+        lexicon = load_lexicon(path_or_value(lexicon))
+        templates = choose_templates(path_or_value(templates), layout.inputs, bool(lexicon), edges)
+        gazetteer = Gazetteer.load(path_or_value(gazetteer))
+        featuriser = cls(layout, templates, lexicon, gazetteer, feature_function, tokenizer)
+        featuriser._needs_extra = first.extra is not None
+        return featuriser, featuriser._number_features([featuriser.sentence(x) for x in xs], min_count)
+
+    def _number_features(self, sentences: Sequence[Sentence], min_count: int) -> TokenRows:
+        warn_if_unused(self._lexicon, self._gazetteer, [sentence.words for sentence in sentences])
+        for column in range(len(self.layout.inputs) - 1):
+            self._column_samples.append(_commonest(sentence.columns[column] for sentence in sentences))
+        self._named, named = NamedFeatures.fit(self._named_items(sentences))
+        tokens = self._tokens(sentences, self._texts.add)
+        nodes = self._node.fit(tokens, min_count)
+        if self._named.size:
+            nodes = nodes.beside(named, len(self._node))
+        return TokenRows(nodes, self._edge.fit(tokens, min_count))
+
+    def encode(self, xs: Sequence[Any]) -> TokenRows:
+        """The rows of these sentences. Features that `fit` did not keep are left out."""
+        sentences = [self.sentence(x) for x in xs]
+        tokens = self._tokens(sentences, self._texts.get)
+        nodes = self._node.encode(tokens)
+        if self._named.size:
+            nodes = nodes.beside(self._named.encode(self._named_items(sentences)), len(self._node))
+        return TokenRows(nodes, self._edge.encode(tokens))
+
+    @property
+    def size(self) -> int:
+        """The number of columns of `TokenRows.nodes`."""
+        return len(self._node) + self._named.size
+
+    @property
+    def edge_size(self) -> int:
+        """The number of columns of `TokenRows.edges`."""
+        return len(self._edge)
+
+    def name(self, feature: int, on_edge: bool = False) -> str:
+        if on_edge:
+            return self._edge.name(feature, self._texts)
+        if feature < len(self._node):
+            return self._node.name(feature, self._texts)
+        return self._named.name(feature - len(self._node))
+
+    def has_seen(self, input_number: int, text: str) -> bool:
+        """Whether this text was common in one of the further inputs. Input 0 is the word, which has no sample."""
+        return input_number > 0 and text in self._column_samples[input_number - 1]
+
+    def sentence(self, x: Any) -> Sentence:
+        """x as a Sentence, which must have the same inputs as those of training."""
+        sentence = as_sentence(x, self.tokenizer)
+        if sentence.words:
+            self._check_columns(sentence)
+        if self._needs_extra and sentence.extra is None:
+            raise InputError("the model was trained with extra features for each token: give Sentence(..., extra=...)")
+        return sentence
+
+    def _check_columns(self, sentence: Sentence) -> None:
+        if not sentence.columns:
+            require_words_only(self.layout)
+        further = len(self.layout.inputs) - 1
+        lengths = {len(sentence.words), *map(len, sentence.columns)}
+        if sentence.extra is not None:
+            lengths.add(len(sentence.extra))
+        if len(sentence.columns) != further or len(lengths) > 1:
+            raise InputError(f"each token needs its word and {further} further columns")
+
+    def _attribute_function(self, name: str) -> Callable[[str], str]:
+        """What gives an attribute's text from the cell that it reads."""
+        if name in self._input_of:
+            return str
+        return word_attribute(name) or self._lexicon_class
+
+    def _lexicon_class(self, word: str) -> str:
+        return "|".join(listed_tags(self._lexicon, word))
+
+    def _tokens(self, sentences: Sequence[Sentence], number_of: Callable[[str], int]) -> Tokens:
+        """Number the text of each token's attributes, working them out once for each distinct cell."""
+        lengths = [len(sentence.words) for sentence in sentences]
+        starts = offsets(lengths)
+        values = np.empty((starts[-1], len(self._attributes)), np.int32)
+        inputs = ([sentence.words, *sentence.columns] for sentence in sentences if sentence.words)
+        for input_number, cells_by_sentence in enumerate(zip(*inputs, strict=True)):
+            cells = list(itertools.chain.from_iterable(cells_by_sentence))
+            distinct = FeatureIndex(cells)
+            # An attribute that names no column reads input 0, the word.
+            own = [place for place, name in enumerate(self._attributes) if self._input_of.get(name, 0) == input_number]
+            functions = [self._functions[place] for place in own]
+            table = [[number_of(function(text)) for function in functions] for text in distinct.names]
+            values[:, own] = np.array(table, np.int32)[distinct.numbers(cells)]
+        sentence_bounds = np.column_stack([starts[:-1], starts[1:]])
+        return Tokens(values, bounds=np.repeat(sentence_bounds, lengths, axis=0))
+
+    def _named_items(self, sentences: Sequence[Sentence]) -> list[list[dict[str, Any]]]:
+        if not (self._lexicon or self._gazetteer.names or self._function or self._needs_extra):
+            return []
+        return [self._named_of(sentence) for sentence in sentences]
+
+    def _named_of(self, sentence: Sentence) -> list[dict[str, Any]]:
+        tokens = list(zip(sentence.words, *sentence.columns, strict=True)) if sentence.columns else list(sentence.words)
+        in_gazetteer = self._gazetteer.features(sentence.words)
+        items = []
+        for position, word in enumerate(sentence.words):
+            item: dict[str, Any] = {"lexicon": listed_tags(self._lexicon, word)}
+            item.update(dict.fromkeys(in_gazetteer[position], 1))
+            if self._function:
+                item["function"] = self._function(tokens, position)
+            if self._needs_extra and sentence.extra is not None:
+                item["extra"] = sentence.extra[position]
+            items.append(item)
+        return items
+
+    def save(self) -> dict[str, Any]:
+        """Plain data for a plugin's `save_state`. It holds the word lists, but no code."""
+        return {
+            "layout": tuple(self.layout),
+            "templates": list(map(str, self._templates)),
+            "lexicon": self._lexicon,
+            "gazetteer": self._gazetteer.names,
+            "texts": self._texts.names,
+            "keys": [self._node.index.keys, self._edge.index.keys],
+            "named": self._named.index.names,
+            "column_samples": self._column_samples,
+            "needs_extra": self._needs_extra,
+        }
+
+    @classmethod
+    def load(cls, saved: Mapping[str, Any], *, feature_function: Any = None, tokenizer: Any = None) -> Featuriser:
+        """The inverse of `save`. Code is not saved, so it is given again."""
+        check_types(saved, layout=tuple[bool, int, tuple[int, ...], tuple[int, ...]], needs_extra=bool)
+        check_types(saved, lexicon=Lexicon, gazetteer=dict[str, list[str]], texts=list[str], column_samples=list[set])
+        layout, lexicon = Columns(*saved["layout"]), saved["lexicon"]
+        templates = parse_templates(enumerate(saved["templates"]), layout.inputs, bool(lexicon))
+        featuriser = cls(layout, templates, lexicon, Gazetteer(saved["gazetteer"]), feature_function, tokenizer)
+        featuriser._texts = FeatureIndex(saved["texts"])
+        featuriser._named = NamedFeatures(saved["named"])
+        featuriser._column_samples = saved["column_samples"]
+        featuriser._needs_extra = saved["needs_extra"]
+        node_keys, edge_keys = saved["keys"]
+        featuriser._node.load_keys(node_keys, len(featuriser._texts))
+        featuriser._edge.load_keys(edge_keys, len(featuriser._texts))
+        if not _is_consistent(layout, saved["column_samples"]):
+            raise InputError("its columns are inconsistent")
+        return featuriser
+
+
+def _is_consistent(layout: Columns, column_samples: Sequence[set[str]]) -> bool:
+    if layout.conllu and layout.width != len(CONLLU):
+        return False
+    if not layout.tags or len(column_samples) != len(layout.inputs) - 1:
+        return False
+    if set(layout.inputs) & set(layout.tags):
+        return False
+    return all(0 <= column < layout.width for column in layout.inputs + layout.tags)
+
+
+def _commonest(cells_by_sentence: Iterable[Sequence[str]]) -> set[str]:
+    counts = Counter(itertools.chain.from_iterable(cells_by_sentence))
+    return {text for text, _ in counts.most_common(_SAMPLE_SIZE)}

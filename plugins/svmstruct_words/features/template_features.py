@@ -1,0 +1,125 @@
+"""Filling templates. Words and their attributes are numbered once each, and the rest is done on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct import InputError
+from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, borrowing_kernel, known_entries
+from svmstruct_words.features.templates import Template
+
+# In place of a text's number, for a position outside the sentence. -1 is a text that training never saw.
+BEFORE, AFTER = -2, -3
+_OUTSIDE_NAMES = {BEFORE: "‹start›", AFTER: "‹end›"}
+_TOKENS_AT_ONCE = 16_384
+
+
+class Tokens(NamedTuple):
+    """`values` [token, attribute] numbers each attribute's text. `bounds` [token, 2] is its sentence's start and end."""
+
+    values: Array
+    bounds: Array
+
+
+@borrowing_kernel
+def _fill_keys(
+    values: Array, bounds: Array, first: int, templates: Array, attributes: Array, offsets: Array, keys: Array
+) -> None:
+    """Fill keys [row, slot, 1 + part] for the tokens from `first` on: the slot's template, then each part's text.
+
+    `templates` is [slot]. `attributes` and `offsets` are [slot, part], with attribute -1 past a template's last part.
+    """
+    for row in range(len(keys)):
+        token = first + row
+        start, end = bounds[token, 0], bounds[token, 1]
+        for slot in range(keys.shape[1]):
+            keys[row, slot, 0] = templates[slot]
+            for part in range(attributes.shape[1]):
+                attribute = attributes[slot, part]
+                position = token + offsets[slot, part]
+                if attribute < 0:
+                    value = 0
+                elif position < start:
+                    value = BEFORE
+                elif position >= end:
+                    value = AFTER
+                else:
+                    value = values[position, attribute]
+                keys[row, slot, 1 + part] = value
+
+
+class TemplateFeatures:
+    """The features of some templates. Each is a key: the template's number and the number of each part's text."""
+
+    def __init__(self, templates: Sequence[Template], attributes: Sequence[str]) -> None:
+        self.templates = templates
+        most_parts = max((len(template.parts) for template in templates), default=0)
+        self._key_width = 1 + most_parts
+        self.index = TupleIndex(np.empty((0, self._key_width), np.int32))
+
+        # A slot gives each token one feature. A bag has several, which share its number.
+        slots = [(number, shift) for number, template in enumerate(templates) for shift in range(template.reach + 1)]
+        self._slot_count = len(slots)
+        self._slot_templates = np.array([number for number, _ in slots], np.int64)
+        self._bag_slots = [slot for slot, (number, _) in enumerate(slots) if templates[number].reach]
+        self._attributes = np.full((len(slots), most_parts), -1)
+        self._offsets = np.full((len(slots), most_parts), -1)
+        for slot, (number, shift) in enumerate(slots):
+            for part, (attribute, offset) in enumerate(templates[number].parts):
+                self._attributes[slot, part] = attributes.index(attribute)
+                self._offsets[slot, part] = offset + shift
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def load_keys(self, keys: Array, text_count: int) -> None:
+        """Take the features from a model file, which may be damaged."""
+        self.index = TupleIndex(keys)
+        if self.index.keys.shape[1] != self._key_width:
+            raise InputError("its features do not fit their templates")
+        templates, texts = self.index.keys[:, 0], self.index.keys[:, 1:]
+        unknown_templates = (templates < 0) | (templates >= len(self.templates))
+        # A template with fewer parts is padded with 0, even where there are no texts.
+        unknown_texts = (texts < AFTER) | (texts >= max(text_count, 1))
+        if unknown_templates.any() or unknown_texts.any():
+            raise InputError("its features name templates or texts that it does not have")
+
+    def _numbers(self, tokens: Tokens, look_up: Callable[[Array], Array]) -> Array:
+        """The feature of each [token, slot], or -1 for none. The keys are made in batches, to bound the memory."""
+        numbers = np.empty((len(tokens.values), self._slot_count), np.int32)
+        for first in range(0, len(numbers), _TOKENS_AT_ONCE):
+            batch = numbers[first : first + _TOKENS_AT_ONCE]
+            keys = np.empty((*batch.shape, self._key_width), np.int32)
+            _fill_keys(tokens.values, tokens.bounds, first, self._slot_templates, self._attributes, self._offsets, keys)
+            batch[:] = look_up(keys.reshape(-1, self._key_width)).reshape(batch.shape)
+            for slot in self._bag_slots:  # a bag holds only what is inside the sentence
+                is_outside = keys[:, slot, 1] <= BEFORE
+                batch[is_outside, slot] = -1
+        return numbers
+
+    def _rows(self, numbers: Array) -> SparseRows:
+        return known_entries(np.arange(len(numbers) + 1) * self._slot_count, numbers.ravel())
+
+    def fit(self, tokens: Tokens, min_count: int) -> SparseRows:
+        """Keep the features that occur at least `min_count` times, and return the tokens' rows."""
+        numbers = self._numbers(tokens, self.index.add)
+        if min_count > 1:
+            counts = np.bincount(numbers[numbers >= 0], minlength=len(self.index))
+            kept = np.flatnonzero(counts >= min_count)
+            # The extra entry at the end lets -1 stay -1.
+            renumbered = np.full(len(self.index) + 1, -1, np.int32)
+            renumbered[kept] = np.arange(len(kept))
+            numbers = renumbered[numbers]
+            self.index = TupleIndex(self.index.keys[kept])
+        return self._rows(numbers)
+
+    def encode(self, tokens: Tokens) -> SparseRows:
+        return self._rows(self._numbers(tokens, self.index.find))
+
+    def name(self, feature: int, texts: FeatureIndex) -> str:
+        template, *values = self.index.keys[feature].tolist()
+        parts = zip(self.templates[template].part_names, values, strict=False)
+        return " ".join(f"{name}={_OUTSIDE_NAMES.get(value) or texts.names[value]}" for name, value in parts) or "bias"

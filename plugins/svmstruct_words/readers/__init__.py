@@ -1,0 +1,1 @@
+"""Files to sentences, and tagged sentences back to text."""
