@@ -18,7 +18,7 @@ _TOKENS_AT_ONCE = 16_384
 
 
 class Tokens(NamedTuple):
-    """`values` [token, attribute] numbers each attribute's text. `bounds` [token, 2] is its sentence's start and end."""
+    """`values` [token, attribute] numbers the attributes' texts. `bounds` [token, 2] is the sentence's range."""
 
     values: Array
     bounds: Array

@@ -217,7 +217,7 @@ def test_the_saved_fields_keep_the_order_that_checkpoints_depend_on():
 def test_pickles_that_name_the_taggers_module_open(write):
     [(sentence, _)] = read_tagged(write("train", "Der D\n"))
     sentence.source = Source(["Der D"], [0])
-    stored = pickle.dumps(sentence, protocol=0)
+    stored = pickle.dumps(sentence, protocol=2)
     for module in (b"svmstruct_words.sentences", b"svmstruct_words.columns"):
         stored = stored.replace(module, b"svmstruct_tagger.sentences")
     opened = pickle.loads(stored)

@@ -62,8 +62,8 @@ def test_a_loaded_featuriser_gives_the_same_rows(write):
     loaded = Featuriser.load(fitted.save(), feature_function=length)
     assert loaded.encode(["neu Ulm"]) == fitted.encode(["neu Ulm"])
     assert named(loaded, loaded.encode(["neu Bonn"]).nodes) == [
-        {"word[0]=neu": 1, "lexicon=ADJ": 1, "function:length": 3},
-        {"function:length": 4},
+        {"word[0]=neu": 1, "lexicon=ADJ": 1, "function=length": 3},
+        {"function=length": 4},
     ]
 
 
