@@ -25,7 +25,7 @@ class WordObserver:
     @classmethod
     def fit(cls, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[WordObserver, Observed]:
         xs = [x for x, _ in examples]
-        settings = {option.name: options.get(option.name) for option in FEATURE_OPTIONS}
+        settings: dict[str, Any] = {option.name: options.get(option.name) for option in FEATURE_OPTIONS}
         try:
             featuriser, rows = Featuriser.fit(xs, edges=options.order > 0, **settings)
         except PreviousTagError:
