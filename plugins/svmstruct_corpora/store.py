@@ -18,11 +18,11 @@ _TIMEOUT = 20
 def locate(name: str) -> Path:
     """The corpus's file or folder, downloaded into the user's cache if it is nowhere on this machine."""
     corpus = _announce(name)
-    for folder in _given_folder():
-        if (folder / corpus.path).exists():
-            if wrong := _lacking(corpus, folder):
-                log.warning("%s: files missing or not as published: %d, such as %s", folder, len(wrong), wrong[0])
-            return folder / corpus.path
+    folder = _given_folder()
+    if folder is not None and (folder / corpus.path).exists():
+        if wrong := _lacking(corpus, folder):
+            log.warning("%s: files missing or not as published: %d, such as %s", folder, len(wrong), wrong[0])
+        return folder / corpus.path
     _complete(name, _cache())
     return _cache() / corpus.path
 
@@ -41,8 +41,9 @@ def _announce(name: str) -> Corpus:
     return CORPORA[name]
 
 
-def _given_folder() -> list[Path]:
-    return [Path(given)] if (given := os.environ.get("SVMSTRUCT_DATA")) else []
+def _given_folder() -> Path | None:
+    given = os.environ.get("SVMSTRUCT_DATA")
+    return Path(given) if given else None
 
 
 def _cache() -> Path:
@@ -59,13 +60,18 @@ def _lacking(corpus: Corpus, folder: Path) -> list[str]:
     return [file for file, digest in corpus.checksums().items() if not _is_whole(folder / file, digest)]
 
 
+def _local_copy(file: str, digest: str) -> Path | None:
+    for folder in (_given_folder(), _cache()):
+        if folder is not None and _is_whole(folder / file, digest):
+            return folder / file
+    return None
+
+
 def _complete(name: str, folder: Path) -> None:
     corpus = CORPORA[name]
     checksums, lacking = corpus.checksums(), _lacking(corpus, folder)
     for number, file in enumerate(lacking):
-        copy = next(
-            (other / file for other in [*_given_folder(), _cache()] if _is_whole(other / file, checksums[file])), None
-        )
+        copy = _local_copy(file, checksums[file])
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         if copy is not None:
             with atomic_write(folder / file) as output:

@@ -18,7 +18,8 @@ class Comparison(NamedTuple):
 
 
 def _f1(totals: Array) -> Array:
-    return 2 * totals[..., 0] / np.maximum(totals[..., 1] + totals[..., 2], 1)
+    correct, predicted, gold = totals.T
+    return 2 * correct / np.maximum(predicted + gold, 1)
 
 
 def compare(ours: Array, baseline: Array, seed: int = 0) -> Comparison:
@@ -31,7 +32,8 @@ def compare(ours: Array, baseline: Array, seed: int = 0) -> Comparison:
     gain = float(_f1(ours.sum(0)) - _f1(baseline.sum(0)))
     moved = random.integers(2, size=(ROUNDS, count)) @ (baseline - ours)
     by_chance = _f1(ours.sum(0) + moved) - _f1(baseline.sum(0) - moved)
-    p_value = (1 + int((np.abs(by_chance) >= abs(gain) - 1e-12).sum())) / (1 + ROUNDS)
+    as_large = int(np.count_nonzero(np.abs(by_chance) >= abs(gain) - 1e-12))
+    p_value = (1 + as_large) / (1 + ROUNDS)
     draws = random.multinomial(count, np.full(count, 1 / count), ROUNDS)
     low, high = np.quantile(_f1(draws @ ours) - _f1(draws @ baseline), [0.025, 0.975]).tolist()
     return Comparison(gain, p_value, (low, high))

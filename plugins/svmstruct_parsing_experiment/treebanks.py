@@ -66,14 +66,14 @@ def _penn(folder: Path) -> tuple[list[Tree], list[Tree], list[Tree]]:
     """The files wsj_SSNN.mrg anywhere below the folder, where SS is the section."""
     if not folder.is_dir():
         raise InputError("--treebank takes gum, toy or the folder of a Penn Treebank", folder)
-    named = (
-        (re.fullmatch(r"wsj_(\d\d)\d\d\.mrg(\.gz)?", file.name.lower()), file) for file in sorted(folder.rglob("*"))
-    )
-    sections = [(int(match[1]), file) for match, file in named if match]
-    splits = []
+    sections = []
+    for file in sorted(folder.rglob("*")):
+        if match := re.fullmatch(r"wsj_(?P<section>\d\d)\d\d\.mrg(\.gz)?", file.name.lower()):
+            sections.append((int(match["section"]), file))
+    splits = {}
     for split, wanted in _PENN_SECTIONS.items():
         files = [file for section, file in sections if section in wanted]
         if not files:
             raise InputError(f"there is no file wsj_{wanted[0]:02}NN.mrg; sections 02 to 22 and 24 are needed", folder)
-        splits.append(_short_trees(files, split, folder))
-    return splits[0], splits[1], splits[2]
+        splits[split] = _short_trees(files, split, folder)
+    return splits["train"], splits["dev"], splits["test"]

@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 
 from svmstruct import UsageError
-from svmstruct.blocks import PairTable, SparseRows
-from svmstruct_pcfg import cky, search
-from svmstruct_pcfg.grammar import PHRASE, ROOT_LABEL, TAG, Binarised, Grammar
+from svmstruct_pcfg.grammar import PHRASE, ROOT_LABEL, TAG, Grammar
+from svmstruct_pcfg.searches.inputs import PART, GrammarTables, Scores, all_spans
+from svmstruct_pcfg.searches.viterbi import write_best_tree
 
 
 @functools.lru_cache(maxsize=8)
-def _grammar(symbols: int, root: int, allowed: bytes) -> Binarised:
+def _grammar(symbols: int, root: int, allowed: bytes) -> GrammarTables:
     """Each symbol is a tag and a phrase above it. The binary rules come first, in the order of their array."""
-    names = [(kind, str(symbol)) for kind in (TAG, PHRASE) for symbol in range(symbols)] + [(ROOT_LABEL, "root")]
+    names = [(kind, str(symbol)) for kind in (TAG, PHRASE) for symbol in range(symbols)]
+    names.append((ROOT_LABEL, "root"))
     binary = np.argwhere(np.frombuffer(allowed, bool).reshape(symbols, symbols, symbols)) + symbols
-    leaves, top = [(symbols + symbol, symbol) for symbol in range(symbols)], (2 * symbols, symbols + root)
-    chains = [*leaves, *(leaf[:1] for leaf in leaves), top, (*top, root)]
-    return Grammar(names, [*map(tuple, binary.tolist()), *leaves, top], chains).binarised
+    leaves = [(symbols + symbol, symbol) for symbol in range(symbols)]
+    phrases = [(symbols + symbol,) for symbol in range(symbols)]
+    top = (2 * symbols, symbols + root)
+    rules = [*map(tuple, binary.tolist()), *leaves, top]
+    return Grammar(names, rules, chains=[*leaves, *phrases, top, (*top, root)]).tables
 
 
 def best_tree(tokens: Any, rules: Any, spans: Any = None, root: int = 0) -> tuple[list[tuple[int, int, int]], float]:
@@ -34,24 +37,19 @@ def best_tree(tokens: Any, rules: Any, spans: Any = None, root: int = 0) -> tupl
     spans = np.zeros((length, length + 1, symbols)) if spans is None else np.asarray(spans, np.float64)
     if rules.shape != (symbols,) * 3 or spans.shape != (length, length + 1, symbols) or not 0 <= root < symbols:
         raise UsageError(f"tokens {tokens.shape}, rules {rules.shape}, spans {spans.shape} and root {root} do not fit")
-    allowed, (lasts, starts) = rules > -np.inf, np.tril_indices(length)
-    words = PairTable.of_pairs(
-        int(allowed.sum()) + symbols + 1, length, symbols, *np.divmod(np.arange(tokens.size), symbols)
-    )
-    table = PairTable.full(words.end, len(starts), symbols)
-    w = np.concatenate([rules[allowed], np.zeros(symbols + 1), tokens.ravel(), spans[starts, lasts + 1].ravel()])
-    w.flags.writeable = False
-    layout = cky.Layout(_grammar(symbols, root, allowed.tobytes()), True, words.arrays, table.arrays)
-    rows, no_gold = SparseRows.from_lengths(np.ones(len(starts)), np.arange(len(starts))), np.empty((0, 4), np.int32)
-    data = cky.Sentences(
-        np.array([0, length]), np.arange(length), np.array([0, len(rows)]), rows.arrays, np.zeros(2, np.int64), no_gold
-    )
-    ends, parts, _ = found = np.empty(2, np.int64), np.empty((3 * length + 1, 4), np.int32), np.zeros(1)
-    search.best_trees(layout, w, data, np.arange(1), False, found)
-    nodes = [
-        (symbol - symbols, start, end, rule)
-        for symbol, start, end, rule in parts[1 : ends[1]].tolist()
-        if symbol >= symbols
-    ]
-    score = sum(spans[i, j, symbol] + (tokens[i, symbol] if j == i + 1 else w[rule]) for symbol, i, j, rule in nodes)
-    return [node[:3] for node in nodes], float(score) if nodes else -np.inf
+    allowed = rules > -np.inf
+    rule_scores = np.concatenate([rules[allowed], np.zeros(symbols + 1)])
+    rule_scores.flags.writeable = False  # as w is, so that CKY is compiled only once
+    scores = Scores(rule_scores, tokens.copy(), np.ascontiguousarray(spans[all_spans(length)]))
+    parts = np.empty(3 * length + 1, PART)
+    size = write_best_tree(_grammar(symbols, root, allowed.tobytes()), scores, parts)
+    if size == 0:
+        return [], -np.inf
+    nodes, total = [], 0.0
+    for phrase, start, end, rule in parts[1:size].tolist():
+        if phrase >= symbols:
+            symbol = phrase - symbols
+            expansion = tokens[start, symbol] if end == start + 1 else rule_scores[rule]
+            total += spans[start, end, symbol] + expansion
+            nodes.append((symbol, start, end))
+    return nodes, float(total)

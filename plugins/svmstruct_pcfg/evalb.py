@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
+import bisect
 import operator
 from collections import Counter
 from typing import Any, NamedTuple
 
 from svmstruct import Scorer
 from svmstruct.blocks import rates
-from svmstruct_pcfg.parser import MAX_LENGTH, Parser, as_tree
+from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.trees import Tree
 
 DELETED_TAGS = frozenset([",", ":", ".", "``", "''"])
 SAME_LABELS = {"PRT": "ADVP"}
 
 
-class Counts(NamedTuple):
-    """One sentence's figures."""
+class EvalbCounts(NamedTuple):
+    """One sentence's correct, predicted, gold and crossing brackets, and its scored tokens and their right tags."""
 
     correct: int
     predicted: int
@@ -29,13 +29,16 @@ class Counts(NamedTuple):
 
 def _scored(tree: Tree) -> tuple[list[int], Counter[tuple[str, int, int]]]:
     """The tokens that are not deleted, and the brackets that are left over them."""
-    kept = [tag not in DELETED_TAGS for tag in tree.tags]
-    before = [0, *itertools.accumulate(kept)]
-    moved = ((SAME_LABELS.get(label, label), before[start], before[end]) for label, start, end in tree.brackets[1:])
-    return list(itertools.compress(range(len(kept)), kept)), Counter(one for one in moved if one[1] < one[2])
+    kept = [token for token, tag in enumerate(tree.tags) if tag not in DELETED_TAGS]
+    brackets: Counter[tuple[str, int, int]] = Counter()
+    for label, start, end in tree.brackets[1:]:
+        kept_start, kept_end = bisect.bisect_left(kept, start), bisect.bisect_left(kept, end)
+        if kept_start < kept_end:
+            brackets[SAME_LABELS.get(label, label), kept_start, kept_end] += 1
+    return kept, brackets
 
 
-def count(gold: Tree, predicted: Tree) -> Counts | None:
+def evalb_counts(gold: Tree, predicted: Tree) -> EvalbCounts | None:
     """None if the trees' tags delete different words; EVALB leaves such a sentence out."""
     (gold_tokens, gold_brackets), (tokens, brackets) = _scored(gold), _scored(predicted)
     if [gold.words[token] for token in gold_tokens] != [predicted.words[token] for token in tokens]:
@@ -48,25 +51,26 @@ def count(gold: Tree, predicted: Tree) -> Counts | None:
     )
     right_tags = sum(map(operator.eq, (gold.tags[t] for t in gold_tokens), (predicted.tags[t] for t in tokens)))
     correct = (gold_brackets & brackets).total()
-    return Counts(correct, brackets.total(), gold_brackets.total(), crossing, len(tokens), right_tags)
+    return EvalbCounts(correct, brackets.total(), gold_brackets.total(), crossing, len(tokens), right_tags)
 
 
 class Evalb(Scorer):
     lower_is_better = ("crossing_brackets",)
 
-    def __init__(self, parser: Parser | None) -> None:
-        self._parser = parser
+    def __init__(self, length_limit: int | None) -> None:
+        """`length_limit` is that of the parser, or None for trees from a file, whose coverage is unknown."""
+        self._length_limit = length_limit
         self._totals: Counter[str] = Counter()
 
     def admit(self, x: Any, y_hat: Tree) -> bool:
-        if self._parser is not None and self._parser.is_too_long(y_hat.sentence):
+        if self._length_limit is not None and len(y_hat.words) > self._length_limit:
             self._totals["too long"] += 1
             return False
         self._totals.update(admitted=1, unparsed=int(not y_hat.parsed))
         return True
 
     def add(self, y: Any, y_hat: Tree) -> None:
-        counts = count(as_tree(y), y_hat)
+        counts = evalb_counts(as_tree(y), y_hat)
         if counts is None:
             self._totals["mismatched"] += 1
         else:
@@ -79,15 +83,18 @@ class Evalb(Scorer):
             "exact_match": totals["exact"] / sentences,
             "crossing_brackets": totals["crossing"] / sentences,
             "tagging_accuracy": totals["right_tags"] / max(totals["tokens"], 1),
-            "coverage": None if self._parser is None else 1 - totals["unparsed"] / totals["admitted"],
+            "coverage": None if self._length_limit is None else 1 - totals["unparsed"] / totals["admitted"],
         }
 
     def warnings(self) -> list[str]:
-        limit = (self._parser and self._parser.max_length) or MAX_LENGTH
         messages = {
-            "too long": f"longer than {limit} tokens, written as flat trees and not scored",
+            "too long": f"longer than {self._length_limit} tokens, written as flat trees and not scored",
             "unparsed": "without a parse, written as flat trees",
             "mismatched": "tagged as punctuation in different places, and like EVALB left out of the bracket scores",
         }
-        counted = ((self._totals[kind], message) for kind, message in messages.items())
-        return [f"{number:,} sentence{'s' * (number > 1)} {message}" for number, message in counted if number]
+        warnings = []
+        for kind, message in messages.items():
+            if number := self._totals[kind]:
+                noun = "sentence" if number == 1 else "sentences"
+                warnings.append(f"{number:,} {noun} {message}")
+        return warnings

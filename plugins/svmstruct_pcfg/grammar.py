@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, offsets
+from svmstruct_pcfg.searches.inputs import COMPLETION, STEP, SUCCESSOR, UNARY_CHAIN, GrammarTables, Grouped
 from svmstruct_pcfg.trees import Tree
 
 Rule = tuple[int, ...]  # the parent, then the children
 TAG, PHRASE, ROOT_LABEL, START = range(4)
 MAX_CHAIN = 20
-
-
-class Binarised(NamedTuple):
-    """The grammar as kernels take it. Each table is (starts, rows): key k has `rows[starts[k]:starts[k + 1]]`.
-
-    A state is a prefix of some right-hand side, and the states below `symbols` are the single symbols. Since rules
-    share their prefixes and are weighted only on completion, each tree has exactly one derivation.
-    """
-
-    symbols: int
-    tags: int
-    phrases: int  # the symbols tags:phrases are phrase labels; the others above are roots, and the last is the start
-    successors: tuple[Array, Array]  # state → (next symbol, longer state)
-    completions: tuple[Array, Array]  # state → (parent, rule)
-    chains: tuple[Array, Array]  # bottom symbol → (chain, top symbol)
-    steps: tuple[Array, Array]  # chain → (symbol, its unary rule, or -1 at the bottom), from the top
-    begins_with: Array  # [tag, symbol]: whether the symbol can begin with the tag
 
 
 class Grammar:
@@ -44,34 +29,43 @@ class Grammar:
         self.tags = FeatureIndex(self.names[: kinds.count(TAG)])
         self.phrases = len(self.tags) + kinds.count(PHRASE)
         self.has_start = kinds[-1] == START
-        self._check(kinds)
-
-    def _check(self, kinds: list[int]) -> None:
-        sequences = [*self.rules.names, *self.chains]
-        sound = kinds == sorted(kinds) and len(self.tags) and kinds[-1] >= ROOT_LABEL
-        sound = sound and all(type(one) is int and 0 <= one < len(kinds) for symbols in sequences for one in symbols)
-        sound = sound and all(len(rule) > 1 and rule[0] >= len(self.tags) for rule in self.rules.names)
-        sound = sound and all(isinstance(name, str) for name in self.names)
-        steps = (chain[depth : depth + 2] for chain in self.chains for depth in range(len(chain) - 1))
-        sound = sound and all(step in self.rules for step in steps)
-        if not sound or not all(1 <= len(chain) <= MAX_CHAIN + 2 for chain in self.chains):
+        if not (self._has_sound_symbols(kinds) and self._has_sound_rules() and self._has_sound_chains()):
             raise InputError("its grammar is inconsistent")
+
+    def _has_sound_symbols(self, kinds: list[int]) -> bool:
+        if kinds != sorted(kinds) or len(self.tags) == 0 or kinds[-1] < ROOT_LABEL:
+            return False
+        used = (symbol for sequence in [*self.rules.names, *self.chains] for symbol in sequence)
+        all_exist = all(type(symbol) is int and 0 <= symbol < len(kinds) for symbol in used)
+        return all_exist and all(isinstance(name, str) for name in self.names)
+
+    def _has_sound_rules(self) -> bool:
+        return all(len(rule) > 1 and rule[0] >= len(self.tags) for rule in self.rules.names)
+
+    def _has_sound_chains(self) -> bool:
+        if not all(1 <= len(chain) <= MAX_CHAIN + 2 for chain in self.chains):
+            return False
+        return all(step in self.rules for chain in self.chains for step in itertools.pairwise(chain))
 
     @classmethod
     def fit(cls, trees: Sequence[Tree]) -> Grammar:
         roots = {(ROOT_LABEL, tree.brackets[0].label) for tree in trees}
         tags = {(TAG, tag) for tree in trees for tag in tree.tags}
         phrases = {(PHRASE, bracket.label) for tree in trees for bracket in tree.brackets[1:]}
-        # Only where roots differ is choosing one a rule of its own.
-        grammar = cls(sorted(tags | phrases | roots | ({(START, "start")} if len(roots) > 1 else set())), (), ())
+        symbols = tags | phrases | roots
+        if len(roots) > 1:  # only then is choosing a root a rule of its own
+            symbols.add((START, "start"))
+        grammar = cls(sorted(symbols), (), ())
         rules: set[Rule] = set()
         chains: set[Rule] = set()
         for tree in trees:
             chain: list[int] = []
             for symbol, _, _, rule in grammar.nodes(tree):
-                rules.update([rule] if rule else [])
-                chain += [symbol] if symbol < grammar.phrases else []
-                if len(rule) != 2:
+                if rule:
+                    rules.add(rule)
+                if symbol < grammar.phrases:
+                    chain.append(symbol)
+                if len(rule) != 2:  # a unary chain ends at a tag or a branching
                     chains.add(tuple(chain))
                     chain = []
         if max(map(len, chains)) > MAX_CHAIN:
@@ -79,6 +73,7 @@ class Grammar:
         return cls(grammar.symbols.names, sorted(rules), grammar._all_chains(chains, rules))
 
     def _all_chains(self, seen: set[Rule], rules: Iterable[Rule]) -> list[Rule]:
+        """Every stretch of a seen chain, and the chains that lead from the start symbol into one or to a branching."""
         chains = {chain[first:stop] for chain in seen for stop in range(len(chain) + 1) for first in range(stop)}
         above_phrases = [rule for rule in rules if rule[0] >= self.phrases]
         rooted: set[Rule] = {rule[:1] for rule in above_phrases if len(rule) > 2}
@@ -107,7 +102,7 @@ class Grammar:
         return f"{parent} → {' '.join(children)}"
 
     @functools.cached_property
-    def binarised(self) -> Binarised:
+    def tables(self) -> GrammarTables:
         symbols = len(self.symbols)
         states = FeatureIndex((symbol,) for symbol in range(symbols))
         successors, completions = set(), []
@@ -124,15 +119,15 @@ class Grammar:
             for number, chain in enumerate(self.chains)
             for depth, symbol in enumerate(chain)
         ]
-        return Binarised(
-            symbols,
-            len(self.tags),
-            self.phrases,
-            _table(sorted(successors), len(states)),
-            _table(completions, len(states)),
-            _table(by_bottom, symbols),
-            _table(steps, len(self.chains)),
-            self._left_corners(),
+        return GrammarTables(
+            symbols=symbols,
+            tags=len(self.tags),
+            phrases=self.phrases,
+            successors=_grouped(sorted(successors), len(states), SUCCESSOR),
+            completions=_grouped(completions, len(states), COMPLETION),
+            chains=_grouped(by_bottom, symbols, UNARY_CHAIN),
+            steps=_grouped(steps, len(self.chains), STEP),
+            begins_with=self._left_corners(),
         )
 
     def _left_corners(self) -> Array:
@@ -157,8 +152,9 @@ class Grammar:
         return grammar
 
 
-def _table(entries: Sequence[tuple[int, int, int]], keys: int) -> tuple[Array, Array]:
-    """Group (key, a, b) by key, keeping their order."""
+def _grouped(entries: Sequence[tuple[int, int, int]], keys: int, row_type: np.dtype) -> Grouped:
+    """Group the entries, each a key and the two fields of a row, by their keys, keeping their order."""
     table = np.array(entries, np.int32).reshape(-1, 3)
-    order = np.argsort(table[:, 0], kind="stable")
-    return offsets(np.bincount(table[:, 0], minlength=keys)), np.ascontiguousarray(table[order, 1:])
+    key_of, fields = table[:, 0], table[:, 1:]
+    rows = fields[np.argsort(key_of, kind="stable")].ravel().view(row_type)
+    return Grouped(offsets(np.bincount(key_of, minlength=keys)), rows)

@@ -12,13 +12,18 @@ import numpy as np
 
 from svmstruct import InputError, Violations
 from svmstruct.blocks import Array, PairTable, SparseRows, offsets
-from svmstruct_pcfg import cky, search
-from svmstruct_pcfg.forest import MAX_EDGES
+from svmstruct_pcfg import batches
+from svmstruct_pcfg.batches import Found
+from svmstruct_pcfg.features.lexicon import Lexicon
+from svmstruct_pcfg.features.scoring import Layout, Sentences
+from svmstruct_pcfg.features.spans import TEMPLATES, SpanFeatures
+from svmstruct_pcfg.files.sentences import sentence_of
+from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
-from svmstruct_pcfg.lexicon import Lexicon
 from svmstruct_pcfg.losses import LOSSES
-from svmstruct_pcfg.spans import TEMPLATES, SpanFeatures
-from svmstruct_pcfg.treebank import parse_tree, sentence_of
+from svmstruct_pcfg.searches.forest import MAX_EDGES
+from svmstruct_pcfg.searches.inputs import PART
+from svmstruct_pcfg.searches.oracle import Objective
 from svmstruct_pcfg.trees import Bracket, Sentence, Tree
 
 MAX_LENGTH = 200
@@ -27,10 +32,13 @@ FIRST = np.arange(1)
 
 class Packed(NamedTuple):
     sentences: list[Sentence]
-    arrays: cky.Sentences
+    arrays: Sentences
 
     def lengths(self, indices: Array) -> Array:
         return self.arrays.starts[indices + 1] - self.arrays.starts[indices]
+
+    def gold_sizes(self, indices: Array) -> Array:
+        return self.arrays.gold_starts[indices + 1] - self.arrays.gold_starts[indices]
 
 
 @dataclass
@@ -54,11 +62,22 @@ class Parser:
         return self.span_table.end
 
     @functools.cached_property
-    def layout(self) -> cky.Layout:
-        return cky.Layout(self.grammar.binarised, self.lexicon is not None, self.words.arrays, self.span_table.arrays)
+    def layout(self) -> Layout:
+        return Layout(
+            grammar=self.grammar.tables,
+            rules=len(self.grammar.rules),
+            is_lexical=self.lexicon is not None,
+            words=self.words.arrays,
+            has_spans=self.spans is not None,
+            spans=self.span_table.arrays,
+        )
+
+    @property
+    def length_limit(self) -> int:
+        return self.max_length or MAX_LENGTH
 
     def is_too_long(self, sentence: Sentence) -> bool:
-        return len(sentence.words) > (self.max_length or MAX_LENGTH)
+        return len(sentence.words) > self.length_limit
 
     def sentence(self, x: Any) -> Sentence:
         """From a Sentence, a Tree, (word, tag) pairs, or a string or list of tokens as in a file."""
@@ -66,9 +85,10 @@ class Parser:
             return x.sentence
         if not isinstance(x, Sentence):
             tokens = x.split() if isinstance(x, str) else list(x)
-            is_text = all(isinstance(token, str) for token in tokens)
-            lexical = self.lexicon is not None
-            x = sentence_of(tokens, self.grammar.tags, lexical) if is_text else Sentence(*zip(*tokens, strict=True))
+            if all(isinstance(token, str) for token in tokens):
+                x = sentence_of(tokens, self.grammar.tags, lexical=self.lexicon is not None)
+            else:
+                x = Sentence(*zip(*tokens, strict=True))
         if not x.words or (self.lexicon is None and len(x.tags or ()) != len(x.words)):
             raise InputError("a sentence needs at least one word and, unless the model is lexical, a tag for each")
         return x
@@ -83,9 +103,15 @@ class Parser:
         lengths = np.array([len(sentence.words) for sentence in searched], np.int64)
         spans = SparseRows.from_lengths([], []) if self.spans is None else self.spans.encode(searched)
         golds = [self._parts(y, length) for (_, y), length in zip(examples, lengths.tolist(), strict=True)]
-        gold = np.array([part for parts in golds for part in parts], np.int32).reshape(-1, 4)
-        span_starts, gold_starts = offsets(lengths * (lengths + 1) // 2), offsets(list(map(len, golds)))
-        return Packed(sentences, cky.Sentences(offsets(lengths), inputs, span_starts, spans.arrays, gold_starts, gold))
+        arrays = Sentences(
+            starts=offsets(lengths),
+            inputs=inputs,
+            span_starts=offsets(lengths * (lengths + 1) // 2),
+            spans=spans.arrays,
+            gold_starts=offsets([len(parts) for parts in golds]),
+            gold=np.array([part for parts in golds for part in parts], PART),
+        )
+        return Packed(sentences, arrays)
 
     def _parts(self, y: Any, length: int) -> list[tuple[int, int, int, int]]:
         if y is None or not length:
@@ -102,70 +128,78 @@ class Parser:
         if not len(parts):
             flat = (Bracket(label, 0, len(sentence.words)),)
             return Tree(sentence.words, sentence.tags or ("X",) * len(sentence.words), flat, spelling, parsed=False)
-        names, tags, nodes = self.grammar.names, len(self.grammar.tags), parts[self.grammar.has_start :].tolist()
-        brackets = tuple([Bracket(names[symbol], start, end) for symbol, start, end, _ in nodes if symbol >= tags])
-        return Tree(sentence.words, tuple([names[node[0]] for node in nodes if node[0] < tags]), brackets, spelling)
+        if self.grammar.has_start:
+            parts = parts[1:]
+        names, tag_count = self.grammar.names, len(self.grammar.tags)
+        tags, brackets = [], []
+        for symbol, start, end, _ in parts.tolist():
+            if symbol < tag_count:
+                tags.append(names[symbol])
+            else:
+                brackets.append(Bracket(names[symbol], start, end))
+        return Tree(sentence.words, tuple(tags), tuple(brackets), spelling)
 
     @functools.cached_property
     def _longest_chain(self) -> int:
         return max(map(len, self.grammar.chains))
 
     def _most_parts(self, data: Packed, indices: Array) -> Array:
-        gold = data.arrays.gold_starts
-        return np.maximum(2 * data.lengths(indices) * self._longest_chain, gold[indices + 1] - gold[indices])
+        """A tree over n tokens has fewer than 2n different spans, each with one unary chain."""
+        return np.maximum(2 * data.lengths(indices) * self._longest_chain, data.gold_sizes(indices))
 
-    def room(self, data: Packed, indices: Array) -> search.Found:
-        parts = np.empty((self._most_parts(data, indices).sum(), 4), np.int32)
-        return np.empty(len(indices) + 1, np.int64), parts, np.zeros(len(indices))
+    def room(self, data: Packed, indices: Array) -> Found:
+        return Found.with_room(len(indices), self._most_parts(data, indices).sum())
 
     @property
     def entries_per_part(self) -> int:
-        return 1 + (0 if self.spans is None else len(TEMPLATES))
+        return 1 if self.spans is None else 1 + len(TEMPLATES)
 
     def predictions(self, w: Array, data: Packed, indices: Array) -> list[Tree]:
-        starts, parts, _ = found = self.room(data, indices)
+        found = self.room(data, indices)
         with within_limits(data, indices):
-            search.best_trees(self.layout, w, data.arrays, indices, False, found)
-        return [self.tree(data.sentences[index], parts[starts[k] : starts[k + 1]]) for k, index in enumerate(indices)]
+            batches.best_trees(self.layout, w, data.arrays, indices, adds_loss=False, out=found)
+        return [self.tree(data.sentences[index], found.parts_of(k)) for k, index in enumerate(indices)]
 
     def k_best(self, w: Array, data: Packed, index: int, k: int) -> list[Tree]:
-        most = int(self._most_parts(data, np.array(index)))
-        starts, parts = np.empty(k + 1, np.int64), np.empty((k * most, 4), np.int32)
+        most_parts = int(self._most_parts(data, np.array(index)))
+        found = Found.with_room(k, k * most_parts)
         with within_limits(data, np.array([index])):
-            count = search.k_best_trees(self.layout, w, data.arrays, index, most, starts, parts)
-        trees = [parts[starts[rank] : starts[rank + 1]] for rank in range(count)] or [parts[:0]]
-        return [self.tree(data.sentences[index], tree) for tree in trees]
+            count = batches.k_best_trees(self.layout, w, data.arrays, index, k, most_parts, found)
+        # Without a parse the first tree has no parts, and becomes the flat one.
+        return [self.tree(data.sentences[index], found.parts_of(rank)) for rank in range(max(count, 1))]
 
-    def differences(self, data: Packed, indices: Array, starts: Array, parts: Array) -> SparseRows:
-        """Ψ of the gold trees minus that of the given ones."""
-        gold = data.arrays.gold_starts
-        room = (int((gold[indices + 1] - gold[indices]).sum()) + int(starts[-1])) * self.entries_per_part
-        out = np.empty(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
-        search.differences(self.layout, data.arrays, indices, starts, parts, out)
-        return SparseRows(out[0], out[1][: out[0][-1]], out[2][: out[0][-1]])
+    def differences(self, data: Packed, indices: Array, found: Found) -> SparseRows:
+        """Ψ of the gold trees minus that of the found ones."""
+        room = int(data.gold_sizes(indices).sum() + found.starts[-1]) * self.entries_per_part
+        starts, positions, values = np.empty(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
+        batches.write_differences(self.layout, data.arrays, indices, found, (starts, positions, values))
+        return SparseRows(starts, positions[: starts[-1]], values[: starts[-1]])
 
     def gold_psi(self, data: Packed, indices: Array | None = None) -> SparseRows:
         indices = np.arange(len(data.sentences)) if indices is None else indices
-        return self.differences(data, indices, np.zeros(len(indices) + 1, np.int64), np.empty((0, 4), np.int32))
+        return self.differences(data, indices, Found.with_room(len(indices), parts=0))
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
-        starts, parts, losses = found = self.room(data, indices)
+        """The most violated trees: under slack rescaling with this power of Δ, or without one margin rescaling."""
+        found = self.room(data, indices)
         with within_limits(data, indices):
-            if power is None and self.loss == "brackets":
-                search.best_trees(self.layout, w, data.arrays, indices, True, found)
+            if power is None and self.loss == "brackets":  # the one case that splits over spans
+                batches.best_trees(self.layout, w, data.arrays, indices, adds_loss=True, out=found)
             else:
-                objective = LOSSES.index(self.loss), search.MARGIN if power is None else float(power)
-                tree = np.empty((self._most_parts(data, indices).max(), 4), np.int32)
-                scratch = np.empty(self.entries_per_part, np.uint32), np.empty(self.entries_per_part), tree
-                search.most_violated_trees(self.layout, w, data.arrays, indices, objective, scratch, found)
+                objective = Objective(LOSSES.index(self.loss), power is not None, float(power or 0))
+                most_parts = int(self._most_parts(data, indices).max())
+                batches.most_violated_trees(
+                    self.layout, w, data.arrays, indices, objective, most_parts, self.entries_per_part, found
+                )
 
         def output(k: int) -> Tree | None:
-            own, (first, stop) = parts[starts[k] : starts[k + 1]], data.arrays.gold_starts[indices[k] :][:2]
-            is_gold = np.array_equal(own, data.arrays.gold[first:stop])
-            return None if is_gold else self.tree(data.sentences[indices[k]], own)
+            index, parts, gold_starts = indices[k], found.parts_of(k), data.arrays.gold_starts
+            if np.array_equal(parts, data.arrays.gold[gold_starts[index] : gold_starts[index + 1]]):
+                return None
+            return self.tree(data.sentences[index], parts)
 
         effort = float((data.lengths(indices) ** 3).sum()) * len(self.grammar.rules) / 2
-        return Violations(self.differences(data, indices, starts, parts), losses, output, effort)
+        return Violations(self.differences(data, indices, found), found.losses, output, effort)
 
     def weight_name(self, position: int) -> str | tuple[str, str]:
         if position < self.words.offset:
@@ -176,10 +210,6 @@ class Parser:
         assert self.spans is not None
         (feature,), (label,) = self.span_table.pairs(np.array([position]))
         return self.grammar.names[len(self.grammar.tags) + label], self.spans.name(feature)
-
-
-def as_tree(y: Any) -> Tree:
-    return y if isinstance(y, Tree) else parse_tree(str(y))
 
 
 @contextlib.contextmanager

@@ -14,13 +14,15 @@ from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, 
 from svmstruct.blocks import Array, Example, PairTable, bounded, check_types, line_up
 from svmstruct_pcfg import probabilities
 from svmstruct_pcfg.evalb import Evalb
+from svmstruct_pcfg.features.lexicon import Lexicon
+from svmstruct_pcfg.features.spans import SpanFeatures
+from svmstruct_pcfg.files.output import probability_line, score_line
+from svmstruct_pcfg.files.sentences import read_inputs
+from svmstruct_pcfg.files.treebank import as_tree, read_trees
 from svmstruct_pcfg.grammar import Grammar
-from svmstruct_pcfg.lexicon import Lexicon
 from svmstruct_pcfg.losses import LOSSES, tree_loss
 from svmstruct_pcfg.mle import MLE
-from svmstruct_pcfg.parser import FIRST, MAX_LENGTH, Packed, Parser, as_tree
-from svmstruct_pcfg.spans import SpanFeatures
-from svmstruct_pcfg.treebank import read_inputs, read_trees
+from svmstruct_pcfg.parser import FIRST, MAX_LENGTH, Packed, Parser
 from svmstruct_pcfg.trees import Tree
 
 log = logging.getLogger("svmstruct")
@@ -75,7 +77,7 @@ class Pcfg:
         limit = options.max_length or (MAX_LENGTH if options.learner == "mle" else DEFAULT_TRAINING_LENGTH)
         trees = [as_tree(y) for _, y in examples]
         kept: list[Example | None] = [(tree.sentence, tree) if len(tree.words) <= limit else None for tree in trees]
-        if left_out := sum(example is None for example in kept):
+        if left_out := kept.count(None):
             advice = "" if options.max_length else "; --max-length changes that"
             log.info(f"left out {left_out:,} of {len(kept):,} sentences, which have more than {limit} tokens{advice}")
         return kept
@@ -190,7 +192,7 @@ class Pcfg:
     @hookimpl
     def expectation(self, state: Parser, w: Array, x: Any) -> tuple[float, Array]:
         expected = np.zeros(state.size)
-        log_z, _ = probabilities.add_expectations(state, w, state.pack([(x, None)]), FIRST, np.ones(1), expected)
+        log_z = probabilities.add_expectations(state, w, state.pack([(x, None)]), FIRST, np.ones(1), expected)
         return log_z, expected
 
     @hookimpl
@@ -210,9 +212,11 @@ class Pcfg:
         self, state: Parser, w: Array, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
     ) -> Iterator[str]:
         for x, best in zip(xs, predictions, strict=True):
-            if options.k_best or options.probabilities:
-                trees = self.k_best(state, w, x, options.k_best) if options.k_best else [best]
-                yield _with_figures(state, w, x, trees, options.probabilities) + "\n" * bool(options.k_best)
+            if options.k_best:
+                trees = self.k_best(state, w, x, options.k_best)
+                yield _with_figures(state, w, x, trees, options.probabilities) + "\n"
+            elif options.probabilities:
+                yield _with_figures(state, w, x, [best], as_probabilities=True)
             else:
                 yield f"{best}\n"
 
@@ -224,26 +228,27 @@ class Pcfg:
                 if y.words != y_hat.words:
                     ours, theirs = (" ".join(tree.words)[:60] for tree in (y_hat, y))
                     raise InputError(f"sentence {number} is {ours!r}, but in the gold file it is {theirs!r}", predicted)
-                if len(y.words) <= (options.max_length or len(y.words)):
+                if not options.max_length or len(y.words) <= options.max_length:
                     yield None, y, y_hat
 
         return SimpleNamespace(loss=options.loss or "f1"), triples()
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:
-        return Evalb(state if isinstance(state, Parser) else None)
+        return Evalb(state.length_limit if isinstance(state, Parser) else None)
 
 
 def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_probabilities: bool) -> str:
     """A line per tree: its score, or its probability and after it that of each bracket below the root."""
     scores = state.gold_psi(state.pack([(x, tree) for tree in trees])).to_scipy(state.size) @ w
     if not as_probabilities:
-        return "".join(f"{score:.6g}\t{tree}\n" for score, tree in zip(scores, trees, strict=True))
-    posterior, lines = probabilities.Posterior(state, w, x), []
+        return "".join(map(score_line, trees, scores))
+    posterior = probabilities.Posterior(state, w, x)
     brackets = posterior.brackets()
+    lines = []
     for score, tree in zip(scores, trees, strict=True):
-        confidences = " ".join(f"{min(brackets.get(bracket, 0), 1):.4g}" for bracket in tree.brackets[1:])
-        lines.append(f"{np.exp(min(score - posterior.log_z, 0)) * tree.parsed:.6g}\t{tree}\t{confidences}\n")
+        probability = np.exp(min(score - posterior.log_z, 0)) if tree.parsed else 0.0
+        lines.append(probability_line(tree, probability, brackets))
     return "".join(lines)
 
 

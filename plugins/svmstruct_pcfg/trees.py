@@ -67,7 +67,8 @@ class Tree:
     def __str__(self) -> str:
         opening, closing = [""] * len(self.words), [0] * len(self.words)
         for number, (label, start, end) in enumerate(self.brackets):
-            opening[start] += f"({self.root_spelling if (number, label) == (0, ROOT) else escape(label)} "
+            is_plain_root = number == 0 and label == ROOT
+            opening[start] += f"({self.root_spelling if is_plain_root else escape(label)} "
             closing[end - 1] += 1
         leaves = zip(opening, self.tags, self.words, closing, strict=True)
         return " ".join(f"{before}({escape(tag)} {escape(word)}){')' * after}" for before, tag, word, after in leaves)

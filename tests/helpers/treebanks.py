@@ -23,22 +23,34 @@ def random_node(chance, length):
     return node
 
 
+def is_leaf(node):
+    _, below = node
+    return isinstance(below, str)
+
+
 def text(node):
-    return f"({node[0]} {node[1] if isinstance(node[1], str) else ' '.join(map(text, node[1]))})"
+    label, below = node
+    return f"({label} {below if is_leaf(node) else ' '.join(map(text, below))})"
 
 
 def walk(node):
     yield node
-    for child in () if isinstance(node[1], str) else node[1]:
-        yield from walk(child)
+    if not is_leaf(node):
+        _, children = node
+        for child in children:
+            yield from walk(child)
 
 
-def rules(node):
-    return Counter((n[0], *(child[0] for child in n[1])) for n in walk(node) if not isinstance(n[1], str))
+def rules(tree):
+    phrases = [node for node in walk(tree) if not is_leaf(node)]
+    return Counter((parent, *(label for label, _ in children)) for parent, children in phrases)
 
 
 def chain_from(node):
-    return (node[0], *(chain_from(node[1][0]) if not isinstance(node[1], str) and len(node[1]) == 1 else ()))
+    label, children = node
+    if is_leaf(node) or len(children) > 1:
+        return (label,)
+    return (label, *chain_from(children[0]))
 
 
 def all_trees(bank, tree, lexical):
@@ -46,7 +58,7 @@ def all_trees(bank, tree, lexical):
     known = set().union(*map(rules, bank))
     nodes = [node for one in bank for node in walk(one)]
     chains = {chain_from(node)[:stop] for node in nodes if node[0] in "ABxy" for stop in range(1, 9)}
-    leaves = {node for node in nodes if isinstance(node[1], str)}
+    leaves = {node for node in nodes if is_leaf(node)}
 
     def branching(i, j, parents):
         for size in range(1, min(j - i, 3)):
@@ -75,9 +87,7 @@ def all_trees(bank, tree, lexical):
 def random_bank(seed, roots=("ROOT",), count=8):
     chance = random.Random(seed)
     nodes = [random_node(chance, chance.randint(1, 3)) for _ in range(count)]
-    return [
-        (chance.choice(roots), n[1] if chance.random() < 0.3 and not isinstance(n[1], str) else (n,)) for n in nodes
-    ]
+    return [(chance.choice(roots), n[1] if chance.random() < 0.3 and not is_leaf(n) else (n,)) for n in nodes]
 
 
 def train(bank, **options):

@@ -1,17 +1,18 @@
-"""Reading bracketed trees and tagged or plain sentences."""
+"""Reading bracketed trees."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, wrong_format_hint
-from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, escape, unescape
+from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Tree, unescape
 
 MAX_DEPTH = 100_000
+COMMENT_MARKS = ("#", "*x*")
 _EMPTY_TAG = "-NONE-"
 _TREE_SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".penn", ".prd", ".parse")
 # A whole leaf, whose word may be a bare bracket; an opening with its label; a closing; a word on a line of its own.
@@ -27,7 +28,7 @@ class _Builder:
         self.labels: list[str] = []
         self.spans: list[list[int]] = []
         self.open: list[int] = []
-        self._fresh = False
+        self._just_opened = False
         self._word: str | None = None
 
     def begin(self, label: str) -> None:
@@ -39,18 +40,18 @@ class _Builder:
         self.open.append(len(self.labels))
         self.labels.append(label)
         self.spans.append([len(self.words), 0])
-        self._fresh = True
+        self._just_opened = True
 
     def leaf(self, tag: str, word: str) -> None:
         self._no_loose_word()
-        self._fresh = False
+        self._just_opened = False
         if tag != _EMPTY_TAG:
             self.tags.append(tag)
             self.words.append(unescape(word))
 
     def text(self, word: str) -> None:
         self._no_loose_word()
-        if not self._fresh:
+        if not self._just_opened:
             raise InputError(f"the word {word!r} has no tag of its own; write (TAG {word})")
         if self.labels[-1]:
             self._word = word
@@ -67,7 +68,7 @@ class _Builder:
             self.spans.pop()
             self.leaf(self.labels.pop(), word)
             return
-        if self._fresh:
+        if self._just_opened:
             raise InputError(f"the bracket ({self.labels[closed]}) is empty")
         if closed and not self.labels[closed]:
             raise InputError("unbalanced brackets, or a bracket inside the tree has no label")
@@ -91,7 +92,7 @@ def _trees(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]
     builder, began = _Builder(), 0
     try:
         for number, line in lines:
-            if not builder.open and line.lstrip().startswith(("#", "*x*")):
+            if not builder.open and line.lstrip().startswith(COMMENT_MARKS):
                 continue
             for tag, word, opening, label, closing, text in _ITEM.findall(line):
                 # A stray closing bracket ends a tree early; what is indented after it still belongs to that tree.
@@ -103,9 +104,9 @@ def _trees(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]
                 if tag:
                     builder.leaf(tag, word)
                 elif not builder.open:
-                    raise InputError(
-                        f"expected a tree, found {text!r}" if text else "unbalanced brackets: one ) too many"
-                    )
+                    if text:
+                        raise InputError(f"expected a tree, found {text!r}")
+                    raise InputError("unbalanced brackets: one ) too many")
                 elif closing:
                     builder.end()
                 else:
@@ -116,7 +117,9 @@ def _trees(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]
         if builder.open:
             raise InputError("unbalanced brackets: the tree that begins here is never closed")
     except InputError as error:
-        raise (InputError(error.cause, path, began) if error.path is None else error) from None
+        if error.path is not None:
+            raise
+        raise InputError(error.cause, path, began) from None
 
 
 def parse_tree(text: str) -> Tree:
@@ -127,10 +130,14 @@ def parse_tree(text: str) -> Tree:
     return trees[0]
 
 
+def as_tree(y: object) -> Tree:
+    return y if isinstance(y, Tree) else parse_tree(str(y))
+
+
 def read_trees(path: str | os.PathLike[str]) -> Iterator[Tree]:
     """The trees of a file, or of a folder's files in the order of their names."""
     for file in _files(Path(path)) if os.path.isdir(path) else [path]:
-        yield from _file_trees(TextFile(file))
+        yield from file_trees(TextFile(file))
 
 
 def _files(folder: Path) -> list[Path]:
@@ -151,48 +158,9 @@ def _begins_like_a_tree(path: Path) -> bool:
             return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"(")
 
 
-def _file_trees(file: TextFile) -> Iterator[Tree]:
+def file_trees(file: TextFile) -> Iterator[Tree]:
     hint = wrong_format_hint(file.head(), "brackets")
     try:
         yield from _trees(file.lines(), file.path)
     except InputError as error:
         raise file.error(error.cause + hint, error.line) from None
-
-
-def read_inputs(
-    path: str, chosen: str | None, tags: Container[str], lexical: bool
-) -> Iterator[tuple[Sentence, Tree | None]]:
-    """Gold trees, or one sentence per line, as word/TAG, as bare tags, or for a lexical model as plain words."""
-    file = TextFile(path)
-    if os.path.isdir(path) or (chosen or _detect(file)) == "trees":
-        trees = read_trees(path) if os.path.isdir(path) else _file_trees(file)
-        yield from ((tree.sentence, tree) for tree in trees)
-        return
-    hint = wrong_format_hint(file.head(), "brackets")
-    for number, line in file.lines():
-        if tokens := re.findall(r"\S+", line, re.ASCII):
-            try:
-                yield sentence_of(tokens, tags, lexical, chosen), None
-            except InputError as error:
-                raise file.error(error.cause + hint, number) from None
-
-
-def _detect(file: TextFile) -> str:
-    lines = [line for line in file.head() if line.strip() and not line.lstrip().startswith(("#", "*x*"))]
-    # "(/-LRB- see/VB" and "( see above )" are sentences.
-    is_tree = re.match(r"\s*\((\s*([^\s()/]+\s*)?(\(|$)|[^\s()/]+ [^\s()]+\)\s*$)", "\n".join(lines[:1]))
-    return "trees" if is_tree else "sentences"
-
-
-def sentence_of(tokens: list[str], tags: Container[str], lexical: bool, chosen: str | None = None) -> Sentence:
-    pairs = [token.rpartition("/") for token in tokens]
-    untagged = [token for token, (word, _, tag) in zip(tokens, pairs, strict=True) if not word or not tag]
-    looks_tagged = not untagged and (not lexical or any(escape(tag) in tags for *_, tag in pairs))
-    if chosen != "text" and (looks_tagged or (chosen == "tagged" and not untagged)):
-        return Sentence(tuple(unescape(word) for word, *_ in pairs), tuple(escape(tag) for *_, tag in pairs))
-    if lexical and chosen != "tagged":
-        return Sentence(tuple(map(unescape, tokens)))
-    if chosen is None and all(escape(token) in tags for token in tokens):
-        return Sentence(tuple(map(unescape, tokens)), tuple(map(escape, tokens)))
-    culprit = (untagged or tokens)[0]
-    raise InputError(f"expected word/TAG, found {culprit!r}; only a model trained with --lexical parses plain words")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, known_entries
+from svmstruct_pcfg.searches.inputs import all_spans
 from svmstruct_pcfg.trees import Sentence, Tree
 
 # "before" and "after" are beside the span, "first" and "last" at its edges, "second" and "penult" just inside them.
@@ -28,7 +29,9 @@ _TEMPLATES = """
 TEMPLATES = [template.split("+") for template in _TEMPLATES.split()]
 _WIDTH = 1 + max(map(len, TEMPLATES))
 _LENGTH_BUCKETS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21])
-_OUTSIDE, _UNSEEN, _MARGIN = -1, -2, 2
+_ATTRIBUTES = ("tag", "word", "suffix")
+_OUTSIDE, _UNSEEN = -1, -2
+_MARGIN = [[_OUTSIDE] * len(_ATTRIBUTES)] * 2  # the tokens beside a sentence, as far as a template looks
 _SPANS_AT_ONCE = 20_000
 
 
@@ -47,13 +50,15 @@ class SpanFeatures:
         for number, template in enumerate(TEMPLATES):
             sizes = [len(_LENGTH_BUCKETS) + 1 if part == "length" else len(self.texts) for part in template]
             limits[number, : len(template)] = sizes
-        known = keys[:, 0].min() >= 0 and keys[:, 0].max() < len(TEMPLATES) and keys[:, 1:].min() >= _OUTSIDE
-        return bool(known and (keys[:, 1:] < limits[keys[:, 0]]).all())
+        templates, values = keys[:, 0], keys[:, 1:]
+        if templates.min() < 0 or templates.max() >= len(TEMPLATES):
+            return False
+        return bool(values.min() >= _OUTSIDE and (values < limits[templates]).all())
 
     @classmethod
     def fit(cls, trees: Sequence[Tree], sees_tags: bool) -> SpanFeatures:
         features = cls((), np.empty((0, _WIDTH), np.int32), sees_tags)
-        spans = [np.array([bracket[1:] for bracket in tree.brackets[1:]], np.int64).reshape(-1, 2).T for tree in trees]
+        spans = [_phrase_spans(tree) for tree in trees]
         for keys in features._keys([tree.sentence for tree in trees], spans, features.texts.add):
             features.index.add(keys)
         return features
@@ -67,13 +72,15 @@ class SpanFeatures:
         def number(text: str) -> int:
             return self.texts.get(text) if text in self.texts else _UNSEEN
 
-        spans = [np.array(np.tril_indices(len(sentence.words)))[::-1] + np.array([[0], [1]]) for sentence in sentences]
+        spans = [np.array(all_spans(len(sentence.words))) for sentence in sentences]
         found = map(self.index.find, self._keys(sentences, spans, number))
         return SparseRows.concatenate([known_entries(np.arange(0, len(one) + 1, len(TEMPLATES)), one) for one in found])
 
-    def _keys(self, sentences: Sequence[Sentence], spans: Sequence[Array], number: Any) -> Iterator[Array]:
+    def _keys(
+        self, sentences: Sequence[Sentence], spans: Sequence[Array], number: Callable[[str], int]
+    ) -> Iterator[Array]:
         """The keys [span · template, width] of the given [start or end, span], some sentences at a time."""
-        tokens, pending, count = [[_OUTSIDE] * 3] * _MARGIN, [], 0
+        tokens, pending, count = list(_MARGIN), [], 0
         for place, (sentence, edges) in enumerate(zip(sentences, spans, strict=True), 1):
             pending.append(edges + len(tokens))
             count += edges.shape[1]
@@ -81,10 +88,10 @@ class SpanFeatures:
                 lower = word.lower()
                 tag = sentence.tags[position] if self.sees_tags and sentence.tags else _stand_in(word)
                 tokens.append([number(tag), number(lower), number(lower[-3:])])
-            tokens += [[_OUTSIDE] * 3] * _MARGIN
+            tokens += _MARGIN
             if count >= _SPANS_AT_ONCE or place == len(sentences):
                 yield _fill_templates(np.array(tokens, np.int32), *np.concatenate(pending, axis=1))
-                tokens, pending, count = tokens[:_MARGIN], [], 0
+                tokens, pending, count = list(_MARGIN), [], 0
 
     def name(self, feature: int) -> str:
         template, *values = self.index.keys[feature].tolist()
@@ -101,15 +108,21 @@ class SpanFeatures:
         return {"texts": self.texts.names, "keys": self.index.keys, "sees_tags": self.sees_tags}
 
 
+def _phrase_spans(tree: Tree) -> Array:
+    """[start or end, span] of the brackets below the root."""
+    return np.array([(bracket.start, bracket.end) for bracket in tree.brackets[1:]], np.int64).reshape(-1, 2).T
+
+
 def _stand_in(word: str) -> str:
     return ("X" if word[:1].isupper() else "") + word[-2:].lower()
 
 
 def _fill_templates(tokens: Array, starts: Array, ends: Array) -> Array:
+    """The keys of the spans starts:ends in `tokens` [token, attribute]: a template's number, and then its values."""
     places = {"before2": starts - 2, "before": starts - 1, "first": starts, "second": starts + 1}
     places |= {"penult": ends - 2, "last": ends - 1, "after": ends, "after2": ends + 1}
     values = {"length": np.searchsorted(_LENGTH_BUCKETS, ends - starts, side="right")}
-    for column, attribute in enumerate(("tag", "word", "suffix")):
+    for column, attribute in enumerate(_ATTRIBUTES):
         for place, positions in places.items():
             inside = ends - starts > 1 if place in ("second", "penult") else True
             values[f"{attribute}.{place}"] = np.where(inside, tokens[positions, column], _OUTSIDE)

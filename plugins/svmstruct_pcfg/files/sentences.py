@@ -1,0 +1,57 @@
+"""Reading what is to be parsed: gold trees, or tagged or plain sentences."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Iterator
+
+from svmstruct import InputError
+from svmstruct.blocks import TextFile, wrong_format_hint
+from svmstruct_pcfg.files.treebank import COMMENT_MARKS, file_trees, read_trees
+from svmstruct_pcfg.trees import Sentence, Tree, escape, unescape
+
+
+def read_inputs(
+    path: str, chosen: str | None, tags: Container[str], lexical: bool
+) -> Iterator[tuple[Sentence, Tree | None]]:
+    """Gold trees, or one sentence per line, as word/TAG, as bare tags, or for a lexical model as plain words."""
+    file = TextFile(path)
+    if os.path.isdir(path):
+        yield from ((tree.sentence, tree) for tree in read_trees(path))
+    elif (chosen or _detect(file)) == "trees":
+        yield from ((tree.sentence, tree) for tree in file_trees(file))
+    else:
+        yield from ((sentence, None) for sentence in _sentences(file, chosen, tags, lexical))
+
+
+def _sentences(file: TextFile, chosen: str | None, tags: Container[str], lexical: bool) -> Iterator[Sentence]:
+    hint = wrong_format_hint(file.head(), "brackets")
+    for number, line in file.lines():
+        if tokens := re.findall(r"\S+", line, re.ASCII):
+            try:
+                yield sentence_of(tokens, tags, lexical, chosen)
+            except InputError as error:
+                raise file.error(error.cause + hint, number) from None
+
+
+def _detect(file: TextFile) -> str:
+    lines = [line for line in file.head() if line.strip() and not line.lstrip().startswith(COMMENT_MARKS)]
+    # "(/-LRB- see/VB" and "( see above )" are sentences.
+    is_tree = re.match(r"\s*\((\s*([^\s()/]+\s*)?(\(|$)|[^\s()/]+ [^\s()]+\)\s*$)", "\n".join(lines[:1]))
+    return "trees" if is_tree else "sentences"
+
+
+def sentence_of(tokens: list[str], tags: Container[str], lexical: bool, chosen: str | None = None) -> Sentence:
+    """Tokens as word/TAG, as plain words or as bare tags: the first reading that the model and `chosen` allow."""
+    pairs = [token.rpartition("/") for token in tokens]
+    untagged = [token for token, (word, _, tag) in zip(tokens, pairs, strict=True) if not word or not tag]
+    looks_tagged = not untagged and (not lexical or any(escape(tag) in tags for *_, tag in pairs))
+    if chosen != "text" and (looks_tagged or (chosen == "tagged" and not untagged)):
+        return Sentence(tuple(unescape(word) for word, *_ in pairs), tuple(escape(tag) for *_, tag in pairs))
+    if lexical and chosen != "tagged":
+        return Sentence(tuple(map(unescape, tokens)))
+    if chosen is None and all(escape(token) in tags for token in tokens):
+        return Sentence(tuple(map(unescape, tokens)), tuple(map(escape, tokens)))
+    culprit = (untagged or tokens)[0]
+    raise InputError(f"expected word/TAG, found {culprit!r}; only a model trained with --lexical parses plain words")
