@@ -132,7 +132,8 @@ class Parser:
             parts = parts[1:]
         names, tag_count = self.grammar.names, len(self.grammar.tags)
         tags, brackets = [], []
-        for symbol, start, end, _ in parts.tolist():
+        columns = parts["symbol"].tolist(), parts["start"].tolist(), parts["end"].tolist()  # quicker than by rows
+        for symbol, start, end in zip(*columns, strict=True):
             if symbol < tag_count:
                 tags.append(names[symbol])
             else:
