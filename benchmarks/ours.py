@@ -8,7 +8,7 @@ from typing import Any
 
 import svmstruct
 from inputs import sentences_to_parse, short_trees
-from svmstruct_chain.inputs import read_sequences
+from svmstruct_chain import read_sequences
 
 
 def timed(work: Callable[[], Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Measurements of svmstruct against itself: start-up, serving, growth with the data, and clusters."""
+"""Measurements of svmstruct against itself: start-up, serving, growth with the data, clusters and recurrences."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -92,4 +92,14 @@ def workers(folders: Folders) -> str:
     return _table("Time per pass;`--jobs 1`;`--jobs 2`;`--cluster local`, 2 workers;Traffic per pass", rows)
 
 
-STUDIES: dict[str, Callable[[Folders], str]] = {"startup": startup, "workers": workers, "growth": growth}
+def recurrences(folders: Folders) -> str:
+    rows = inner("recurrences", "measure", folders.data / "chunk.train.dat").result["rows"]
+    return _table("Recurrence;Compared with;What it buys", rows)
+
+
+STUDIES: dict[str, Callable[[Folders], str]] = {
+    "startup": startup,
+    "workers": workers,
+    "growth": growth,
+    "recurrences": recurrences,
+}

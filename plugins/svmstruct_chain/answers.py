@@ -33,12 +33,14 @@ class Answer(NamedTuple):
 
 
 def answers(state: Chains, w: Array, x: Any, best: Answer, options: Options) -> Iterator[Answer]:
+    """`best` alone, or what --k-best and --probabilities make of it."""
     if not options.k_best and not options.probabilities:
         yield best
         return
-    data, posterior = state.pack([(x, best.tags)]), Posterior(state, w, x) if options.probabilities else None
+    data = state.pack([(x, best.tags)])
+    posterior = Posterior(state, w, x) if options.probabilities else None
     if options.k_best:
-        ranked = state.k_best(w, data, 0, options.k_best)
+        ranked = state.k_best(w, data, options.k_best)
     else:
         ranked = [(best.tags, psi.path_score(state.layout, w, data.tokens, 0, data.golds))]
     for rank, (tags, score) in enumerate(ranked, 1):

@@ -4,17 +4,29 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, SparseRows, offsets
-from svmstruct_chain import lattice, psi, ranked, simple_viterbi, viterbi
+from svmstruct.blocks import Array, PairTable, SparseRows, offsets
+from svmstruct_chain import psi
+from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
+from svmstruct_chain.lattice import new_lattice
+from svmstruct_chain.layout import Layout, Tokens, emission_scores
 from svmstruct_chain.losses import TagLoss
+from svmstruct_chain.paths import (
+    TokenLoss,
+    Violation,
+    best_paths,
+    first_order_best_paths,
+    most_violated_paths,
+    path_costs,
+)
+from svmstruct_chain.searches.k_best_viterbi import k_best_paths
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import TagSet
 
@@ -26,7 +38,7 @@ Tags = tuple[Any, ...]
 class Packed(NamedTuple):
     """`golds` has a tag number for each token, or -1. `derived` keeps what is worked out on first use."""
 
-    tokens: lattice.Tokens
+    tokens: Tokens
     golds: Array
     derived: dict[str, Any]
 
@@ -45,8 +57,6 @@ class Chains:
     loss: TagLoss
     beam: int
     token_norm: float = 1.0
-    # Fitting the observer has encoded the training set already; `pack` takes it from here, once.
-    encoded: tuple[Any, Packed] | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.arcs_per_token > MAX_ARCS:
@@ -73,11 +83,17 @@ class Chains:
         return self.tables.runs.end
 
     @functools.cached_property
-    def layout(self) -> lattice.Layout:
-        shape, (emission, edge, runs) = self.shape, (table.arrays for table in self.tables)
-        allowed = self.tags.allowed_pairs()
-        return lattice.Layout(
-            shape.tags, shape.order, shape.boundary, self.beam, emission, edge, runs, shape.histories, allowed
+    def layout(self) -> Layout:
+        return Layout(
+            tags=self.shape.tags,
+            order=self.shape.order,
+            boundary=self.shape.boundary,
+            beam=self.beam,
+            emission=self.tables.emission.arrays,
+            edge=self.tables.edge.arrays,
+            runs=self.tables.runs.arrays,
+            histories=self.shape.histories,
+            allowed=self.tags.allowed_pairs(),
         )
 
     @functools.cached_property
@@ -85,16 +101,15 @@ class Chains:
         return self.loss.matrix()
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
-        if self.encoded is not None and self.encoded[0] is examples:
-            (_, packed), self.encoded = self.encoded, None
-            return packed
         xs = [self.observer.tokens(unpinned(x)) for x, _ in examples]
         data = pack_observed(self.tags, xs, [y for _, y in examples], self.observer.observe(xs))
         pins = [(number, x.tags) for number, (x, _) in enumerate(examples) if isinstance(x, Pinned)]
         return data._replace(tokens=self._pinned(data.tokens, pins)) if pins else data
 
-    def _pinned(self, tokens: lattice.Tokens, pins: list[tuple[int, Mapping[int, Any]]]) -> lattice.Tokens:
-        choices = [list(row) for row in SparseRows(*tokens.choices).to_dicts()] or [[]] * tokens.starts[-1]
+    def _pinned(self, tokens: Tokens, pins: list[tuple[int, Mapping[int, Any]]]) -> Tokens:
+        choices = [list(row) for row in SparseRows(*tokens.choices).to_dicts()]
+        if not choices:
+            choices = [[] for _ in range(tokens.starts[-1])]
         for number, pinned in pins:
             first, stop = tokens.starts[number : number + 2]
             for position, tag in pinned.items():
@@ -104,14 +119,15 @@ class Chains:
         rows = SparseRows.from_lengths(list(map(len, choices)), list(itertools.chain.from_iterable(choices)))
         return tokens._replace(choices=rows.arrays)
 
-    def is_simple(self, data: Packed) -> bool:
-        """Whether `simple_viterbi` and `simple_sums` apply."""
-        has_dense_edges = self.shape.edge_features and not len(self.tables.edge.starts)
-        return self.shape.order == 1 and not (self.is_inexact or has_dense_edges or len(data.tokens.choices[0]) > 1)
+    def is_plain_first_order(self, data: Packed) -> bool:
+        """Whether the first-order searches apply: every tag is open, and any edge features have only seen pairs."""
+        has_dense_edges = self.shape.edge_features > 0 and len(self.tables.edge.starts) == 0
+        has_choices = len(SparseRows(*data.tokens.choices)) > 0
+        return self.shape.order == 1 and not (self.is_inexact or has_dense_edges or has_choices)
 
-    def check_chart(self, length: int, ranks: int, purpose: str) -> None:
+    def check_chart(self, length: int, cells_per_state: int, purpose: str) -> None:
         """Refuse a sequence whose chart would take too much memory, before any is taken."""
-        per_token = max(self.arcs_per_token // self.width * ranks, len(self.tags))
+        per_token = max(self.arcs_per_token // self.width * cells_per_state, len(self.tags))
         if length * per_token > MAX_CHART_CELLS:
             raise InputError(
                 f"{purpose} a sequence of {length:,} tokens needs {length * per_token:,} chart cells, above the limit "
@@ -121,49 +137,48 @@ class Chains:
     def named(self, path: Array) -> Tags:
         return self.tags.outward(tuple(map(self.tags.names.__getitem__, path.tolist())))
 
-    def _best_paths(self, w: Array, data: Packed, indices: Array, unit: float) -> Array:
+    def _best_paths(self, w: Array, data: Packed, indices: Array, loss_unit: float) -> Array:
+        """The paths with the highest score + loss, end to end."""
         lengths = data.lengths(indices)
         self.check_chart(int(lengths.max()), 1, "tagging")
-        paths, scores = np.empty(lengths.sum(), np.int32), np.empty(len(indices))
-        # Where tags are independent, a beam of one is exact, and spares the search over pairs.
-        independent = not self.shape.order and not self.layout.allowed.size
-        layout = self.layout._replace(beam=1) if independent else self.layout
-        search = simple_viterbi if self.is_simple(data) else viterbi
-        search.best_paths(layout, w, data.tokens, indices, (data.golds, self._costs, unit), (paths, scores))
+        layout = self.layout
+        if self.shape.order == 0 and layout.allowed.size == 0:
+            # Tags are independent, so a beam of one is exact, and spares the search over pairs.
+            layout = layout._replace(beam=1)
+        search = first_order_best_paths if self.is_plain_first_order(data) else best_paths
+        paths = np.empty(lengths.sum(), np.int32)
+        scores = search(layout, w, data.tokens, indices, TokenLoss(data.golds, self._costs, loss_unit), paths)
         if not scores.min() > -np.inf:
             raise InputError("no legal sequence of tags fits the pinned tags, or the scores overflow")
         return paths
 
     def predictions(self, w: Array, data: Packed, indices: Array) -> list[Tags]:
-        paths, starts = self._best_paths(w, data, indices, 0.0), offsets(data.lengths(indices)).tolist()
+        paths = self._best_paths(w, data, indices, loss_unit=0.0)
+        starts = offsets(data.lengths(indices)).tolist()
         return [self.named(paths[first:stop]) for first, stop in itertools.pairwise(starts)]
 
-    def lattice(self, w: Array, data: Packed, index: int) -> lattice.Lattice:
-        scores = lattice.emission_scores(self.layout, w, data.tokens, index)
-        return lattice.new_lattice(self.layout, w, scores, int(data.tokens.starts[index]))
-
-    def k_best(self, w: Array, data: Packed, index: int, k: int) -> list[tuple[Tags, float]]:
-        length = int(data.lengths(np.array(index)))
-        k = min(k, len(self.tags) ** min(length, 40))
+    def k_best(self, w: Array, data: Packed, k: int) -> list[tuple[Tags, float]]:
+        """Up to k taggings of a single packed sequence, with their scores."""
+        length = len(data.golds)
+        k = min(k, len(self.tags) ** min(length, 40))  # there are no more paths; the cap keeps the power small
         self.check_chart(length, k, f"finding the {k} best tags for")
-        paths, scores = ranked.k_best_paths(self.layout, w, data.tokens, self.lattice(w, data, index), k)
-        return list(zip(map(self.named, paths), scores.tolist(), strict=True))
+        lattice = new_lattice(self.layout, w, emission_scores(self.layout, w, data.tokens, 0), 0)
+        paths, totals = k_best_paths(new_arc_scorer(self.layout, w, data.tokens), lattice, k)
+        return list(zip(map(self.named, paths), totals.tolist(), strict=True))
 
     def weight_names(self, positions: Array) -> list[tuple[str, str]]:
         """(tag, feature) for emissions, and ("transitions", the tags and any feature) for the rest."""
         names = [*map(str, self.tags.names), "‹boundary›"]
-        emission, edge, runs = self.tables
-        found: dict[int, tuple[str, str]] = {}
         feature_name = functools.cache(self.observer.name)
-        for table in self.tables:
-            own = positions[(table.offset <= positions) & (positions < table.end)]
-            for position, row, column in zip(own.tolist(), *(part.tolist() for part in table.pairs(own)), strict=True):
-                if table is emission:
-                    found[position] = names[column], feature_name(row, False)
-                    continue
-                run = [*self.shape.history(row), column] if table is runs else divmod(column, len(self.tags))
-                seeing = f" with {feature_name(row, True)}" if table is edge else ""
-                found[position] = "transitions", " → ".join(names[tag] for tag in run) + seeing
+        found: dict[int, tuple[str, str]] = {}
+        for position, feature, tag in _entries(self.tables.emission, positions):
+            found[position] = names[tag], feature_name(feature, False)
+        for position, feature, pair in _entries(self.tables.edge, positions):
+            previous, tag = divmod(pair, len(self.tags))
+            found[position] = "transitions", f"{names[previous]} → {names[tag]} with {feature_name(feature, True)}"
+        for position, history, tag in _entries(self.tables.runs, positions):
+            run = [*self.shape.history(history), tag]
+            found[position] = "transitions", " → ".join(names[member] for member in run)
         return [found[position] for position in positions.tolist()]
 
     def psi(self, data: Packed) -> SparseRows:
@@ -172,27 +187,51 @@ class Chains:
         return SparseRows.from_lengths([len(positions)], positions, values)
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
-        lengths, whole = data.lengths(indices), self.loss.name == "zero-one"
-        ranks = 1
-        if power is None and not whole and self.loss.exponent == 1:
-            paths = self._best_paths(w, data, indices, self.loss.unit)
+        """The most violated tagging of each sequence. `power` is that of slack rescaling, or None for the margin's."""
+        lengths = data.lengths(indices)
+        loss = TokenLoss(data.golds, self._costs, self.loss.unit)
+        is_zero_one = self.loss.name == "zero-one"
+        if power is None and not is_zero_one and self.loss.exponent == 1:
+            paths_per_state = 1
+            paths = self._best_paths(w, data, indices, loss.unit)
         else:
-            objective = 0.0 if whole else self.loss.exponent * (1.0 if power is None else power), power is not None
-            top, paths = float(self._costs.max(initial=1)), np.empty(lengths.sum(), np.int32)
-            ranks = int(top * lengths.max()) + 1 if objective[0] else 2
-            self.check_chart(int(lengths.max()), ranks, "exact search with this loss and rescaling on")
-            ranked.worst_paths(self.layout, w, data.tokens, indices, (data.golds, self._costs, top), objective, paths)
-        costs, starts = np.empty(len(indices), np.int64), offsets(lengths)
-        viterbi.path_costs(data.tokens.starts, data.golds, self._costs, indices, paths, costs)
+            form = self._violation(power)
+            paths_per_state = 2 if form.power == 0 else form.largest_token_cost * int(lengths.max()) + 1
+            self.check_chart(int(lengths.max()), paths_per_state, "exact search with this loss and rescaling on")
+            paths = np.empty(lengths.sum(), np.int32)
+            most_violated_paths(self.layout, w, data.tokens, indices, loss, form, paths)
+
+        costs = np.empty(len(indices), np.int64)
+        path_costs(data.tokens.starts, indices, loss, paths, costs)
+        losses = np.minimum(costs, 1.0) if is_zero_one else (costs * loss.unit) ** self.loss.exponent
         differences = SparseRows(*psi.differences(self.layout, data.tokens, data.golds, indices, paths))
-        features = len(data.tokens.features[1]) / max(len(data.golds), 1) * len(self.tags)
-        features += 2 * self.arcs_per_token * bool(self.shape.edge_features)
-        return Violations(
-            differences,
-            np.minimum(costs, 1.0) if whole else (costs * self.loss.unit) ** self.loss.exponent,
-            lambda k: self.named(paths[starts[k] : starts[k + 1]]) if costs[k] else None,
-            len(paths) * (features + 2 * self.arcs_per_token * ranks),
-        )
+        starts = offsets(lengths)
+
+        def output(k: int) -> Tags | None:
+            return self.named(paths[starts[k] : starts[k + 1]]) if costs[k] > 0 else None
+
+        return Violations(differences, losses, output, len(paths) * self._work_per_token(data, paths_per_state))
+
+    def _violation(self, slack_power: float | None) -> Violation:
+        power = 0.0 if self.loss.name == "zero-one" else float(self.loss.exponent)
+        if slack_power is not None:
+            power *= slack_power
+        return Violation(power, slack_power is not None, int(self._costs.max(initial=1)))
+
+    def _work_per_token(self, data: Packed, paths_per_state: int) -> float:
+        """Roughly how many operations a search takes, which learners use in place of the clock."""
+        features_per_token = len(SparseRows(*data.tokens.features).indices) / max(len(data.golds), 1)
+        scoring = features_per_token * len(self.tags)
+        if self.shape.edge_features > 0:
+            scoring += 2 * self.arcs_per_token
+        return scoring + 2 * self.arcs_per_token * paths_per_state
+
+
+def _entries(table: PairTable, positions: Array) -> Iterator[tuple[int, int, int]]:
+    """The position, the row and the column of those weights at `positions` that lie in the table."""
+    own = positions[(table.offset <= positions) & (positions < table.end)]
+    rows, columns = table.pairs(own)
+    return zip(own.tolist(), rows.tolist(), columns.tolist(), strict=True)
 
 
 def pack_observed(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: Observed) -> Packed:
@@ -208,4 +247,5 @@ def pack_observed(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: 
     else:
         each = ([None] * length if y is None else tags.inward(y) for length, y in zip(lengths, ys, strict=True))
         golds = tags.numbers(itertools.chain.from_iterable(each)).astype(np.int32)
-    return Packed(lattice.Tokens(starts, *(rows.arrays for rows in observed)), golds, {})
+    tokens = Tokens(starts, observed.features.arrays, observed.edges.arrays, observed.choices.arrays)
+    return Packed(tokens, golds, derived={})

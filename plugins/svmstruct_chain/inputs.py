@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -14,6 +15,7 @@ from svmstruct_kernels import load_map, with_kernel
 
 log = logging.getLogger("svmstruct")
 MAX_LENGTH = 1_000_000
+_SUSPICIOUS_LENGTH = 200
 NO_ROWS = SparseRows.from_lengths([], [])
 
 
@@ -51,11 +53,14 @@ class Observer(Protocol):
     def tokens(self, x: Any) -> Any:
         """An input in the form that `observe` takes, whose length is its number of tokens."""
 
-    def observe(self, xs: Sequence[Any]) -> Observed: ...
+    def observe(self, xs: Sequence[Any]) -> Observed:
+        """The rows of the tokens of all these inputs."""
 
-    def name(self, feature: int, on_edge: bool) -> str: ...
+    def name(self, feature: int, on_edge: bool) -> str:
+        """What `svmstruct inspect` calls this feature."""
 
-    def save(self) -> dict[str, Any]: ...
+    def save(self) -> dict[str, Any]:
+        """Plain data, from which `Chain.load_observer` rebuilds the observer."""
 
 
 class Vectors:
@@ -66,7 +71,8 @@ class Vectors:
 
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[Vectors, Observed]:
-        (encoder, rows), on_edges = with_kernel(*fit_vectors(xs), options), bool(options.get("edge_features"))
+        encoder, rows = with_kernel(*fit_vectors(xs), options)
+        on_edges = bool(options.get("edge_features"))
         return cls(encoder, on_edges), Observed(rows, rows if on_edges else NO_ROWS)
 
     @classmethod
@@ -104,40 +110,60 @@ def length_of(x: Any) -> int:
 
 def read_sequences(path: str, tags: Sequence[Any] | None) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
     """Neighbouring lines with the same qid form a sequence. `tags` are the model's, or None in training."""
-    file, count, length = TextFile(path), 0, 0
-    finished: set[int] = set()
-    for qid, lines, labels, rows in _groups(file, tags or ()):
-        count, length = count + 1, len(labels)
-        if None in labels and (tags is None or any(labels)):
-            raise file.error("the token has no tag", int(lines[labels.index(None)]))
-        if qid < 0 and count > 1:
-            raise file.error("the line has no qid, but earlier lines have one", int(lines[0]))
-        if tags is None and qid in finished:
-            log.warning("%s:%d: qid %d comes back after other lines, and starts a new sequence", path, lines[0], qid)
-            tags = ()  # once is enough
-        elif tags is None:
-            finished.add(qid)
-        yield rows, None if labels[0] is None else tuple(labels)
-    if count == 1 and (length > 200 or (length > 1 and qid < 0)):
-        log.warning("%s reads as one sequence of %s tokens; give each sequence its own qid:N", path, f"{length:,}")
+    file = TextFile(path)
+    is_training = tags is None
+    count, last = 0, None
+    earlier_qids: set[int] = set()
+    watches_qids = is_training
+    for group in _groups(file, tags or ()):
+        count, last = count + 1, group
+        if None in group.labels and (is_training or any(group.labels)):
+            raise file.error("the token has no tag", group.lines[group.labels.index(None)])
+        if group.qid < 0 and count > 1:
+            raise file.error("the line has no qid, but earlier lines have one", group.lines[0])
+        if watches_qids:
+            if group.qid in earlier_qids:
+                message = "%s:%d: qid %d comes back after other lines, and starts a new sequence"
+                log.warning(message, path, group.lines[0], group.qid)
+                watches_qids = False  # one warning is enough
+            earlier_qids.add(group.qid)
+        yield group.rows, None if group.labels[0] is None else tuple(group.labels)
+    if count == 1 and last is not None:
+        length = len(last.labels)
+        if length > _SUSPICIOUS_LENGTH or (length > 1 and last.qid < 0):
+            log.warning("%s reads as one sequence of %s tokens; give each sequence its own qid:N", path, f"{length:,}")
 
 
-def _groups(file: TextFile, tags: Sequence[Any]) -> Iterator[tuple[int, list[int], list[Any], SparseRows]]:
-    qid, lines, labels, parts = -1, list[int](), list[Any](), list[SparseRows]()
+class _Group(NamedTuple):
+    """Neighbouring lines with the same `qid`, which is negative if they have none."""
+
+    qid: int
+    lines: list[int]
+    labels: list[Any]
+    rows: SparseRows
+
+
+def _groups(file: TextFile, tags: Sequence[Any]) -> Iterator[_Group]:
+    """The file comes in blocks, and a group may go on from one block into the next."""
+    qid = -1
+    lines: list[int] = []
+    labels: list[Any] = []
+    parts: list[SparseRows] = []
     for block in read_svmlight(file, tags):
         cuts = [0, *(np.flatnonzero(np.diff(block.qids)) + 1).tolist(), len(block.qids)]
         numbers = block.line_numbers.tolist()
-        for first, stop, found in zip(cuts, cuts[1:], block.qids[cuts[:-1]].tolist(), strict=False):
-            if parts and found != qid:
+        for first, stop in itertools.pairwise(cuts):
+            next_qid = int(block.qids[first])
+            if parts and next_qid != qid:
                 if qid < 0:
                     raise file.error("the line has no qid, but later lines have one", lines[0])
-                yield qid, lines, labels, SparseRows.concatenate(parts)
+                yield _Group(qid, lines, labels, SparseRows.concatenate(parts))
                 lines, labels, parts = [], [], []
-            qid = found
+            qid = next_qid
             lines += numbers[first:stop]
             labels += block.labels[first:stop]
             parts.append(block.rows.slice(first, stop))
             if len(lines) > MAX_LENGTH:
                 raise file.error(f"the sequence is longer than the limit of {MAX_LENGTH:,} tokens", lines[0])
     if parts:
-        yield qid, lines, labels, SparseRows.concatenate(parts)
+        yield _Group(qid, lines, labels, SparseRows.concatenate(parts))

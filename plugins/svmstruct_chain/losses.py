@@ -33,4 +33,6 @@ class TagLoss:
         if len(y) != len(y_hat):
             raise InputError(f"{len(y)} tags cannot be compared with {len(y_hat)}")
         wrong = sum(map(operator.ne, y, y_hat))
-        return float(wrong > 0 if self.name == "zero-one" else wrong**self.exponent)
+        if self.name == "zero-one":
+            return 1.0 if wrong > 0 else 0.0
+        return float(wrong**self.exponent)

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, Scorer, UsageError, Violations, hookimpl
+from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import (
     PAIRS_OPTION,
     Array,
     Example,
     LabelScorer,
+    SparseRows,
     bounded,
     line_up,
     read_lines,
@@ -36,7 +37,7 @@ _BEAM = bounded(int, 0, 1_000_000)
 MAX_ORDER = 8
 EXACT_ARCS = 500_000
 DEFAULT_BEAM = 12
-FIRST = np.arange(1)
+_ONLY_SEQUENCE = np.arange(1)  # the indices of a batch of one
 
 
 class Chain:
@@ -71,6 +72,7 @@ class Chain:
     # What a plugin on top of this one overrides.
 
     def input_options(self) -> list[Option]:
+        """The options for reading inputs and making their features."""
         return [
             Option(
                 "edge_features", bool, False, "let each feature also meet the pair of the previous tag and this one"
@@ -80,24 +82,31 @@ class Chain:
         ]
 
     def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
+        """The examples of a file. `state` is None in training."""
         return read_sequences(path, None if state is None else state.tags.names)
 
     def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
+        """The tags to search over, from the training outputs."""
         return TagSet.of(ys)
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
+        """The inverse of `TagSet.save`."""
         return TagSet.load(saved["names"])
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
+        """What turns inputs into features, and the features of the training inputs."""
         return Vectors.fit([x for x, _ in examples], options)
 
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
+        """The inverse of `Observer.save`."""
         return Vectors.load(saved, options)
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
+        """Δ, both for training and for a loaded model."""
         return TagLoss(options.loss)
 
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
+        """The text that `classify` writes for one tagging of x."""
         comment = f"# {answer.comment}\n" if answer.comment else ""
         return comment + "".join(f"{tag}{note}\n" for tag, note in zip(answer.tags, answer.columns(), strict=True))
 
@@ -114,7 +123,7 @@ class Chain:
         return itertools.starmap(pin, examples) if options.pin else examples
 
     @hookimpl
-    def init_state(self, examples: Sequence[Example], options: Options) -> Chains:
+    def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
         for number, (_, y) in enumerate(examples, 1):
             if not hasattr(y, "__len__") or not len(y):
                 raise InputError(f"sequence {number} needs a sequence of at least one tag")
@@ -133,11 +142,8 @@ class Chain:
         if options.get("rescaling") == "slack" and options.loss != "zero-one":
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
-        values = observed.features.values
-        squared_norms = np.einsum("i,i", values, values) if len(values) else len(observed.features.indices)
-        state.token_norm = float(squared_norms) / len(data.golds)
-        state.encoded = examples, data
-        return state
+        state.token_norm = _mean_squared_norm(observed.features)
+        return Prepared(state, data)
 
     @hookimpl
     def inexact(self, state: Chains) -> bool:
@@ -155,8 +161,13 @@ class Chain:
 
     @hookimpl
     def save_state(self, state: Chains) -> dict[str, Any]:
-        parts = {"observer": state.observer.save(), "tables": state.tables.save()}
-        return {"tags": state.tags.save(), "order": state.shape.order, "boundary": state.shape.boundary, **parts}
+        return {
+            "tags": state.tags.save(),
+            "order": state.shape.order,
+            "boundary": state.shape.boundary,
+            "observer": state.observer.save(),
+            "tables": state.tables.save(),
+        }
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Chains:
@@ -189,8 +200,8 @@ class Chain:
         return state.loss(y, y_hat)
 
     @hookimpl
-    def pack(self, state: Chains, examples: Sequence[Example]) -> Packed:
-        return state.pack(examples)
+    def pack(self, state: Chains, examples: Sequence[Example], prepared: Packed | None) -> Packed:
+        return state.pack(examples) if prepared is None else prepared
 
     @hookimpl
     def predict_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> list[Tags]:
@@ -204,19 +215,19 @@ class Chain:
 
     @hookimpl
     def predict(self, state: Chains, w: Array, x: Any) -> Tags:
-        return state.predictions(w, state.pack([(x, None)]), FIRST)[0]
+        return state.predictions(w, state.pack([(x, None)]), _ONLY_SEQUENCE)[0]
 
     @hookimpl
     def k_best(self, state: Chains, w: Array, x: Any, k: int) -> list[Tags]:
-        return [tags for tags, _ in state.k_best(w, state.pack([(x, None)]), 0, k)]
+        return [tags for tags, _ in state.k_best(w, state.pack([(x, None)]), k)]
 
     @hookimpl
     def most_violated(self, state: Chains, w: Array, x: Any, y: Any) -> Any:
-        return state.violations(w, state.pack([(x, y)]), FIRST, None).output(0) or y
+        return state.violations(w, state.pack([(x, y)]), _ONLY_SEQUENCE, None).output(0) or y
 
     @hookimpl
     def most_violated_slack(self, state: Chains, w: Array, x: Any, y: Any, power: float) -> Any:
-        return state.violations(w, state.pack([(x, y)]), FIRST, power).output(0) or y
+        return state.violations(w, state.pack([(x, y)]), _ONLY_SEQUENCE, power).output(0) or y
 
     @hookimpl
     def likelihood_batch(
@@ -257,7 +268,7 @@ class Chain:
         ys = [y or () for _, y in read_sequences(gold, None)]
         tags = list(itertools.chain.from_iterable(ys))
         spell = spelling_of(set(tags))
-        guesses = (spell(line.split()[0]) for _, line in read_lines(predicted) if line.strip() and line[:2] != "# ")
+        guesses = map(spell, _predicted_tags(predicted))
         lined_up = [guess for _, guess in line_up(tags, guesses, predicted, "token")]
         warn_of_lookalikes(dict.fromkeys(tags + lined_up), "tags")
         flat = iter(lined_up)
@@ -269,10 +280,25 @@ class Chain:
         return LabelScorer(state.tags, sequences=True)
 
 
+def _predicted_tags(path: str) -> Iterator[str]:
+    """The tags in what `render` wrote, without its comments and probabilities."""
+    for _, line in read_lines(path):
+        if line.strip() and not line.startswith("# "):
+            yield line.split()[0]
+
+
+def _mean_squared_norm(rows: SparseRows) -> float:
+    if len(rows.values) == 0:  # every value is 1
+        return len(rows.indices) / len(rows)
+    return float(np.einsum("i,i", rows.values, rows.values)) / len(rows)
+
+
 def _beam(shape: Shape, options: Options) -> int:
+    """The beam that was asked for; else 0 if exact search is quick, and otherwise one that keeps the search quick."""
     if options.beam is not None:
         return _BEAM(options.beam)
-    steps = max(shape.order, 1) + 1
-    if shape.tags**steps <= (EXACT_ARCS if shape.order else MAX_ARCS):
+    tags_per_arc = max(shape.order, 1) + 1
+    most_arcs = EXACT_ARCS if shape.order > 0 else MAX_ARCS
+    if shape.tags**tags_per_arc <= most_arcs:
         return 0
-    return min(DEFAULT_BEAM, int(EXACT_ARCS ** (1 / steps)))
+    return min(DEFAULT_BEAM, int(EXACT_ARCS ** (1 / tags_per_arc)))

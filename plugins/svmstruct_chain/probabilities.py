@@ -10,12 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.blocks import Array, SparseRows
-from svmstruct_chain import lattice, psi, simple_sums, sums, viterbi
+from svmstruct_chain import psi
+from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.chains import Chains, Packed, Tags
-from svmstruct_chain.frequent import Split
+from svmstruct_chain.expectations import add_expectations
+from svmstruct_chain.first_order_likelihood import add_first_order_likelihood
+from svmstruct_chain.frequency_split import FrequencySplit
+from svmstruct_chain.inputs import NO_ROWS
+from svmstruct_chain.lattice import new_lattice
+from svmstruct_chain.layout import emission_scores
+from svmstruct_chain.searches import forward_backward, viterbi
 
-_WORTH_SPREADING = 200
+# A batch of fewer sequences does not repay the copying of weights into the dense table of a `FrequencySplit`.
+_WORTH_SPLITTING = 200
 _SPLITTING = threading.Lock()
+_CELLS_PER_STATE = 4
 
 
 class Marginals(NamedTuple):
@@ -26,63 +35,68 @@ class Marginals(NamedTuple):
 
 
 def add_likelihood(state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
-    state.check_chart(int(data.lengths(indices).max()), 4, "forward-backward on")
-    total, layout = 0.0, state.layout
-    if state.is_simple(data):
-        total, indices = _add_simple(state, w, data, indices, weights, gradient)
-    if len(indices):
-        total += sums.add_expectations(layout, w, data.tokens, indices, weights, gradient)
-        total -= psi.subtract_golds(layout, w, data.tokens, data.golds, indices, weights, gradient)
+    """Add the gradient of the weighted negative log-likelihood of these sequences, and return its value."""
+    state.check_chart(int(data.lengths(indices).max()), _CELLS_PER_STATE, "forward-backward on")
+    total, remaining = 0.0, indices
+    if state.is_plain_first_order(data):
+        split = _frequency_split(state, data, len(indices))
+        features = split.with_weights(w)
+        total, remaining = add_first_order_likelihood(
+            state.layout, w, data.tokens, features, data.golds, indices, weights, gradient
+        )
+        gradient[split.positions] += features.dense_gradient[split.cells]
+    if len(remaining):
+        total += add_expectations(state.layout, w, data.tokens, remaining, weights, gradient)
+        total -= psi.subtract_golds(state.layout, w, data.tokens, data.golds, remaining, weights, gradient)
     return total
 
 
-def _add_simple(
-    state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
-) -> tuple[float, Array]:
+def _frequency_split(state: Chains, data: Packed, batch_size: int) -> FrequencySplit:
     emission, rows = state.tables.emission, SparseRows(*data.tokens.features)
-    split = Split.none(emission.width, rows)
-    if len(emission.starts) and len(indices) >= _WORTH_SPREADING:
-        with _SPLITTING:
-            split = data.derived.get("split") or data.derived.setdefault("split", Split.of(emission, rows))
-    own_w, own_gradient = np.zeros((2, split.table.end))
-    own_w[split.cells] = w[split.positions]
-    own_w.flags.writeable = False
-    tokens = data.tokens._replace(features=split.rare.arrays)
-    frequent = split.table.arrays, split.frequent.arrays, own_w, own_gradient
-    result = simple_sums.add_likelihood(
-        state.layout, w, tokens, data.golds, indices, weights, gradient, frequent, split.listed.arrays
-    )
-    gradient[split.positions] += own_gradient[split.cells]
-    return result
+    has_all_pairs = len(emission.starts) == 0
+    if has_all_pairs or batch_size < _WORTH_SPLITTING:
+        return FrequencySplit.unsplit(emission.width, rows)
+    with _SPLITTING:
+        if "split" not in data.derived:
+            data.derived["split"] = FrequencySplit.of(emission, rows)
+        return data.derived["split"]
 
 
 def expectation(state: Chains, w: Array, data: Packed) -> tuple[float, Array]:
+    """log Z and E[Ψ] of a single packed sequence."""
     expected = np.zeros(state.size)
-    return sums.add_expectations(state.layout, w, data.tokens, np.arange(1), np.ones(1), expected), expected
+    log_z = add_expectations(state.layout, w, data.tokens, np.arange(1), np.ones(1), expected)
+    return log_z, expected
 
 
 def support(state: Chains, data: Packed, indices: Array) -> Array:
-    (emission, edge, runs), tokens = state.tables, data.tokens
-    bounds = tokens.starts[indices], tokens.starts[indices + 1]
-    parts = emission.positions(tokens.features, *bounds), edge.positions(tokens.edges, *bounds)
-    return np.concatenate([*parts, np.arange(runs.offset, runs.end)])
+    """The positions in w where these sequences can have a gradient."""
+    tables, tokens = state.tables, data.tokens
+    firsts, stops = tokens.starts[indices], tokens.starts[indices + 1]
+    of_emissions = tables.emission.positions(tokens.features, firsts, stops)
+    of_edges = tables.edge.positions(tokens.edges, firsts, stops)
+    return np.concatenate([of_emissions, of_edges, np.arange(tables.runs.offset, tables.runs.end)])
 
 
 class Posterior:
     """The distribution over one sequence's tags. Those here are the searched tags, which `ner` may write otherwise."""
 
     def __init__(self, state: Chains, w: Array, x: Any) -> None:
-        self._state, self._w, self._tokens = state, w, state.pack([(x, None)]).tokens
-        self._scores = lattice.emission_scores(state.layout, w, self._tokens, 0)
-        state.check_chart(len(self._scores), 4, "forward-backward on")
-        self._lattice = lattice.new_lattice(state.layout, w, self._scores, 0)
+        self._state, self._w = state, w
+        self._tokens = state.pack([(x, None)]).tokens
+        self._scores = emission_scores(state.layout, w, self._tokens, 0)
+        state.check_chart(len(self._scores), _CELLS_PER_STATE, "forward-backward on")
+        self._lattice = new_lattice(state.layout, w, self._scores, 0)  # this leaves −∞ outside the beam in the scores
+        self._scorer = new_arc_scorer(state.layout, w, self._tokens)
         self.tags: Array = np.zeros(self._scores.shape)
-        self.log_z = sums.tag_marginals(state.layout, w, self._tokens, self._lattice, self.tags, np.zeros((0, 0, 0)))
+        no_pairs = np.zeros((0, 0, 0))
+        self.log_z = forward_backward.marginals(self._scorer, self._lattice, self.tags, no_pairs)
 
     def marginals(self) -> Marginals:
-        (length, count), names = self.tags.shape, self._state.tags.shown()
+        length, count = self.tags.shape
         pairs = np.zeros((max(length - 1, 0), count, count))
-        sums.tag_marginals(self._state.layout, self._w, self._tokens, self._lattice, np.zeros(self.tags.shape), pairs)
+        forward_backward.marginals(self._scorer, self._lattice, np.zeros(self.tags.shape), pairs)
+        names = self._state.tags.shown()
         pair_names = [(first, second) for first in names for second in names]
         return Marginals(
             [_summed(names, row) for row in self.tags.tolist()],
@@ -97,19 +111,21 @@ class Posterior:
 
     def of_event(self, choices: Mapping[int, Sequence[int]]) -> float:
         """The probability that each of these tokens has one of its listed tags."""
-        layout, scores = self._state.layout._replace(beam=0), self._scores.copy()
+        scores = self._scores.copy()
         for token, listed in choices.items():
             scores[token, np.isin(np.arange(scores.shape[1]), listed, invert=True)] = -np.inf
-        narrowed = lattice.new_lattice(layout, self._w, scores, 0)
-        log_z = sums.forward(layout, self._w, self._tokens, narrowed, lattice.new_workspace(self._state.layout))[0]
+        narrowed = new_lattice(self._state.layout._replace(beam=0), self._w, scores, 0)
+        log_z = forward_backward.forward(self._scorer, narrowed).log_z
         return math.exp(min(log_z - self.log_z, 0.0))
 
     def most_right_tags(self) -> Tags:
         """The legal sequence whose marginals have the largest sum."""
-        layout, path = self._state.layout._replace(order=0, beam=0), np.empty(len(self.tags), np.int32)
-        tokens = self._tokens._replace(edges=(np.zeros(1, np.int64), *self._tokens.edges[1:]))
-        found = lattice.new_lattice(layout, self._w, np.where(np.isfinite(self._scores), self.tags, -np.inf), 0)
-        viterbi.best_path(layout, self._w, tokens, found, lattice.new_workspace(layout), path)
+        # Order 0 without edge features leaves no score on an arc, and keeps only the rule of which pairs are legal.
+        layout = self._state.layout._replace(order=0, beam=0)
+        scorer = new_arc_scorer(layout, self._w, self._tokens._replace(edges=NO_ROWS.arrays))
+        scores = np.where(np.isfinite(self._scores), self.tags, -np.inf)
+        path = np.empty(len(scores), np.int32)
+        viterbi.best_path(scorer, new_lattice(layout, self._w, scores, 0), path)
         return self._state.named(path)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmstruct.blocks import Array, Rows, borrowing_kernel, emit_pairs, kernel, pair_position
-from svmstruct_chain.lattice import Layout, Tokens
+from svmstruct_chain.layout import Layout, Tokens, has_rows
 
 
 @borrowing_kernel
@@ -26,56 +26,70 @@ def emit_path(
 
     A tag of -1 is one that training never saw, and has no weights. An empty `other` shares nothing.
     """
-    tags = layout.tags
+    positions, values = out
+    boundary = layout.tags
     agreed = layout.order + 1 if len(other) else 0  # how many tags in a row, up to here, the paths share
     for t in range(len(path) + 1):
-        tag, previous = _tag_at(path, t, tags), _tag_at(path, t - 1, tags)
-        agreed = agreed + 1 if len(other) and tag == _tag_at(other, t, tags) else 0
+        tag, previous = _tag_at(path, t, boundary), _tag_at(path, t - 1, boundary)
+        if len(other) and tag == _tag_at(other, t, boundary):
+            agreed += 1
+        else:
+            agreed = 0
         if tag < 0 or agreed > layout.order:
             continue
-        if t < len(path) and agreed == 0:
-            at = emit_pairs(layout.emission, tokens.features, first + t, tag, sign, out, at)
-        if t < len(path) and agreed < 2 and len(tokens.edges[0]) > 1 and previous >= 0 and (t or layout.boundary):
-            at = emit_pairs(layout.edge, tokens.edges, first + t, previous * tags + tag, sign, out, at)
-        code, place = 0, 1
-        for back in range(1, layout.order + 1):
-            earlier = _tag_at(path, t - back, tags)
+
+        if t < len(path):
+            if agreed == 0:
+                at = emit_pairs(layout.emission, tokens.features, first + t, tag, sign, out, at)
+            has_previous = previous >= 0 and (t > 0 or layout.boundary)
+            if agreed < 2 and has_previous and has_rows(tokens.edges):
+                at = emit_pairs(layout.edge, tokens.edges, first + t, previous * layout.tags + tag, sign, out, at)
+
+        history, digit_value = 0, 1
+        for length in range(1, layout.order + 1):
+            earlier = _tag_at(path, t - length, boundary)
             if earlier < 0:
                 break
-            code, place = code + place * earlier, place * (tags + 1)
-            position = pair_position(layout.runs, layout.histories[back - 1] + code, tag) if back >= agreed else -1
-            if position >= 0:
-                out[0][at], out[1][at] = position, sign
-                at += 1
+            history += digit_value * earlier
+            digit_value *= layout.tags + 1
+            if length >= agreed:
+                position = pair_position(layout.runs, layout.histories[length - 1] + history, tag)
+                if position >= 0:
+                    positions[at], values[at] = position, sign
+                    at += 1
     return at
 
 
 @borrowing_kernel
 def most_terms(layout: Layout, tokens: Tokens, first: int, path: Array, other: Array) -> int:
     """A bound on what `emit_path` writes."""
-    features, edges = tokens.features[0], tokens.edges[0]
-    terms, differed = layout.order * (len(path) + 1), False
+    feature_starts, _, _ = tokens.features
+    edge_starts, _, _ = tokens.edges
+    terms = layout.order * (len(path) + 1)
+    previous_differs = False
     for t in range(len(path)):
         differs = len(other) == 0 or path[t] != other[t]
         if differs:
-            terms += features[first + t + 1] - features[first + t]
-        if len(edges) > 1 and (differs or differed):
-            terms += edges[first + t + 1] - edges[first + t]
-        differed = differs
+            terms += feature_starts[first + t + 1] - feature_starts[first + t]
+        if has_rows(tokens.edges) and (differs or previous_differs):
+            terms += edge_starts[first + t + 1] - edge_starts[first + t]
+        previous_differs = differs
     return terms
 
 
 @kernel
 def path_terms(layout: Layout, tokens: Tokens, first: int, path: Array) -> tuple[Array, Array]:
     """The positions and values of Ψ(path)."""
-    room = most_terms(layout, tokens, first, path, path[:0])
-    out = np.empty(room, np.uint32), np.empty(room)
-    end = emit_path(layout, tokens, first, path, path[:0], 1.0, out, 0)
-    return out[0][:end], out[1][:end]
+    no_other = path[:0]
+    room = most_terms(layout, tokens, first, path, no_other)
+    positions, values = np.empty(room, np.uint32), np.empty(room)
+    end = emit_path(layout, tokens, first, path, no_other, 1.0, (positions, values), 0)
+    return positions[:end], values[:end]
 
 
 @kernel
 def path_score(layout: Layout, w: Array, tokens: Tokens, first: int, path: Array) -> float:
+    """⟨w, Ψ(path)⟩, for the tags `path` [token] of the sequence that begins at token `first`."""
     positions, values = path_terms(layout, tokens, first, path)
     total = 0.0
     for entry in range(len(positions)):
@@ -85,24 +99,26 @@ def path_score(layout: Layout, w: Array, tokens: Tokens, first: int, path: Array
 
 @kernel
 def differences(layout: Layout, tokens: Tokens, golds: Array, indices: Array, paths: Array) -> Rows:
-    """δΨ for the sequences at `indices`, whose other `paths` lie end to end."""
+    """A row of δΨ = Ψ(gold) − Ψ(path) for each of the sequences at `indices`, whose `paths` lie end to end."""
     starts = np.empty(len(indices) + 1, np.int64)
     room = done = 0
     for i in indices:
-        first, length = tokens.starts[i], tokens.starts[i + 1] - tokens.starts[i]
+        first = tokens.starts[i]
+        length = tokens.starts[i + 1] - first
         room += 2 * most_terms(layout, tokens, first, golds[first : first + length], paths[done : done + length])
         done += length
-    out = np.empty(room, np.uint32), np.empty(room)
+    positions, values = np.empty(room, np.uint32), np.empty(room)
     at = done = 0
     for k in range(len(indices)):
-        first, length = tokens.starts[indices[k]], tokens.starts[indices[k] + 1] - tokens.starts[indices[k]]
+        first = tokens.starts[indices[k]]
+        length = tokens.starts[indices[k] + 1] - first
         gold, path = golds[first : first + length], paths[done : done + length]
         starts[k] = at
-        at = emit_path(layout, tokens, first, gold, path, 1.0, out, at)
-        at = emit_path(layout, tokens, first, path, gold, -1.0, out, at)
+        at = emit_path(layout, tokens, first, gold, path, 1.0, (positions, values), at)
+        at = emit_path(layout, tokens, first, path, gold, -1.0, (positions, values), at)
         done += length
     starts[len(indices)] = at
-    return starts, out[0][:at], out[1][:at]
+    return starts, positions[:at], values[:at]
 
 
 @kernel
@@ -112,7 +128,8 @@ def subtract_golds(
     """Take Σ weight · Ψ(gold) from `gradient`, and return Σ weight · score."""
     total = 0.0
     for i in indices:
-        positions, values = path_terms(layout, tokens, tokens.starts[i], golds[tokens.starts[i] : tokens.starts[i + 1]])
+        first, stop = tokens.starts[i], tokens.starts[i + 1]
+        positions, values = path_terms(layout, tokens, first, golds[first:stop])
         for entry in range(len(positions)):
             total += weights[i] * values[entry] * w[positions[entry]]
             gradient[positions[entry]] -= weights[i] * values[entry]

@@ -14,7 +14,7 @@ import numpy as np
 
 from svmstruct import InputError, Model, UsageError
 from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded
-from svmstruct_chain.losses import TagLoss
+from svmstruct_chain import TagLoss
 from svmstruct_classic import export, model_text, models, structures, training
 from svmstruct_classic.flags import CLASSIFY, CLASSIFY_FILES, LEARN, LEARN_FILES, CommandLine, Program, flag
 from svmstruct_classic.model_text import HMM, MULTICLASS, Header
@@ -46,10 +46,12 @@ def _command(program: Program, run: Callable[[CommandLine], None]) -> Callable[.
 
 
 def _write(model: Model, line: CommandLine) -> None:
-    (header, vectors), values = export.from_model(model), line.values
+    header, vectors = export.from_model(model)
+    values = line.values
     as_given = {"loss": "-l", "degree": "-d", "gamma": "-g", "scale": "-s", "shift": "-r", "custom": "-u"}
     header = dataclasses.replace(header, **{name: values[letter] for name, letter in as_given.items()})
-    header.bound += model.summary.examples if values["-w"] < 2 else 0  # their n-slack forms keep room for the slacks
+    if values["-w"] < 2:  # their n-slack forms keep room for the slacks
+        header.bound += model.summary.examples
     model_text.write(line.files[1], header, vectors)
 
 
@@ -57,7 +59,8 @@ def _kernel_options(values: dict[str, Any]) -> dict[str, Any]:
     if values["-t"] == 4:
         raise UsageError("-t 4 was a kernel compiled into the program; use `svmstruct learn --kernel-function`")
     polynomial = {"gamma": values["-s"], "coef0": values["-r"]}
-    own = [{}, polynomial | {"degree": values["-d"]}, {"gamma": values["-g"]}, polynomial][values["-t"]]
+    by_kernel_number = {0: {}, 1: polynomial | {"degree": values["-d"]}, 2: {"gamma": values["-g"]}, 3: polynomial}
+    own = by_kernel_number[values["-t"]]
     return own | {"kernel": models.KERNELS.get(values["-t"])}
 
 
@@ -90,18 +93,25 @@ def _classify(
     line: CommandLine, examples: Iterable[Any], answer: Callable[..., Any], loss: Callable[..., float]
 ) -> Counter[str]:
     """`answer(xs)` gives the predictions and their text."""
-    totals, seconds, examples = Counter[Any](), 0.0, iter(examples)
+    totals = Counter[Any]()
+    seconds = 0.0
+    examples = iter(examples)
     with atomic_write(line.files[2]) as output:
         while batch := list(itertools.islice(examples, _BATCH)):
             began = time.process_time()
             predictions, text = answer([x for x, _ in batch])
             seconds += time.process_time() - began
             output.write(text.encode())
-            scored = [
-                (loss(y, y_hat), len(x)) for (x, y), y_hat in zip(batch, predictions, strict=True) if y is not None
-            ]
-            totals.update(examples=len(batch), labelled=len(scored), wrong=sum(own > 0 for own, _ in scored))
-            totals.update({"loss": sum(own for own, _ in scored), "tokens": sum(length for _, length in scored)})
+            for (x, y), y_hat in zip(batch, predictions, strict=True):
+                totals["examples"] += 1
+                if y is None:
+                    continue
+                own_loss = loss(y, y_hat)
+                totals["labelled"] += 1
+                totals["loss"] += own_loss
+                totals["tokens"] += len(x)
+                if own_loss > 0:
+                    totals["wrong"] += 1
         if not totals:
             raise InputError("there are no examples")
     if line.values["-v"] > 0:

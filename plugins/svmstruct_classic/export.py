@@ -10,12 +10,11 @@ import numpy as np
 
 from svmstruct import InputError, Model
 from svmstruct.blocks import Array, NumberedFeatures
-from svmstruct_chain.chains import Chains
-from svmstruct_chain.inputs import Vectors
+from svmstruct_chain import Chains, ChainWeights
 from svmstruct_classic.model_text import HMM, MAX_CLASSES, MULTICLASS, Header, Vector
 from svmstruct_classic.models import KERNELS
 from svmstruct_kernels import KernelMap
-from svmstruct_multiclass.classes import Classes
+from svmstruct_multiclass import Classes
 
 
 def _cannot(reason: str) -> InputError:
@@ -43,7 +42,7 @@ def from_model(model: Model) -> tuple[Header, list[Vector]]:
     if isinstance(state, Classes) and state.paths.shape[1] == 1:
         header, vectors = _multiclass(state, model.w)
     elif isinstance(state, Chains):
-        header, vectors = _hmm(state, model.w)
+        header, vectors = _hmm(ChainWeights.of(model), state.loss.name)
     else:
         raise _cannot("it holds multiclass and chain models only")
     return dataclasses.replace(header, bound=header.size + 1, constraints=model.summary.get("rows") or 0), vectors
@@ -73,21 +72,26 @@ def _multiclass(state: Classes, w: Array) -> tuple[Header, list[Vector]]:
     return header, vectors
 
 
-def _hmm(state: Chains, w: Array) -> tuple[Header, list[Vector]]:
-    shape, observer = state.shape, state.observer
-    numbers = _feature_numbers(observer.encoder if isinstance(observer, Vectors) else None)
-    if (shape.boundary and shape.order) or shape.order > 3:
+def _hmm(weights: ChainWeights, loss: str) -> tuple[Header, list[Vector]]:
+    """After the runs comes a block of features for each tag, and then one for each pair of tags."""
+    numbers, order = _feature_numbers(weights.encoder), len(weights.runs)
+    if (weights.boundary and order > 0) or order > 3:
         raise _cannot("it has no start and stop weights (train with --no-boundary), and no order above 3")
-    tags, loss = _label_numbers(state.tags.names, HMM), int(state.loss.name != "zero-one")
     header = Header(
-        HMM, tags, int(numbers.max(initial=0)), loss, transitions=shape.order, emissions=int(shape.edge_features > 0)
+        HMM,
+        classes=_label_numbers(weights.tags, HMM),
+        features=int(numbers.max(initial=0)),
+        loss=0 if loss == "zero-one" else 1,
+        transitions=order,
+        emissions=0 if weights.edges is None else 1,
     )
-    used, indices = np.flatnonzero(w), []
-    for table, first_code in zip(state.tables, (1, tags + 1, None), strict=True):
-        rows, columns = table.pairs(used[(table.offset <= used) & (used < table.end)])
-        if first_code is None:
-            runs = ([*shape.history(row), column] for row, column in zip(rows.tolist(), columns.tolist(), strict=True))
-            indices.append(np.array([header.run_code(tag + 1 for tag in run) for run in runs], np.int64))
-        else:
-            indices.append(header.last_run + 1 + header.features * (first_code + columns) + numbers[rows])
-    return header, [Vector(1.0, 0, np.concatenate(indices), w[used])]
+    on_tokens = [weights.emissions] if weights.edges is None else [weights.emissions, weights.edges]
+    indices = []
+    for table in on_tokens:
+        features, *tags = table.keys.T
+        block = header.run_code(tag + 1 for tag in tags)
+        indices.append(header.last_run + 1 + header.features * block + numbers[features])
+    for table in weights.runs:
+        indices.append(header.run_code(tag + 1 for tag in table.keys.T))
+    values = [table.values for table in (*on_tokens, *weights.runs)]
+    return header, [Vector(1.0, 0, np.concatenate(indices), np.concatenate(values))]

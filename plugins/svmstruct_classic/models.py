@@ -7,17 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Model, UsageError
+from svmstruct import InputError, Model
 from svmstruct.blocks import Array, Labels, NumberedFeatures, PairTable, SparseRows
-from svmstruct_chain.chains import Chains
-from svmstruct_chain.inputs import Vectors
-from svmstruct_chain.losses import TagLoss
-from svmstruct_chain.tables import MAX_HISTORIES, Shape, Tables
-from svmstruct_chain.tagset import TagSet
+from svmstruct_chain import ChainWeights, WeightTable
 from svmstruct_classic import model_text
 from svmstruct_classic.model_text import HMM, Header, Vector
 from svmstruct_kernels import Kernel, KernelMap
-from svmstruct_multiclass.classes import Classes, ClassLoss
+from svmstruct_multiclass import Classes, ClassLoss
 
 KERNELS = {1: "poly", 2: "rbf", 3: "sigmoid"}
 _MOST_KERNEL_FEATURES = 2**24
@@ -35,8 +31,11 @@ def names(count: int) -> list[str]:
 def to_model(header: Header, vectors: list[Vector], **options: Any) -> Model:
     if header.program == HMM:
         return _chain(header, *_summed(vectors), **options)
-    encoder, features, classes, values = (_kernel_terms if header.kernel else _linear_terms)(header, vectors)
-    table, w = _table(0, encoder.size, header.classes, features, classes, values)
+    terms = _kernel_terms if header.kernel else _linear_terms
+    encoder, features, classes, values = terms(header, vectors)
+    table = PairTable.of_pairs(0, encoder.size, header.classes, features, classes)
+    _, entries = np.unique(features * header.classes + classes, return_inverse=True)
+    w = np.bincount(entries, values).astype(np.float64)
     labels, paths = names(header.classes), np.arange(header.classes, dtype=np.int32)[:, None]
     return Model.assemble("multiclass", Classes(Labels(labels), labels, paths, encoder, table, ClassLoss()), w)
 
@@ -44,11 +43,6 @@ def to_model(header: Header, vectors: list[Vector], **options: Any) -> Model:
 def _summed(vectors: list[Vector]) -> tuple[Array, Array]:
     indices = np.concatenate([np.empty(0, np.int64), *(vector.indices for vector in vectors)])
     return indices, np.concatenate([np.empty(0), *(vector.coefficient * vector.values for vector in vectors)])
-
-
-def _table(offset: int, height: int, width: int, rows: Array, columns: Array, values: Array) -> tuple[PairTable, Array]:
-    table = PairTable.of_pairs(offset, height, width, rows, columns)
-    return table, np.bincount(np.unique(rows * width + columns, return_inverse=True)[1], values).astype(np.float64)
 
 
 def _linear_terms(header: Header, vectors: list[Vector]) -> tuple[Any, Array, Array, Array]:
@@ -66,7 +60,9 @@ def _kernel_terms(header: Header, vectors: list[Vector]) -> tuple[Any, Array, Ar
     features = []
     for _, qid, indices, values in vectors:
         row = SparseRows.from_lengths([len(indices)], indices - 1 - (qid - 1) * header.features, values)
-        features.append(distinct.setdefault(row.indices.tobytes() + row.values.tobytes(), (len(distinct), row))[0])
+        key = row.indices.tobytes() + row.values.tobytes()
+        number, _ = distinct.setdefault(key, (len(distinct), row))
+        features.append(number)
     kernel = Kernel(
         KERNELS[header.kernel], header.gamma if header.kernel == 2 else header.scale, header.degree, header.shift
     )
@@ -85,44 +81,32 @@ def all_features(count: int) -> NumberedFeatures:
 
 
 def _chain(header: Header, indices: Array, values: Array, beam: int = 0) -> Model:
-    tags = header.classes
-    if (tags + 1) ** header.transitions > MAX_HISTORIES:
-        raise UsageError(
-            f"order {header.transitions} with {tags} tags is above the limit of {MAX_HISTORIES:,} histories"
-        )
-    codes, numbers = np.divmod(indices - header.last_run - 2, max(header.features, 1))
-    on_token = codes >= 1
+    """After the runs comes a block of features for each tag, and then one for each pair of tags."""
+    blocks, numbers = np.divmod(indices - header.last_run - 2, max(header.features, 1))
+    on_token = blocks >= 1
     used, features = np.unique(numbers[on_token] + 1, return_inverse=True)
-    codes, own = codes[on_token], values[on_token]
-    observer, alone = Vectors(NumberedFeatures(used.astype(np.uint32)), bool(header.emissions)), codes <= tags
-    shape = Shape(tags, header.transitions, False, *observer.sizes)
-    emission, first = _table(0, shape.features, tags, features[alone], codes[alone] - 1, own[alone])
-    edge, second = _table(
-        emission.end, shape.edge_features, shape.edge_width, features[~alone], codes[~alone] - tags - 1, own[~alone]
+
+    def with_features(length: int) -> WeightTable:
+        own, tags = _runs_of_length(header, blocks[on_token], length)
+        return WeightTable(np.column_stack([features[own], tags]), values[on_token][own])
+
+    def without_features(length: int) -> WeightTable:
+        own, tags = _runs_of_length(header, indices, length)
+        return WeightTable(tags, values[own])
+
+    weights = ChainWeights(
+        tags=names(header.classes),
+        encoder=NumberedFeatures(used.astype(np.uint32)),
+        emissions=with_features(1),
+        edges=with_features(2) if header.emissions else None,
+        runs=[without_features(length) for length in range(2, header.transitions + 2)],
+        boundary=False,
     )
-    is_run = (tags < indices) & (indices <= header.last_run)
-    runs, third = _table(
-        edge.end, int(shape.histories[-1]), tags + 1, *_histories(shape, indices[is_run]), values[is_run]
-    )
-    loss = "hamming" if header.loss else "zero-one"
-    state = Chains(TagSet(names(tags)), shape, observer, Tables(emission, edge, runs), TagLoss(loss), beam)
-    options = {
-        "order": shape.order,
-        "boundary": False,
-        "edge_features": bool(header.emissions),
-        "loss": loss,
-        "beam": beam,
-    }
-    return Model.assemble("chain", state, np.concatenate([first, second, third]), **options)
+    return weights.to_model("hamming" if header.loss else "zero-one", beam)
 
 
-def _histories(shape: Shape, codes: Array) -> tuple[Array, Array]:
-    """Our (history, tag) for the codes of runs, whose digits run from 1 to K."""
-    codes, columns = np.divmod(codes - 1, shape.tags)
-    rows, place = np.zeros(len(codes), np.int64), 1
-    for length in range(shape.order):
-        more = codes > 0
-        codes, digits = np.divmod(np.maximum(codes - 1, 0), shape.tags)
-        rows += more * (place * digits + (place if length else 0))  # each longer history starts one power further on
-        place *= shape.tags + 1
-    return rows, columns
+def _runs_of_length(header: Header, codes: Array, length: int) -> tuple[Array, Array]:
+    """Which `codes` are the `run_code` of so many tags, and the tags [run, place] of those, from 0 and oldest first."""
+    first, last = header.run_code([1] * length), header.run_code([header.classes] * length)
+    own = (first <= codes) & (codes <= last)
+    return own, np.column_stack(np.unravel_index(codes[own] - first, [header.classes] * length))

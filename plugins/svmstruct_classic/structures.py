@@ -12,14 +12,10 @@ import numpy as np
 
 from svmstruct import InputError, Options
 from svmstruct.blocks import Array, Labels, SparseRows, TextFile, read_svmlight
-from svmstruct_chain.inputs import read_sequences
-from svmstruct_chain.losses import TagLoss
-from svmstruct_chain.plugin import Chain
-from svmstruct_chain.tagset import TagSet
+from svmstruct_chain import Chain, TagLoss, TagSet, read_sequences
 from svmstruct_classic.model_text import HMM, MAX_CLASSES
 from svmstruct_classic.models import names
-from svmstruct_multiclass.classes import ClassLoss
-from svmstruct_multiclass.plugin import Multiclass
+from svmstruct_multiclass import ClassLoss, Multiclass
 
 # In training the loss is a matrix over all pairs of classes.
 MAX_TRAINED_CLASSES = 20_000
@@ -85,7 +81,7 @@ class NumberLoss(ClassLoss):
     takes_root: bool = False
 
     def _of(self, gold: Any, guess: Any) -> Any:
-        loss = (gold - guess) ** 2.0 if self.number else 100.0 * (gold != guess)
+        loss = (gold - guess) ** 2.0 if self.number else np.where(gold == guess, 0.0, 100.0)
         return loss**0.5 if self.takes_root else loss
 
     def __call__(self, y: Any, y_hat: Any) -> float:

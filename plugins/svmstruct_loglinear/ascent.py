@@ -30,8 +30,12 @@ class _Watch:
         self._start, self._rate, self._bad_passes = start.value, rate, 0
 
     def check(self, point: Point, is_last: bool = False) -> None:
-        self._bad_passes = self._bad_passes + 1 if point.value > self._start * (1 + 1e-9) else 0
-        if point.value == math.inf or self._bad_passes >= (1 if is_last else _BAD_PASSES):
+        if point.value > self._start * (1 + 1e-9):
+            self._bad_passes += 1
+        else:
+            self._bad_passes = 0
+        most_bad_passes = 1 if is_last else _BAD_PASSES
+        if point.value == math.inf or self._bad_passes >= most_bad_passes:
             raise TrainingError(
                 f"gradient ascent diverges: the objective went from {self._start:.6g} to {point.value:.6g}. "
                 f"Try --learning-rate {self._rate / 10:.2g} or less, or --optimizer lbfgs, which needs no step size"
@@ -41,7 +45,9 @@ class _Watch:
 def _proximal_step(objective: Objective, point: Point, rate: float) -> Point:
     with np.errstate(all="ignore"):
         w = point.w - rate * point.gradient
-        return objective.at(np.sign(w) * np.maximum(np.abs(w) - rate * objective.l1, 0) if objective.l1 else w)
+        if objective.l1:
+            w = np.sign(w) * np.maximum(np.abs(w) - rate * objective.l1, 0)
+        return objective.at(w)
 
 
 def batch(objective: Objective) -> None:
@@ -66,8 +72,9 @@ def batch(objective: Objective) -> None:
                 continue
             rate *= 1.25
         watch.check(trial)
-        descended, point = trial.value <= point.value, trial
-        if objective.finished(point, 1000, steady=descended and not objective.l2 and options.schedule is None):
+        is_steady = trial.value <= point.value and not objective.l2 and options.schedule is None
+        point = trial
+        if objective.finished(point, most_passes=1000, steady=is_steady):
             return watch.check(point, is_last=True)
 
 
@@ -90,6 +97,7 @@ def _catch_up(w: Array, positions: Array, shrunk: Array, paid: Array, log_shrink
 
 @borrowing_kernel
 def _step(w: Array, positions: Array, gradient: Array, rate: float) -> None:
+    """w −= rate · gradient at these positions, where the gradient is then cleared."""
     for i in positions:
         w[i] -= rate * gradient[i]
         gradient[i] = 0.0
@@ -112,7 +120,8 @@ def _default_rate(objective: Objective, origin: Point, size: int) -> float:
 def stochastic(objective: Objective) -> None:
     """A step over k examples carries k/n of the penalty, which reaches a weight only when it is next needed."""
     training, options, origin = objective.training, objective.options, objective.origin()
-    count, size = len(training.examples), 1 if options.optimizer == "sgd" else options.batch_size or _DEFAULT_BATCH
+    count = len(training.examples)
+    size = 1 if options.optimizer == "sgd" else options.batch_size or _DEFAULT_BATCH
     first_rate = options.learning_rate or _default_rate(objective, origin, size)
     schedule, watch = _SCHEDULES[options.schedule or "inverse"], _Watch(origin, first_rate)
     gradient, shrunk, paid = np.zeros((3, len(origin.w)))
@@ -120,7 +129,8 @@ def stochastic(objective: Objective) -> None:
 
     def restore(saved: list[Any]) -> None:
         nonlocal log_shrink, owed
-        log_shrink, owed, shrunk[:], paid[:] = float(saved[0]), float(saved[1]), *saved[2:]
+        saved_shrink, saved_owed, shrunk[:], paid[:] = saved
+        log_shrink, owed = float(saved_shrink), float(saved_owed)
 
     w = objective.start(origin, lambda: [log_shrink, owed, shrunk, paid], restore).w.copy()
     slowing = min(count / size / _STEPS_PER_EPOCH, 1.0)
@@ -140,5 +150,5 @@ def stochastic(objective: Objective) -> None:
         _catch_up(w, np.arange(len(w)), shrunk, paid, log_shrink, owed)
         point = objective.at(w.copy())
         watch.check(point)
-        if objective.finished(point, 50, steady=False):
+        if objective.finished(point, most_passes=50, steady=False):
             return watch.check(point, is_last=True)

@@ -6,7 +6,7 @@ vectors twice instead of once per pair. They are kept in single precision, which
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,17 @@ from svmstruct_loglinear.slices import Slices
 PAIRS = 10
 # So many numbers of each vector stay in the cache while all pairs go by.
 _BLOCK = 2048
+
+# The columns of what `_record` returns.
+_STEP_CHANGE, _STEP_STEEPEST, _CHANGE_CHANGE, _CHANGE_STEEPEST = range(4)
+
+
+class _Pairs(NamedTuple):
+    """`steps` s and `changes` y are [slot, weight]. `slots` lists the rows in use, oldest first."""
+
+    steps: Array
+    changes: Array
+    slots: Array
 
 
 @borrowing_kernel
@@ -28,25 +39,29 @@ def _two_products(vector: Array, left: Array, right: Array) -> tuple[float, floa
 
 
 @kernel
-def _record(
-    first: int, stop: int, pairs: tuple[Array, Array, Array], scaling: Array, old: Any, new: Any, steepest: Array
-) -> Array:
-    """Store the changes s and y in (w, gradient) from `old` to `new`, in the last of `pairs` = (steps, changes, slots).
+def _record(first: int, stop: int, pairs: _Pairs, scaling: Array, old: Any, new: Any, steepest: Array) -> Array:
+    """Store the changes s and y in (w, gradient) from `old` to `new`, in the newest slot of `pairs`.
 
-    Returns, for each slot j and with D the `scaling`: ⟨s_j, y⟩, ⟨s_j, steepest⟩, ⟨y_j, D y⟩ and ⟨y_j, D steepest⟩.
+    Returns a row for each slot j, with D the `scaling`: ⟨s_j, y⟩, ⟨s_j, steepest⟩, ⟨y_j, D y⟩ and ⟨y_j, D steepest⟩.
     """
     steps, changes, slots = pairs
-    step, change, products, own = steps[slots[-1]], changes[slots[-1]], np.zeros((PAIRS, 4)), np.empty((3, _BLOCK))
+    old_w, old_gradient = old
+    new_w, new_gradient = new
+    step, change = steps[slots[-1]], changes[slots[-1]]
+    products = np.zeros((PAIRS, 4))
+    plain_change, scaled_change, scaled_steepest = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     for start in range(first, stop, _BLOCK):
         end = min(start + _BLOCK, stop)
         for i in range(unsigned(start), unsigned(end)):
-            step[i], change[i] = new[0][i] - old[0][i], new[1][i] - old[1][i]
+            step[i], change[i] = new_w[i] - old_w[i], new_gradient[i] - old_gradient[i]
         for k in range(unsigned(end - start)):
             i = unsigned(start) + k
-            own[0, k], own[1, k], own[2, k] = change[i], np.float64(change[i]) * scaling[i], steepest[i] * scaling[i]
+            plain_change[k] = change[i]
+            scaled_change[k] = np.float64(change[i]) * scaling[i]
+            scaled_steepest[k] = steepest[i] * scaling[i]
         for j in slots:
-            with_step = _two_products(steps[j, start:end], own[0], steepest[start:end])
-            with_change = _two_products(changes[j, start:end], own[1], own[2])
+            with_step = _two_products(steps[j, start:end], plain_change, steepest[start:end])
+            with_change = _two_products(changes[j, start:end], scaled_change, scaled_steepest)
             for column, product in enumerate(with_step + with_change):
                 products[j, column] += product
     return products
@@ -59,11 +74,10 @@ def _add(target: Array, factor: float, added: Array) -> None:
 
 
 @borrowing_kernel
-def _combine(
-    first: int, stop: int, pairs: tuple[Array, Array, Array], scaling: Array, terms: Any, steepest: Array, out: Array
-) -> int:
+def _combine(first: int, stop: int, pairs: _Pairs, scaling: Array, terms: Any, steepest: Array, out: Array) -> int:
     """out = scale · D (steepest − Σ of_changes[j] · y_j) + Σ of_steps[j] · s_j, for these three `terms`."""
-    (steps, changes, slots), (scale, of_changes, of_steps) = pairs, terms
+    steps, changes, slots = pairs
+    scale, of_changes, of_steps = terms
     for start in range(first, stop, _BLOCK):
         end = min(start + _BLOCK, stop)
         for i in range(unsigned(start), unsigned(end)):
@@ -74,7 +88,7 @@ def _combine(
             out[i] *= scale * scaling[i]
         for j in slots:
             _add(out[start:end], of_steps[j], steps[j, start:end])
-    return 0
+    return 0  # `Slices.sum` adds up what its kernels return
 
 
 class Curvature:
@@ -88,28 +102,34 @@ class Curvature:
         self._with_steepest = np.zeros((PAIRS, 2))  # ⟨s, steepest⟩ and ⟨y, D steepest⟩
 
     @property
-    def _pairs(self) -> tuple[Array, Array, Array]:
-        return self._steps, self._changes, np.array(self.slots, np.int64)
+    def _pairs(self) -> _Pairs:
+        return _Pairs(self._steps, self._changes, np.array(self.slots, np.int64))
 
     def add(self, old: tuple[Array, Array], new: tuple[Array, Array], steepest: Array) -> None:
         """Learn from a step between two (w, gradient), where `steepest` is the next to be turned into a direction."""
         slot = self.slots.pop(0) if len(self.slots) == PAIRS else min(set(range(PAIRS)) - set(self.slots))
         self.slots.append(slot)
         products = self._slices.sum(_record, len(steepest), self._pairs, self._scaling, old, new, steepest)
-        self._step_change[:, slot], self._with_steepest = products[:, 0], products[:, 1::2]
-        self._change_change[:, slot] = self._change_change[slot] = products[:, 2]
-        if not (np.isfinite(products).all() and products[slot, ::2].min() > 0):
-            self.slots = self.slots[:-1] if np.isfinite(self._with_steepest[self.slots[:-1]]).all() else []
+        self._step_change[:, slot] = products[:, _STEP_CHANGE]
+        self._change_change[:, slot] = self._change_change[slot] = products[:, _CHANGE_CHANGE]
+        self._with_steepest = products[:, [_STEP_STEEPEST, _CHANGE_STEEPEST]].copy()
+        curves_upward = products[slot, _STEP_CHANGE] > 0 and products[slot, _CHANGE_CHANGE] > 0
+        if not (curves_upward and np.isfinite(products).all()):
+            self.slots = self.slots[:-1]
+            if not np.isfinite(self._with_steepest[self.slots]).all():
+                self.slots = []
 
     def direction(self, steepest: Array, out: Array) -> None:
         """The inverse Hessian times `steepest`."""
-        slots, step_change, (of_changes, of_steps) = self.slots, self._step_change, np.zeros((2, PAIRS))
+        slots, step_change = self.slots, self._step_change
+        step_steepest, change_steepest = self._with_steepest.T
+        of_changes, of_steps = np.zeros((2, PAIRS))
         scale = step_change[slots[-1], slots[-1]] / self._change_change[slots[-1], slots[-1]]
         for place, j in reversed(list(enumerate(slots))):
             newer = sum(of_changes[k] * step_change[j, k] for k in slots[place + 1 :])
-            of_changes[j] = (self._with_steepest[j, 0] - newer) / step_change[j, j]
+            of_changes[j] = (step_steepest[j] - newer) / step_change[j, j]
         for place, j in enumerate(slots):
-            product = self._with_steepest[j, 1] - sum(of_changes[k] * self._change_change[j, k] for k in slots)
+            product = change_steepest[j] - sum(of_changes[k] * self._change_change[j, k] for k in slots)
             product = scale * product + sum(of_steps[k] * step_change[k, j] for k in slots[:place])
             of_steps[j] = of_changes[j] - product / step_change[j, j]
         terms = scale, of_changes, of_steps

@@ -21,19 +21,21 @@ def _move(
     change = 0.0
     for i in range(unsigned(first), unsigned(stop)):
         value = w[i] - size * direction[i]
-        if in_orthant and value * (w[i] if w[i] != 0 else -steepest[i]) <= 0:
+        orthant = w[i] if w[i] != 0 else -steepest[i]  # only its sign counts
+        if in_orthant and value * orthant <= 0:
             value = 0.0
         moved[i] = value
         change += steepest[i] * (value - w[i])
     return change
 
 
-def _search(objective: Objective, point: Point, direction: Array) -> Point | None:
+def _line_search(objective: Objective, point: Point, direction: Array) -> Point | None:
+    """Backtrack from a whole step until the objective falls enough. None means that no step does."""
     size = 1.0
     for _ in range(_MOST_HALVINGS):
         moved = np.empty(len(point.w))
-        step = point.w, point.steepest, direction, size, objective.l1 > 0
-        predicted = float(objective.slices.sum(_move, len(moved), *step, moved))
+        arguments = point.w, point.steepest, direction, size, objective.l1 > 0, moved
+        predicted = float(objective.slices.sum(_move, len(moved), *arguments))
         if not abs(predicted) > 1e-16 * point.value:
             break
         if predicted < 0:
@@ -54,7 +56,8 @@ def _scaling(origin: Point) -> Array:
     the fewest passes.
     """
     size = np.abs(origin.gradient)
-    typical = float(np.median(size[size > 0][:: len(size) // 100_000 + 1])) if size.any() else 1.0
+    sample = size[size > 0][:: len(size) // 100_000 + 1]
+    typical = float(np.median(sample)) if len(sample) else 1.0
     size /= 3 * typical
     size += 1
     return 1 / np.sqrt(np.sqrt(size, out=size), out=size).astype(np.float32)
@@ -71,7 +74,7 @@ def minimise(objective: Objective) -> None:
         else:
             np.multiply(point.steepest, scaling, out=direction)
             direction *= point.value / max(dot(direction, point.steepest), 1e-300) / 2
-        trial = _search(objective, point, direction)
+        trial = _line_search(objective, point, direction)
         if trial is None and not curvature.slots:
             return objective.stalled(point)
         if trial is None:
@@ -79,5 +82,5 @@ def minimise(objective: Objective) -> None:
             continue
         curvature.add((point.w, point.gradient), (trial.w, trial.gradient), trial.steepest)
         point = trial
-        if objective.finished(point, 1000, steady=True):
+        if objective.finished(point, most_passes=1000, steady=True):
             return None

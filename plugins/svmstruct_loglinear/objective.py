@@ -92,7 +92,9 @@ class Objective:
 
     def _bound(self, norm: float) -> float:
         """By strong convexity, the objective is at most this far above its minimum."""
-        return 0.0 if norm == 0 else norm * norm / (2 * self.l2) if self.l2 else math.inf
+        if norm == 0:
+            return 0.0
+        return norm * norm / (2 * self.l2) if self.l2 else math.inf
 
     def _forecast(self) -> float:
         """What is left to gain, if the gains of the last two windows of passes go on shrinking at their rate."""
@@ -107,7 +109,11 @@ class Objective:
         """Badly scaled features slow progress far from the optimum, too. A small problem can afford to make sure."""
         is_wide, is_long = len(point.w) >= _MANY_WEIGHTS, len(self.training.examples) >= _MANY_EXAMPLES
         if self.l2:  # the bound is often a hundred times too cautious
-            return self._bound(point.norm) <= allowed * (300 if is_wide else 20 if is_long else 1)
+            if is_wide:
+                allowed *= 300
+            elif is_long:
+                allowed *= 20
+            return self._bound(point.norm) <= allowed
         if self.l1 and not is_wide:
             return point.norm <= self.l1 * (5 if is_long else 0.05)
         return point.norm <= self._first_norm / 100
@@ -115,23 +121,32 @@ class Objective:
     def finished(self, point: Point, most_passes: int, steady: bool) -> bool:
         """Report a pass that ended at `point`, and say whether to stop. `steady` progress can be forecast."""
         self._values.append(point.value)
-        allowed, bound = self.options.tolerance * max(point.value, self._floor), self._bound(point.norm)
-        left = min(bound, self._forecast()) if steady and self._trusts_forecast(point, allowed) else bound
-        rank = point.value
-        if self._score is not None:
-            name, score = self._score(point.w)
-            self._development, rank = {f"development_{name}": score}, score if name == "loss" else -score
-        if self._best is None or (rank, point.value) <= (self._best.rank, self._best.value):
-            since = self.passes if self._best is None or rank < self._best.rank else self._best.since
-            self._best, self._best_development = _Best(rank, point.w, point.value, point.norm, since), self._development
+        allowed = self.options.tolerance * max(point.value, self._floor)
+        left = self._bound(point.norm)
+        if steady and self._trusts_forecast(point, allowed):
+            left = min(left, self._forecast())
+        best = self._keep_if_best(point)
         self.training.report(self.passes, point.w, objective=point.value, gradient_norm=point.norm, **self._development)
         self._converged = left <= allowed
         self._stopped_by = self.training.stop_reason(self.passes, self.options.epochs or most_passes) or ""
-        if self._score is not None and self.passes - self._best.since >= (self.options.patience or _PATIENCE):
+        if self._score is not None and self.passes - best.since >= (self.options.patience or _PATIENCE):
             self._stopped_by = "early stopping on the development data"
         if not self._converged:
             self.training.checkpoint(lambda: self._saved(point), now=bool(self._stopped_by))
         return self._converged or bool(self._stopped_by)
+
+    def _keep_if_best(self, point: Point) -> _Best:
+        """Points rank by their score on the development data, or without such data by the objective."""
+        rank = point.value
+        if self._score is not None:
+            name, score = self._score(point.w)
+            self._development = {f"development_{name}": score}
+            rank = score if name == "loss" else -score
+        if self._best is None or (rank, point.value) <= (self._best.rank, self._best.value):
+            since = self.passes if self._best is None or rank < self._best.rank else self._best.since
+            self._best = _Best(rank, point.w, point.value, point.norm, since)
+            self._best_development = self._development
+        return self._best
 
     def _saved(self, point: Point) -> dict[str, Any]:
         progress = {"values": self._values, "best": tuple(self._best or ()), "development": self._best_development}
@@ -140,7 +155,7 @@ class Objective:
     def stalled(self, point: Point) -> None:
         """No step lowers the objective, which in floating point also happens at the optimum."""
         if not self._values or self._values[-1] != point.value:
-            self.finished(point, 1, True)
+            self.finished(point, most_passes=1, steady=True)
         allowed = max(self.options.tolerance, 1e-9) * max(point.value, self._floor)
         flat = not self.l2 and self._trusts_forecast(point, allowed)
         flat = flat and point.norm * float(np.abs(point.w).max(initial=0)) <= 1e3 * allowed

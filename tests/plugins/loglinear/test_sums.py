@@ -120,9 +120,9 @@ def test_splitting_features_by_frequency_changes_no_sum(seed, binary, frequent_f
     order, weights = np.arange(len(examples))[::-1].copy(), np.arange(1.0, len(examples) + 1)
     value, gradient = Shard(model._structure, examples).likelihood(model.w, order, weights)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("svmstruct_chain.probabilities._WORTH_SPREADING", 0)
-        patch.setattr("svmstruct_chain.frequent._CELLS", 3 * frequent_features)
-        patch.setattr("svmstruct_chain.frequent._MOST_GROWTH", growth)
+        patch.setattr("svmstruct_chain.probabilities._WORTH_SPLITTING", 0)
+        patch.setattr("svmstruct_chain.frequency_split._DENSE_CELLS", 3 * frequent_features)
+        patch.setattr("svmstruct_chain.frequency_split._MOST_GROWTH", growth)
         shard = Shard(model._structure, examples)
         split_value, split_gradient = shard.likelihood(model.w, order, weights)
     split = shard.data.derived["split"]

@@ -1,0 +1,115 @@
+"""Viterbi for the commonest chain: first order, with every tag open to every token.
+
+It buys only speed over `viterbi`, by keeping a row of tags in vector registers and storing no back pointers.
+benchmarks/recurrences.py measures how much.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmstruct.blocks import LANES, Array, borrowing_kernel, choose, kernel, load, splat, store, unsigned
+
+
+class Transitions(NamedTuple):
+    """`usual` [previous tag · K + tag] scores each step, with the boundary as the last previous tag.
+
+    `current` is a copy that holds one token's edge scores while that token is worked on. `stop` [tag] scores the end.
+    """
+
+    usual: Array
+    current: Array
+    stop: Array
+
+
+class EdgeScores(NamedTuple):
+    """Token t adds `scores[e]` to the step `steps[e]`, for each e in starts[t]:starts[t + 1]."""
+
+    starts: Array
+    steps: Array
+    scores: Array
+
+
+@kernel
+def new_transitions(scores: Array) -> Transitions:
+    """From scores [previous tag, tag], with the boundary last."""
+    tags = len(scores) - 1
+    usual, current, stop = np.empty((tags + 1) * tags), np.empty((tags + 1) * tags), np.empty(tags)
+    for a in range(tags + 1):
+        for b in range(tags):
+            usual[a * tags + b] = current[a * tags + b] = scores[a, b]
+    for a in range(tags):
+        stop[a] = scores[a, tags]
+    return Transitions(usual, current, stop)
+
+
+@borrowing_kernel
+def _add_edge_scores(transitions: Transitions, edges: EdgeScores, t: int) -> None:
+    for entry in range(unsigned(edges.starts[t]), unsigned(edges.starts[t + 1])):
+        transitions.current[edges.steps[entry]] += edges.scores[entry]
+
+
+@borrowing_kernel
+def _remove_edge_scores(transitions: Transitions, edges: EdgeScores, t: int) -> None:
+    for entry in range(unsigned(edges.starts[t]), unsigned(edges.starts[t + 1])):
+        step = edges.steps[entry]
+        transitions.current[step] = transitions.usual[step]
+
+
+@borrowing_kernel
+def _advance(best: Array, t: int, steps: Array) -> None:
+    """best[t, b] += max over a of best[t − 1, a] + steps[a · K + b], for LANES tags b at a time.
+
+    Even and odd tags a have a running maximum each, so that neither waits for the other.
+    """
+    tags = best.shape[1]
+    last = tags - 1
+    for column in range(0, tags, LANES):
+        count = tags - column
+        even = odd = splat(best[t - 1, last]) + load(steps, last * tags + column, count)
+        for a in range(0, last, 2):
+            from_even = splat(best[t - 1, a]) + load(steps, a * tags + column, count)
+            from_odd = splat(best[t - 1, a + 1]) + load(steps, (a + 1) * tags + column, count)
+            even = choose(from_even, even, from_even, even)  # the larger of the two, lane by lane
+            odd = choose(from_odd, odd, from_odd, odd)
+        larger = choose(even, odd, even, odd)
+        store(best, t * tags + column, count, larger + load(best, t * tags + column, count))
+
+
+@borrowing_kernel
+def _best_source(best: Array, t: int, scores: Array, first: int, stride: int) -> tuple[int, float]:
+    """The tag a with the largest best[t, a] + scores[first + a · stride], and that sum."""
+    source, top = 0, -np.inf
+    for a in range(best.shape[1]):
+        reached = best[t, a] + scores[unsigned(first + a * stride)]
+        if reached > top:
+            source, top = a, reached
+    return source, top
+
+
+@borrowing_kernel
+def best_path(best: Array, transitions: Transitions, edges: EdgeScores, path: Array) -> float:
+    """Fill `path` [token] with the best tags, and return their score.
+
+    best[t, b] = emission[t, b] + max over a of best[t − 1, a] + step[t, a, b].
+
+    `best` [token, tag] comes in as the emission scores. The winning a is found again on the way back, since one search
+    per token costs less than storing them all.
+    """
+    length, tags = best.shape
+    if length == 0:
+        return 0.0
+    for t in range(length):
+        _add_edge_scores(transitions, edges, t)
+        if t == 0:
+            for b in range(tags):
+                best[0, b] += transitions.current[tags * tags + b]
+        else:
+            _advance(best, t, transitions.current)
+        _remove_edge_scores(transitions, edges, t)
+    path[-1], score = _best_source(best, length - 1, transitions.stop, 0, 1)
+    for t in range(length - 1, 0, -1):
+        _add_edge_scores(transitions, edges, t)
+        path[t - 1], _ = _best_source(best, t - 1, transitions.current, path[t], tags)
+        _remove_edge_scores(transitions, edges, t)
+    return score
