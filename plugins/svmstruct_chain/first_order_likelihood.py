@@ -133,7 +133,8 @@ def _add_step_gradient(layout: Layout, factors: Array, counts: _StepCounts, grad
     for a in range(layout.tags + 1):
         for entry in range(starts[a], starts[a + 1]):
             b = columns[entry]
-            gradient[offset + entry] += counts.expected[a, b] * factors[a, b] - counts.observed[a, b]
+            expected = counts.expected[a, b] * factors[a, b]
+            gradient[offset + entry] += expected - counts.observed[a, b]
 
 
 @kernel
