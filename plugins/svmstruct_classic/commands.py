@@ -91,9 +91,9 @@ def _read_model(line: CommandLine, program: str, **options: Any) -> tuple[Header
 
 def _classify(
     line: CommandLine, examples: Iterable[Any], answer: Callable[..., Any], loss: Callable[..., float]
-) -> Counter[str]:
+) -> dict[str, Any]:
     """`answer(xs)` gives the predictions and their text."""
-    totals = Counter[Any]()
+    totals: dict[str, Any] = Counter()
     seconds = 0.0
     examples = iter(examples)
     with atomic_write(line.files[2]) as output:
