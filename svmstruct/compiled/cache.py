@@ -1,0 +1,102 @@
+"""Keeping compiled kernels on disk, as one checksummed file per signature.
+
+numba's own cache raises when no folder is writable or a file is damaged, shares an unlocked index between processes,
+and misses changes to the kernels that a kernel calls. Here each of those, and any other failure, just means compiling.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import sys
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+from numba.core import caching, serialize
+from numba.core.runtime import rtsys
+
+from svmstruct.compiled.cache_key import describe_type, digest, kernel_key
+
+log = logging.getLogger("svmstruct")
+_CHECKSUM_BYTES = 32
+_FILE_FORMAT = 2
+
+
+def attach(dispatcher: Any, options: dict[str, Any]) -> None:
+    """Put our cache in the place of numba's, for a dispatcher that was made with these options."""
+    if not isinstance(dispatcher._cache, caching.NullCache):
+        raise TypeError("numba keeps a dispatcher's cache elsewhere")
+    dispatcher.svmstruct_options = options
+    dispatcher._cache = dispatcher.svmstruct_cache = _Cache(dispatcher)
+
+
+class _Cache(caching.NullCache):
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+        self._function = dispatcher.py_func
+
+    @functools.cached_property
+    def _codec(self) -> Any:
+        try:
+            return caching.CompileResultCacheImpl(self._function)
+        except RuntimeError:  # no folder is writable, or the function has no file
+            return None
+
+    @property
+    def is_writable(self) -> bool:
+        return self._codec is not None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return self._load(signature, context) if self.is_writable else None
+        except Exception:
+            log.debug("%s cannot be loaded from the cache", self._function, exc_info=True)
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        try:
+            if self.is_writable and self._codec.check_cachable(result):
+                self._save(signature, result)
+        except Exception:
+            log.debug("%s cannot be cached", self._function, exc_info=True)
+
+    def _load(self, signature: Any, context: Any) -> Any:
+        path = self._file(signature, context.codegen())
+        if not path.exists():
+            return None
+        content = path.read_bytes()
+        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if hashlib.sha256(payload).digest() != checksum:
+            return None
+        # Not `context.refresh()`, which imports all of numba's library and scipy.linalg, and only compiling needs.
+        rtsys.initialize(context)
+        return self._codec.rebuild(context, pickle.loads(payload))
+
+    def _save(self, signature: Any, result: Any) -> None:
+        payload = serialize.dumps(self._codec.reduce(result))
+        path = self._file(signature, result.codegen)
+        name_and_target = path.name.rsplit(".", 2)[0]
+        for outdated in path.parent.glob(f"{name_and_target}.*.kernel"):
+            outdated.unlink(missing_ok=True)
+        scratch = path.with_suffix(f".{os.getpid()}")
+        scratch.write_bytes(hashlib.sha256(payload).digest() + payload)
+        scratch.replace(path)
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        """NAME.TARGET.SOURCE.kernel, so that files which differ only in SOURCE are known to be outdated."""
+        function, key = self._function, kernel_key(self._dispatcher)
+        identity = function.__code__.co_qualname
+        if "<" in identity:
+            # Lambdas, and kernels from one factory, share a name. They must not replace each other's files. Nor may
+            # they share a symbol in the machine code, which numba names after `__qualname__`.
+            identity = function.__qualname__ = f"{identity}_{key}"
+        machine = codegen.magic_tuple(), numba.config.BOUNDSCHECK, sys.implementation.cache_tag
+        target = digest(function.__module__, identity, describe_type(signature), machine)
+        source = digest(key, numba.__version__, llvmlite.__version__, _FILE_FORMAT)
+        name = f"{function.__module__.rpartition('.')[2]}-{function.__name__.strip('<>')}"
+        return Path(self._codec.locator.get_cache_path(), f"{name}.{target}.{source}.kernel")
