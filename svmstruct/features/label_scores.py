@@ -13,6 +13,8 @@ from svmstruct.features.labels import natural_order
 from svmstruct.features.numbering import FeatureIndex
 
 _LARGEST_CONFUSION_TABLE = 30
+_CONFUSIONS_SHOWN = 20
+_UNSEEN_SHOWN = 10
 
 
 def rates(correct: int, predicted: int, gold: int) -> dict[str, float]:
@@ -37,17 +39,20 @@ class LabelScorer(Scorer):
         else:
             self.confusions[y, y_hat] += 1
 
-    def _totals(self, side: int) -> Counter[Any]:
-        totals: Counter[Any] = Counter()
-        for pair, count in self.confusions.items():
-            totals[pair[side]] += count
-        return totals
+    def _totals(self) -> tuple[Counter[Any], Counter[Any]]:
+        """How often each label is the gold one, and how often it is predicted."""
+        gold: Counter[Any] = Counter()
+        predicted: Counter[Any] = Counter()
+        for (label, guess), count in self.confusions.items():
+            gold[label] += count
+            predicted[guess] += count
+        return gold, predicted
 
     def _labels(self) -> list[Any]:
         return sorted({label for pair in self.confusions for label in pair}, key=natural_order)
 
     def metrics(self) -> dict[str, Any]:
-        gold, predicted = self._totals(0), self._totals(1)
+        gold, predicted = self._totals()
         correct = {label: self.confusions[label, label] for label in self._labels()}
         per_label = {
             str(label): rates(count, predicted[label], gold[label]) | {"support": gold[label]}
@@ -56,27 +61,38 @@ class LabelScorer(Scorer):
         return {"accuracy": sum(correct.values()) / max(gold.total(), 1), "per_label": per_label}
 
     def tables(self) -> list[Table]:
-        tables, labels = [Table.of("Per label", "label", self.metrics()["per_label"])], self._labels()
+        per_label = Table.of("Per label", "label", self.metrics()["per_label"])
         if self._sequences:
-            return tables
+            return [per_label]
+        return [per_label, self._confusion_table()]
+
+    def _confusion_table(self) -> Table:
+        labels = self._labels()
         if len(labels) <= _LARGEST_CONFUSION_TABLE:
             rows = [[gold, *(self.confusions[gold, guess] for guess in labels)] for gold in labels]
-            return [*tables, Table("Confusion (rows are gold, columns predicted)", ["", *labels], rows)]
+            return Table("Confusion (rows are gold, columns predicted)", ["", *labels], rows)
         errors = [[gold, guess, count] for (gold, guess), count in self.confusions.most_common() if gold != guess]
-        return [*tables, Table("Commonest confusions", ["gold", "predicted", "count"], errors[:20])]
+        return Table("Commonest confusions", ["gold", "predicted", "count"], errors[:_CONFUSIONS_SHOWN])
 
     def warnings(self) -> list[str]:
-        unseen = [str(label) for label in self._totals(0) if self._known is not None and label not in self._known]
-        shown = ", ".join(unseen[:10]) + (f" and {len(unseen) - 10} more" if len(unseen) > 10 else "")
-        return [f"labels that training never saw count as errors: {shown}"] if unseen else []
+        if self._known is None:
+            return []
+        gold, _ = self._totals()
+        unseen = [str(label) for label in gold if label not in self._known]
+        if not unseen:
+            return []
+        shown = ", ".join(unseen[:_UNSEEN_SHOWN])
+        if len(unseen) > _UNSEEN_SHOWN:
+            shown += f" and {len(unseen) - _UNSEEN_SHOWN} more"
+        return [f"labels that training never saw count as errors: {shown}"]
 
 
 def line_up(gold: Iterable[Any], predicted: Iterable[Any], path: str, what: str) -> Iterator[Sequence[Any]]:
     """Pair gold items with the predicted ones from the file `path`, which must have just as many."""
     absent = object()
-    for number, pair in enumerate(itertools.zip_longest(gold, predicted, fillvalue=absent), 1):
-        if pair[0] is absent:
+    for number, (item, guess) in enumerate(itertools.zip_longest(gold, predicted, fillvalue=absent), 1):
+        if item is absent:
             raise InputError(f"there is a prediction for {what} {number}, but the gold file ends before it", path)
-        if pair[1] is absent:
+        if guess is absent:
             raise InputError(f"there is no prediction for {what} {number} of the gold file", path)
-        yield pair
+        yield item, guess

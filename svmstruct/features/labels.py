@@ -21,7 +21,8 @@ MAX_LABELS = 1_000_000
 def plain_label(label: Any) -> Any:
     """A label as a Python string or number."""
     label = label.item() if isinstance(label, np.generic) else label
-    if not isinstance(label, str | int | float) or label != label:
+    is_nan = isinstance(label, float) and math.isnan(label)
+    if is_nan or not isinstance(label, str | int | float):
         raise InputError(f"a label must be a string or a number, not {label!r:.60}")
     return label
 
@@ -31,10 +32,9 @@ def warn_of_lookalikes(names: Iterable[Any], what: str) -> None:
     first_spelling: dict[str, str] = {}
     for name in map(str, names):
         key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        if len(key) > 1 and first_spelling.setdefault(key, name) != name:
-            log.warning(
-                "%.60r and %.60r are two %s; if they are one, spell them alike", first_spelling[key], name, what
-            )
+        first = first_spelling.setdefault(key, name)
+        if len(key) > 1 and first != name:
+            log.warning("%.60r and %.60r are two %s; if they are one, spell them alike", first, name, what)
             return
 
 
@@ -65,5 +65,7 @@ class Labels(FeatureIndex):
 
 
 def natural_order(label: Any) -> tuple[float, str]:
+    """A sort key that puts numbers first, by value, and then other labels, by spelling."""
     is_number = not isinstance(label, str) or re.fullmatch(r"[-+]?\d+(\.\d*)?", label)
-    return float(label) if is_number else math.inf, str(label)
+    value = float(label) if is_number else math.inf
+    return value, str(label)

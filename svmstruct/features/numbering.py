@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -62,11 +62,15 @@ def known_entries(starts: Array, features: Array, values: Array = NO_VALUES) -> 
     """Rows of the given entries, leaving out those whose feature is negative."""
     if len(features) and features.min() < 0:
         kept = features >= 0
-        starts = starts - np.searchsorted(np.flatnonzero(~kept), starts)
-        features, values = features[kept], values[kept] if len(values) else values
-    indices = (
-        np.ascontiguousarray(features).view(np.uint32) if features.dtype == np.int32 else features.astype(np.uint32)
-    )
+        dropped_before = np.searchsorted(np.flatnonzero(~kept), starts)
+        starts = starts - dropped_before
+        features = features[kept]
+        if len(values):
+            values = values[kept]
+    if features.dtype == np.int32:
+        indices = np.ascontiguousarray(features).view(np.uint32)  # which saves a copy
+    else:
+        indices = features.astype(np.uint32)
     return SparseRows(starts, indices, values)
 
 
@@ -75,18 +79,22 @@ def as_rows(x: Any) -> SparseRows:
     if isinstance(x, SparseRows):
         return x
     if hasattr(x, "tocsr"):
-        matrix = (x.reshape(1, -1) if x.ndim == 1 else x).tocsr()
+        if x.ndim == 1:
+            x = x.reshape(1, -1)
+        matrix = x.tocsr()
         starts, indices, values = matrix.indptr.astype(np.int64), matrix.indices, matrix.data
         if matrix.shape[1] > MAX_INDEX + 1:
             raise InputError(f"x has {matrix.shape[1]:,} columns, above the limit of {MAX_INDEX + 1:,}")
     else:
         try:
             dense = np.asarray(x, np.float64)
-            dense = dense[None] if dense.ndim == 1 else dense
+            if dense.ndim == 1:
+                dense = dense.reshape(1, len(dense))
             rows, indices = np.nonzero(dense)  # which refuses a single number, too
         except (TypeError, ValueError):
             raise InputError(f"x must be a vector or matrix of numbers, not {x!r:.60}") from None
-        starts, values = offsets(np.bincount(rows, minlength=len(dense))), dense[rows, indices]
+        starts = offsets(np.bincount(rows, minlength=len(dense)))
+        values = dense[rows, indices]
     values = np.array(values, np.float64)
     if not np.isfinite(values).all():
         raise InputError("x holds NaN or infinity")
@@ -163,8 +171,12 @@ def named_values(item: Any, prefix: str = "") -> Iterable[tuple[str, float]]:
             elif value is not None:
                 yield from named_values(value, f"{prefix}{key}=")
     elif isinstance(item, list | tuple | set | frozenset | np.ndarray):
-        for position, value in enumerate(sorted(item) if isinstance(item, set | frozenset) else item):
-            yield from named_values(value if isinstance(value, str) else {position: value}, prefix)
+        in_order = sorted(item) if isinstance(item, set | frozenset) else item
+        for position, value in enumerate(in_order):
+            if isinstance(value, str):
+                yield prefix + value, 1.0
+            else:
+                yield from named_values({position: value}, prefix)
     else:
         raise InputError(f"features must be a mapping, a list of names or a vector, not {item!r:.60}")
 
@@ -194,12 +206,13 @@ class NamedFeatures:
         return {"kind": "named", "names": self.index.names}
 
 
-def _named_rows(xs: Sequence[Any], number: Any) -> SparseRows:
+def _named_rows(xs: Sequence[Any], number: Callable[[str], int]) -> SparseRows:
     starts, features, values = [0], [], []
     for x in xs:
         if not isinstance(x, Mapping | list | tuple):
             raise InputError(f"this model takes named features, not {type(x).__name__} input")
-        for item in [x] if isinstance(x, Mapping) else x:
+        items = [x] if isinstance(x, Mapping) else x
+        for item in items:
             for name, value in named_values(item):
                 features.append(number(name))
                 values.append(value)
@@ -210,7 +223,9 @@ def _named_rows(xs: Sequence[Any], number: Any) -> SparseRows:
 
 def fit_vectors(xs: Sequence[Any]) -> tuple[Encoder, SparseRows]:
     """Fit the encoder that suits these inputs, and return it with their rows."""
-    return NamedFeatures.fit(xs) if any(map(_has_names, xs[:100])) else NumberedFeatures.fit(xs)
+    if any(_has_names(x) for x in xs[:100]):
+        return NamedFeatures.fit(xs)
+    return NumberedFeatures.fit(xs)
 
 
 def _has_names(x: Any) -> bool:

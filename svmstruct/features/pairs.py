@@ -18,8 +18,10 @@ log = logging.getLogger("svmstruct")
 DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
 _ROWS_AHEAD = 2
+_LINES_AHEAD = 4
+_MOST_ENTRIES_AHEAD = 256
 _ROWS_AT_ONCE = 2**16
-Table = tuple[int, int, Array, Array]
+Table = tuple[int, int, Array, Array]  # offset, width, starts, columns
 
 PAIRS_OPTION = Option(
     "pairs",
@@ -69,17 +71,24 @@ class PairTable:
             part = rows.slice(first, first + _ROWS_AT_ONCE)
             for own in row_columns:
                 columns = np.repeat(own[first : first + _ROWS_AT_ONCE], np.diff(part.starts))
-                found.append(_distinct((part.indices.astype(np.int64) * width + columns)[columns >= 0]))
+                keys = part.indices.astype(np.int64) * width + columns
+                found.append(_distinct(keys[columns >= 0]))
         return cls._of_keys(offset, height, width, _distinct(np.concatenate(found)))
 
     @classmethod
     def _of_keys(cls, offset: int, height: int, width: int, keys: Array) -> PairTable:
+        """From the sorted, distinct values of feature · width + column."""
         starts = offsets(np.bincount(keys // width, minlength=height))
         return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
 
     @property
+    def _is_full(self) -> bool:
+        return len(self.starts) == 0
+
+    @property
     def end(self) -> int:
-        return self.offset + (len(self.columns) if len(self.starts) else self.height * self.width)
+        size = self.height * self.width if self._is_full else len(self.columns)
+        return self.offset + size
 
     @property
     def arrays(self) -> Table:
@@ -89,18 +98,20 @@ class PairTable:
     def pairs(self, weights: Array) -> tuple[Array, Array]:
         """The feature and the column of each of these positions in w."""
         entries = np.asarray(weights, np.int64) - self.offset
-        if not len(self.starts):
+        if self._is_full:
             return np.divmod(entries, self.width)
         return np.searchsorted(self.starts, entries, side="right") - 1, self.columns[entries].astype(np.int64)
 
     def positions(self, rows: Rows, firsts: Array, stops: Array) -> Array:
         """Where in w the features of the rows firsts[k]:stops[k] have their weights."""
-        if len(rows[0]) == 1:
+        row_starts, row_features, _ = rows
+        if len(row_starts) == 1:  # there are no rows
             return np.empty(0, np.int64)
-        features = np.unique(rows[1][stretches(rows[0][firsts], rows[0][stops])]).astype(np.int64)
-        if len(self.starts):
-            return self.offset + stretches(self.starts[features], self.starts[features + 1])
-        return self.offset + stretches(features * self.width, (features + 1) * self.width)
+        entries = stretches(row_starts[firsts], row_starts[stops])
+        features = np.unique(row_features[entries]).astype(np.int64)
+        if self._is_full:
+            return self.offset + stretches(features * self.width, (features + 1) * self.width)
+        return self.offset + stretches(self.starts[features], self.starts[features + 1])
 
     def save(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -109,21 +120,27 @@ class PairTable:
     def load(cls, saved: dict[str, Any], offset: int, height: int, width: int) -> PairTable:
         """Rebuild a table of the given place and shape, checking everything that kernels take on trust."""
         table = cls(**saved)
-        starts, columns = table.starts, table.columns
-        sound = (table.offset, table.height, table.width) == (offset, height, width)
-        sound &= (starts.dtype, columns.dtype, starts.ndim, columns.ndim) == (np.int64, np.uint32, 1, 1)
-        if sound and len(starts):
-            sound = len(starts) == height + 1 and starts[0] == 0 and starts[-1] == len(columns)
-            sound = sound and bool((np.diff(starts) >= 0).all() and (columns < width).all())
-        if not sound:
+        is_in_place = (table.offset, table.height, table.width) == (offset, height, width)
+        if not is_in_place or not table._has_sound_arrays():
             raise InputError("its table of weights does not fit its features and labels")
-        return cls(offset, height, width, starts, columns)
+        return cls(offset, height, width, table.starts, table.columns)
+
+    def _has_sound_arrays(self) -> bool:
+        starts, columns = self.starts, self.columns
+        if starts.dtype != np.int64 or starts.ndim != 1 or columns.dtype != np.uint32 or columns.ndim != 1:
+            return False
+        if self._is_full:
+            return True
+        if len(starts) != self.height + 1 or starts[0] != 0 or starts[-1] != len(columns):
+            return False
+        return bool((np.diff(starts) >= 0).all() and (columns < self.width).all())
 
 
 def _distinct(keys: Array) -> Array:
     """Sorts in place, which is much quicker than `np.unique`."""
     keys.sort()
-    return keys[np.flatnonzero(np.diff(keys, prepend=-1))]
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+    return keys[firsts]
 
 
 @borrowing_kernel
@@ -151,28 +168,33 @@ def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
     if len(w) > FITS_IN_CACHE and len(starts) == 0 and row + 1 < len(row_starts):
         for entry in range(unsigned(row_starts[row]), unsigned(row_starts[row + 1])):
             first = offset + signed(features[entry]) * width
-            for line in range(4):  # a fixed count unrolls; the processor itself follows a longer row
+            for line in range(_LINES_AHEAD):  # a fixed count unrolls; the processor itself follows a longer row
                 prefetch(w, first + min(line * LANES, width - 1))
 
 
 @borrowing_kernel
 def prefetch_rows(rows: Rows, order: Array, k: int) -> None:
-    """While at `order[k]` of rows that come in a random order, ask for those that follow."""
+    """While at `order[k]` of rows that come in a random order, ask for those that follow.
+
+    A row's start is asked for six steps ahead, so that it has arrived when its entries are, three steps ahead.
+    """
     starts, features, values = rows
     if k + 6 < len(order):
         prefetch(starts, order[k + 6])
         begin, end = starts[order[k + 3]], starts[order[k + 3] + 1]
-        prefetch_stretch(features, begin, min(end, begin + 256))
-        prefetch_stretch(values, begin, min(end, begin + 256, len(values)))
+        prefetch_stretch(features, begin, min(end, begin + _MOST_ENTRIES_AHEAD))
+        prefetch_stretch(values, begin, min(end, begin + _MOST_ENTRIES_AHEAD, len(values)))
 
 
 @borrowing_kernel
 def _add_columns(w: Array, offset: int, width: int, row: Any, scores: Array, at: int, count: int) -> None:
     """Up to 4 · LANES columns of a full table at a time, since one sum alone would wait on each addition."""
     features, values, begin, end = row
-    first, second, third, fourth = load(scores, at, count), splat(0.0), splat(0.0), splat(0.0)
+    first = load(scores, at, count)
+    second = third = fourth = splat(0.0)
     for entry in range(begin, end):
-        start, value = offset + signed(features[entry]) * width, splat(values[entry] if len(values) else 1.0)
+        start = offset + signed(features[entry]) * width
+        value = splat(values[entry] if len(values) else 1.0)
         first = first + value * load(w, start, count)
         if count > LANES:
             second = second + value * load(w, start + LANES, count - LANES)
@@ -194,13 +216,16 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
     for r in range(len(scores)):
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
         _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
-        for column in range(0, 0 if len(starts) else width, 4 * LANES):
-            row = features, values, begin, end
-            _add_columns(w, offset + column, width, row, scores, r * width + column, width - column)
-        for entry in range(begin, end if len(starts) else begin):
-            feature, value = features[entry], values[entry] if len(values) else 1.0
-            for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
-                scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+        if len(starts) == 0:
+            for column in range(0, width, 4 * LANES):
+                row = features, values, begin, end
+                _add_columns(w, offset + column, width, row, scores, r * width + column, width - column)
+        else:
+            for entry in range(begin, end):
+                feature = features[entry]
+                value = values[entry] if len(values) else 1.0
+                for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+                    scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
 
 
 @borrowing_kernel
@@ -211,27 +236,31 @@ def add_counts(table: Table, gradient: Array, rows: Rows, first: int, counts: Ar
     for r in range(len(counts)):
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
         _prefetch_row(table, gradient, rows, first + r + _ROWS_AHEAD)
-        for column in range(0, 0 if len(starts) else width, LANES):
-            own = load(counts, r * width + column, width - column)
+        if len(starts) == 0:
+            for column in range(0, width, LANES):
+                own = load(counts, r * width + column, width - column)
+                for entry in range(begin, end):
+                    at = offset + signed(features[entry]) * width + column
+                    added = splat(values[entry]) * own if len(values) else own
+                    store(gradient, at, width - column, load(gradient, at, width - column) + added)
+        else:
             for entry in range(begin, end):
-                at = offset + signed(features[entry]) * width + column
-                added = splat(values[entry]) * own if len(values) else own
-                store(gradient, at, width - column, load(gradient, at, width - column) + added)
-        for entry in range(begin, end if len(starts) else begin):
-            feature, value = features[entry], values[entry] if len(values) else 1.0
-            for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
-                gradient[unsigned(offset) + pair] += value * counts[r, columns[pair]]
+                feature = features[entry]
+                value = values[entry] if len(values) else 1.0
+                for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
+                    gradient[unsigned(offset) + pair] += value * counts[r, columns[pair]]
 
 
 @borrowing_kernel
 def emit_pairs(table: Table, rows: Rows, row: int, column: int, sign: float, out: tuple[Array, Array], at: int) -> int:
     """Write sign · x[row], placed in `column`, to the (indices, values) in `out` from `at`. Returns the new end."""
+    offset, width, starts, _ = table
     row_starts, features, values = rows
     out_indices, out_values = out
-    if len(table[2]) == 0:  # on its own, so that it vectorises
+    if len(starts) == 0:  # on its own, so that it vectorises
         begin, count = unsigned(row_starts[row]), row_starts[row + 1] - row_starts[row]
         for entry in range(unsigned(count)):
-            out_indices[unsigned(at) + entry] = table[0] + column + signed(features[begin + entry]) * table[1]
+            out_indices[unsigned(at) + entry] = offset + column + signed(features[begin + entry]) * width
             out_values[unsigned(at) + entry] = sign * values[begin + entry] if len(values) else sign
         return at + count
     for entry in range(row_starts[row], row_starts[row + 1]):

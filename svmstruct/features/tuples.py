@@ -36,15 +36,21 @@ class TupleIndex:
         """The number of each row, adding those that are new."""
         needed = self._count + len(keys)
         if needed > len(self._keys):
-            known, room = self.keys, needed + self._count
-            self._keys, self._count = np.empty((room, known.shape[1]), np.int32), 0
-            self._table = np.zeros(1 << (room + room // 2).bit_length(), np.int32)
-            self._look_up(known, True)
-        return self._look_up(keys, True)
+            self._grow(needed + self._count)
+        return self._look_up(keys, adding=True)
+
+    def _grow(self, room: int) -> None:
+        known = self.keys
+        self._keys = np.empty((room, known.shape[1]), np.int32)
+        self._count = 0
+        # A power of two, of which at least a third stays empty.
+        cells = 2 ** (room + room // 2).bit_length()
+        self._table = np.zeros(cells, np.int32)
+        self._look_up(known, adding=True)
 
     def find(self, keys: Array) -> Array:
         """The number of each row, or -1."""
-        return self._look_up(keys, False)
+        return self._look_up(keys, adding=False)
 
     def _look_up(self, keys: Array, adding: bool) -> Array:
         if keys.shape[1:] != self._keys.shape[1:]:
@@ -60,7 +66,7 @@ class TupleIndex:
 def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, numbers: Array) -> int:
     """Open addressing: `table` holds 1 + the key's row in `known`, or 0. Returns the new count."""
     width, mask = keys.shape[1], len(table) - 1
-    for row in range(len(keys)):  # `numbers` has each key's first cell, for now
+    for row in range(len(keys)):  # hash each key to its first cell, which `numbers` holds until the next loop
         mixed = unsigned(0)
         for column in range(width):
             mixed = (mixed ^ unsigned(signed(keys[row, column]) & 0xFFFFFFFF)) * unsigned(0x9E3779B97F4A7C15)

@@ -80,7 +80,8 @@ def _check_sizes(archive: zipfile.ZipFile, path: PathLike) -> None:
     members = archive.infolist()
     unpacked = sum(member.file_size for member in members)
     limit = min(MAX_UNPACKED, 2**26 + _MAX_EXPANSION * os.path.getsize(path))
-    if unpacked > limit or any(one.file_size > MAX_JSON for one in members if one.filename.endswith(".json")):
+    json_sizes = [member.file_size for member in members if member.filename.endswith(".json")]
+    if unpacked > limit or max(json_sizes, default=0) > MAX_JSON:
         raise InputError(f"it claims to unpack to {unpacked:,} bytes, above the limit for a file of its size", path)
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         raise InputError("it uses an unknown compression")
@@ -90,8 +91,10 @@ def _read_array(archive: zipfile.ZipFile, number: int, described: dict[str, Any]
     info = archive.getinfo(f"arrays/{number}.npy")
     dtype, shape = np.dtype(described["dtype"]), tuple(described["shape"])
     with archive.open(info) as member:
-        preamble = member.read(10)
-        layout = member.read(int.from_bytes(preamble[8:], "little")).decode("latin-1")
+        # An .npy file has eight bytes of magic and version, and then the length of the text that gives its layout.
+        member.read(8)
+        layout_length = int.from_bytes(member.read(2), "little")
+        layout = member.read(layout_length).decode("latin-1")
         agrees = f"'descr': '{dtype.str}', 'fortran_order': False, 'shape': {shape}" in layout
         size = math.prod(shape) * dtype.itemsize
         if not agrees or dtype.kind not in plain_data.ARRAY_KINDS or size != info.file_size - member.tell():
@@ -121,8 +124,10 @@ def unpack_weights(packed: dict[str, Any], into: Array | None = None) -> Array:
     used = np.flatnonzero(np.unpackbits(bits, count=size).view(bool))
     if used.shape != values.shape:
         raise InputError("its weights do not match their stated number")
-    w = np.zeros(size) if into is None else into[:size]
-    if into is not None:
+    if into is None:
+        w = np.zeros(size)
+    else:
+        w = into[:size]
         w.fill(0)
     w[used] = values
     return w

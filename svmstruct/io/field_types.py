@@ -25,7 +25,8 @@ def _has_type(value: Any, kind: Any) -> bool:
     if not isinstance(value, container):
         return False
     if container is dict:
-        return _all_have(value, parts[0]) and _all_have(value.values(), parts[1])
+        key_type, value_type = parts
+        return _all_have(value.keys(), key_type) and _all_have(value.values(), value_type)
     if container is tuple and parts[-1] is not ...:
         return len(value) == len(parts) and all(map(_has_type, value, parts))
     return _all_have(value, parts[0])

@@ -96,7 +96,8 @@ def refuse_data(outputs: Iterable[PathLike | None]) -> None:
 
 def _holds_text(path: PathLike) -> bool:
     with contextlib.suppress(InputError):
-        return sum(bool(line.strip()) for line in TextFile(path).head()) > 1
+        filled_lines = [line for line in TextFile(path).head() if line.strip()]
+        return len(filled_lines) > 1
     return False
 
 

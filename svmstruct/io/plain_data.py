@@ -30,26 +30,34 @@ class NotPlain(TypeError):
     """A value that is not plain data; the message says what it is."""
 
 
+def _all_as_is(items: list[Any]) -> bool:
+    """Whether JSON holds the list as it is. For a vocabulary, this is much quicker than a call for each item."""
+    return set(map(type, items)) <= _AS_IS
+
+
 def encode(value: Any, arrays: list[Array]) -> Any:
     """The JSON form of a value. Its arrays are appended to `arrays` and referred to by position."""
     kind, name = type(value), type(value).__name__
     if kind in _AS_IS or (kind is float and math.isfinite(value)):
         return value
     if kind is list:
-        return value if set(map(type, value)) <= _AS_IS else [encode(item, arrays) for item in value]
+        return value if _all_as_is(value) else [encode(item, arrays) for item in value]
     if kind is float or kind is complex:
         return {name: repr(value)}
     if kind is bytes:
         return {name: base64.b64encode(value).decode()}
     if _COLLECTIONS.get(name) is kind:
-        return {name: encode(list(value) if kind is tuple else sorted(value, key=repr), arrays)}
+        items = list(value) if kind is tuple else sorted(value, key=repr)
+        return {name: encode(items, arrays)}
     if _MAPPINGS.get(name) is kind:
         return {name: [encode(list(value), arrays), encode(list(value.values()), arrays)]}
     if kind is defaultdict and value.default_factory in _DEFAULTS.values():
         return {name: [value.default_factory.__name__, encode(dict(value), arrays)]}
     if isinstance(value, np.generic) and value.dtype.kind in ARRAY_KINDS:
-        item = value.item()  # Python has no type for a long double
-        return {"scalar": [value.dtype.str, encode(np.asarray(item) if isinstance(item, np.generic) else item, arrays)]}
+        item = value.item()
+        if isinstance(item, np.generic):  # Python has no type for a long double
+            item = np.asarray(item)
+        return {"scalar": [value.dtype.str, encode(item, arrays)]}
     if kind is np.ndarray and value.dtype.kind in ARRAY_KINDS:
         arrays.append(value)
         return {"array": len(arrays) - 1}
@@ -64,15 +72,27 @@ def encode(value: Any, arrays: list[Array]) -> Any:
 def decode(tree: Any, arrays: list[Array]) -> Any:
     """The inverse of `encode`. Damaged input raises ValueError, TypeError or LookupError."""
     if isinstance(tree, list):
-        return tree if set(map(type, tree)) <= _AS_IS else [decode(item, arrays) for item in tree]
+        return tree if _all_as_is(tree) else [decode(item, arrays) for item in tree]
     if not isinstance(tree, dict):
         return tree
     ((tag, content),) = tree.items()
-    return arrays[content] if tag == "array" else _DECODERS[tag](decode(content, arrays))
+    if tag == "array":
+        return arrays[content]
+    return _DECODERS[tag](decode(content, arrays))
 
 
 def _mapping(kind: Any) -> Callable[[Any], Any]:
     return lambda content: kind(dict(zip(*content, strict=True)))
+
+
+def _defaultdict(content: Any) -> Any:
+    factory_name, items = content
+    return defaultdict(_DEFAULTS[factory_name], items)
+
+
+def _scalar(content: Any) -> Any:
+    dtype, item = content
+    return np.dtype(dtype).type(item)
 
 
 def _objects(content: Any) -> Array:
@@ -95,8 +115,8 @@ _DECODERS: Mapping[str, Callable[[Any], Any]] = {
     "float": float,
     "complex": complex,
     "bytes": base64.b64decode,
-    "defaultdict": lambda content: defaultdict(_DEFAULTS[content[0]], content[1]),
-    "scalar": lambda content: np.dtype(content[0]).type(content[1]),
+    "defaultdict": _defaultdict,
+    "scalar": _scalar,
     "objects": _objects,
     "sparse": _sparse,
 }

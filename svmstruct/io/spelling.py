@@ -5,17 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 
-_WHOLE_NUMBER = re.compile(r"([+-]?)(0|[1-9][0-9]{0,17})(\.0*)?")
+_WHOLE_NUMBER = re.compile(r"(?P<whole>[+-]?(0|[1-9][0-9]{0,17}))(\.0*)?")
 
 
 def spelling_of(known: Iterable[object]) -> Callable[[str], str]:
     """A function under which `+1`, `1` and `1.0` are one label, spelt as in `known` or else as first met."""
-    exact, by_value = set(map(str, known)), dict[int, str]()
+    exact = {str(label) for label in known}
+    by_value: dict[int, str] = {}
+
+    def first_spelling(label: str) -> str:
+        number = _WHOLE_NUMBER.fullmatch(label)
+        if number is None:
+            return label
+        return by_value.setdefault(int(number["whole"]), label)
 
     def spell(label: str) -> str:
-        number = _WHOLE_NUMBER.fullmatch(label)
-        return by_value.setdefault(int(number[1] + number[2]), label) if number else label
+        return label if label in exact else first_spelling(label)
 
     for label in sorted(exact):
-        spell(label)
-    return lambda label: label if label in exact else spell(label)
+        first_spelling(label)
+    return spell

@@ -62,9 +62,12 @@ class _Spellings(dict[bytes, str | None]):
 
 
 def _scan_block(text: str, first_line: int, spellings: _Spellings) -> SvmlightBlock:
-    data = (text if text.isascii() else text.replace("\xa0", " ")).encode()
+    if not text.isascii():
+        text = text.replace("\xa0", " ")
+    data = text.encode()
+    # An entry takes at least three bytes, and a line two.
     most_entries = len(data) // 3 + 1
-    lines = np.empty((len(data) // 2 + 1, 6), np.int64)
+    lines = np.empty((len(data) // 2 + 1, scanner.LINE_COLUMNS), np.int64)
     indices, values = np.empty(most_entries, np.uint32), np.empty(most_entries)
     hard = np.empty((most_entries, 3), np.int64)
     status, count, hard_count, fault = scanner.scan(np.frombuffer(data, np.uint8), lines, indices, values, hard)
@@ -73,9 +76,11 @@ def _scan_block(text: str, first_line: int, spellings: _Spellings) -> SvmlightBl
         return InputError(cause, line=first_line + data.count(b"\n", 0, position))
 
     for entry, begin, end in hard[:hard_count].tolist():
-        values[entry] = value = _number(data[begin:end])
+        value = _number(data[begin:end])
         if not math.isfinite(value):
-            raise error_at(begin, f"the value {data[begin:end][:40].decode(errors='replace')!r} is not a finite number")
+            shown = data[begin:end][:40].decode(errors="replace")
+            raise error_at(begin, f"the value {shown!r} is not a finite number")
+        values[entry] = value
     if status != scanner.OK:
         field = data[fault : fault + 40].split()[0].decode(errors="replace")
         raise error_at(fault, _CAUSES[status].format(field=field))
@@ -92,10 +97,12 @@ def _scan_block(text: str, first_line: int, spellings: _Spellings) -> SvmlightBl
 
 def _labels(data: bytes, lines: Array, spellings: _Spellings) -> list[str | None]:
     """Labels recur, so all are cut out and split at once."""
-    places = stretches(lines[:, scanner.LABEL_BEGIN], lines[:, scanner.LABEL_END] + 1)
-    joined = np.frombuffer(data, np.uint8)[places]
-    joined[np.cumsum(lines[:, scanner.LABEL_END] + 1 - lines[:, scanner.LABEL_BEGIN]) - 1] = ord(" ")
-    return list(map(spellings.__getitem__, joined.tobytes().split(b" ")[:-1]))
+    begins = lines[:, scanner.LABEL_BEGIN]
+    stops = lines[:, scanner.LABEL_END] + 1  # with the byte after each label, which becomes a space
+    joined = np.frombuffer(data, np.uint8)[stretches(begins, stops)]
+    joined[np.cumsum(stops - begins) - 1] = ord(" ")
+    raw_labels = joined.tobytes().split(b" ")[:-1]
+    return [spellings[raw] for raw in raw_labels]
 
 
 def _number(field: bytes) -> float:
@@ -106,6 +113,7 @@ def _number(field: bytes) -> float:
 
 
 def _sorted(rows: SparseRows, line_numbers: Array) -> SparseRows:
+    """The rows with their entries in the order of their features, of which none may repeat."""
     keys = (rows.row_numbers() << 32) | rows.indices
     order = np.argsort(keys, kind="stable")
     keys = keys[order]

@@ -5,14 +5,15 @@ import numpy as np
 from svmstruct.base.arrays import MAX_INDEX, Array
 from svmstruct.compiled.decorators import signed, strict_kernel
 
-# Columns of the table of lines, and of the table of values that are left to Python.
-NUMBER, LABEL_BEGIN, LABEL_END, QID, ENTRY_END, UNSORTED = range(6)
+# Columns of the table of lines.
+LINE_COLUMNS = 6
+NUMBER, LABEL_BEGIN, LABEL_END, QID, ENTRY_END, UNSORTED = range(LINE_COLUMNS)
 NO_QID = -1
 OK, BAD_FIELD, BAD_INDEX, BAD_QID = range(4)
 
 _POWERS_OF_TEN = 10.0 ** np.arange(23)
 _NEWLINE, _SPACE, _HASH, _PLUS, _MINUS, _DOT, _ZERO, _NINE, _COLON = b"\n #+-.09:"
-_MAX_DIGITS = 18
+_TOO_LONG = 9 * 10**17  # one more digit could overflow an int64
 _QID, _SID, _COST = (np.frombuffer(word, np.uint8) for word in (b"qid:", b"sid:", b"cost:"))
 
 
@@ -32,7 +33,8 @@ def _field_end(text: Array, at: int) -> int:
 def _digits(text: Array, at: int, number: int) -> tuple[int, int]:
     """Append the digits at `at` to `number`, which becomes -1 when it grows too long. Returns it and the end."""
     while _ZERO <= text[at] <= _NINE:
-        number = number * 10 + (signed(text[at]) - _ZERO) if 0 <= number < 10 ** (_MAX_DIGITS - 1) * 9 else -1
+        digit = signed(text[at]) - _ZERO
+        number = number * 10 + digit if 0 <= number < _TOO_LONG else -1
         at += 1
     return number, at
 
@@ -55,9 +57,13 @@ def _decimal(text: Array, at: int) -> tuple[float, int]:
     if text[end] == _DOT:
         mantissa, fraction_end = _digits(text, end + 1, mantissa)
         places, end = fraction_end - end - 1, fraction_end
-    if _ends_field(text[end]) and whole_digits + places > 0 and 0 <= mantissa < 2**53 and places <= 22:
-        return sign * (mantissa / _POWERS_OF_TEN[places] if places else float(mantissa)), end
-    return np.nan, _field_end(text, end)
+    is_plain = _ends_field(text[end]) and whole_digits + places > 0
+    is_exact = 0 <= mantissa < 2**53 and places < len(_POWERS_OF_TEN)
+    if not is_plain or not is_exact:
+        return np.nan, _field_end(text, end)
+    if places == 0:
+        return sign * mantissa, end
+    return sign * (mantissa / _POWERS_OF_TEN[places]), end
 
 
 @strict_kernel
@@ -70,7 +76,10 @@ def scan(text: Array, lines: Array, indices: Array, values: Array, hard: Array) 
     at = count = entries = hard_count = number = 0
     while at < len(text):
         label_begin = label_end = 0
-        qid, previous, unsorted, fields = NO_QID, -1, 0, 0
+        qid = NO_QID
+        previous_index = -1
+        unsorted = False
+        fields = 0
         while True:
             while text[at] <= _SPACE and text[at] != _NEWLINE:
                 at += 1
@@ -82,12 +91,15 @@ def scan(text: Array, lines: Array, indices: Array, values: Array, hard: Array) 
                 if not 0 <= index <= MAX_INDEX:
                     return BAD_INDEX, count, hard_count, begin
                 value, end = _decimal(text, at + 1)
-                if value != value:
+                if np.isnan(value):
                     hard[hard_count, 0], hard[hard_count, 1], hard[hard_count, 2] = entries, at + 1, end
                     hard_count += 1
                 indices[entries], values[entries] = index, value
-                unsorted |= index <= previous
-                previous, entries, at = index, entries + 1, end
+                if index <= previous_index:
+                    unsorted = True
+                previous_index = index
+                entries += 1
+                at = end
             elif _begins_with(text, begin, _QID):
                 repeated = qid != NO_QID
                 qid, at = _digits(text, begin + len(_QID), 0)
@@ -109,5 +121,6 @@ def scan(text: Array, lines: Array, indices: Array, values: Array, hard: Array) 
             line[NUMBER], line[LABEL_BEGIN], line[LABEL_END] = number, label_begin, label_end
             line[QID], line[ENTRY_END], line[UNSORTED] = qid, entries, unsorted
             count += 1
-        at, number = at + 1, number + 1
+        at += 1
+        number += 1
     return OK, count, hard_count, 0
