@@ -40,6 +40,17 @@ class TrainingError(Error):
     """Training cannot give a model, as when a hard margin meets data that cannot be separated."""
 
 
+class CutShort(Exception):
+    """Raised to a learner in the middle of a search, when training is overdue or its workers are lost.
+
+    The learner returns the best that it has. `reason` completes "training was ended by …".
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
 def path_of(data: Any) -> str | None:
     return os.fspath(data) if isinstance(data, str | os.PathLike) else None
 

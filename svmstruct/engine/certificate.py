@@ -111,12 +111,12 @@ class Certificate:
             size += float(self._problem.costs.sum()) * sets.totals().largest_b
         return _ROUNDING * size
 
-    def figures(self, example_weights: Array, training_loss: float) -> dict[str, Any]:
+    def figures(self, example_weights: Array, training_loss: float | None) -> dict[str, Any]:
         """For the summary. The slacks bound the training loss, which is one more test of the searches."""
         state = self._state
         assert state.best_slacks is not None
         bound = self._problem.formulation.risk_bound(example_weights, state.best_slacks)
-        if bound is not None and training_loss > bound + 1e-6 * (1 + training_loss):
+        if bound is not None and training_loss is not None and training_loss > bound + 1e-6 * (1 + training_loss):
             self._void(
                 "the training loss exceeds its bound, so a search is not exact or cannot reach some gold output,"
             )

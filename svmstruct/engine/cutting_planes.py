@@ -10,6 +10,7 @@ import numpy as np
 
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
+from svmstruct.base.errors import CutShort
 from svmstruct.engine import hard_margin
 from svmstruct.engine.certificate import Certificate
 from svmstruct.engine.constraints import InitialConstraints
@@ -22,13 +23,14 @@ from svmstruct.engine.solvers.interface import Goal, Unbounded
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.io.archive import unpack_weights
 from svmstruct.training.context import Training
-from svmstruct.training.results import Fit
+from svmstruct.training.results import Fit, WorkingSet
 
 log = logging.getLogger("svmstruct")
 _TIGHTEST = 1e-6
+_LAST_SOLVE_SECONDS = 0.5
 # The estimate of the gap is not expected to fall below this share of itself in one pass.
 _FASTEST_SHRINKING = 0.3
-_STALLED = "a lack of progress (centre and scale the features, lower C, or allow a larger gap)"
+_STALLED = "a lack of progress (standardise the features, lower C, or allow a larger gap)"
 
 
 class WarmStartRows(NamedTuple):
@@ -50,13 +52,19 @@ class CuttingPlanes:
         else:
             self._separator = Separator(training, self._problem)
         self._constraints = InitialConstraints(training, self._problem, self._sets)
-        self._solver = ChosenSolver(self._options.qp, len(self._sets.sets))
+        self._solver = ChosenSolver(self._options.qp, len(self._sets.sets), self._problem.is_hard)
         self._state = LoopState(np.zeros(training.size), exact=not training.inexact)
         self._certificate = Certificate(self._problem, self._state)
         self._start()
         self._began = clock.now()
 
     def run(self) -> Fit:
+        try:
+            return self._cut_planes()
+        except CutShort as cut:
+            return self._finish_unmeasured(cut.reason)
+
+    def _cut_planes(self) -> Fit:
         """Search, add rows, solve the QP and test the gap, pass after pass."""
         while True:
             limit = self._begin_pass()
@@ -147,7 +155,7 @@ class CuttingPlanes:
 
     def _w_may_move(self) -> bool:
         is_one_batch = self._options.one_slack or self._training.oracle.once_per_pass
-        return self._solver.steps_during_pass and not is_one_batch
+        return self._solver.current.steps_during_pass and not is_one_batch
 
     def _is_time_to_measure(self) -> bool:
         return self._state.measure_next or not self._w_may_move()
@@ -156,7 +164,7 @@ class CuttingPlanes:
         """Add each example's most violated row. With w held still, the slacks found give its true primal."""
         state = self._state
         self._constraints.project(state.w)
-        state.dual = self._sets.recompute_w(state.w)
+        self._recompute_dual()
         found = self._separator.measure(state.w, self._certificate.threshold(self._sets))
         state.w = found.w
         if found.beaten is not None:
@@ -192,16 +200,40 @@ class CuttingPlanes:
         if added:  # more rows will follow, so a rough solution will do
             gap = max(gap, state.estimate / 10)
         random = self._training.random(2 * state.iteration + 1)
-        goal = Goal(gap, self._problem.is_hard, oracle_effort, state.tightness, random)
+        goal = Goal(
+            gap,
+            self._problem.is_hard,
+            oracle_effort,
+            state.tightness,
+            random,
+            self._training.must_cut_pass,
+            self._seconds_left(),
+        )
         try:
             self._solver.optimise(self._sets, state.w, goal)
         except Unbounded:
             raise self._problem.infeasible("the constraints contradict each other, or nearly so") from None
         totals = self._sets.totals()
-        state.dual = totals.dual(state.w)
+        if self._solver.current.keeps_own_w:
+            self._recompute_dual()
+        else:
+            state.dual = totals.dual(state.w)
         self._sets.tidy(totals.nonzeros)
         if self._problem.is_hard and state.best_w is None:
             hard_margin.check_separable(self._sets, state.w)
+
+    def _seconds_left(self) -> float:
+        if self._options.time_limit is None:
+            return math.inf
+        return max(self._options.time_limit - self._training.seconds, 0.0) + _LAST_SOLVE_SECONDS
+
+    def _recompute_dual(self) -> None:
+        """From α alone, free of the rounding that steps pile up in w."""
+        state = self._state
+        if self._solver.current.keeps_own_w:  # it starts afresh each time, so an earlier α may have been better
+            state.dual = max(state.dual, self._sets.recompute_w(np.empty(len(state.w))))
+        else:
+            state.dual = self._sets.recompute_w(state.w)
 
     def _gap_is_closed(self, found: Pass) -> bool:
         return found.measured and self._certificate.is_met(found, self._sets, self._separator.slacks)
@@ -210,7 +242,7 @@ class CuttingPlanes:
         """Whether the dual has risen enough to certify the w just measured, which saves measuring another."""
         if self._problem.is_hard or not self._state.exact or not self._gap_is_closed(found):
             return False
-        self._state.dual = self._sets.recompute_w(self._state.w)  # free of the rounding that steps pile up
+        self._recompute_dual()
         return self._gap_is_closed(found)
 
     def _report(self, found: Pass) -> None:
@@ -232,7 +264,7 @@ class CuttingPlanes:
     # Ending
 
     def _stop_early(self, limit: str) -> Fit:
-        """The last pass is spent on measuring, so that even a run that is cut short knows its gap."""
+        """The last pass is spent on measuring, so that even a stopped run knows its gap if there is time for that."""
         if self._state.iteration == 1:  # nothing has been learnt yet
             found = self._search_while_w_moves() if self._w_may_move() else self._search_at_fixed_w()
             self._solve_qp(found.added, found.effort)
@@ -243,18 +275,42 @@ class CuttingPlanes:
     def _finish(self, last: Pass, stopped_by: str | None = None) -> Fit:
         """Training has converged, unless something else stopped it."""
         self._report(last)
+        return self._best_measured_fit(stopped_by)
+
+    def _finish_unmeasured(self, stopped_by: str) -> Fit:
+        """End in the middle of a pass, with no time or no workers left to search."""
+        state = self._state
+        if not self._w_may_move() and state.best_w is not None:  # every pass was measured, so this w is a recent one
+            return self._best_measured_fit(stopped_by)
+        state.w = self._training.pad(state.w)
+        if not state.w.any():  # the rows of the first pass have not been used yet
+            self._solve_qp(self._sets.added, oracle_effort=0.0)
+        self._recompute_dual()
+        figures = {"converged": False, "certified": False, "stopped_by": stopped_by, "dual": state.dual}
+        return Fit(state.w, figures | self._work_figures(), self._working_sets())
+
+    def _best_measured_fit(self, stopped_by: str | None) -> Fit:
         state, training = self._state, self._training
         if state.best_w is None:
             reason = f"no w that meets the constraints was found before {stopped_by} ended the search"
             raise self._problem.infeasible(reason)
         figures = {"converged": stopped_by is None, "stopped_by": stopped_by} | self._work_figures()
-        working_sets = None
-        if self._options.keep_working_sets:
-            working_sets = [self._sets.view(i, state.w) for i in range(len(self._sets.sets))]
+        working_sets = self._working_sets()
         w = training.pad(unpack_weights(state.best_w, into=state.w))
-        figures |= self._certificate.figures(training.example_weights, training.mean_loss(w))
+        figures |= self._certificate.figures(training.example_weights, self._training_loss(w))
         rows = WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack)
         return Fit(w, figures, working_sets, rows)
+
+    def _training_loss(self, w: Array) -> float | None:
+        try:
+            return self._training.mean_loss(w)
+        except CutShort:
+            return None
+
+    def _working_sets(self) -> list[WorkingSet] | None:
+        if not self._options.keep_working_sets:
+            return None
+        return [self._sets.view(i, self._state.w) for i in range(len(self._sets.sets))]
 
     def _work_figures(self) -> dict[str, Any]:
         seconds = clock.now() - self._began
@@ -263,7 +319,7 @@ class CuttingPlanes:
             "iterations": self._state.iteration,
             "constraints": self._sets.added,
             "oracle_calls": self._separator.calls,
-            "qp": self._solver.name,
+            "qp": self._solver.current.name,
             "seconds": self._training.seconds,
             "formulation": self._problem.formulation.name,
             "C": None if self._problem.is_hard else self._problem.c,

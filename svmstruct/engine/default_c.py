@@ -1,10 +1,10 @@
 """A value of C that suits the data."""
 
-import math
-
 import numpy as np
 
+from svmstruct.base.arrays import SparseRows
 from svmstruct.engine.formulation import Formulation
+from svmstruct.features.scales import evened_squared_lengths
 from svmstruct.training.context import Training
 
 _SAMPLE = 200
@@ -19,10 +19,11 @@ def default_c(training: Training) -> float:
 def _from_sample(training: Training) -> float:
     """A C/n at which an example can just fix its own errors: a multiple of the typical Δ / ‖δΨ‖² at w = 0."""
     sample = np.sort(training.random(0).permutation(len(training.examples))[:_SAMPLE])
-    ratios: list[float] = []
-    for _, found in training.oracle.violations(np.zeros(training.size), sample, Formulation.of(training.options).power):
-        for loss, row in zip(found.losses.tolist(), found.differences.to_dicts(), strict=True):
-            length = sum(value * value for value in row.values())
-            if loss > 0 and 0 < length < math.inf:
-                ratios.append(loss / length)
-    return _FACTOR * float(np.median(ratios)) if ratios else 1.0
+    power = Formulation.of(training.options).power
+    answers = [found for _, found in training.oracle.violations(np.zeros(training.size), sample, power, outputs=False)]
+    losses = np.concatenate([found.losses for found in answers])
+    lengths = evened_squared_lengths(SparseRows.concatenate([found.differences for found in answers]))
+    is_usable = (losses > 0) & (lengths > 0) & np.isfinite(lengths)
+    if not is_usable.any():
+        return 1.0
+    return _FACTOR * float(np.median(losses[is_usable] / lengths[is_usable]))

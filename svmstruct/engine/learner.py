@@ -44,7 +44,13 @@ OPTIONS = (
         flags=("-o", "--rescaling"),
     ),
     Option("hard_margin", bool, False, "allow no slack; stops when no margin is short by more than EPS (0.01)"),
-    Option("qp", str, "auto", "solve the dual jointly with OSQP, or one example at a time", ("auto", "osqp", "block")),
+    Option(
+        "qp",
+        str,
+        "auto",
+        "solve the QP with OSQP, one example at a time, or by Newton steps in w",
+        ("auto", "osqp", "block", "interior"),
+    ),
     Option("one_slack", bool, False, "use the 1-slack form, which has the optimum of -p 1"),
     Option("keep_working_sets", bool, False),
 )
@@ -56,6 +62,8 @@ def _check(hooks: Hooks, options: Options) -> None:
             conflicts = option.name in ("C", "slack_norm", "rescaling", "one_slack")
             if conflicts and options[option.name] != option.default:
                 raise UsageError(f"--hard-margin has no slack, so it does not go with {option.spellings[0]}")
+        if options.qp == "interior":
+            raise UsageError("--qp interior needs slacks, so it does not go with --hard-margin")
     if options.one_slack and options.slack_norm == 2:
         raise UsageError("--one-slack has the optimum of -p 1, so it does not go with -p 2")
     oracle(hooks, Formulation.of(options).power)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import TrainingError
+from svmstruct.base.options import positive
 from svmstruct.engine import hard_margin
 from svmstruct.engine.default_c import default_c
 from svmstruct.engine.formulation import Formulation
+from svmstruct.engine.row_store import SET
 from svmstruct.training.context import Training
 
 log = logging.getLogger("svmstruct")
@@ -30,7 +32,7 @@ class Problem:
         if options.hard_margin:
             c = 1.0  # the costs then only say which examples count
         elif options.C is None:
-            c = default_c(training)
+            c = _c_of_checkpoint(training) or default_c(training)
             log.info("using C = %g; set another with -c", c)
         else:
             c = options.C
@@ -45,3 +47,17 @@ class Problem:
         if self.is_hard:
             return hard_margin.inseparable(reason)
         return TrainingError(f"the initial_constraints cannot be met: {reason}")
+
+
+def _c_of_checkpoint(training: Training) -> float | None:
+    """The default C that a resumed run began with, which another release may have chosen otherwise."""
+    with training.resuming() as saved:
+        if saved is None:
+            return None
+        sets, weights = saved["sets"]["arrays"][0].view(SET), training.example_weights
+        if training.options.one_slack:
+            cost, weight = float(sets[0]["limit"]), float(weights.sum())
+        else:
+            heaviest, weight = sets[weights.argmax()], float(weights.max())
+            cost = 1 / float(heaviest["ridge"]) if heaviest["ridge"] > 0 else float(heaviest["limit"])
+        return positive(f"{cost * len(weights) / weight:.2g}")

@@ -223,6 +223,12 @@ def age(store: Store, i: int, patience: int) -> None:
 
 
 @borrowing_kernel
+def age_all(store: Store, patience: int) -> None:
+    for i in range(len(store.sets)):
+        age(store, i, patience)
+
+
+@borrowing_kernel
 def totals(sets: Array, rows: Array) -> tuple[int, int, float, float]:
     """The non-zeros, the rows with α > 0, Σ α·b less the sets' ridge terms, and the largest |b|."""
     nonzeros, active, terms, largest = 0, 0, 0.0, 0.0

@@ -136,6 +136,10 @@ class WorkingSets:
         h, change = np.empty((2, int(self.sets["count"].max()) + 1))
         set_qp.sweep(self.store, order, w, patience, h, change)
 
+    def age(self, patience: int) -> None:
+        """Count a visit to every set, and drop the rows that have been idle for `patience` visits."""
+        row_store.age_all(self.store, patience)
+
     def slack(self, i: int, w: Array) -> float:
         return float(row_store.measure(self.store, i, w, np.empty(self.sets["count"][i])))
 

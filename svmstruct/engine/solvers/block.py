@@ -27,11 +27,16 @@ _SWEEPS_TO_SHOW_A_STALL = 50
 class BlockSolver:
     name = "block"
     steps_during_pass = True
-    stalled = False
+    keeps_own_w = False
+
+    def __init__(self) -> None:
+        self.stalled = False
+        self.effort_spent = 0.0
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         """Sweep the stored rows until the goal is met, or an oracle pass would be the better buy."""
-        budget = _affordable_sweeps(sets, goal)
+        per_sweep = _EFFORT_PER_NONZERO * sets.totals().nonzeros + _EFFORT_PER_ROW * sets.count + _EFFORT_PER_SWEEP
+        budget = _affordable_sweeps(per_sweep, goal)
         # The dearer a row was to find, the longer it is kept.
         sets.patience = int(max(2 * budget, 3) if len(sets.sets) > 1 else 50 * budget)
         occupied = np.flatnonzero(sets.sets["count"])
@@ -41,14 +46,15 @@ class BlockSolver:
         can_show_a_stall = budget >= _SWEEPS_TO_SHOW_A_STALL and not goal.worst_only
         dual_before = sets.dual(w) if can_show_a_stall else 0.0
         reached_goal = _sweep(sets, occupied, w, goal, budget)
+        if not reached_goal:
+            self.effort_spent += 2 * budget * per_sweep  # with the oracle pass, which costs about as much
         if can_show_a_stall and not reached_goal:
             dual, gap = sets.dual(w), sets.sets["gap"][occupied].sum()
             self.stalled = bool(gap > dual / 10 and gap > 100 * (dual - dual_before))
 
 
-def _affordable_sweeps(sets: WorkingSets, goal: Goal) -> float:
+def _affordable_sweeps(per_sweep: float, goal: Goal) -> float:
     """About as many as cost one oracle pass, and more once progress has stalled."""
-    per_sweep = _EFFORT_PER_NONZERO * sets.totals().nonzeros + _EFFORT_PER_ROW * sets.count + _EFFORT_PER_SWEEP
     effort = float(np.clip(goal.oracle_effort, _FEWEST_SWEEPS * per_sweep, _MOST_SWEEPS * per_sweep))
     effort = max(effort, _LEAST_EFFORT)
     return min(effort / goal.tightness**0.5 / per_sweep, _LONGEST_SOLVE)
@@ -68,4 +74,6 @@ def _sweep(sets: WorkingSets, occupied: Array, w: Array, goal: Goal, budget: flo
         sets.sweep(goal.random.permutation(chosen), w, sets.patience)
         budget -= max(len(chosen) / len(occupied), _SMALLEST_SWEEP)
         gaps_are_fresh = is_full
+        if goal.must_stop():
+            break
     return False

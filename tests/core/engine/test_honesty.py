@@ -44,7 +44,7 @@ def assert_honest(examples, c, **options):
     return summary
 
 
-@pytest.mark.parametrize("qp", ["auto", "osqp", "block"])
+@pytest.mark.parametrize("qp", ["auto", "osqp", "block", "interior"])
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_hard_problems(notices, problem, qp):
     summary = assert_honest(*PROBLEMS[problem], qp=qp)
@@ -59,7 +59,7 @@ def test_auto_rescues_unscaled_measurements():
     examples = list(zip(xs * [1, 30, 300] + [0, 100, 1000], ys, strict=True))
     assert not assert_honest(examples, 400, qp="block").converged
     summary = assert_honest(examples, 400)
-    assert summary.converged and summary.qp == "osqp"
+    assert summary.converged and summary.qp == "interior"
 
 
 def test_osqp_stopping_early(monkeypatch):
