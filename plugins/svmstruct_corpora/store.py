@@ -12,7 +12,6 @@ from svmstruct.blocks import atomic_write
 from svmstruct_corpora.catalogue import CORPORA, Corpus
 
 log = logging.getLogger("svmstruct")
-_TIMEOUT = 20
 
 
 def locate(name: str) -> Path:
@@ -71,31 +70,20 @@ def _complete(name: str, folder: Path) -> None:
     corpus = CORPORA[name]
     checksums, lacking = corpus.checksums(), _lacking(corpus, folder)
     for number, file in enumerate(lacking):
-        copy = _local_copy(file, checksums[file])
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        if copy is not None:
-            with atomic_write(folder / file) as output:
-                output.write(copy.read_bytes())
-            continue
-        if number % 25 == 0:
+        copy = _local_copy(file, checksums[file])
+        if copy is None and number % 25 == 0:
             log.info("downloading file %d of %d into %s", number + 1, len(lacking), folder)
-        _download(name, corpus.address(file), checksums[file], folder / file)
+        content = _download(name, corpus.address(file), checksums[file]) if copy is None else copy.read_bytes()
+        with atomic_write(folder / file) as output:
+            output.write(content)
 
 
-def _download(name: str, address: str, digest: str, target: Path) -> None:
-    import pooch
-    import requests
+def _download(name: str, address: str, digest: str) -> bytes:
+    from svmstruct_corpora.download import download
 
-    pooch.get_logger().setLevel(logging.ERROR)
-    try:
-        pooch.retrieve(address, digest, target.name, target.parent, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT))
-    except requests.HTTPError as error:
-        raise InputError(f"{str(error).partition(' for url')[0]}; try again later", address) from None
-    except requests.RequestException:
-        raise InputError(
-            "cannot be reached: this machine seems to be offline, or the connection broke. Running again resumes. "
-            f"To work offline, run `svmstruct fetch {name} --to DIR` elsewhere and set SVMSTRUCT_DATA to that folder",
-            address,
-        ) from None
-    except ValueError:
-        raise InputError("the download does not match its checksum, and was not kept", address) from None
+    advice = f"To work offline, run `svmstruct fetch {name} --to DIR` elsewhere and set SVMSTRUCT_DATA to that folder"
+    content = download(address, advice)
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise InputError("the download does not match its checksum, and was not kept", address)
+    return content

@@ -1,25 +1,53 @@
 """Downloading, against a server of our own on loopback."""
 
+import email.utils
 import functools
 import hashlib
 import http.server
+import os
 import socket
 import threading
+import types
 
 import pytest
 
 from helpers.reference import SHARED
-from svmstruct_corpora import catalogue, locate, store
+from svmstruct_corpora import catalogue, download, locate, store
 
 FILES = {"tiny/a.txt": b"first", "tiny/more/b.txt": b"second"}
+NOW = 1_000_000_000
 
 
 @pytest.fixture
-def requests(write, tmp_path, monkeypatch):
+def pauses(monkeypatch):
+    """The seconds that a download would have slept."""
+    slept = []
+    monkeypatch.setattr(download, "time", types.SimpleNamespace(sleep=slept.append, time=lambda: NOW))
+    return slept
+
+
+@pytest.fixture
+def troubles():
+    """The status and headers of the server's next answers, which have no body."""
+    return []
+
+
+@pytest.fixture
+def requests(write, tmp_path, monkeypatch, troubles, pauses):
     """Serve a corpus called tiny, and list the paths that are asked for."""
     asked = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not troubles:
+                super().do_GET()
+                return
+            status, headers = troubles.pop(0)
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+
         def log_request(self, *_):
             asked.append(self.path)
 
@@ -58,6 +86,47 @@ def test_fetch_checks_resumes_and_serves_offline(requests, cli, write, tmp_path,
     cli("fetch", "tiny", "--to", "carry")
     monkeypatch.setenv("SVMSTRUCT_DATA", str(tmp_path / "carry"))
     assert locate("tiny") == tmp_path / "carry/tiny" and requests.count("/tiny/a.txt") == 1 and len(requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        ([(503, {}), (500, {}), (502, {})], [1, 2, 4]),
+        ([(429, {"Retry-After": "30"}), (403, {"Retry-After": "7"})], [30, 7]),
+        ([(429, {"Retry-After": email.utils.formatdate(NOW + 45, usegmt=True)})], [45]),
+        ([(429, {"Retry-After": "soon"}), (429, {"Retry-After": "-5"})], [1, 2]),
+        ([(200, {"Content-Length": "5"})], [1]),
+    ],
+    ids=["busy", "seconds", "date", "unreadable", "cut off"],
+)
+def test_fetch_tries_again(requests, troubles, pauses, answers, expected):
+    troubles += answers
+    assert (locate("tiny") / "a.txt").read_bytes() == b"first" and pauses == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected", "words"),
+    [
+        ((503, {}), [1, 2, 4, 8], "503"),
+        ((429, {"Retry-After": "3600"}), [], "try again in 3600 seconds"),
+        ((404, {}), [], "404"),
+    ],
+)
+def test_fetch_gives_up(requests, troubles, pauses, cli, answer, expected, words):
+    troubles += [answer] * 9
+    assert words in cli("fetch", "tiny", status=1).message and pauses == expected
+
+
+@pytest.mark.skipif(os.name != "posix", reason="this system has no umask")
+@pytest.mark.parametrize("umask", [0o022, 0o002])
+def test_fetched_files_follow_the_umask(requests, umask):
+    before = os.umask(umask)
+    try:
+        folder = locate("tiny")
+    finally:
+        os.umask(before)
+    assert (folder / "a.txt").stat().st_mode & 0o777 == 0o666 & ~umask
+    assert (folder / "more").stat().st_mode & 0o777 == 0o777 & ~umask
 
 
 def test_offline_says_so(requests, cli, monkeypatch):
