@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, PairTable, SparseRows, offsets
+from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, offsets
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
@@ -82,7 +82,7 @@ class Chains:
     def size(self) -> int:
         return self.tables.runs.end
 
-    @functools.cached_property
+    @cached_attribute
     def layout(self) -> Layout:
         return Layout(
             tags=self.shape.tags,
@@ -96,7 +96,7 @@ class Chains:
             allowed=self.tags.allowed_pairs(),
         )
 
-    @functools.cached_property
+    @cached_attribute
     def _costs(self) -> Array:
         return self.loss.matrix()
 

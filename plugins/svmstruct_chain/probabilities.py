@@ -23,7 +23,6 @@ from svmstruct_chain.searches import forward_backward, viterbi
 
 # A batch of fewer sequences does not repay the copying of weights into the dense table of a `FrequencySplit`.
 _WORTH_SPLITTING = 200
-_SPLITTING = threading.Lock()
 _CELLS_PER_STATE = 4
 
 
@@ -56,7 +55,7 @@ def _frequency_split(state: Chains, data: Packed, batch_size: int) -> FrequencyS
     has_all_pairs = len(emission.starts) == 0
     if has_all_pairs or batch_size < _WORTH_SPLITTING:
         return FrequencySplit.unsplit(emission.width, rows)
-    with _SPLITTING:
+    with data.derived.setdefault("splitting", threading.Lock()):  # a global lock could be held in a forked child
         if "split" not in data.derived:
             data.derived["split"] = FrequencySplit.of(emission, rows)
         return data.derived["split"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows
+from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows, cached_attribute
 from svmstruct_multiclass.costs import Costs, cost_matrix
 from svmstruct_multiclass.searches import best_class, softmax
 
@@ -67,7 +66,7 @@ class Classes:
         if not has_shape or paths[:, 0].min() < 0 or paths.max() >= len(self.nodes):
             raise InputError("its classes do not fit its weights")
 
-    @functools.cached_property
+    @cached_attribute
     def layout(self) -> best_class.Layout:
         costs = self.loss.matrix(self.labels.names)
         return best_class.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)

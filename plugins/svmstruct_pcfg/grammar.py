@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, FeatureIndex, offsets
+from svmstruct.blocks import Array, FeatureIndex, cached_attribute, offsets
 from svmstruct_pcfg.searches.inputs import COMPLETION, STEP, SUCCESSOR, UNARY_CHAIN, GrammarTables, Grouped
 from svmstruct_pcfg.trees import Tree
 
@@ -101,7 +100,7 @@ class Grammar:
         parent, *children = (self.names[symbol] for symbol in self.rules.names[rule])
         return f"{parent} → {' '.join(children)}"
 
-    @functools.cached_property
+    @cached_attribute
     def tables(self) -> GrammarTables:
         symbols = len(self.symbols)
         states = FeatureIndex((symbol,) for symbol in range(symbols))

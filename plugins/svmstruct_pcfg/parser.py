@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, PairTable, SparseRows, offsets
+from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, offsets
 from svmstruct_pcfg import batches
 from svmstruct_pcfg.batches import Found
 from svmstruct_pcfg.features.lexicon import Lexicon
@@ -61,7 +60,7 @@ class Parser:
     def size(self) -> int:
         return self.span_table.end
 
-    @functools.cached_property
+    @cached_attribute
     def layout(self) -> Layout:
         return Layout(
             grammar=self.grammar.tables,
@@ -140,7 +139,7 @@ class Parser:
                 brackets.append(Bracket(names[symbol], start, end))
         return Tree(sentence.words, tuple(tags), tuple(brackets), spelling)
 
-    @functools.cached_property
+    @cached_attribute
     def _longest_chain(self) -> int:
         return max(map(len, self.grammar.chains))
 

@@ -6,7 +6,6 @@ and misses changes to the kernels that a kernel calls. Here each of those, and a
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import logging
 import os
@@ -20,6 +19,7 @@ import numba
 from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
+from svmstruct.base.cached import cached_attribute
 from svmstruct.compiled.cache_key import describe_type, digest, kernel_key
 
 log = logging.getLogger("svmstruct")
@@ -40,7 +40,7 @@ class _Cache(caching.NullCache):
         self._dispatcher = dispatcher
         self._function = dispatcher.py_func
 
-    @functools.cached_property
+    @cached_attribute
     def _codec(self) -> Any:
         try:
             return caching.CompileResultCacheImpl(self._function)

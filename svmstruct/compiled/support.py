@@ -14,6 +14,7 @@ import numba
 import numpy as np
 
 from svmstruct.base.arrays import Array
+from svmstruct.compiled.forks import guard_forks
 
 log = logging.getLogger("svmstruct")
 
@@ -84,4 +85,5 @@ def _find_support() -> Support:
     return support
 
 
+guard_forks()
 SUPPORT = _find_support()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import numbers
@@ -12,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, SparseRows, offsets
+from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError
 
 _LOOKUP_TABLE_LIMIT = 2**25
@@ -125,7 +125,7 @@ class NumberedFeatures:
     def size(self) -> int:
         return len(self.numbers)
 
-    @functools.cached_property
+    @cached_attribute
     def _lookup(self) -> Array | None:
         """Each number's feature, or -1; the last cell stands for all larger numbers."""
         top = int(self.numbers.max(initial=0))

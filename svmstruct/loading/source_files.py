@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+import threading
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,20 @@ from svmstruct.base.errors import InputError, PathLike, PluginError, UsageError
 
 # The location and source of every file that was run, by module name, for sending to other processes.
 file_sources: dict[str, tuple[str, bytes]] = {}
+# A thread holds a module's lock while it runs the file, so that no other thread is handed half a module.
+_locks: dict[str, threading.RLock] = {}
+
+
+def _forget_other_threads() -> None:
+    """A forked child runs a file again if one of the parent's other threads was in the middle of it."""
+    for name, lock in _locks.items():
+        if name not in file_sources and not lock.acquire(blocking=False):
+            sys.modules.pop(name, None)
+    _locks.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 def source_digest(source: bytes) -> str:
@@ -35,19 +50,27 @@ def module_name(location: str, source: bytes) -> str:
 
 def run_source(location: str, source: bytes) -> types.ModuleType:
     name = module_name(location, source)
-    if name in sys.modules:
-        return sys.modules[name]
-    module = sys.modules[name] = types.ModuleType(name)
+    with _locks.setdefault(name, threading.RLock()):
+        if name in sys.modules:
+            return sys.modules[name]
+        module = sys.modules[name] = types.ModuleType(name)
+        try:
+            _fill(module, location, source)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        file_sources[name] = location, source
+        return module
+
+
+def _fill(module: types.ModuleType, location: str, source: bytes) -> None:
     module.__file__ = location
     if os.path.dirname(location) not in sys.path:
         sys.path.append(os.path.dirname(location))
     try:
         exec(compile(source, location, "exec"), vars(module))
     except Exception as error:
-        del sys.modules[name]
         raise PluginError(f"{os.path.basename(location)} cannot be loaded: {type(error).__name__}: {error}") from error
-    file_sources[name] = location, source
-    return module
 
 
 def user_function(source: Any, default_name: str) -> Callable[..., Any]:
