@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from svmstruct import Options
+from svmstruct import Options, UsageError
 from svmstruct.blocks import Array
 from svmstruct_chain import psi
 from svmstruct_chain.chains import Chains, Tags
@@ -32,11 +32,13 @@ class Answer(NamedTuple):
         return [f"\t{marginal:.6g}" for marginal in self.posterior.of_tags(self.tags)]
 
 
-def answers(state: Chains, w: Array, x: Any, best: Answer, options: Options) -> Iterator[Answer]:
+def answers(state: Chains, w: Array | None, x: Any, best: Answer, options: Options) -> Iterator[Answer]:
     """`best` alone, or what --k-best and --probabilities make of it."""
     if not options.k_best and not options.probabilities:
         yield best
         return
+    if w is None:
+        raise UsageError("with a psi of your own, --k-best and --probabilities need your own write_predictions")
     data = state.pack([(x, best.tags)])
     posterior = Posterior(state, w, x) if options.probabilities else None
     if options.k_best:

@@ -77,7 +77,7 @@ class Chain:
             Option(
                 "edge_features", bool, False, "let each feature also meet the pair of the previous tag and this one"
             ),
-            Option("format", choices=("svmlight",), stage="both", help="the input format"),
+            Option("format", choices=("svmlight",), stage="both", help="the input format", scope="file"),
             *KERNEL_OPTIONS,
         ]
 
@@ -257,7 +257,13 @@ class Chain:
 
     @hookimpl
     def write_predictions(
-        self, state: Chains, w: Array, xs: Sequence[Any], predictions: Sequence[Tags], first: int, options: Options
+        self,
+        state: Chains,
+        w: Array | None,
+        xs: Sequence[Any],
+        predictions: Sequence[Tags],
+        first: int,
+        options: Options,
     ) -> Iterator[str]:
         for number, (x, tags) in enumerate(zip(xs, predictions, strict=True), first):
             for answer in answers(state, w, x, Answer(number, tags), options):

@@ -211,8 +211,12 @@ class Multiclass:
 
     @hookimpl
     def write_predictions(
-        self, state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options
-    ) -> Iterator[str]:
+        self, state: Classes, w: Array | None, xs: Sequence[Any], predictions: Sequence[Any], options: Options
+    ) -> Iterator[str] | None:
+        if w is None and options.k_best:
+            raise UsageError("with a psi of your own, --k-best needs your own write_predictions")
+        if w is None and options.probabilities:
+            return None
         return predictions_file.lines(state, w, xs, predictions, options)
 
     @hookimpl

@@ -14,10 +14,12 @@ from svmstruct_multiclass.searches import softmax
 from svmstruct_tables import Document, one_line
 
 
-def lines(state: Classes, w: Array, xs: Sequence[Any], predictions: Sequence[Any], options: Options) -> Iterator[str]:
+def lines(
+    state: Classes, w: Array | None, xs: Sequence[Any], predictions: Sequence[Any], options: Options
+) -> Iterator[str]:
     labels = list(map(one_line, predictions))
     ends = [f"\t{one_line(x.name)}\n" if isinstance(x, Document) else "\n" for x in xs]
-    if not (options.scores or options.probabilities or options.k_best):
+    if w is None or not (options.scores or options.probabilities or options.k_best):
         for label, end in zip(labels, ends, strict=True):
             yield label + end
         return

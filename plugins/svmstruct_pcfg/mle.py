@@ -9,6 +9,8 @@ from svmstruct_pcfg.parser import Parser
 
 
 def _check(hooks: Any, options: Options) -> None:
+    if hooks.owner("psi") != hooks.owner("init_state"):
+        raise UsageError("--learner mle gives weights to the grammar's rules, so it does not go with another psi")
     if options.features == "spans":
         raise UsageError("--learner mle counts rules, so it does not go with --features spans")
 

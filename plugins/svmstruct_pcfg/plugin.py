@@ -56,7 +56,13 @@ class Pcfg:
             ),
             Option("features", str, "rules", "Ψ: the rules, or also features of labelled spans", ("rules", "spans")),
             Option("lexical", bool, False, "add rules from tags to words, so that plain words can be parsed"),
-            Option("format", choices=("trees", "tagged", "text"), stage="both", help="the input (default: detected)"),
+            Option(
+                "format",
+                choices=("trees", "tagged", "text"),
+                stage="both",
+                help="the input (default: detected)",
+                scope="file",
+            ),
             Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best trees"),
         ]
 
@@ -67,7 +73,8 @@ class Pcfg:
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Parser | None) -> Iterable[Example]:
         if state is not None:
-            return read_inputs(path, options.format, state.grammar.tags, state.lexicon is not None)
+            given_format = options.format if options.was_given("format") else None
+            return read_inputs(path, given_format, state.grammar.tags, state.lexicon is not None)
         if options.format not in (None, "trees"):
             raise UsageError(f"training needs trees, not --format {options.format}")
         return ((tree.sentence, tree) for tree in read_trees(path))
@@ -209,16 +216,18 @@ class Pcfg:
 
     @hookimpl
     def write_predictions(
-        self, state: Parser, w: Array, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
+        self, state: Parser, w: Array | None, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
     ) -> Iterator[str]:
         for x, best in zip(xs, predictions, strict=True):
-            if options.k_best:
+            if not options.k_best and not options.probabilities:
+                yield f"{best}\n"
+            elif w is None:
+                raise UsageError("with a psi of your own, --k-best and --probabilities need your own write_predictions")
+            elif options.k_best:
                 trees = self.k_best(state, w, x, options.k_best)
                 yield _with_figures(state, w, x, trees, options.probabilities) + "\n"
-            elif options.probabilities:
-                yield _with_figures(state, w, x, [best], as_probabilities=True)
             else:
-                yield f"{best}\n"
+                yield _with_figures(state, w, x, [best], as_probabilities=True)
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:

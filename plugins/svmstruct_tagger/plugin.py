@@ -39,7 +39,8 @@ class Tagger(Chain):
         if not isinstance(state.observer, WordObserver):
             raise InputError("the model was trained from Python on its own features, and cannot read words")
         featuriser, known_tags = state.observer.featuriser, state.tags.written()
-        return read_for_model(path, featuriser, known_tags, format=options.format, keep_blank_tags=options.pin)
+        given_format = options.format if options.was_given("format") else None
+        return read_for_model(path, featuriser, known_tags, format=given_format, keep_blank_tags=options.pin)
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         first_x, first_y = examples[0]

@@ -14,7 +14,13 @@ def _file_option(name: str, help: str, metavar: str = "FILE") -> Option:
 
 
 READER_OPTIONS = (
-    Option("format", choices=("columns", "conllu", "text"), stage="both", help="the input (default: detected)"),
+    Option(
+        "format",
+        choices=("columns", "conllu", "text"),
+        stage="both",
+        help="the input (default: detected)",
+        scope="file",
+    ),
     Option("word_column", metavar="COLUMN", help="a number from 1, or a CoNLL-U name (default: the first; FORM)"),
     Option("tag_column", column_list, metavar="COLUMNS", help="several are joined (default: the last; UPOS)"),
     Option(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from svmstruct.base.errors import UsageError
@@ -17,9 +18,25 @@ from svmstruct.base.options import (
 )
 from svmstruct.engine import learner as svm
 from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
+from svmstruct.model.model import Model
 from svmstruct.structure.layers import Hooks
+from svmstruct.structure.registration import warn_of_stale_batch_hooks
 from svmstruct.structure.searches import predictor
 from svmstruct.training.learner import Learner
+
+
+def _model_or_path(value: Any) -> Any:
+    if not isinstance(value, Model | str | os.PathLike):
+        kind = type(value).__name__
+        raise ValueError(f"must be a Model or its file, not {kind}; Model.assemble makes one from weights")
+    return path_or_value(value)
+
+
+def _numbers_or_path(value: Any) -> Any:
+    if isinstance(value, Mapping) or not isinstance(value, Iterable | os.PathLike):
+        raise ValueError(f"must be a number for each example, or a file of them, not {type(value).__name__}")
+    return path_or_value(value)
+
 
 RUN_OPTIONS = (
     Option("learner", default="svm", metavar="NAME", help="how w is found: svm, crf, or one that a plugin contributes"),
@@ -42,7 +59,7 @@ RUN_OPTIONS = (
     ),
     Option(
         "warm_start",
-        path_or_value,
+        _model_or_path,
         metavar="MODEL",
         names_input=True,
         help="start from this model's weights",
@@ -50,14 +67,14 @@ RUN_OPTIONS = (
     ),
     Option(
         "weights",
-        path_or_value,
+        _numbers_or_path,
         metavar="FILE",
         names_input=True,
         help="example weights, one number per line",
         scope="run",
     ),
     Option(
-        "checkpoint", path_or_value, metavar="FILE", help="save the state of training here, between passes", scope="run"
+        "checkpoint", os.fspath, metavar="FILE", help="save the state of training here, between passes", scope="run"
     ),
     Option("checkpoint_every", bounded(float, 0), 30, "at most this often", metavar="SECONDS", scope="stopping"),
     Option("resume", bool, False, "continue from the checkpoint, if it exists", scope="run"),
@@ -114,5 +131,7 @@ class Run:
         if not self.hooks.has("psi"):
             raise self.hooks.missing("training", "psi")
         predictor(self.hooks)
+        for plugin in self.plugins:
+            warn_of_stale_batch_hooks(plugin)
         self.learner.check(self.hooks, options)
         return options

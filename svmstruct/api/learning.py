@@ -15,7 +15,7 @@ from svmstruct.api.warm_start import starting_weights
 from svmstruct.base import interruption
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import PathLike, TrainingError, blaming
-from svmstruct.base.options import Options
+from svmstruct.base.options import Options, for_other_files
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
@@ -55,7 +55,7 @@ def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
     """Derive the state from the examples, and pack them."""
     state, prepared = derive_state(hooks, examples, options)
-    size = hooks.first("psi_size", state=state)
+    size = hooks.psi_size(state)
     if size is None:
         first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
         size = first.size if isinstance(first, Entries) else None
@@ -114,6 +114,7 @@ class Session:
             raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
         if summary.converged is not None and not summary.converged:
             log.warning("%s", _unfinished(summary))
+        structure.options = for_other_files(structure.options)
         return Model(structure, Space(structure.size, space.index.names), w, summary, fit.working_sets)
 
 

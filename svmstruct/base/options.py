@@ -12,6 +12,8 @@ from typing import Any, Literal
 
 from svmstruct.base.errors import UsageError
 
+_SWITCH_WORDS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0", ""], False)
+
 
 @dataclass(frozen=True)
 class Option:
@@ -25,6 +27,8 @@ class Option:
 
     `scope` says what the option bears on. One of "stopping" only says when training ends, so a resumed run may change
     it. One of "run" may be changed too, and may be a large or live object: it is neither stored nor sent to workers.
+    One of "file" says how the file at hand is written. The model keeps its value as a hint, but for development and
+    test data it counts as not given.
     """
 
     name: str
@@ -37,7 +41,7 @@ class Option:
     metavar: str | None = None
     names_input: bool = False
     is_code: bool = False
-    scope: Literal["model", "stopping", "run"] = "model"
+    scope: Literal["model", "stopping", "run", "file"] = "model"
 
     @property
     def spellings(self) -> Sequence[str]:
@@ -45,12 +49,21 @@ class Option:
 
     def convert(self, value: Any) -> Any:
         try:
-            converted = self.type(value)
+            converted = _switch(value) if self.type is bool else self.type(value)
         except (TypeError, ValueError) as error:
             raise UsageError(f"{self.spellings[0]}: {error}") from None
         if self.choices is not None and converted not in self.choices:
             raise UsageError(f"{self.spellings[0]}: {value!r} is not one of {', '.join(map(str, self.choices))}")
         return converted
+
+
+def _switch(value: Any) -> bool:
+    """Not `bool`, for which the string "false" is true."""
+    if not isinstance(value, str):
+        return bool(value)
+    if value.lower() not in _SWITCH_WORDS:
+        raise ValueError(f"must be True or False, not {value!r}")
+    return _SWITCH_WORDS[value.lower()]
 
 
 class Options(Mapping[str, Any]):
@@ -105,6 +118,13 @@ def resolve_options(declared: Iterable[Option], given: Mapping[str, Any]) -> Opt
 
 def names_with_scope(options: Options, *scopes: str) -> set[str]:
     return {name for name, scope in options._scopes.items() if scope in scopes}
+
+
+def for_other_files(options: Options) -> Options:
+    """The options of training, as they hold for development and test data."""
+    kept = Options(options, options._given - names_with_scope(options, "file"))
+    kept._scopes = options._scopes
+    return kept
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

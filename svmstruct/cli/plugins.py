@@ -9,7 +9,8 @@ from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
 from svmstruct.cli.console import results_only, show_json, show_table
 from svmstruct.loading.plugins import installed, load_entry_point
-from svmstruct.structure.layers import HOOK_ARGUMENTS, Hooks
+from svmstruct.structure.dependencies import HOOK_ARGUMENTS
+from svmstruct.structure.layers import Hooks
 
 
 def main(argv: Sequence[str]) -> None:

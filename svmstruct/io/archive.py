@@ -23,6 +23,7 @@ MAX_UNPACKED = 2**35
 MAX_JSON = 2**31
 _MAX_EXPANSION = 200
 _CHUNK = 2**22
+_FIRST_ENTRY_BYTES = 26 + len("header.json")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError, zlib.error)
 
 
@@ -134,8 +135,10 @@ def unpack_weights(packed: dict[str, Any], into: Array | None = None) -> Array:
 
 
 def is_archive(path: PathLike) -> bool:
+    """Whether this is one of our files, and not any other zip, such as numpy's or a spreadsheet."""
     with contextlib.suppress(OSError, ValueError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                return file.read(4) == b"PK\x03\x04"
+                # Only the first member's name is read, so that a model which was cut off is still known for one.
+                return file.read(4) == b"PK\x03\x04" and b"header.json" in file.read(_FIRST_ENTRY_BYTES)
     return False

@@ -56,7 +56,7 @@ class Model:
         named = isinstance(w, Mapping)
         vector = np.array(list(w.values()) if named else w, np.float64)
         space = Space(None, list(w)) if named else Space(len(vector))
-        if vector.ndim != 1 or hooks.first("psi_size", state=state) not in (None, len(vector)):
+        if vector.ndim != 1 or hooks.psi_size(state) not in (None, len(vector)):
             raise UsageError(f"{len(vector)} weights do not fit this state")
         return cls(Structure(hooks, state, resolved, None if named else len(vector)), space, vector, Summary())
 

@@ -85,7 +85,7 @@ class StoredModel:
             if getattr(error, "path", None) is not None:
                 raise
             raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
-        if space.size != len(w) or self.hooks.first("psi_size", state=structure.state) not in (None, len(w)):
+        if space.size != len(w) or self.hooks.psi_size(structure.state) not in (None, len(w)):
             raise InputError("the model is damaged: its weights do not fit its state", self._path)
         return Model(structure, space, w, summary)
 

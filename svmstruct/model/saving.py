@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
 import json
 import os
+import pickle
 import types
 from typing import Any, NamedTuple
 
@@ -32,7 +34,7 @@ class ModelContents(NamedTuple):
 def unstored_options(hooks: Hooks) -> set[str]:
     """The options that belong to one run. A file's word on them counts for nothing, since some can name code."""
     declared = [*PREDICTION_OPTIONS, *hooks.collect("add_options")]
-    return {"format", *(option.name for option in declared if option.stage == "classify" or option.scope == "run")}
+    return {option.name for option in declared if option.stage == "classify" or option.scope == "run"}
 
 
 def file_form(structure: Structure, space: Space, w: Array, summary: Summary) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -58,6 +60,9 @@ def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary)
     """With the saved state, since the live one may hold caches and the training data."""
     own = {option.name for option in structure.hooks.collect("add_options")}
     values = {name: value if name in own or _is_json(value) else None for name, value in structure.options.items()}
+    for option in structure.hooks.collect("add_options"):
+        if option.is_code:
+            values[option.name] = _UsersCode(values.get(option.name))
     options = Options(values | {"weights": None}, filter(structure.options.was_given, values))
     options._scopes = structure.options._scopes
     return {
@@ -88,12 +93,31 @@ class _ModuleReference:
         return importlib.import_module, (self._module.__name__,)
 
 
+class _UsersCode:
+    """Comes out of a pickle or a deep copy as the object, even if that is a lambda, a closure or of a local class."""
+
+    def __init__(self, code: Any) -> None:
+        self._code = code
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return copy.deepcopy(self._code, memo)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            # By name where that works, since only such a pickle opens in other versions of Python.
+            return pickle.loads, (pickle.dumps(self._code),)
+        except (pickle.PicklingError, AttributeError):
+            import cloudpickle
+
+            return pickle.loads, (cloudpickle.dumps(self._code),)
+
+
 def _portable(plugin: Plugin) -> Plugin | str:
     if plugin.installed:
         return plugin.name
     if isinstance(plugin.hooks, types.ModuleType):
         return Plugin(plugin.name, _ModuleReference(plugin.hooks), digest=plugin.digest)
-    return plugin
+    return Plugin(plugin.name, _UsersCode(plugin.hooks), digest=plugin.digest)
 
 
 def _is_json(value: Any) -> bool:

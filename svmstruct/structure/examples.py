@@ -15,7 +15,7 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
-from svmstruct.base.options import Options
+from svmstruct.base.options import Options, for_other_files
 from svmstruct.io.text import read_lines
 from svmstruct.structure.layers import Hooks
 
@@ -40,7 +40,7 @@ def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> It
 def held_out_set(hooks: Hooks, data: Any, options: Options, state: Any) -> list[Example]:
     """Development data, read as test data is. Its format need not be that of the training data."""
     with blaming(data):
-        examples = list(stream_examples(hooks, data, options.replace(format=None), state))
+        examples = list(stream_examples(hooks, data, for_other_files(options), state))
         if all(y is None for _, y in examples):
             raise InputError("the development data has no labels")
     return examples

@@ -2,49 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import pluggy
-
-from svmstruct import hookspecs
 from svmstruct.base.errors import Error, PluginError
-from svmstruct.base.options import Option, suggestion
+from svmstruct.base.options import Option
 from svmstruct.loading.plugins import Plugin
-
-_SEARCHES = ("outputs", "predict", "k_best")
-_ORACLES = ("most_violated", "most_violated_slack", "best_per_loss")
-
-# A hook is ignored in every plugin that lies below the topmost implementation of one of these.
-_DEPENDS_ON = {
-    "predict": ("psi",),
-    "k_best": ("psi", "outputs"),
-    **dict.fromkeys(_ORACLES, ("psi", "loss")),
-    **dict.fromkeys(("expectation", "marginals", "predict_by_marginals"), ("psi", "outputs")),
-    "log_partition": ("psi", "outputs", "expectation"),
-    **dict.fromkeys(("likelihood_batch", "support_batch"), ("psi", "pack", "outputs", "expectation")),
-    "initial_constraints": ("psi",),
-    "psi_size": ("psi",),
-    "weight_names": ("psi",),
-    "default_c": ("psi", "loss"),
-    "save_state": ("init_state",),
-    "load_state": ("init_state",),
-    "predict_batch": ("psi", "pack", *_SEARCHES),
-    "most_violated_batch": ("psi", "loss", "pack", "outputs", *_ORACLES),
-}
-HOOK_ARGUMENTS = {
-    name: tuple(inspect.signature(function).parameters)
-    for name, function in vars(hookspecs).items()
-    if hasattr(function, "svmstruct_spec") and inspect.isfunction(function)
-}
-
-
-class _Implementation(NamedTuple):
-    level: int
-    plugin: str
-    function: Any
-    arguments: tuple[str, ...]
+from svmstruct.structure.dependencies import CAN_DO_WITHOUT, MEANING_FROM, RELIES_ON
+from svmstruct.structure.registration import Implementation, register
 
 
 class HookFailure(PluginError):
@@ -64,17 +29,24 @@ class Hooks:
 
     def __init__(self, plugins: Sequence[Plugin]) -> None:
         self.plugins = list(plugins)
-        self._all = _register(self.plugins)
-        self._valid = {
-            name: [found for found in implementations if found.level >= self._floor(name)]
-            for name, implementations in self._all.items()
-        }
+        self._all = register(self.plugins)
+        self._valid = {hook: self._still_valid(hook) for hook in self._all}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Hooks, (self.plugins,)
 
-    def _floor(self, hook: str) -> int:
-        return max((self._all[other][0].level for other in _DEPENDS_ON.get(hook, ()) if self._all[other]), default=0)
+    def _replaced_above(self, found: Implementation, hooks: Iterable[str]) -> str | None:
+        """The first of these hooks that a plugin above this one provides."""
+        return next((hook for hook in hooks if self._all[hook] and self._all[hook][0].level > found.level), None)
+
+    def _still_valid(self, hook: str) -> list[Implementation]:
+        valid = [found for found in self._all[hook] if not self._replaced_above(found, RELIES_ON[hook])]
+        if hook in CAN_DO_WITHOUT:
+            argument = CAN_DO_WITHOUT[hook]
+            for place, found in enumerate(valid):
+                if self._replaced_above(found, [MEANING_FROM[argument]]):
+                    valid[place] = found._replace(blanked=argument)
+        return valid
 
     def has(self, hook: str) -> bool:
         return bool(self._valid[hook])
@@ -92,12 +64,10 @@ class Hooks:
         names = " + ".join(plugin.name for plugin in self.plugins) or "an empty list of plugins"
         message = f"{purpose} needs the hook {' or '.join(hooks)}, which {names} does not provide"
         for hook in hooks:
-            if self._all[hook]:
-                replaced = [self._all[other][0] for other in _DEPENDS_ON[hook] if self._all[other]]
-                top = max(replaced, key=lambda found: found.level)
-                changed = "psi or loss" if hook in _ORACLES else "psi"
-                message += f": the {hook} of {self._all[hook][0].plugin} does not fit the {changed} of {top.plugin}"
-                break
+            for stale in self._all[hook][:1]:
+                if changed := self._replaced_above(stale, RELIES_ON[hook]):
+                    top = self._all[changed][0].plugin
+                    return PluginError(f"{message}: the {hook} of {stale.plugin} does not fit the {changed} of {top}")
         return PluginError(message)
 
     def first(self, hook: str, /, **arguments: Any) -> Any:
@@ -129,6 +99,15 @@ class Hooks:
         except Exception as error:
             raise _failure(self.owner(hook), hook, error) from error
 
+    def psi_size(self, state: Any) -> int | None:
+        """The length of Ψ, if a plugin states it. Kernels trust it, so all plugins that share this Ψ must agree."""
+        sizes = {found.plugin: _call("psi_size", found, {"state": state}) for found in self._valid["psi_size"]}
+        stated = {size for size in sizes.values() if size is not None}
+        if len(stated) > 1:
+            claims = " and ".join(f"{size} in {plugin}" for plugin, size in sizes.items())
+            raise HookFailure(f"psi_size is {claims}, for the same psi", "psi_size")
+        return stated.pop() if stated else None
+
     def options(self, stage: str) -> list[Option]:
         """The plugins' options for "learn" or "classify"; of two with one name, the upper plugin's."""
         declared = {option.name: option for option in self.collect("add_options")}
@@ -139,7 +118,9 @@ class Hooks:
         return [item for found in reversed(self._valid[hook]) for item in _call(hook, found, arguments) or ()]
 
 
-def _call(hook: str, found: _Implementation, arguments: dict[str, Any]) -> Any:
+def _call(hook: str, found: Implementation, arguments: dict[str, Any]) -> Any:
+    if found.blanked is not None:
+        arguments = arguments | {found.blanked: None}
     try:
         return found.function(**{name: arguments[name] for name in found.arguments})
     except (Error, MemoryError):
@@ -150,48 +131,3 @@ def _call(hook: str, found: _Implementation, arguments: dict[str, Any]) -> Any:
 
 def _failure(plugin: str, hook: str, error: Exception) -> HookFailure:
     return HookFailure(f"{plugin}: the hook {hook} raised {type(error).__name__}: {error}", hook)
-
-
-def _register(plugins: Sequence[Plugin]) -> dict[str, list[_Implementation]]:
-    """Each hook's implementations, topmost first.
-
-    pluggy finds and validates them. They are then called directly, because its releases differ on arguments with
-    defaults, and because an error must name the plugin at fault.
-    """
-    manager = pluggy.PluginManager("svmstruct")
-    manager.add_hookspecs(hookspecs)
-    found: dict[str, list[_Implementation]] = {name: [] for name in HOOK_ARGUMENTS}
-    for level, plugin in enumerate(plugins):
-        try:
-            manager.register(plugin.hooks, name=f"{plugin.name} (layer {level + 1})")
-        except (pluggy.PluginValidationError, ValueError) as error:
-            cause = _wrong_arguments(plugin.hooks) or " ".join(str(error).split())
-            raise PluginError(f"{plugin.name}: {cause}") from None
-        callers = manager.get_hookcallers(plugin.hooks) or []
-        if not callers:
-            raise PluginError(f"{plugin.name} has no hooks; mark its functions with @svmstruct.hookimpl")
-        for caller in callers:
-            if caller.name not in HOOK_ARGUMENTS:
-                hint = suggestion(caller.name, HOOK_ARGUMENTS)
-                raise PluginError(f"{plugin.name}: there is no hook {caller.name!r}{hint}")
-            for implementation in caller.get_hookimpls():
-                if implementation.plugin is plugin.hooks:
-                    found[caller.name].insert(0, _bind(level, plugin.name, caller.name, implementation))
-    return found
-
-
-def _wrong_arguments(hooks: Any) -> str | None:
-    for hook, allowed in HOOK_ARGUMENTS.items():
-        if hasattr(getattr(hooks, hook, None), "svmstruct_impl"):
-            for name, parameter in inspect.signature(getattr(hooks, hook)).parameters.items():
-                if name not in allowed and parameter.default is parameter.empty:
-                    return f"the hook {hook} has no argument {name!r}; it may take {', '.join(allowed) or 'none'}"
-    return None
-
-
-def _bind(level: int, plugin: str, hook: str, implementation: pluggy.HookImpl) -> _Implementation:
-    if implementation.wrapper or implementation.hookwrapper:
-        raise PluginError(f"{plugin}: the hook {hook} is a wrapper; layer a plain hook on top instead")
-    parameters = inspect.signature(implementation.function).parameters
-    arguments = tuple(name for name in parameters if name in HOOK_ARGUMENTS[hook])
-    return _Implementation(level, plugin, implementation.function, arguments)

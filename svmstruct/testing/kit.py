@@ -17,8 +17,9 @@ from svmstruct.base.arrays import Example
 from svmstruct.base.errors import blaming
 from svmstruct.base.options import resolve_options
 from svmstruct.loading.plugins import PluginSpec
+from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 from svmstruct.structure.examples import training_set
-from svmstruct.structure.layers import HOOK_ARGUMENTS, HookFailure
+from svmstruct.structure.layers import HookFailure
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.vectors import Entries
 from svmstruct.testing import agreement

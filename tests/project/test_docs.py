@@ -16,7 +16,7 @@ import pytest
 from helpers.reference import ROOT
 from svmstruct import cli
 from svmstruct.loading.plugins import installed
-from svmstruct.structure.layers import HOOK_ARGUMENTS
+from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 
 PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -91,6 +91,8 @@ def _tabbed_format(file: TextFile, options: Options, guess: str | None) -> str:
 def prediction_format(file: TextFile, options: Options, model: ModelInput) -> str:
     """For a model of documents or tables. One line is enough, as a pipe may not offer more."""
     head = [line for line in file.head() if line.strip()]
+    if options.format in ("text", "text-label") and not _has_header(head, options, model):
+        return options.format  # as it was given for the training data
     guess = guess_format(file.head())
     names = model.columns or ["text"]
     is_ours = any(line.split()[0] in model.labels or matching_header(line, names) for line in head[:5])

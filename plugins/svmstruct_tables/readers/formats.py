@@ -24,7 +24,7 @@ from svmstruct_tables.records import Row, one_line
 
 _FORMATS = ("svmlight", "text", "text-label", "table", "folder")
 OPTIONS = [
-    Option("format", choices=_FORMATS, stage="both", help="the input format (default: detected)"),
+    Option("format", choices=_FORMATS, stage="both", help="the input format (default: detected)", scope="file"),
     Option(
         "label_column",
         stage="both",
@@ -45,7 +45,7 @@ def read(path: str, options: Options, model: ModelInput | None) -> Iterator[Exam
     labels = [] if model is None else model.labels
     chosen = _choose_format(file, options, model)
     if chosen == "svmlight":
-        if not training and not options.format and guess_format(file.head()) in ("table", "labelled-text"):
+        if not training and not options.was_given("format") and guess_format(file.head()) in ("table", "labelled-text"):
             raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
         yield from _read_vectors(file, labels, training)
         return
@@ -69,13 +69,12 @@ def read(path: str, options: Options, model: ModelInput | None) -> Iterator[Exam
 def _choose_format(file: TextFile, options: Options, model: ModelInput | None) -> str:
     if os.path.isdir(file.path):
         return "folder"
-    if options.format not in (None, "folder"):
+    if options.was_given("format") and options.format != "folder":
         return options.format
     if model is None:
         if options.format == "folder":
             raise file.error("--format folder needs a folder")
         return training_format(file, options)
-    # A model stores the format of its training data, but one that learned from folders also classifies lines.
     if model.takes_vectors:
         return "svmlight"
     return prediction_format(file, options, model)

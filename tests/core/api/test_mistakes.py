@@ -1,6 +1,8 @@
 """What newcomers get wrong in plugins, calls and files is named, and never passes for a result."""
 
+import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -59,6 +61,11 @@ def test_columns_with_other_tags_are_not_read_as_prose(cli, write):
         (lambda model: model.evaluate("test"), "takes \\(x, y\\) pairs"),
         (lambda model: svmstruct.evaluate(["a"], ["a"], "multiclass"), "paths of files"),
         (lambda model: entities(model, "Bach"), "plugin ner"),
+        (lambda model: svmstruct.learn(class_problem(), "multiclass", warm_start=model.w), "Model.assemble"),
+        (lambda model: svmstruct.learn(class_problem(), "multiclass", weights=2), "a number for each example"),
+        (lambda model: svmstruct.learn(class_problem(), "multiclass", weights={"a": 2}), "a number for each example"),
+        (lambda model: svmstruct.learn(class_problem(), "multiclass", checkpoint=True), "--checkpoint"),
+        (lambda model: svmstruct.learn(class_problem(), "multiclass", resume="maybe"), "True or False"),
     ],
 )
 def test_a_wrong_call_gets_our_own_error(call, message):
@@ -130,3 +137,52 @@ def test_the_drop_in_commands_take_feature_two_billion(write, tmp_path, learn, c
     data, model, out = write("data", "1 qid:1 1:1\n2 qid:2 2000000000:1\n"), tmp_path / "model", tmp_path / "out"
     assert learn(["-c", "100", str(data), str(model)]) == 0 == classify([str(data), str(model), str(out)])
     assert [line.split()[0] for line in out.read_text().splitlines()] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"), [("false", False), ("No", False), ("0", False), ("true", True), (0, False)]
+)
+def test_a_word_for_a_switch_means_what_it_says(given, meant):
+    assert svmstruct.learn([([{"a": 1}, {"b": 1}], "AB")], "chain", boundary=given).options.boundary is meant
+
+
+def test_any_zip_but_a_model_is_test_data(cli, write):
+    np.savez("points.npz", x=np.array([1.0, -1.0]))
+    source = """
+import numpy as np, svmstruct
+read_examples = svmstruct.hookimpl(lambda path: [(x, int(x)) for x in np.load(path)["x"]])
+psi = svmstruct.hookimpl(lambda x, y: np.array([x * y]))
+outputs = svmstruct.hookimpl(lambda: [-1, 1])
+"""
+    signs = write("signs.py", source)
+    cli("learn", "--plugin", signs, "points.npz", "model")
+    assert cli("classify", "--plugin", signs, "--json", "points.npz", "model").json["metrics"]["loss"] == 0
+
+
+def test_a_model_keeps_the_format_of_its_lines(write, tmp_path):
+    # Either column could be the label, so only the kept format can settle it.
+    train = write("pairs.txt", "good\tbad\nbad\tgood\n")
+    svmstruct.learn(train, "multiclass", format="text-label").save(tmp_path / "model")
+    model = svmstruct.load(tmp_path / "model")
+    assert model.options.format == "text-label"
+    svmstruct.classify(model, train, tmp_path / "out")
+    assert [line.split()[0] for line in (tmp_path / "out").read_text().splitlines()] == ["bad", "good"]
+    assert svmstruct.classify(model, write("table.csv", "text,label\ngood,bad\nbad,good\n")).metrics["accuracy"] == 1
+
+
+def test_a_tagger_trained_on_columns_still_takes_text(write, tmp_path):
+    model = svmstruct.learn(write("train", "Ein\tDET\nHaus\tNOUN\n"), "tagger", format="columns")
+    svmstruct.classify(model, write("text", "Ein Haus steht da.\n"), tmp_path / "out")
+    assert (tmp_path / "out").read_text().split()[:4] == ["Ein", "DET", "Haus", "NOUN"]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_lambdas_and_local_classes_go_into_a_pickle(duplicate):
+    class Signs:
+        psi = svmstruct.hookimpl(lambda self, x, y: x * y)
+        outputs = svmstruct.hookimpl(lambda self: [-1, 1])
+
+    signs = svmstruct.learn([(np.ones(1), 1), (-np.ones(1), -1)], Signs())
+    assert duplicate(signs).predict([np.ones(1), -np.ones(1)]) == [1, -1]
+    tagger = svmstruct.learn([(["a", "bb"], "XY")], "tagger", feature_function=lambda tokens, i: {"n": len(tokens[i])})
+    assert duplicate(tagger).predict_one(["a", "bb"]) == ("X", "Y")
