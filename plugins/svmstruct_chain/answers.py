@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import Options, UsageError
@@ -11,6 +12,8 @@ from svmstruct.blocks import Array
 from svmstruct_chain import psi
 from svmstruct_chain.chains import Chains, Tags
 from svmstruct_chain.probabilities import Posterior
+
+_RANK = re.compile(r"# rank = (?P<rank>\d+) score = ")
 
 
 class Answer(NamedTuple):
@@ -50,3 +53,13 @@ def answers(state: Chains, w: Array | None, x: Any, best: Answer, options: Optio
         if posterior is not None:
             figures["probability"] = math.exp(min(score - posterior.log_z, 0.0))
         yield Answer(best.number, tags, figures, posterior)
+
+
+def best_answers(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The numbered lines of written answers, without those that --k-best ranked second or lower."""
+    is_best = True
+    for number, line in lines:
+        if comment := _RANK.match(line):
+            is_best = comment["rank"] == "1"
+        if is_best:
+            yield number, line

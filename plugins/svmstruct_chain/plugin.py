@@ -24,7 +24,7 @@ from svmstruct.blocks import (
     warn_of_lookalikes,
 )
 from svmstruct_chain import probabilities
-from svmstruct_chain.answers import Answer, answers
+from svmstruct_chain.answers import Answer, answers, best_answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequences, unpinned
 from svmstruct_chain.losses import TagLoss
@@ -287,8 +287,8 @@ class Chain:
 
 
 def _predicted_tags(path: str) -> Iterator[str]:
-    """The tags in what `render` wrote, without its comments and probabilities."""
-    for _, line in read_lines(path):
+    """The best tags in what `render` wrote, without its comments and probabilities."""
+    for _, line in best_answers(read_lines(path)):
         if line.strip() and not line.startswith("# "):
             yield line.split()[0]
 

@@ -159,6 +159,8 @@ def named_values(item: Any, prefix: str = "") -> Iterable[tuple[str, float]]:
     """
     if isinstance(item, str):
         yield prefix + item, 1.0
+    elif isinstance(item, bytes):
+        yield prefix + item.decode(errors="backslashreplace"), 1.0
     elif isinstance(item, Mapping):
         for key, value in item.items():
             if isinstance(value, str):
@@ -175,6 +177,8 @@ def named_values(item: Any, prefix: str = "") -> Iterable[tuple[str, float]]:
         for position, value in enumerate(in_order):
             if isinstance(value, str):
                 yield prefix + value, 1.0
+            elif isinstance(value, bytes):
+                yield from named_values(value, prefix)
             else:
                 yield from named_values({position: value}, prefix)
     else:
@@ -231,7 +235,7 @@ def fit_vectors(xs: Sequence[Any]) -> tuple[Encoder, SparseRows]:
 def _has_names(x: Any) -> bool:
     if isinstance(x, list | tuple):
         return any(map(_has_names, x[:3]))
-    return isinstance(x, Mapping | str | set | frozenset)
+    return isinstance(x, Mapping | str | bytes | set | frozenset)
 
 
 def load_vectors(saved: Mapping[str, Any]) -> Encoder:

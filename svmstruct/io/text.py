@@ -64,17 +64,20 @@ class TextFile:
             if block is None:
                 break
             self._peeked.append(block)
-        text = "".join(text for _, text in self._peeked).lstrip("\n")
+        text = _composed("".join(text for _, text in self._peeked)).lstrip("\n")
         return text.split("\n", count)[:-1]
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first line, as soon as they are available."""
+        return ((first, _composed(text)) for first, text in self._blocks_as_typed())
+
+    def _blocks_as_typed(self) -> Iterator[tuple[int, str]]:
         peeked, self._peeked = self._peeked, []
         return itertools.chain(peeked, self._blocks)
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number, from 1, and without its line end."""
-        for first, text in self.blocks():
+    def lines(self, *, normalise: bool = True) -> Iterator[tuple[int, str]]:
+        """Each line with its number, from 1, and without its line end. It is in NFC unless `normalise` is off."""
+        for first, text in self.blocks() if normalise else self._blocks_as_typed():
             yield from enumerate(text[:-1].split("\n"), first)
 
     def error(self, cause: str, line: int | None = None) -> InputError:
@@ -107,7 +110,7 @@ def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
                     raise InputError(f"the line is longer than the limit of {longest:,} characters", path, line + place)
         if cut:
             whole, unfinished, waiting = "".join([*unfinished, text[:cut]]), [], 0
-            yield line, whole if whole.isascii() else _normalise(whole)
+            yield line, whole if whole.isascii() else _without_marks(whole)
             line += whole.count("\n")
         unfinished.append(text[cut:])
         waiting += len(text) - cut
@@ -118,9 +121,13 @@ def _with_line_feeds(text: str) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _normalise(lines: str) -> str:
+def _without_marks(lines: str) -> str:
     # Files joined with `cat` have a byte-order mark at every seam.
-    return unicodedata.normalize("NFC", lines.lstrip("\ufeff").replace("\n\ufeff", "\n"))
+    return lines.lstrip("\ufeff").replace("\n\ufeff", "\n")
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _byte_chunks(path: str) -> Iterator[bytes]:
