@@ -12,9 +12,9 @@ import numpy as np
 
 from svmstruct.api.configuration import Run
 from svmstruct.api.warm_start import starting_weights
-from svmstruct.base import interruption
+from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
-from svmstruct.base.errors import PathLike, TrainingError, blaming
+from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, blaming
 from svmstruct.base.options import Options, for_other_files
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
@@ -26,6 +26,7 @@ from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space, as_vector
 from svmstruct.training.context import Training
 from svmstruct.training.results import Fit, Progress, Summary, plain_figures
+from svmstruct.training.underfitting import underfitting
 from svmstruct.workers import Workers, available_cores
 from svmstruct.workers.threads import Threads
 
@@ -49,11 +50,12 @@ def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback
     options = run.resolve(given)
     with blaming(data):
         examples, weights = training_set(run.hooks, data, options)
-        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback)
+        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, checks_fit=True)
 
 
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
     """Derive the state from the examples, and pack them."""
+    activity.begin(f"preparing {len(examples):,} examples")
     state, prepared = derive_state(hooks, examples, options)
     size = hooks.psi_size(state)
     if size is None:
@@ -88,38 +90,61 @@ class Session:
         return Threads(self._shard, self._space, options.jobs or available_cores())
 
     @contextlib.contextmanager
-    def _training(self, options: Options, callback: Callback = None) -> Iterator[tuple[Training, Workers]]:
+    def _training(
+        self, options: Options, callback: Callback = None, catches_cut_short: bool = False
+    ) -> Iterator[tuple[Training, Workers]]:
         with contextlib.closing(self._workers(options)) as workers:
-            yield Training(self._shard, workers, self._weights, options, self._last, callback), workers
+            training = Training(self._shard, workers, self._weights, options, self._last, callback, catches_cut_short)
+            yield training, workers
 
     def default_grid(self) -> Mapping[str, Iterable[Any]]:
         with self._training(self._shard.structure.options) as (training, _):
-            return self._learner.grid(training)
+            try:
+                return self._learner.grid(training)
+            except CutShort as cut:
+                raise TrainingError(f"tuning was ended by {cut.reason}, before any model was trained") from None
 
-    def train(self, setting: Mapping[str, Any], callback: Callback = None) -> Model:
-        """`setting` overrides options of the learner."""
+    def train(self, setting: Mapping[str, Any], callback: Callback = None, checks_fit: bool = False) -> Model:
+        """`setting` overrides options of the learner. `checks_fit` warns of a model that plainly underfits."""
         structure, space = copy.copy(self._shard.structure), self._space
         structure.options = structure.options.replace(**setting)
-        with self._training(structure.options, callback) as (training, workers):
+        with self._training(structure.options, callback, self._learner.catches_cut_short) as (training, workers):
             interruption.begin_training()
-            fit = self._last = self._learner.train(training)
+            fit = self._last = self._fit(training)
             summary = Summary({"examples": len(training.examples), "certified": False, "seconds": training.seconds})
             summary.update(workers.figures())
-        summary.update(plain_figures(structure.hooks.first("summarise", state=self.state) or {}))
-        summary.update(
-            plain_figures(fit.figures), learner=self._learner.name, weights=space.size, history=training.history
-        )
-        w = np.ascontiguousarray(space.pad(fit.w), np.float64)
-        if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
-            raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
-        if summary.converged is not None and not summary.converged:
-            log.warning("%s", _unfinished(summary))
+            summary.update(plain_figures(structure.hooks.first("summarise", state=self.state) or {}))
+            summary.update(
+                plain_figures(fit.figures), learner=self._learner.name, weights=space.size, history=training.history
+            )
+            w = np.ascontiguousarray(space.pad(fit.w), np.float64)
+            if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
+                raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
+            if summary.converged is not None and not summary.converged:
+                log.warning("%s", _unfinished(summary, w))
+            elif training._deadline.cut_by is not None:
+                log.warning("training had finished, but its last measurements were ended by %s", training.stop_reason())
+            elif checks_fit and training.stop_reason() is None and summary.get("training_loss") != 0:
+                self._check_fit(training, w)
         structure.options = for_other_files(structure.options)
         return Model(structure, Space(structure.size, space.index.names), w, summary, fit.working_sets)
 
+    def _fit(self, training: Training) -> Fit:
+        try:
+            return self._learner.train(training)
+        except CutShort as cut:
+            return training._last_fit(cut.reason)
 
-def _unfinished(summary: Summary) -> str:
+    def _check_fit(self, training: Training, w: Array) -> None:
+        with contextlib.suppress(CutShort, Error):  # advice is not worth losing the model for
+            if (warning := underfitting(training, self._shard.structure, self._learner, w)) is not None:
+                log.warning("%s", warning)
+
+
+def _unfinished(summary: Summary, w: Array) -> str:
     message = f"training did not converge: it was ended by {summary.get('stopped_by') or 'a limit'}"
+    if not w.any():
+        message += ", and every weight is still 0"
     bound = summary.get("gap_bound") if summary.gap is None else summary.gap
     if bound == 0:
         return f"{message}; the gap is lost in rounding, so the distance to the optimum is unknown"

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from svmstruct.base import interruption
 from svmstruct.base.errors import Error, PluginError, UsageError
+from svmstruct.cli.streams import forgiving
 from svmstruct.io.escaping import printable
 
 if TYPE_CHECKING:
@@ -50,12 +51,20 @@ def _as_command() -> Iterator[None]:
 def guarded(command: Callable[[], int | None]) -> int:
     """Run a command with notices on standard error, and turn its errors into one message and an exit status.
 
-    Once it has begun to train, a first Ctrl-C or SIGTERM only makes `learn` return early.
+    Once it has begun to train, a first signal only makes `learn` return early, and a failure of standard output is
+    held back until the model is saved. A failure of standard error is ignored.
     """
-    with _as_command(), interruption.handled() as signals:
+    with (
+        _as_command(),
+        interruption.handled() as signals,
+        forgiving("stderr", lambda: True),
+        forgiving("stdout", lambda: signals.is_training) as output,
+    ):
         try:
             status = command() or signals.status
             sys.stdout.flush()
+            if output.error is not None and signals.is_training:
+                raise output.error
             return status
         except Error as error:
             if isinstance(error, PluginError) and error.__cause__ is not None:

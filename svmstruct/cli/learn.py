@@ -58,7 +58,7 @@ def main(argv: Sequence[str]) -> None:
         with showing_progress() as callback:
             model = learn_with(run, arguments.train, arguments.options, callback)
         model.save(arguments.model)
-    if plot is not None:
-        plot.write(model.summary.history)
     summary = {name: value for name, value in model.summary.items() if name != "history"}
     (show_json if arguments.json else show_figures)(summary)
+    if plot is not None:
+        plot.write(model.summary.history)

@@ -6,6 +6,7 @@ from svmstruct.api.tuning import tune_with
 from svmstruct.base.scores import Table
 from svmstruct.cli.console import results_only, show_json, show_table
 from svmstruct.cli.learn import training_parser
+from svmstruct.cli.progress import showing_progress
 from svmstruct.io.files import check_outputs, refuse_data
 
 
@@ -33,7 +34,7 @@ def main(argv: Sequence[str]) -> None:
     refuse_data([arguments.model])
     entries = (entry.rpartition("=") for entry in arguments.grid)
     grid = {name or "C": values.split(",") for name, _, values in entries}
-    with results_only(arguments.json):
+    with results_only(arguments.json), showing_progress():
         tuned = tune_with(
             run, arguments.train, arguments.dev, arguments.folds, grid, arguments.metric, arguments.options
         )

@@ -223,9 +223,7 @@ class CuttingPlanes:
             hard_margin.check_separable(self._sets, state.w)
 
     def _seconds_left(self) -> float:
-        if self._options.time_limit is None:
-            return math.inf
-        return max(self._options.time_limit - self._training.seconds, 0.0) + _LAST_SOLVE_SECONDS
+        return self._training._deadline.seconds_left + _LAST_SOLVE_SECONDS
 
     def _recompute_dual(self) -> None:
         """From α alone, free of the rounding that steps pile up in w."""
@@ -280,14 +278,21 @@ class CuttingPlanes:
     def _finish_unmeasured(self, stopped_by: str) -> Fit:
         """End in the middle of a pass, with no time or no workers left to search."""
         state = self._state
-        if not self._w_may_move() and state.best_w is not None:  # every pass was measured, so this w is a recent one
+        has_measured_weights = state.best_w is not None and len(state.best_w["values"]) > 0
+        if has_measured_weights and self._best_is_recent():
             return self._best_measured_fit(stopped_by)
         state.w = self._training.pad(state.w)
-        if not state.w.any():  # the rows of the first pass have not been used yet
+        self._recompute_dual()
+        if self._sets.count and not state.w.any():  # the rows of the first pass have not been used yet
             self._solve_qp(self._sets.added, oracle_effort=0.0)
+        self._constraints.project(state.w)
         self._recompute_dual()
         figures = {"converged": False, "certified": False, "stopped_by": stopped_by, "dual": state.dual}
         return Fit(state.w, figures | self._work_figures(), self._working_sets())
+
+    def _best_is_recent(self) -> bool:
+        """Whether every pass was measured, or the best measured w is as near the optimum as the last seems to be."""
+        return not self._w_may_move() or self._certificate.gap <= self._state.estimate
 
     def _best_measured_fit(self, stopped_by: str | None) -> Fit:
         state, training = self._state, self._training

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from svmstruct.base.errors import UsageError
+from svmstruct.base.errors import CutShort, UsageError
 from svmstruct.base.options import Option, Options, positive
 from svmstruct.engine.formulation import Formulation
 from svmstruct.hookspecs import hookimpl
@@ -13,6 +13,13 @@ from svmstruct.structure.searches import oracle
 from svmstruct.training.context import Training
 from svmstruct.training.learner import Learner
 from svmstruct.training.results import Fit
+
+# The summary has these keys even if training was cut short before it knew them.
+_FIGURES = (
+    *("formulation", "C", "rows", "active_rows", "longest_row", "oracle_share", "qp_share"),
+    *("mean_slack", "nonzero_slacks", "training_loss", "loss_bound"),
+)
+_FAR_BELOW = 100
 
 
 def _rescaling(value: Any) -> Any:
@@ -72,7 +79,20 @@ def _check(hooks: Hooks, options: Options) -> None:
 def _train(training: Training) -> Fit:
     from svmstruct.engine.cutting_planes import CuttingPlanes
 
-    return CuttingPlanes(training).run()
+    try:
+        fit = CuttingPlanes(training).run()
+    except CutShort as cut:  # while choosing C, or measuring a warm start
+        fit = training._last_fit(cut.reason)
+    return fit._replace(figures=fit.figures | {name: None for name in _FIGURES if name not in fit.figures})
+
+
+def _held_back(training: Training) -> str | None:
+    from svmstruct.engine.default_c import default_c
+
+    given = training.options.C
+    if given is None or given * _FAR_BELOW > (usual := default_c(training)):
+        return None
+    return f"raise C (-c): {given:g} is far below {usual:g}, which suits this data"
 
 
 def _grid(training: Training) -> dict[str, list[float]]:
@@ -86,4 +106,4 @@ def _grid(training: Training) -> dict[str, list[float]]:
 
 @hookimpl
 def learners() -> list[Learner]:
-    return [Learner("svm", _train, OPTIONS, _check, grid=_grid)]
+    return [Learner("svm", _train, OPTIONS, _check, grid=_grid, catches_cut_short=True, held_back=_held_back)]

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct.base import activity
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.options import Options, for_other_files
@@ -48,7 +49,7 @@ def held_out_set(hooks: Hooks, data: Any, options: Options, state: Any) -> list[
 
 def training_set(hooks: Hooks, data: Any, options: Options) -> tuple[list[Example], Array]:
     """The examples that the plugin wants to train on, and their weights."""
-    examples = list(stream_examples(hooks, data, options, None))
+    examples = list(activity.counted("reading", stream_examples(hooks, data, options, None)))
     for number, (_, y) in enumerate(examples, 1):
         if y is None:
             raise InputError(f"example {number} has no label, and training needs one")

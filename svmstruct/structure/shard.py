@@ -13,6 +13,9 @@ from svmstruct.structure.layers import HookFailure
 from svmstruct.structure.searches import Structure, same
 from svmstruct.structure.vectors import Space, Vector, dot, subtract, weighted_sum
 
+# A long call of a batch hook is split, so that training can be stopped between the blocks.
+_MOST_BLOCKS, _SMALLEST_BLOCK = 8, 256
+
 
 class FoundOutput(NamedTuple):
     """An oracle's answer, before the coordinator has numbered its names. `output` is None for y itself."""
@@ -31,11 +34,21 @@ def numbered(found: list[FoundOutput], space: Space) -> Violations:
     return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
 
 
+def _blocks(indices: Array) -> list[Array]:
+    size = max(len(indices) // _MOST_BLOCKS + 1, _SMALLEST_BLOCK)
+    return [indices[first : first + size] for first in range(0, len(indices), size)]
+
+
 class Shard:
-    """Uses the batch hooks where the plugin has them, and loops over the simple ones where it has not."""
+    """Uses the batch hooks where the plugin has them, and loops over the simple ones where it has not.
+
+    `before_search(count)` is told of the examples that are about to be searched. It may raise `CutShort`, and does not
+    travel to other processes.
+    """
 
     def __init__(self, structure: Structure, examples: Sequence[Example], first: int = 0) -> None:
         self.structure, self.examples, self.first = structure, examples, first
+        self.before_search: Callable[[int], None] = lambda count: None
         self._data: Any = None
         self._gold: dict[int, Vector] = {}
 
@@ -58,6 +71,7 @@ class Shard:
         hooks = self.structure.hooks
         if not hooks.has(hook):
             return None
+        self.before_search(len(indices))
         return hooks.first(hook, state=self.structure.state, w=w, data=self.data, indices=indices, **more)
 
     def each(self, indices: Array, work: Callable[[int, Any, Any], Any]) -> list[Any]:
@@ -71,6 +85,13 @@ class Shard:
                 raise
         return results
 
+    def _search_each(self, indices: Array, search: Callable[[int, Any, Any], Any]) -> list[Any]:
+        def announced(index: int, x: Any, y: Any) -> Any:
+            self.before_search(1)
+            return search(index, x, y)
+
+        return self.each(indices, announced)
+
     def gold(self, index: int) -> Vector:
         if index not in self._gold:
             self._gold[index] = self.structure.psi(*self.examples[index])
@@ -78,11 +99,11 @@ class Shard:
 
     def predictions(self, w: Any, indices: Array) -> Sequence[Any]:
         batch = self._batch("predict_batch", w, indices)
-        return self.each(indices, lambda _, x, y: self.structure.predict(w, x)) if batch is None else batch
+        return self._search_each(indices, lambda _, x, y: self.structure.predict(w, x)) if batch is None else batch
 
     def losses(self, w: Any, indices: Array) -> Array:
         """Δ of each example's prediction."""
-        predicted = iter(self.predictions(w, indices))
+        predicted = iter([y_hat for block in _blocks(indices) for y_hat in self.predictions(w, block)])
         return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted))))
 
     def violations(
@@ -100,7 +121,7 @@ class Shard:
         batch = self._batch("most_violated_batch", w, indices, power=power)
         if batch is not None:
             return batch if outputs else batch._replace(output=no_output)
-        found = self.each(indices, find)
+        found = self._search_each(indices, find)
         return found if self.structure.size is None else numbered(found, Space(self.structure.size))
 
     def likelihood(self, w: Any, indices: Array, weights: Array, gradient: Array | None = None) -> tuple[float, Any]:
@@ -108,7 +129,10 @@ class Shard:
         if self.structure.hooks.has("likelihood_batch"):
             gradient = np.zeros(len(w)) if gradient is None else gradient
             weights = weights[self.first : self.first + len(self.examples)]
-            return float(self._batch("likelihood_batch", w, indices, weights=weights, gradient=gradient)), gradient
+            value = 0.0
+            for block in _blocks(indices):
+                value += float(self._batch("likelihood_batch", w, block, weights=weights, gradient=gradient))
+            return value, gradient
 
         def one(index: int, x: Any, y: Any) -> tuple[float, Vector]:
             log_z, expected = self.structure.expectation(w, x)
@@ -118,6 +142,6 @@ class Shard:
                 raise HookFailure(f"{self.structure.hooks.owner(hook)}: {hook} leaves out the gold output", hook)
             return surprise, weighted_sum([expected, self.gold(index)], [1, -1])
 
-        values, vectors = zip(*self.each(indices, one), strict=True)
+        values, vectors = zip(*self._search_each(indices, one), strict=True)
         factors = weights[self.first + indices]
         return float((factors * values).sum()), weighted_sum(vectors, factors.tolist())

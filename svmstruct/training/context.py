@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.base import clock, interruption
+from svmstruct.base import clock
 from svmstruct.base.answers import Constraint
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.options import Options
@@ -18,9 +18,11 @@ from svmstruct.structure.examples import held_out_set
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 from svmstruct.training.checkpoints import Checkpoints
+from svmstruct.training.deadline import Deadline
 from svmstruct.training.likelihood import Likelihood
 from svmstruct.training.oracle import Oracle
 from svmstruct.training.results import Fit, Progress, plain_figures
+from svmstruct.training.watched_workers import WatchedWorkers
 from svmstruct.workers import Workers, available_cores
 
 
@@ -29,6 +31,7 @@ class Training:
 
     With named Ψ, `size` grows as new names turn up; `pad(w)` lengthens a shorter w with zeros.
     `previous` is a result to start from, if there is one. `jobs` is how many threads the learner may use itself.
+    Any search may raise `CutShort`.
     """
 
     def __init__(
@@ -39,18 +42,25 @@ class Training:
         options: Options,
         previous: Fit | None = None,
         callback: Callable[[Progress], Any] | None = None,
+        catches_cut_short: bool = False,
     ) -> None:
-        self._shard, self._space, self._workers, self._callback = shard, workers.space, workers, callback
+        self._shard, self._space, self._callback = shard, workers.space, callback
         self._structure = shard.structure
         self.examples = shard.examples
         self.example_weights = example_weights
         self.state, self.options, self.previous = self._structure.state, options, previous
         self.jobs = options.jobs or available_cores()
-        self.oracle, self.likelihood = Oracle(workers), Likelihood(shard, workers, example_weights)
         self._checkpoints = Checkpoints(shard, self._space, example_weights, options)
         self.history = self._checkpoints.history
-        self._began = clock.now()
-        self._callback_stopped = False
+        self._began = self._pass_began = clock.now()
+        self._deadline = Deadline(options.time_limit)
+        self._workers = WatchedWorkers(workers, self._deadline, len(self.examples), may_cut=catches_cut_short)
+        shard.before_search = self._workers.before_search
+        self.oracle, self.likelihood = Oracle(self._workers), Likelihood(shard, self._workers, example_weights)
+        self._callback_stopped = self._has_cut_a_pass = False
+        self._catches_cut_short = catches_cut_short
+        self._reported_w: Array | None = None
+        self._pass_seconds = 0.0
 
     @property
     def size(self) -> int:
@@ -85,6 +95,7 @@ class Training:
 
     def mean_loss(self, w: Array) -> float:
         """The weighted mean Δ of the predictions on the training set."""
+        self._workers.begin("measuring the training loss")
         parts = self._workers.split(np.arange(len(self.examples)))
         losses = np.concatenate(list(self._workers.map(Shard.losses, w, parts, batch_hook="predict_batch")))
         return float((losses * self.example_weights).mean())
@@ -104,6 +115,7 @@ class Training:
         """A function that scores w on a file or on (x, y) pairs, and returns the metric's name and value."""
         examples = held_out_set(self._structure.hooks, data, self.options, self.state)
         shard = Shard(self._structure, [(x, None) for x, _ in examples])
+        shard.before_search = lambda _: self._workers.before_search(0)
 
         def score(w: Array) -> tuple[str, float]:
             tally = Tally(self._structure)
@@ -116,6 +128,10 @@ class Training:
     def report(self, iteration: int, w: Array, working_set: Any = None, **figures: Any) -> None:
         """Tell the user about a finished pass. The callback may ask for a stop by returning True."""
         self.history.append({"iteration": iteration, "seconds": self.seconds} | plain_figures(figures))
+        self._pass_seconds, self._pass_began = clock.now() - self._pass_began, clock.now()
+        if not self._catches_cut_short:
+            self._reported_w, self._workers.may_cut = np.array(w), True
+        self._workers.begin(f"after pass {iteration}")
         if self._callback is not None:
             with clock.stopped():
                 if self._callback(Progress(iteration, self.seconds, figures, w, working_set)) is True:
@@ -123,7 +139,9 @@ class Training:
 
     def checkpoint(self, state: Callable[[], Any], now: bool = False) -> None:
         """Between passes: save `state()`, which is plain data, if a checkpoint is due, or `now` before stopping."""
-        self._checkpoints.save(state, self.history, now)
+        if not self._has_cut_a_pass:
+            next_may_be_cut = self._deadline.seconds_left < self._pass_seconds
+            self._checkpoints.save(state, self.history, now or next_may_be_cut)
 
     @contextlib.contextmanager
     def resuming(self) -> Iterator[Any]:
@@ -133,13 +151,21 @@ class Training:
             yield saved
 
     def must_cut_pass(self) -> bool:
-        """Whether to stop in the middle of a pass. With checkpoints a pass is finished, so that it can be resumed."""
-        return self._checkpoints.path is None and self.stop_reason() is not None
+        """Whether to stop in the middle of a pass. With checkpoints it has the grace, so that it can be resumed."""
+        if self._checkpoints.path is None:
+            return self.stop_reason() is not None
+        self._has_cut_a_pass = self._has_cut_a_pass or self._deadline.is_overdue()
+        return self._has_cut_a_pass
 
     def stop_reason(self, passes: int = 0, default_max_passes: int = 1000) -> str | None:
         """Why training must end now, after this many passes, or None."""
-        if self._callback_stopped or interruption.received():
-            return interruption.received() or "the callback"
-        if self.options.time_limit is not None and self.seconds >= self.options.time_limit:
-            return "the time limit"
+        if self._callback_stopped or self._deadline.reason():
+            return self._deadline.reason() or "the callback"
         return "the pass limit" if passes >= (self.options.max_passes or default_max_passes) else None
+
+    def _last_fit(self, stopped_by: str) -> Fit:
+        """For a learner that was cut short and gave no result: the last w that it reported, or else its start."""
+        w = self._reported_w
+        if w is None:
+            w = np.zeros(self.size) if self.previous is None else self.previous.w
+        return Fit(w, {"converged": False, "stopped_by": stopped_by, "iterations": len(self.history)})

@@ -18,7 +18,9 @@ class Learner:
 
     `check(hooks, options)` runs before the data is read, and raises for options that conflict or hooks that lack.
     A learner that never looks at Δ sets `uses_loss` to False, and `--loss` is then refused. `grid(training)` gives the
-    values that `tune` tries by default.
+    values that `tune` tries by default. A learner that returns its best w on `CutShort` sets `catches_cut_short`, and
+    may then be cut short in its first pass too. `held_back(training)` is asked about a poor model, and gives the remedy
+    if the options penalise w far more than suits the data.
     """
 
     name: str
@@ -27,3 +29,5 @@ class Learner:
     check: Callable[[Hooks, Options], Any] = lambda hooks, options: None
     uses_loss: bool = True
     grid: Callable[[Training], Mapping[str, Sequence[Any]]] = lambda training: {}
+    catches_cut_short: bool = False
+    held_back: Callable[[Training], str | None] = lambda training: None

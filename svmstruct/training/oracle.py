@@ -44,7 +44,8 @@ class Oracle:
 
     def _part_count(self, examples: int) -> int:
         effort, jobs = self._effort_per_example * examples, self._workers.jobs
-        if jobs == 1 or not effort >= _WORTH_A_THREAD:
+        # Even one job gets a long batch in parts, between which it can stop. Plain Python can stop at any example.
+        if not effort >= _WORTH_A_THREAD or (jobs == 1 and effort == math.inf):
             return 1
         return jobs * int(min(effort / (jobs * _WORTH_A_PART) + 1, MOST_PARTS_PER_JOB))
 
