@@ -199,6 +199,11 @@ def summarise(state: Any) -> Mapping[str, Any]:
     """Numbers and strings to add to the training summary."""
 
 
+@hookspec(firstresult=True)
+def amend_summary(state: Any, summary: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Entries that replace those of the finished summary, such as a certificate that the features cannot support."""
+
+
 # Batch forms. They take many examples at once, and run in threads, so their kernels should release the GIL.
 
 

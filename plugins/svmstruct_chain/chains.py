@@ -48,7 +48,7 @@ class Packed(NamedTuple):
 
 @dataclass
 class Chains:
-    """A `beam` of 0 searches exactly. `token_norm` is the mean ‖x‖² of a training token."""
+    """A `beam` of 0 searches exactly. `token_norm` is the typical ‖x‖² of a training token."""
 
     tags: TagSet
     shape: Shape

@@ -10,12 +10,23 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from svmstruct import InputError, Options
-from svmstruct.blocks import Encoder, SparseRows, TextFile, check_types, fit_vectors, load_vectors, read_svmlight
-from svmstruct_kernels import load_map, with_kernel
+from svmstruct.blocks import (
+    Encoder,
+    SparseRows,
+    TextFile,
+    check_types,
+    evened_squared_lengths,
+    fit_vectors,
+    load_vectors,
+    read_svmlight,
+    with_scaling,
+)
+from svmstruct_kernels import KernelMap, load_map, with_kernel
 
 log = logging.getLogger("svmstruct")
 MAX_LENGTH = 1_000_000
 _SUSPICIOUS_LENGTH = 200
+_SAMPLED_TOKENS = 5000
 NO_ROWS = SparseRows.from_lengths([], [])
 
 
@@ -71,7 +82,9 @@ class Vectors:
 
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[Vectors, Observed]:
-        encoder, rows = with_kernel(*fit_vectors(xs), options)
+        encoder, rows = fit_vectors(xs)
+        encoder, rows = with_scaling(encoder, rows, options)
+        encoder, rows = with_kernel(encoder, rows, options)
         on_edges = bool(options.get("edge_features"))
         return cls(encoder, on_edges), Observed(rows, rows if on_edges else NO_ROWS)
 
@@ -96,6 +109,19 @@ class Vectors:
 
     def save(self) -> dict[str, Any]:
         return {"kind": "vectors", "encoder": self.encoder.save(), "on_edges": self.on_edges}
+
+
+def typical_squared_length(observer: Observer, tokens: SparseRows) -> float:
+    """‖x‖² of a training token, which neither an offset nor one large feature may decide."""
+    encoder = getattr(observer, "encoder", None)
+    if isinstance(encoder, KernelMap):
+        return encoder.typical_squared_length
+    if (tokens.values == 1).all():  # indicators, whose values may also be left out
+        return len(tokens.indices) / len(tokens)
+    if len(tokens) > _SAMPLED_TOKENS:
+        sample = np.random.default_rng(0).choice(len(tokens), _SAMPLED_TOKENS, replace=False)
+        tokens = SparseRows.concatenate([tokens.slice(row, row + 1) for row in sample.tolist()])
+    return float(evened_squared_lengths(tokens).mean())
 
 
 def length_of(x: Any) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,10 +13,10 @@ import numpy as np
 from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import (
     PAIRS_OPTION,
+    SCALING_OPTIONS,
     Array,
     Example,
     LabelScorer,
-    SparseRows,
     bounded,
     line_up,
     read_lines,
@@ -26,7 +26,7 @@ from svmstruct.blocks import (
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
-from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequences, unpinned
+from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequences, typical_squared_length, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
@@ -78,6 +78,7 @@ class Chain:
                 "edge_features", bool, False, "let each feature also meet the pair of the previous tag and this one"
             ),
             Option("format", choices=("svmlight",), stage="both", help="the input format", scope="file"),
+            *SCALING_OPTIONS,
             *KERNEL_OPTIONS,
         ]
 
@@ -142,7 +143,7 @@ class Chain:
         if options.get("rescaling") == "slack" and options.loss != "zero-one":
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
-        state.token_norm = _mean_squared_norm(observed.features)
+        state.token_norm = typical_squared_length(observer, observed.features)
         return Prepared(state, data)
 
     @hookimpl
@@ -151,13 +152,18 @@ class Chain:
 
     @hookimpl
     def default_c(self, state: Chains) -> float:
-        """Errors are local, so what counts is the mean ‖x‖² of a token, not that of a sequence."""
+        """Errors are local, so what counts is the typical ‖x‖² of a token, not that of a sequence."""
         return 2 / (state.token_norm or 1.0)
 
     @hookimpl
     def summarise(self, state: Chains) -> dict[str, Any]:
         encoder = getattr(state.observer, "encoder", None)
         return {"kernel": encoder.description} if isinstance(encoder, KernelMap) else {}
+
+    @hookimpl
+    def amend_summary(self, state: Chains, summary: Mapping[str, Any]) -> dict[str, Any]:
+        encoder = getattr(state.observer, "encoder", None)
+        return encoder.corrections(summary) if isinstance(encoder, KernelMap) else {}
 
     @hookimpl
     def save_state(self, state: Chains) -> dict[str, Any]:
@@ -291,12 +297,6 @@ def _predicted_tags(path: str) -> Iterator[str]:
     for _, line in best_answers(read_lines(path)):
         if line.strip() and not line.startswith("# "):
             yield line.split()[0]
-
-
-def _mean_squared_norm(rows: SparseRows) -> float:
-    if len(rows.values) == 0:  # every value is 1
-        return len(rows.indices) / len(rows)
-    return float(np.einsum("i,i", rows.values, rows.values)) / len(rows)
 
 
 def _beam(shape: Shape, options: Options) -> int:

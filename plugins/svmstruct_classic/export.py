@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Model
-from svmstruct.blocks import Array, NumberedFeatures
+from svmstruct.blocks import Array, NumberedFeatures, ScaledFeatures
 from svmstruct_chain import Chains, ChainWeights
 from svmstruct_classic.model_text import HMM, MAX_CLASSES, MULTICLASS, Header, Vector
 from svmstruct_classic.models import KERNELS
@@ -32,6 +32,8 @@ def _label_numbers(labels: Sequence[Any], program: str) -> int:
 
 
 def _feature_numbers(encoder: Any) -> Array:
+    if isinstance(encoder, ScaledFeatures):
+        raise _cannot("it has no room for --bias or --standardize")
     if not isinstance(encoder, NumberedFeatures) or (encoder.numbers == 0).any():
         raise _cannot("its features must be SVMlight feature numbers from 1")
     return encoder.numbers.astype(np.int64)
@@ -64,8 +66,12 @@ def _multiclass(state: Classes, w: Array) -> tuple[Header, list[Vector]]:
     weights = np.zeros((encoder.size, header.classes))
     weights[features, classes] = w[used]
     coefficients = weights if encoder.projection is None else encoder.projection @ weights
-    vectors, negligible = [], 1e-9 * np.abs(coefficients).max()
-    for landmark, label in np.argwhere(np.abs(coefficients) > negligible).tolist():
+    effects = np.abs(coefficients)
+    if name == "poly":  # the tiny coefficient of a long vector counts
+        squared_lengths = encoder.landmarks.to_scipy().power(2).sum(axis=1)
+        effects *= np.sqrt((abs(gamma) * squared_lengths + abs(header.shift)) ** header.degree)[:, None]
+    vectors = []
+    for landmark, label in np.argwhere(effects > 1e-9 * effects.max()).tolist():
         row = encoder.landmarks.slice(landmark, landmark + 1)
         indices = label * header.features + numbers[row.indices]
         vectors.append(Vector(float(coefficients[landmark, label]), label + 1, indices, row.explicit_values()))

@@ -6,22 +6,35 @@ them it is the Nyström approximation.
 
 from __future__ import annotations
 
+import dataclasses
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError, Option, Options, UsageError
-from svmstruct.blocks import Array, Encoder, SparseRows, bounded, path_or_value, positive, user_function
-from svmstruct_kernels.functions import NAMES, Kernel
+from svmstruct.blocks import (
+    Array,
+    Encoder,
+    ScaledFeatures,
+    SparseRows,
+    bounded,
+    known_entries,
+    path_or_value,
+    positive,
+    user_function,
+)
+from svmstruct_kernels.factorisation import factorise
+from svmstruct_kernels.functions import NAMES, Kernel, usual_gamma
 
+log = logging.getLogger("svmstruct")
 MAX_EXACT = 3000
 MAX_LANDMARKS = 10_000
 MAX_VALUES = 2**28
 _ROWS_AT_ONCE = 2048
-# As shares of the largest eigenvalue: how far below 0 rounding can take one, and what is too small to keep.
-_NEGATIVE = 1e-7
-_NEGLIGIBLE = 1e-11
+# By what share of the objective rounding may move the optimum of a kernel that is called exact.
+_HARMLESS_SHARE = 1e-3
 _KERNELS_OF_OPTION = {
     "gamma": ("poly", "rbf", "sigmoid"),
     "degree": ("poly",),
@@ -52,21 +65,37 @@ OPTIONS = [
 
 
 class KernelMap:
-    """An encoder on top of `base`. Without a `projection` [landmark, feature], the features are the kernel values."""
+    """An encoder on top of `base`. Without a `projection` [landmark, feature], the features are the kernel values.
+
+    With `has_bias`, a constant feature follows them.
+    """
 
     def __init__(
-        self, base: Encoder, kernel: Kernel, landmarks: SparseRows, projection: Array | None, options: Mapping[str, Any]
+        self,
+        base: Encoder,
+        kernel: Kernel,
+        landmarks: SparseRows,
+        projection: Array | None,
+        options: Mapping[str, Any],
+        has_bias: bool = False,
     ) -> None:
         self.base = base
         self.kernel = kernel
         self.landmarks = landmarks
         self.projection = projection
+        self.has_bias = has_bias
+        self.typical_squared_length = 1.0  # the median k(x, x), known only in training
+        self._lost = 0.0
         self._matrix = landmarks.to_scipy(max(base.size, 1))
         self._is_exact = not options.get("nystroem")
         self._function = user_function(options["kernel_function"], "kernel") if kernel.name == "custom" else None
 
     @property
     def size(self) -> int:
+        return self._kernel_features + 1 if self.has_bias else self._kernel_features
+
+    @property
+    def _kernel_features(self) -> int:
         return len(self.landmarks) if self.projection is None else self.projection.shape[1]
 
     @property
@@ -76,21 +105,34 @@ class KernelMap:
 
     def orthonormalise(self) -> None:
         matrix = self.kernel.matrix(self._matrix, self._matrix, self._function)
-        values, vectors = np.linalg.eigh(matrix)
-        if values[0] < -_NEGATIVE * abs(values).max() or not np.allclose(matrix, matrix.T) or values[-1] <= 0:
-            raise InputError(
-                f"the {self.kernel.name} kernel matrix is not symmetric and positive semi-definite (its "
-                f"eigenvalues run from {values[0]:.3g} to {values[-1]:.3g}), so there is no optimum; use rbf or poly"
-            )
-        kept = values > _NEGLIGIBLE * values[-1]
-        self.projection = np.ascontiguousarray(vectors[:, kept] / np.sqrt(values[kept]))
+        self.projection, self._lost = factorise(matrix, self.kernel.name)
+        self.typical_squared_length = float(np.median(matrix.diagonal())) + (1.0 if self.has_bias else 0.0)
+
+    def corrections(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+        """For `amend_summary`: withdraws the run's claims if the directions lost to rounding may matter to its optimum.
+
+        The dual weights α sum to at most twice the objective P, so those directions lower the dual by at most
+        lost · (2P)², which is 4 · lost · P of the objective.
+        """
+        objective = (summary.get("primal") or 0.0) / (summary.get("l2") or 1.0)  # scaled to the penalty ½‖w‖²
+        if not self._is_exact or 4 * self._lost * objective <= _HARMLESS_SHARE:
+            return {}
+        log.warning(
+            f"rounding hides directions of the {self.kernel.name} kernel that may matter at this penalty, so the model "
+            "is an approximation without a certificate; try --standardize, the default --gamma or a stronger penalty"
+        )
+        kernel = f"{self.kernel.name}, approximation (by rounding) on {len(self.landmarks):,} vectors"
+        unknown = {name: None for name in ("gap", "gap_bound") if name in summary}
+        stopped_by = summary.get("stopped_by") or "the limit of numerical precision"
+        return {"kernel": kernel, "converged": False, "certified": False, "stopped_by": stopped_by, **unknown}
 
     def map(self, rows: SparseRows) -> SparseRows:
-        values = np.empty((len(rows), self.size))
+        values = np.ones((len(rows), self.size))
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows.slice(first, first + _ROWS_AT_ONCE).to_scipy(self._matrix.shape[1])
             own = self.kernel.matrix(part, self._matrix, self._function)
-            values[first : first + _ROWS_AT_ONCE] = own if self.projection is None else own @ self.projection
+            features = own if self.projection is None else own @ self.projection
+            values[first : first + _ROWS_AT_ONCE, : self._kernel_features] = features
         columns = np.tile(np.arange(self.size, dtype=np.uint32), len(rows))
         return SparseRows(np.arange(len(rows) + 1) * self.size, columns, values.ravel())
 
@@ -98,11 +140,11 @@ class KernelMap:
         return self.map(self.base.encode(xs))
 
     def name(self, feature: int) -> str:
-        return f"kernel feature {feature + 1}"
+        return "<bias>" if feature == self._kernel_features else f"kernel feature {feature + 1}"
 
     def save(self) -> dict[str, Any]:
         parts = {"kernel": tuple(self.kernel), "landmarks": self.landmarks.arrays, "projection": self.projection}
-        return {"kind": "kernel", "base": self.base.save(), **parts}
+        return {"kind": "kernel", "base": self.base.save(), **parts, "bias": self.has_bias}
 
 
 def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Encoder, SparseRows]:
@@ -123,19 +165,17 @@ def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Enco
     chosen = np.sort(np.random.default_rng(options.seed).permutation(len(rows))[: options.nystroem])
     if len(rows) * len(chosen) > MAX_VALUES:
         raise InputError(f"{len(rows):,} vectors times --nystroem {len(chosen):,} is above the limit of {MAX_VALUES:,}")
+    has_bias = False
+    if isinstance(base, ScaledFeatures) and base.has_bias:
+        # The constant belongs beside the kernel's features. Among its inputs, rbf would not even see it.
+        base, has_bias = dataclasses.replace(base, has_bias=False), True
+        features = rows.indices.astype(np.int64)
+        rows = known_entries(rows.starts, np.where(features < base.size, features, -1), rows.values)
     landmarks = SparseRows.concatenate([rows.slice(row, row + 1) for row in chosen.tolist()])
-    kernel = Kernel(name, options.gamma or _usual_gamma(name, rows), options.degree, options.coef0)
-    mapped = KernelMap(base, kernel, landmarks, None, options)
+    kernel = Kernel(name, options.gamma or usual_gamma(name, rows), options.degree, options.coef0)
+    mapped = KernelMap(base, kernel, landmarks, None, options, has_bias)
     mapped.orthonormalise()
     return mapped, mapped.map(rows)
-
-
-def _usual_gamma(name: str, rows: SparseRows) -> float:
-    values = rows.explicit_values()
-    spread = (values**2).sum() / len(rows)
-    if name == "rbf":  # the mean ‖a − b‖² is twice the variance
-        spread -= ((np.bincount(rows.indices, values) / len(rows)) ** 2).sum()
-    return float(1 / spread) if spread > 0 else 1.0
 
 
 def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], Encoder], options: Options) -> Encoder:
@@ -161,4 +201,5 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
     if not is_consistent:
         raise InputError("its kernel's vectors are inconsistent")
     name, gamma, degree, coef0 = saved["kernel"]
-    return KernelMap(base, Kernel(name, float(gamma), int(degree), float(coef0)), landmarks, projection, options)
+    kernel = Kernel(name, float(gamma), int(degree), float(coef0))
+    return KernelMap(base, kernel, landmarks, projection, options, bool(saved.get("bias")))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import (
     PAIRS_OPTION,
+    SCALING_OPTIONS,
     Array,
     Encoder,
     Example,
@@ -24,6 +25,7 @@ from svmstruct.blocks import (
     line_up,
     path_or_value,
     warn_of_lookalikes,
+    with_scaling,
 )
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
 from svmstruct_multiclass import predictions_file
@@ -55,6 +57,7 @@ class Multiclass:
             *self.loss_options(),
             PAIRS_OPTION,
             *RECORD_OPTIONS,
+            *SCALING_OPTIONS,
             *KERNEL_OPTIONS,
             Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
             Option(
@@ -115,6 +118,10 @@ class Multiclass:
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
         encoder, rows = fit_encoder(xs, options)
+        if not isinstance(encoder, ColumnEncoder):
+            encoder, rows = with_scaling(encoder, rows, options)
+        elif options.was_given("bias") or options.was_given("standardize"):
+            log.warning("--bias and --standardize are for vectors; tables and documents always get a bias and scaling")
         encoder, rows = with_kernel(encoder, rows, options)
         data = Packed(one_row_each(rows, xs), labels.numbers(ys))
         if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
@@ -126,11 +133,20 @@ class Multiclass:
 
     @hookimpl
     def default_c(self, state: Classes) -> float | None:
+        if isinstance(state.encoder, KernelMap):
+            # The general rule would even out the kernel's features, whose uneven sizes are what makes it smooth.
+            costs = state.layout.costs
+            typical_loss = float(np.median(costs.max(axis=1))) if len(costs) else 1.0
+            return 2 * typical_loss / (state.encoder.typical_squared_length or 1.0)
         return _COLUMNS_COST if isinstance(state.encoder, ColumnEncoder) and state.encoder.is_scaled else None
 
     @hookimpl
     def summarise(self, state: Classes) -> dict[str, Any]:
         return {"kernel": state.encoder.description} if isinstance(state.encoder, KernelMap) else {}
+
+    @hookimpl
+    def amend_summary(self, state: Classes, summary: Mapping[str, Any]) -> dict[str, Any]:
+        return state.encoder.corrections(summary) if isinstance(state.encoder, KernelMap) else {}
 
     @hookimpl
     def save_state(self, state: Classes) -> dict[str, Any]:

@@ -117,6 +117,8 @@ class Session:
             summary.update(
                 plain_figures(fit.figures), learner=self._learner.name, weights=space.size, history=training.history
             )
+            amended = structure.hooks.first("amend_summary", state=self.state, summary=summary)
+            summary.update(plain_figures(amended or {}))
             w = np.ascontiguousarray(space.pad(fit.w), np.float64)
             if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
                 raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")

@@ -223,21 +223,3 @@ def _named_rows(xs: Sequence[Any], number: Callable[[str], int]) -> SparseRows:
             starts.append(len(features))
     binary = all(value == 1 for value in values)
     return known_entries(np.array(starts), np.array(features, np.int64), NO_VALUES if binary else np.array(values))
-
-
-def fit_vectors(xs: Sequence[Any]) -> tuple[Encoder, SparseRows]:
-    """Fit the encoder that suits these inputs, and return it with their rows."""
-    if any(_has_names(x) for x in xs[:100]):
-        return NamedFeatures.fit(xs)
-    return NumberedFeatures.fit(xs)
-
-
-def _has_names(x: Any) -> bool:
-    if isinstance(x, list | tuple):
-        return any(map(_has_names, x[:3]))
-    return isinstance(x, Mapping | str | bytes | set | frozenset)
-
-
-def load_vectors(saved: Mapping[str, Any]) -> Encoder:
-    """The inverse of `save` for the encoders of `fit_vectors`."""
-    return NamedFeatures(saved["names"]) if saved["kind"] == "named" else NumberedFeatures(saved["numbers"])

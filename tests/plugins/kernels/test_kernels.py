@@ -2,6 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
+from scipy import sparse
+from scipy.spatial.distance import cdist
 
 import svmstruct
 from helpers.reference import (
@@ -14,6 +17,8 @@ from helpers.reference import (
     written_out_optimum,
     zero_one,
 )
+from helpers.uneven import Uneven, svm_optimum, uneven_problems
+from svmstruct_kernels import Kernel
 
 
 def monomials(x):
@@ -57,3 +62,69 @@ def test_refusals():
         svmstruct.learn(class_problem(), "multiclass", kernel="sigmoid", gamma=2)
     with pytest.raises(svmstruct.UsageError, match="--degree has no effect"):
         svmstruct.learn(class_problem(), "multiclass", kernel="rbf", degree=2)
+
+
+def explicit_features(x, kernel, gamma):
+    if kernel == "poly":
+        return np.array([monomials(row * gamma**0.5) for row in x])
+    values, vectors = np.linalg.eigh(np.exp(-gamma * cdist(x, x, "sqeuclidean")))
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+@given(uneven_problems(), st.sampled_from(["poly", "rbf"]), st.sampled_from([None, 1.0]), st.sampled_from([1, 1000]))
+def test_what_a_kernel_run_claims_is_true(problem, kernel, gamma, c):
+    options = {"kernel": kernel, "gamma": gamma, "degree": 2 if kernel == "poly" else None}
+    model = svmstruct.learn(problem.examples, "multiclass", C=c, weights=problem.weights, max_passes=100, **options)
+    summary = model.summary
+    if gamma is None or kernel == "rbf":
+        assert summary.converged and summary.certified
+    if not summary.certified:
+        assert not summary.converged and summary.gap is None and "exact" not in summary.kernel
+        return
+    features = explicit_features(problem.x, kernel, model.state.encoder.kernel.gamma)
+    optimum = svm_optimum(problem._replace(x=features), c)
+    assert summary.dual <= optimum * 1.001
+    assert not summary.converged or summary.primal <= optimum * 1.012
+
+
+def signal_beside_noise(count=60):
+    random = np.random.default_rng(0)
+    y = np.arange(count) % 2
+    return Uneven(np.c_[random.normal(size=count), 2 * y - 1 + 0.1 * random.normal(size=count)], y, np.ones(count))
+
+
+def test_an_outlier_hides_no_direction():
+    problem = signal_beside_noise()
+    problem.x[0, 0] = 5000
+    summary = svmstruct.learn(problem.examples, "multiclass", C=100, kernel="poly", degree=2, gamma=1).summary
+    optimum = svm_optimum(problem._replace(x=explicit_features(problem.x, "poly", 1)), 100)
+    assert summary.certified and "exact" in summary.kernel and summary.primal == pytest.approx(optimum, rel=0.011)
+
+
+@pytest.mark.parametrize(("plugin", "learner"), [("multiclass", "svm"), ("multiclass", "crf"), ("chain", "svm")])
+def test_a_kernel_spoilt_by_rounding_claims_nothing(plugin, learner, caplog):
+    x, y, _ = signal_beside_noise()
+    x = x * [1e6, 1]
+    examples = list(zip(x, y, strict=True)) if plugin == "multiclass" else [(x[:30], y[:30]), (x[30:], y[30:])]
+    options = {"kernel": "poly", "gamma": 1, "learner": learner, "max_passes": 20}
+    options |= {"C": 10} if learner == "svm" else {"l2": 1}
+    summary = svmstruct.learn(examples, plugin, **options).summary
+    assert not summary.certified and not summary.converged and "approximation" in summary.kernel
+    assert "--standardize" in caplog.text
+    assert "exact" in svmstruct.learn(examples, plugin, standardize=True, **options).summary.kernel
+
+
+@pytest.mark.parametrize("shift", [1e5, 1e9])
+def test_rbf_and_its_default_gamma_ignore_a_shift(shift):
+    x, y, _ = signal_beside_noise()
+    shifted = x + np.array([shift, 0])
+    plain, moved = (svmstruct.learn(zip(z, y, strict=True), "multiclass", kernel="rbf") for z in (x, shifted))
+    assert moved.state.encoder.kernel.gamma == pytest.approx(1 / x.var(axis=0).sum(), rel=1e-6)
+    assert moved.summary.primal == pytest.approx(plain.summary.primal, rel=0.011)
+    assert plain.summary.C == moved.summary.C == 2 * len(x)
+
+
+def test_rbf_is_accurate_within_clusters_that_lie_far_apart():
+    x = np.random.default_rng(0).normal(size=(30, 3)) + np.repeat([[0, 0, 0], [1e8, 0, 0], [-1e8, 1e4, 0]], 10, axis=0)
+    values = Kernel("rbf", 0.5).matrix(sparse.csr_array(x[::2]), sparse.csr_array(x))
+    assert values == pytest.approx(np.exp(-0.5 * cdist(x[::2], x, "sqeuclidean")), abs=1e-12)

@@ -1,0 +1,124 @@
+"""`--standardize` and `--bias`, as an encoder on top of one for vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct.base.arrays import Array, SparseRows
+from svmstruct.base.errors import InputError
+from svmstruct.base.options import Option, Options
+from svmstruct.features.numbering import Encoder, known_entries
+
+SCALING_OPTIONS = (
+    Option("bias", bool, False, "for vectors: add a constant feature"),
+    Option("standardize", bool, False, "for vectors: scale each feature, and centre the dense ones, as in training"),
+)
+# Centring fills in a feature's zeros. These shares of non-zeros keep the data within four times its size.
+_DENSE_MATRIX = 1 / 4
+_DENSE_FEATURE = 1 / 2
+
+
+class Standardization(NamedTuple):
+    """A feature's value becomes (value − centre) / scale. Sparse features have the centre 0."""
+
+    centres: Array
+    scales: Array
+
+    @classmethod
+    def fit(cls, rows: SparseRows, size: int) -> Standardization:
+        matrix = rows.to_scipy(max(size, 1))
+        matrix.eliminate_zeros()
+        features = matrix.indices
+        counts = np.bincount(features, minlength=size)
+        # In units of its largest value, no feature overflows when squared, and a constant has a variance of exactly 0.
+        units = np.where(counts > 0, 0.0, 1.0)
+        np.maximum.at(units, features, np.abs(matrix.data))
+        values = matrix.data / units[features]
+
+        means = np.bincount(features, values, size) / len(rows)
+        deviations = np.bincount(features, (values - means[features]) ** 2, size)
+        variances = (deviations + (len(rows) - counts) * means**2) / len(rows)
+        mean_squares = np.where(counts > 0, np.bincount(features, values**2, size) / np.maximum(counts, 1), 1.0)
+
+        is_dense = (counts >= _DENSE_FEATURE * len(rows)) | (len(values) >= _DENSE_MATRIX * len(rows) * size)
+        is_centred = is_dense & (variances > 0)  # a constant is the user's own bias, which centring would erase
+        centres = np.where(is_centred, means, 0.0)
+        scales = np.sqrt(np.where(is_centred, variances, mean_squares))
+        return cls(centres * units, scales * units)
+
+    def apply(self, rows: SparseRows) -> SparseRows:
+        centred = np.flatnonzero(self.centres)
+        is_centred = self.centres[rows.indices] != 0
+        values = rows.explicit_values()
+        cells = rows.row_numbers()[is_centred] * len(centred) + np.searchsorted(centred, rows.indices[is_centred])
+        block = np.bincount(cells, values[is_centred], len(rows) * len(centred)).reshape(len(rows), len(centred))
+        with np.errstate(over="ignore"):
+            block = (block - self.centres[centred]) / self.scales[centred]
+            scaled = values / self.scales[rows.indices]
+        dense = SparseRows.from_lengths(np.full(len(rows), len(centred)), np.tile(centred, len(rows)), block.ravel())
+        sparse = known_entries(rows.starts, np.where(is_centred, -1, rows.indices.astype(np.int64)), scaled)
+        result = dense.beside(sparse, 0)
+        if not np.isfinite(result.values).all():
+            raise InputError("a value is too far from those of the training data to be standardised")
+        return result
+
+
+@dataclass
+class ScaledFeatures:
+    """The features of `base`, standardised unless `standardization` is None, and then a 1 if `has_bias`."""
+
+    base: Encoder
+    standardization: Standardization | None
+    has_bias: bool
+
+    @property
+    def size(self) -> int:
+        return self.base.size + 1 if self.has_bias else self.base.size
+
+    def map(self, rows: SparseRows) -> SparseRows:
+        """From rows of `base` to ours."""
+        if self.standardization is not None:
+            rows = self.standardization.apply(rows)
+        if self.has_bias:
+            ones = SparseRows.from_lengths(np.ones(len(rows)), np.zeros(len(rows)))
+            rows = rows.beside(ones, self.base.size)
+        return rows
+
+    def encode(self, xs: Sequence[Any]) -> SparseRows:
+        return self.map(self.base.encode(xs))
+
+    def name(self, feature: int) -> str:
+        if feature == self.base.size:
+            return "<bias>"
+        # A weight per deviation is no weight per unit, so a warm start must not take the one for the other.
+        name = self.base.name(feature)
+        return name if self.standardization is None else f"{name} (standardised)"
+
+    def save(self) -> dict[str, Any]:
+        standardization = None if self.standardization is None else tuple(self.standardization)
+        return {"kind": "scaled", "base": self.base.save(), "standardization": standardization, "bias": self.has_bias}
+
+    @classmethod
+    def load(cls, saved: Mapping[str, Any], base: Encoder) -> ScaledFeatures:
+        if saved["standardization"] is None:
+            return cls(base, None, bool(saved["bias"]))
+        centres, scales = saved["standardization"]
+        for array in (centres, scales):
+            if array.dtype != np.float64 or array.shape != (base.size,) or not np.isfinite(array).all():
+                raise InputError("its centres and scales do not fit its features")
+        if (scales <= 0).any():
+            raise InputError("the scales of its features are not all above 0")
+        return cls(base, Standardization(centres, scales), bool(saved["bias"]))
+
+
+def with_scaling(base: Encoder, rows: SparseRows, options: Options) -> tuple[Encoder, SparseRows]:
+    """The encoder and the training rows under `SCALING_OPTIONS`. Without either option they come back as they are."""
+    if not options.get("standardize") and not options.get("bias"):
+        return base, rows
+    standardization = Standardization.fit(rows, base.size) if options.get("standardize") else None
+    encoder = ScaledFeatures(base, standardization, bool(options.get("bias")))
+    return encoder, encoder.map(rows)
