@@ -55,9 +55,9 @@ class Standardization(NamedTuple):
         is_centred = self.centres[rows.indices] != 0
         values = rows.explicit_values()
         cells = rows.row_numbers()[is_centred] * len(centred) + np.searchsorted(centred, rows.indices[is_centred])
-        block = np.bincount(cells, values[is_centred], len(rows) * len(centred)).reshape(len(rows), len(centred))
+        raw = np.bincount(cells, values[is_centred], len(rows) * len(centred)).reshape(len(rows), len(centred))
         with np.errstate(over="ignore"):
-            block = (block - self.centres[centred]) / self.scales[centred]
+            block = (raw - self.centres[centred]) / self.scales[centred]
             scaled = values / self.scales[rows.indices]
         dense = SparseRows.from_lengths(np.full(len(rows), len(centred)), np.tile(centred, len(rows)), block.ravel())
         sparse = known_entries(rows.starts, np.where(is_centred, -1, rows.indices.astype(np.int64)), scaled)
