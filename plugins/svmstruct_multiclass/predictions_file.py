@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from svmstruct.blocks import Array, read_lines, spelling_of
 from svmstruct_multiclass.classes import Classes
 from svmstruct_multiclass.searches import softmax
 from svmstruct_tables import Document, one_line
+
+_LABEL_THEN_NUMBER = re.compile(r"\S+\s+[-+]?(\.?\d|inf\b|nan\b)")
 
 
 def lines(
@@ -38,13 +41,12 @@ def lines(
 
 
 def read_labels(path: str, known: set[str]) -> Iterator[str]:
-    """Ours end the label with a tab, since it may hold spaces; other programs use a space."""
+    """Ours end the label with a tab, since it may hold spaces; other programs put a space before their scores."""
     spell = spelling_of(known)
-    for _, line in read_lines(path):
-        field, tab, _ = line.strip().partition("\t")
-        if not field:
-            continue
-        if tab or field in known:
-            yield spell(field.strip())
-        else:
-            yield spell(field.split()[0])
+    written = [line.strip() for _, line in read_lines(path) if line.strip()]
+    labels_have_spaces = any(" " in line and line in known for line in written)
+    for line in written:
+        field, tab, _ = line.partition("\t")
+        if not tab and not labels_have_spaces and _LABEL_THEN_NUMBER.match(field):
+            field = field.split()[0]
+        yield spell(field.strip())

@@ -1,18 +1,18 @@
-"""Entities with their text, and the ways to write them."""
+"""Entities with their text, and the ways to show them in it."""
 
 from __future__ import annotations
 
 import html
-import json
+import itertools
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from svmstruct import Model, UsageError
+from svmstruct import InputError, Model, UsageError
 from svmstruct.blocks import Styled, printable
-from svmstruct_chain import Posterior, unpinned
+from svmstruct_chain import Pinned, Posterior, unpinned
 from svmstruct_ner.tagset import EntityTags
-from svmstruct_words import Sentence
+from svmstruct_words import Sentence, tokenize
 
 PAGE_HEAD = """<!DOCTYPE html>
 <meta charset="utf-8"><title>Entities</title>
@@ -24,7 +24,7 @@ mark { padding: .1em .3em; border-radius: .3em } small { font-weight: bold; font
 
 
 class Entity(NamedTuple):
-    """`start` and `end` count characters in the sentence's text, and `tokens` is the range of its words.
+    """`start` and `end` count characters in the text that was given, and `tokens` is the range of its words.
 
     A CRF's `confidence` is the probability that just these words are an entity of this type.
     """
@@ -50,32 +50,41 @@ def locate(state: Any, sentence: Sentence, y: Sequence[Any], posterior: Posterio
 
 
 def entities(model: Model, x: Any) -> list[Entity]:
-    """The entities that a `ner` model finds in a string or a list of words."""
+    """The entities that a `ner` model finds in a list of words, or in a string, which is cut as `classify` cuts it."""
     if not isinstance(getattr(model.state, "tags", None), EntityTags):
         raise UsageError("entities needs a model of the plugin ner")
-    posterior = Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
-    sentence = model.state.observer.tokens(unpinned(x))
-    _, found = locate(model.state, sentence, model.predict_one(x), posterior)
+    given, observer = unpinned(x), model.state.observer
+    if isinstance(given, str) and hasattr(observer, "featuriser"):
+        sentences = tokenize(given, observer.featuriser.tokenizer)
+        return list(_in_text(model, given, sentences, x.tags if isinstance(x, Pinned) else {}))
+    sentence = observer.tokens(given)
+    if not isinstance(given, Sentence | str):  # the offsets count the caller's words, and not their NFC forms
+        sentence = Sentence([token if isinstance(token, str) else next(iter(token)) for token in given])
+    _, found = locate(model.state, sentence, model.predict_one(x), _posterior(model, x))
     return found
 
 
-def as_json_lines(text: str, found: Sequence[Entity], number: int, figures: dict[str, float]) -> str:
-    # JSON leaves some control characters and line separators as they are, which a terminal or a reader would act on.
-    escape_all = not text.isprintable()
-    lines = []
-    for entity in found:
-        record: dict[str, Any] = {
-            "type": entity.type,
-            "text": entity.text,
-            "sentence": number,
-            "start": entity.start,
-            "end": entity.end,
-            "context": text,
-        }
-        if entity.confidence is not None:
-            record["confidence"] = entity.confidence
-        lines.append(json.dumps(record | figures, ensure_ascii=escape_all) + "\n")
-    return "".join(lines)
+def _in_text(model: Model, text: str, sentences: Sequence[Sentence], pins: Mapping[int, Any]) -> Iterator[Entity]:
+    """Offsets, tokens and pins all count from the start of the text."""
+    firsts = [0, *itertools.accumulate(map(len, sentences))]
+    for position, tag in pins.items():
+        if not 0 <= position < firsts[-1]:
+            raise InputError(f"cannot pin {tag!r} on token {position + 1}: there is no such token")
+    xs: list[Any] = []
+    for sentence, first in zip(sentences, firsts, strict=False):
+        own_pins = {token: pins[first + token] for token in range(len(sentence)) if first + token in pins}
+        xs.append(Pinned(sentence, own_pins) if own_pins else sentence)
+    for x, y, first in zip(xs, model.predict(xs), firsts, strict=False):
+        sentence = unpinned(x)
+        _, found = locate(model.state, sentence, y, _posterior(model, x))
+        for entity in found:
+            start, end = sentence.offsets[entity.tokens[0]][0], sentence.offsets[entity.tokens[-1]][1]
+            tokens = range(first + entity.tokens.start, first + entity.tokens.stop)
+            yield Entity(entity.type, text[start:end], start, end, tokens, entity.confidence)
+
+
+def _posterior(model: Model, x: Any) -> Posterior | None:
+    return Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
 
 
 def _marked(

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
-from svmstruct.blocks import bounded, check_types
+from svmstruct.blocks import TextFile, bounded, check_types
 from svmstruct_chain import Answer, Chains, TagLoss, TagSet
-from svmstruct_ner.entities import PAGE_HEAD, as_html, as_json_lines, as_markup, locate
+from svmstruct_ner.entities import PAGE_HEAD, as_html, as_markup, locate
+from svmstruct_ner.marked_text import is_marked, read_marked
+from svmstruct_ner.records import as_json_lines, read_spans
 from svmstruct_ner.schemes import SCHEMES, Scheme, detect
 from svmstruct_ner.scores import EntityScorer
 from svmstruct_ner.tagset import INNER_SCHEMES, EntityLoss, EntityTags
@@ -81,12 +83,25 @@ class Ner(Tagger):
         text, found = locate(state, x, answer.tags, answer.posterior)
         figures = answer.figures or {}
         if options.output == "jsonl":
-            return as_json_lines(text, found, answer.number, figures)
+            return as_json_lines(x, text, found, answer.number, figures)
         if options.output in ("markup", "colour"):
             return as_markup(text, found, coloured=options.output == "colour")
         if answer.number == 0 and figures.get("rank", 1) == 1:
             return PAGE_HEAD + as_html(text, found)
         return as_html(text, found)
+
+    def read_rendered(self, gold: str, predicted: TextFile, options: Options) -> Iterable[tuple[Any, Any, Any]]:
+        head = predicted.head()
+        are_records = not head or head[0].startswith('{"')
+        if not are_records and not is_marked(head):
+            return super().read_rendered(gold, predicted, options)
+        if not head:
+            log.warning("%s is empty; reading it as --output jsonl without any entity", predicted.path)
+        examples = list(self.read(gold, options, None))
+        sentences = [x for x, _ in examples]
+        spans = read_spans(predicted, sentences) if are_records else read_marked(predicted, sentences)
+        scheme = detect([y for _, y in examples], options.scheme, options.outside)
+        return [(x, y, scheme.write(own, len(y))) for (x, y), own in zip(examples, spans, strict=True)]
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:

@@ -16,7 +16,7 @@ from svmstruct_pcfg import probabilities
 from svmstruct_pcfg.evalb import Evalb
 from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.spans import SpanFeatures
-from svmstruct_pcfg.files.output import probability_line, score_line
+from svmstruct_pcfg.files.output import probability_line, read_best_trees, score_line
 from svmstruct_pcfg.files.sentences import read_inputs
 from svmstruct_pcfg.files.treebank import as_tree, read_trees
 from svmstruct_pcfg.grammar import Grammar
@@ -232,7 +232,7 @@ class Pcfg:
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         def triples() -> Iterator[Any]:
-            pairs = line_up(read_trees(gold), read_trees(predicted), predicted, "sentence")
+            pairs = line_up(read_trees(gold), read_best_trees(predicted), predicted, "sentence")
             for number, (y, y_hat) in enumerate(pairs, 1):
                 if y.words != y_hat.words:
                     ours, theirs = (" ".join(tree.words)[:60] for tree in (y_hat, y))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from svmstruct import InputError, Option, Options, hookimpl
-from svmstruct.blocks import Example, bounded, warn_of_lookalikes
+from svmstruct.blocks import Example, TextFile, bounded, warn_of_lookalikes
 from svmstruct_chain import Answer, Chain, Chains, Observed, Observer, TagSet
 from svmstruct_tagger.observer import WordObserver
 from svmstruct_words import FEATURE_OPTIONS, READER_OPTIONS, read_for_model, read_predicted, read_tagged, with_tags
@@ -58,9 +58,13 @@ class Tagger(Chain):
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
         return with_tags(x, answer.tags, answer.columns(), answer.comment)
 
+    def read_rendered(self, gold: str, predicted: TextFile, options: Options) -> Iterable[tuple[Any, Any, Any]]:
+        """For `evaluate`: each sentence of `gold` with its tags, and with those that `render` wrote."""
+        return read_predicted(gold, predicted, **_reader_settings(options))
+
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
-        triples = list(read_predicted(gold, predicted, **_reader_settings(options)))
+        triples = list(self.read_rendered(gold, TextFile(predicted), options))
         warn_of_lookalikes(dict.fromkeys(tag for _, y, y_hat in triples for tag in (*y, *y_hat)), "tags")
         tags = self.tags_for_scoring([y for _, y, _ in triples], options)
         return SimpleNamespace(tags=tags, loss=self.new_loss(tags, options)), triples

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from svmstruct_words.columns import Columns
+from svmstruct_words.offsets import exact_offsets
 
 
 class Source(NamedTuple):
@@ -21,7 +22,8 @@ class Sentence:
     """Words, with further `columns` such as parts of speech, each as long as the words.
 
     `extra` gives each token more features: a mapping of names, a list of names, or a vector such as an embedding.
-    `text` is what the words were cut from, if known.
+    `text` is what the words were cut from, if known. `line` is the line of the first word, from 1. `offsets` has the
+    start and end of each word in the string that was tokenised, or in its line of a file, before any normalisation.
     """
 
     words: Sequence[str]
@@ -30,6 +32,8 @@ class Sentence:
     text: str | None = None
     layout: Columns | None = field(default=None, repr=False, compare=False)
     source: Source | None = field(default=None, repr=False, compare=False)
+    line: int | None = field(default=None, repr=False, compare=False)
+    offsets: Sequence[tuple[int, int]] | None = field(default=None, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -37,23 +41,11 @@ class Sentence:
     def located(self) -> tuple[str, list[int]]:
         """The text, or else the words joined by spaces, and where each word starts in it."""
         if self.text is not None:
-            starts = _word_starts(self.words, self.text)
-            if starts is not None:
-                return self.text, starts
+            offsets = exact_offsets(self.words, self.text)
+            if offsets is not None:
+                return self.text, [start for start, _ in offsets]
         starts, start = [], 0
         for word in self.words:
             starts.append(start)
             start += len(word) + 1
         return " ".join(self.words), starts
-
-
-def _word_starts(words: Sequence[str], text: str) -> list[int] | None:
-    """None if a word is not in the text, because the tokeniser changed it."""
-    starts, end = [], 0
-    for word in words:
-        start = text.find(word, end)
-        if start < 0:
-            return None
-        starts.append(start)
-        end = start + len(word)
-    return starts

@@ -9,6 +9,7 @@ from typing import Any
 
 from svmstruct import InputError, UsageError
 from svmstruct.blocks import path_or_value, user_function
+from svmstruct_words.offsets import aligned_offsets, before_normalising, exact_offsets
 from svmstruct_words.sentences import Sentence
 
 Tokenizer = Callable[[str], Any]
@@ -24,6 +25,8 @@ _TOKEN = re.compile(
     r"|\.{2,}|[!?]+|\S"  # punctuation
 )
 _SENTENCE_END = re.compile(r"[.!?。！？।]+")
+# Lines end as in files, and a byte-order mark is no part of one.
+_LINE = re.compile(r"\ufeff?(?P<text>[^\r\n]*)(\r{0,2}\n|\r|\Z)")
 _CLOSERS = frozenset("\"')]”“’»«")
 
 
@@ -52,23 +55,38 @@ def find_tokenizer(choice: Any) -> Tokenizer:
 
 def tokenize(text: str, tokenizer: Any = None) -> list[Sentence]:
     """The sentences of a text, none of which spans lines. `tokenizer` is as for the option of that name."""
-    function = find_tokenizer(tokenizer)
-    lines = unicodedata.normalize("NFC", text).split("\n")
-    return [sentence for line in lines for sentence in split_line(line, function)]
+    return list(_split_text(text, find_tokenizer(tokenizer)))
 
 
-def split_line(line: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
+def _split_text(text: str, tokenizer: Tokenizer) -> Iterator[Sentence]:
+    for number, line in enumerate(_LINE.finditer(text), 1):
+        if line["text"]:
+            yield from split_line(line["text"], tokenizer, number, shift=line.start("text"))
+
+
+def split_line(typed: str, tokenizer: Tokenizer, number: int, shift: int = 0) -> Iterator[Sentence]:
+    """The sentences of the line with this `number`, in NFC. Their offsets are those in `typed`, plus `shift`."""
+    line = unicodedata.normalize("NFC", typed)
+    sentences = _cut(line, tokenizer)
+    all_words = [word for words in sentences for word in words]
+    in_line = exact_offsets(all_words, line) or aligned_offsets(all_words, line)
+    in_typed = [(start + shift, end + shift) for start, end in before_normalising(in_line, typed)]
+    first = 0
+    for words in sentences:
+        stop = first + len(words)
+        own_part = line[in_line[first][0] : in_line[stop - 1][1]]
+        text, _ = Sentence(words, text=own_part).located()
+        yield Sentence(words, text=text, line=number, offsets=in_typed[first:stop])
+        first = stop
+
+
+def _cut(line: str, tokenizer: Tokenizer) -> list[list[str]]:
     """A tokeniser returns the line's tokens, or a list of them for each sentence."""
     found = list(tokenizer(line))
     sentences = [found] if all(isinstance(token, str) for token in found) else [list(tokens) for tokens in found]
-    for words in filter(None, sentences):
-        if not all(isinstance(word, str) and word for word in words):
-            raise UsageError("a tokenizer must return a list of strings, or a list of such lists")
-        text, starts = Sentence(words, text=line).located()
-        end = starts[-1] + len(words[-1])
-        yield Sentence(words, text=text[starts[0] : end])
-        if text is line:  # the words were found in it, so the next sentence comes after them
-            line = line[end:]
+    if not all(isinstance(word, str) and word for words in sentences for word in words):
+        raise UsageError("a tokenizer must return a list of strings, or a list of such lists")
+    return [words for words in sentences if words]
 
 
 def as_sentence(x: Any, tokenizer: Tokenizer) -> Sentence:
@@ -76,8 +94,8 @@ def as_sentence(x: Any, tokenizer: Tokenizer) -> Sentence:
     if isinstance(x, Sentence):
         return x
     if isinstance(x, str):
-        text = unicodedata.normalize("NFC", x)
-        return Sentence([word for sentence in split_line(text, tokenizer) for word in sentence.words], text=text)
+        words = [word for sentence in _split_text(x, tokenizer) for word in sentence.words]
+        return Sentence(words, text=unicodedata.normalize("NFC", x))
     try:
         rows = []
         for token in x:
@@ -85,7 +103,7 @@ def as_sentence(x: Any, tokenizer: Tokenizer) -> Sentence:
             rows.append([unicodedata.normalize("NFC", cell) for cell in cells])
         if not rows:
             return Sentence((), [])
-        words, *columns = zip(*rows, strict=True)
+        first_column, *columns = zip(*rows, strict=True)
     except (TypeError, ValueError):
         raise InputError(f"expected a list of words, or of equally long tuples of strings, not {x!r:.60}") from None
-    return Sentence(words, columns)
+    return Sentence(first_column, columns)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +15,7 @@ from svmstruct.base.scores import Evaluation
 from svmstruct.features.label_scores import line_up
 from svmstruct.io.escaping import Styled, printable
 from svmstruct.io.files import atomic_write, check_outputs
+from svmstruct.io.outputs import OutputReader, as_line
 from svmstruct.io.text import read_lines
 from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model.model import Model
@@ -24,6 +25,7 @@ from svmstruct.structure.searches import Structure, derive_state
 from svmstruct.structure.tally import Tally
 
 _BATCH = 1024
+_WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
 
 def classify(model: Model, test: PathLike, predictions: PathLike | None = None) -> Evaluation:
@@ -67,8 +69,8 @@ def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Ite
     if texts is not None:
         return hooks.guarded("write_predictions", texts)
     if model.options.probabilities:
-        return (f"{y}\t{model.probability(x, y):.6g}\n" for x, y in zip(xs, predicted, strict=True))
-    return (f"{y}\n" for y in predicted)
+        return (f"{as_line(y)}\t{model.probability(x, y):.6g}\n" for x, y in zip(xs, predicted, strict=True))
+    return (f"{as_line(y)}\n" for y in predicted)
 
 
 def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options: Any) -> Evaluation:
@@ -90,19 +92,23 @@ def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options:
 
 
 def _read_as_written(hooks: Hooks, gold: str, predicted: str, options: Options) -> tuple[Any, Iterator[Any]]:
-    """Read back predictions that were written as `str(y)`."""
+    """Read back predictions that were written by `as_line`, perhaps each with its probability."""
     examples = list(stream_examples(hooks, gold, options, None))
     structure = Structure(hooks, derive_state(hooks, examples, options).state, options, None)
 
-    def parse(x: Any, y: Any, line: int, text: str) -> Any:
-        for candidate in [y, *(structure.outputs(x) if hooks.has("outputs") else ())]:
-            if str(candidate) == text:
-                return candidate
-        if isinstance(y, str):
-            return text
-        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return ast.literal_eval(text)
-        raise InputError("this is not a Python literal, so the plugin needs the hook read_predictions", predicted, line)
+    lines = [line for _, line in read_lines(predicted)]
+    reader = OutputReader([y for _, y in examples if y is not None], lines)
+    if all(_WITH_PROBABILITY.fullmatch(line) and not reader.is_gold(line) for line in lines):
+        lines = [line.rpartition("\t")[0] for line in lines]
 
-    pairs = line_up(examples, read_lines(predicted), predicted, "example")
-    return structure.state, ((x, y, parse(x, y, *line)) for (x, y), line in pairs)
+    def triples() -> Iterator[Any]:
+        for number, ((x, y), line) in enumerate(line_up(examples, lines, predicted, "example"), 1):
+            candidates = structure.outputs(x) if hooks.has("outputs") else ()
+            try:
+                y_hat = reader.read(line, y, candidates)
+            except ValueError:
+                cause = "this is not a Python literal or an array, so the plugin needs the hook read_predictions"
+                raise InputError(cause, predicted, number) from None
+            yield x, y, y_hat
+
+    return structure.state, triples()

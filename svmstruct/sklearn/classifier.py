@@ -16,12 +16,15 @@ from svmstruct.base.errors import InputError
 from svmstruct.sklearn.estimator import Estimator
 from svmstruct.sklearn.inputs import checked_number, sample_weights
 
+_ROWS_AT_ONCE = 4096
+
 
 class MulticlassClassifier(base.ClassifierMixin, Estimator):
     """A Crammer-Singer SVM, or multinomial logistic regression with `learner="crf"`.
 
     `C` weighs the sum of the losses, as in LinearSVC and LogisticRegression, and not their mean, as in `learn`.
     The intercept is the weight of a constant feature, `intercept_scaling`, and is penalised like any other.
+    With a kernel among the `options` there is no `coef_` and no `intercept_`.
     """
 
     def __init__(
@@ -57,19 +60,37 @@ class MulticlassClassifier(base.ClassifierMixin, Estimator):
         if len(classes) < 2:
             raise InputError("training needs two classes or more, but the data has only one class")
         weights = weights[kept] * self._class_weights(y, weights, classes)[labels]
-        rows = sparse.hstack([sparse.csr_matrix(X)[kept], sparse.csr_matrix(np.full((len(kept), 1), scaling))], "csr")
+        rows = _with_constant(sparse.csr_matrix(X)[kept], scaling)
         examples, weights = _distinct(rows, labels, weights)
         penalty = {"l2": 1 / cost} if self.learner == "crf" else {"C": cost * len(examples)}
         self._learn(examples, "multiclass", weights=weights, **penalty)
-
-        # The model has weights only for the features in use.
-        table, used = np.zeros((len(classes), rows.shape[1])), np.flatnonzero(self.model_.w)
-        for (label, feature), weight in zip(self.model_.weight_names(used), self.model_.w[used], strict=True):
-            table[int(label), int(feature)] = weight
-        if len(classes) == 2:
-            table = table[1:] - table[:1]
-        self.classes_, self.coef_, self.intercept_ = classes, table[:, :-1].copy(), table[:, -1] * scaling
+        self.classes_, self._constant = classes, scaling
+        if self.model_.summary.get("kernel"):
+            for name in ("coef_", "intercept_"):  # those of an earlier fit
+                vars(self).pop(name, None)
+        else:
+            self._set_coefficients(rows)
         return self
+
+    def _set_coefficients(self, rows: Any) -> None:
+        """From the scores of unit vectors, which hold whatever the options made of the columns."""
+        width, used = rows.shape[1], np.unique(rows.indices)
+        at_origin = self._model_scores(sparse.csr_matrix((1, width)))[0]
+        table = np.zeros((len(at_origin), width))
+        table[:, used] = (self._model_scores(sparse.identity(width, format="csr")[used]) - at_origin).T
+        self.coef_, self.intercept_ = table[:, :-1].copy(), table[:, -1] * self._constant + at_origin
+
+    def _model_scores(self, rows: Any) -> Array:
+        """[row, class] as the model gives them; with two classes, one column of the second minus the first."""
+        state = self.model_.state
+        rows.sum_duplicates()
+        vectors = SparseRows(rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data)
+        scores = np.empty((len(vectors), len(self.classes_)))
+        for first in range(0, len(vectors), _ROWS_AT_ONCE):
+            stop = min(first + _ROWS_AT_ONCE, len(vectors))
+            data = state.pack([(vectors.slice(row, row + 1), None) for row in range(first, stop)])
+            scores[first:stop, state.labels.names] = state.scores(self.model_.w, data, np.arange(stop - first))
+        return scores[:, 1:] - scores[:, :1] if len(self.classes_) == 2 else scores
 
     def _class_weights(self, y: Array, weights: Array, classes: Array) -> Array:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
@@ -79,9 +100,12 @@ class MulticlassClassifier(base.ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> Array:
         """[sample, class]; with two classes, the score of the second minus that of the first."""
-        validation.check_is_fitted(self, "coef_")
+        validation.check_is_fitted(self, "classes_")
         X = validation.validate_data(self, X, accept_sparse="csr", reset=False)
-        scores = X @ self.coef_.T + self.intercept_
+        if hasattr(self, "coef_"):
+            scores = X @ self.coef_.T + self.intercept_
+        else:
+            scores = self._model_scores(_with_constant(sparse.csr_matrix(X), self._constant))
         return scores.ravel() if len(self.classes_) == 2 else scores
 
     def _class_scores(self, X: Any) -> Array:
@@ -99,6 +123,10 @@ class MulticlassClassifier(base.ClassifierMixin, Estimator):
     @metaestimators.available_if(Estimator._has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         return special.log_softmax(self._class_scores(X), axis=1)
+
+
+def _with_constant(rows: Any, constant: float) -> Any:
+    return sparse.hstack([rows, sparse.csr_matrix(np.full((rows.shape[0], 1), constant))], "csr", np.float64)
 
 
 def _distinct(rows: Any, labels: Array, weights: Array) -> tuple[list[Example], Array]:

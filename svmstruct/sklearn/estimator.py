@@ -6,12 +6,15 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
+import numpy as np
 from sklearn import base, exceptions
 
 from svmstruct.api.learning import learn
-from svmstruct.base.arrays import Example
+from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import UsageError
 from svmstruct.loading.plugins import PluginSpec
+from svmstruct.sklearn.frames import Names, column_names, in_order, shared_column_names
+from svmstruct.sklearn.inputs import items, thread_count
 
 
 class Estimator(base.BaseEstimator):
@@ -31,7 +34,7 @@ class Estimator(base.BaseEstimator):
 
     def _learn(self, examples: list[Example], plugin: PluginSpec, **settings: Any) -> None:
         limit, precision = ("epochs", "tolerance") if self.learner == "crf" else ("max_passes", "epsilon")
-        jobs = None if self.n_jobs == -1 else 1 if self.n_jobs is None else self.n_jobs
+        jobs = thread_count(self.n_jobs)
         settings |= {"learner": self.learner, limit: self.max_iter, precision: self.tol, "jobs": jobs}
         options = dict(self.options or {})
         for name in options:
@@ -49,3 +52,28 @@ class Estimator(base.BaseEstimator):
         if self.learner != "crf":
             raise AttributeError('probabilities need learner="crf"')
         return True
+
+
+class ListEstimator(Estimator):
+    """An estimator whose X is a list of any objects. X, or each of those objects, may be a data frame."""
+
+    # An estimator that was pickled by the first release knows no columns.
+    _columns: Names = None
+    _item_columns: Names = None
+
+    def _fit_inputs(self, X: Any) -> list[Any]:
+        """The inputs of X, whose columns are remembered."""
+        xs = items(X)
+        self._columns, self._item_columns = column_names(X), shared_column_names(xs)
+        return [in_order(x, self._item_columns) for x in xs]
+
+    def _inputs(self, X: Any) -> list[Any]:
+        """The inputs of X, with their columns in the order that `fit` saw."""
+        return [in_order(x, self._item_columns) for x in items(in_order(X, self._columns))]
+
+    @property
+    def feature_names_in_(self) -> Array:
+        names = self._columns or self._item_columns
+        if not names or not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ needs a fit on data frames whose columns are named by strings")
+        return np.array(names, object)

@@ -11,6 +11,7 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import InputError, UsageError
+from svmstruct.workers import available_cores
 
 
 def checked_number(name: str, value: Any, *, zero: bool = False) -> float:
@@ -18,6 +19,18 @@ def checked_number(name: str, value: Any, *, zero: bool = False) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf or not (value or zero):
         raise UsageError(f"{name} must be a finite number {'of at least' if zero else 'above'} 0, not {value!r}")
     return float(value)
+
+
+def thread_count(n_jobs: Any) -> int | None:
+    """The option `jobs` for scikit-learn's `n_jobs`, where -1 is every core, -2 all but one, and so on."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise UsageError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
+    count = int(n_jobs)
+    if count == -1:
+        return None
+    return count if count > 0 else max(available_cores() + 1 + count, 1)
 
 
 def sample_weights(given: Any, count: int) -> Array:

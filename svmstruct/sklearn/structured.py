@@ -9,15 +9,19 @@ from sklearn.utils import validation
 
 from svmstruct.base.errors import InputError
 from svmstruct.loading.plugins import PluginSpec
-from svmstruct.sklearn.estimator import Estimator
-from svmstruct.sklearn.inputs import items, paired
+from svmstruct.sklearn.estimator import ListEstimator
+from svmstruct.sklearn.frames import Names, column_names, in_order
+from svmstruct.sklearn.inputs import paired, sample_weights
+from svmstruct.sklearn.predictions import Predictions
 
 
-class StructuredEstimator(Estimator):
+class StructuredEstimator(ListEstimator):
     """Any plugin, on sequences of whatever objects it takes. `C` and the `options` are those of `learn`.
 
     scikit-learn copies parameters and cannot copy a module, so give such a plugin by its name or its file.
     """
+
+    _output_columns: Names = None
 
     def __init__(
         self,
@@ -34,17 +38,29 @@ class StructuredEstimator(Estimator):
         self.tol, self.max_iter, self.n_jobs, self.options = tol, max_iter, n_jobs, options
 
     def fit(self, X: Iterable[Any], y: Iterable[Any], sample_weight: Any = None) -> Self:
-        self._learn(paired(X, y), self.plugin, C=self.C, weights=sample_weight)
+        examples = paired(self._fit_inputs(X), y)
+        self._output_columns = column_names(y)
+        weights = None if sample_weight is None else sample_weights(sample_weight, len(examples))
+        self._learn(examples, self.plugin, C=self.C, weights=weights)
         return self
 
     def predict(self, X: Iterable[Any]) -> list[Any]:
         validation.check_is_fitted(self)
-        return self.model_.predict(items(X))
+        return Predictions(self.model_.predict(self._inputs(X)))
 
-    def score(self, X: Iterable[Any], y: Iterable[Any]) -> float:
-        """Minus the mean of the plugin's loss, since scikit-learn takes higher for better."""
+    def score(self, X: Iterable[Any], y: Iterable[Any], sample_weight: Any = None) -> float:
+        """Minus the weighted mean of the plugin's loss, since scikit-learn takes higher for better."""
         validation.check_is_fitted(self)
-        metrics = self.model_.evaluate(paired(X, y), warn=False).metrics
-        if metrics is None:
+        examples = paired(self._inputs(X), in_order(y, self._output_columns))
+        weights = sample_weights(sample_weight, len(examples))
+        predictions = self.model_.predict([x for x, _ in examples])
+        structure = self.model_._structure
+        scorer = structure.scorer()
+        total_loss = total_weight = 0.0
+        for (x, gold), predicted, weight in zip(examples, predictions, weights.tolist(), strict=True):
+            if scorer.admit(x, predicted) and gold is not None:
+                total_loss += weight * structure.loss(gold, predicted)
+                total_weight += weight
+        if not total_weight:
             raise InputError("there are no labelled examples to score")
-        return 0.0 - float(metrics["loss"])  # a plain minus would give -0.0
+        return 0.0 - total_loss / total_weight  # a plain minus would give -0.0

@@ -9,11 +9,13 @@ from sklearn.utils import metaestimators, validation
 
 from svmstruct.base.arrays import Example
 from svmstruct.base.errors import InputError
-from svmstruct.sklearn.estimator import Estimator
+from svmstruct.sklearn.estimator import Estimator, ListEstimator
+from svmstruct.sklearn.frames import column_names
 from svmstruct.sklearn.inputs import checked_number, paired, sample_weights
+from svmstruct.sklearn.predictions import Predictions
 
 
-class SequenceTagger(Estimator):
+class SequenceTagger(ListEstimator):
     """A linear-chain CRF, or a structural SVM with `learner="svm"`, for the data that sklearn-crfsuite takes.
 
     The CRF's penalty is c1·‖w‖₁ + c2·‖w‖², as in CRFsuite. `C` is for the SVM, and is that of `learn`.
@@ -37,7 +39,9 @@ class SequenceTagger(Estimator):
 
     def fit(self, X: Iterable[Any], y: Iterable[Sequence[Any]], sample_weight: Any = None) -> Self:
         """`sample_weight` has one number for each sequence."""
-        examples = _tagged(X, y)
+        examples = _tagged(self._fit_inputs(X), y)
+        if self._item_columns is None and any(column_names(x) for x, _ in examples):
+            raise InputError("the sequences are data frames that do not all have the same columns")
         weights = sample_weights(sample_weight, len(examples))
         kept = [number for number, (_, tags) in enumerate(examples) if tags]
         penalty: dict[str, Any] = {"C": self.C}
@@ -52,9 +56,9 @@ class SequenceTagger(Estimator):
 
     def predict(self, X: Iterable[Any]) -> list[list[Any]]:
         validation.check_is_fitted(self)
-        xs = list(X)
+        xs = self._inputs(X)
         found = iter(self.model_.predict([x for x in xs if _length(x)]))
-        return [list(next(found)) if _length(x) else [] for x in xs]
+        return Predictions(list(next(found)) if _length(x) else [] for x in xs)
 
     def predict_single(self, xseq: Any) -> list[Any]:
         return self.predict([xseq])[0]
@@ -63,7 +67,7 @@ class SequenceTagger(Estimator):
     def predict_marginals(self, X: Iterable[Any]) -> list[list[dict[Any, float]]]:
         """For each token of each sequence, the probability of every tag."""
         validation.check_is_fitted(self)
-        return [self.model_.marginals(x).tags if _length(x) else [] for x in X]
+        return [self.model_.marginals(x).tags if _length(x) else [] for x in self._inputs(X)]
 
     @metaestimators.available_if(Estimator._has_probabilities)
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
@@ -71,7 +75,7 @@ class SequenceTagger(Estimator):
 
     def score(self, X: Iterable[Any], y: Iterable[Sequence[Any]], sample_weight: Any = None) -> float:
         """The share of tokens that get the right tag."""
-        examples = _tagged(X, y)
+        examples = _tagged(self._inputs(X), y)
         weights = sample_weights(sample_weight, len(examples))
         tokens = weights @ [len(tags) for _, tags in examples]
         if not tokens:

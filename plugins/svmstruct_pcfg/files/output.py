@@ -1,8 +1,15 @@
-"""The lines of output that give a tree with its figures."""
+"""The lines of output that give a tree with its figures, and reading them back."""
 
-from collections.abc import Mapping
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping
 
+from svmstruct.blocks import TextFile
+from svmstruct_pcfg.files.treebank import file_trees, read_trees, trees_in
 from svmstruct_pcfg.trees import Bracket, Tree
+
+_WITH_FIGURES = re.compile(r"-?(\d[\d.e+-]*|inf)\t(?P<tree>\([^\t]*)(\t.*)?")
 
 
 def score_line(tree: Tree, score: float) -> str:
@@ -13,3 +20,26 @@ def probability_line(tree: Tree, probability: float, expected_counts: Mapping[Br
     """The tree's probability, the tree, and the confidence of each bracket below the root."""
     confidences = " ".join(f"{min(expected_counts.get(bracket, 0), 1):.4g}" for bracket in tree.brackets[1:])
     return f"{probability:.6g}\t{tree}\t{confidences}\n"
+
+
+def read_best_trees(path: str) -> Iterator[Tree]:
+    """A tree for each sentence, from plain trees or from what --k-best and --probabilities wrote."""
+    if os.path.isdir(path):
+        yield from read_trees(path)
+        return
+    file = TextFile(path)
+    if not any(map(_WITH_FIGURES.fullmatch, file.head(1))):
+        yield from file_trees(file)
+        return
+    runs = [list(run) for _, run in itertools.groupby(file.lines(), lambda numbered: not numbered[1].strip())]
+    has_blank_lines = any(not run[0][1].strip() for run in runs)
+    for run in runs:
+        trees = list(trees_in([(number, _without_figures(line)) for number, line in run], path))
+        # --k-best ends the trees of each sentence with a blank line, and --probabilities alone writes none.
+        are_ranked = has_blank_lines and all(tree.words == trees[0].words for tree in trees)
+        yield from trees[:1] if are_ranked else trees
+
+
+def _without_figures(line: str) -> str:
+    match = _WITH_FIGURES.fullmatch(line)
+    return line if match is None else match["tree"]

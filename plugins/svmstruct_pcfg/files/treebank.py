@@ -88,7 +88,7 @@ def _category(label: str) -> str:
     return label if label.startswith("-") else re.split("[-=]", label)[0] or label
 
 
-def _trees(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]:
+def trees_in(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]:
     builder, began = _Builder(), 0
     try:
         for number, line in lines:
@@ -124,7 +124,7 @@ def _trees(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]
 
 def parse_tree(text: str) -> Tree:
     """The tree that a bracketed string describes."""
-    trees = list(_trees(enumerate(text.split("\n"), 1), None))
+    trees = list(trees_in(enumerate(text.split("\n"), 1), None))
     if len(trees) != 1:
         raise InputError(f"expected one tree, found {len(trees)}")
     return trees[0]
@@ -161,6 +161,6 @@ def _begins_like_a_tree(path: Path) -> bool:
 def file_trees(file: TextFile) -> Iterator[Tree]:
     hint = wrong_format_hint(file.head(), "brackets")
     try:
-        yield from _trees(file.lines(), file.path)
+        yield from trees_in(file.lines(), file.path)
     except InputError as error:
         raise file.error(error.cause + hint, error.line) from None

@@ -44,14 +44,14 @@ def _sentences(
     lines: Iterable[tuple[int, str]], path: str, layout: Columns, is_tag: Callable[[str], bool], keep_lines: bool
 ) -> Iterator[Example]:
     """The last may have no words, only the lines after the last real one."""
-    rows, source = list[list[str]](), Source([], [])
+    rows, source, first_line = list[list[str]](), Source([], []), 0
     for number, line in lines:
         fields = line.split()
         if keep_lines:
             source.lines.append(line)
         if not fields or fields[0] in DOCUMENT_MARKS:
             if rows:
-                yield _example(rows, layout, source if keep_lines else None)
+                yield _example(rows, layout, source if keep_lines else None, first_line)
                 rows, source = [], Source([], [])
             continue
         if len(fields) != layout.width or not line.isascii():
@@ -70,10 +70,12 @@ def _sentences(
             continue  # a range or an empty node
         if len(rows) == MAX_LENGTH:
             raise InputError(f"the sentence is longer than the limit of {MAX_LENGTH:,} tokens", path, number)
+        if not rows:
+            first_line = number
         rows.append(fields)
         source.token_lines.append(len(source.lines) - 1)
     if rows:
-        yield _example(rows, layout, source if keep_lines else None)
+        yield _example(rows, layout, source if keep_lines else None, first_line)
     else:
         yield Sentence((), source=source), None
 
@@ -94,10 +96,10 @@ def _is_comment(line: str, fields: list[str], layout: Columns, inside: bool, is_
     return tag != "#" and not is_tag(tag)
 
 
-def _example(rows: list[list[str]], layout: Columns, source: Source | None) -> Example:
+def _example(rows: list[list[str]], layout: Columns, source: Source | None, line: int) -> Example:
     columns = list(zip(*rows, strict=True))
     # Interned, since a large corpus repeats its words and tags.
     words, *others = (tuple(map(sys.intern, columns[column])) for column in layout.inputs)
     tags = zip(*(columns[column] for column in layout.tags), strict=True)
     y = tuple(map(sys.intern, map(TAG_JOINER.join, tags)))
-    return Sentence(words, others, layout=layout, source=source), y or None
+    return Sentence(words, others, layout=layout, source=source, line=line), y or None

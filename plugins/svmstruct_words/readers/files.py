@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
@@ -19,6 +20,8 @@ log = logging.getLogger("svmstruct")
 FilePath = str | os.PathLike[str]
 _SAMPLE_LINES = 1000
 _STEADY_ROWS = 5
+# The comment that `classify` puts above a tagging with --k-best, --probabilities or both.
+_FIGURES = re.compile(r"#( rank = (?P<rank>\d+) score = \S+)?(?P<probability> probability = \S+)?")
 
 
 class Trained(Protocol):
@@ -114,8 +117,8 @@ def read_for_model(
         require_words_only(featuriser.layout)
         if seems_text and layouts.usual_width(rows) == featuriser.layout.width:
             log.warning("%s: reading this as plain text; if it has a token per line, give --format columns", path)
-        for _, line in file.lines():
-            for sentence in split_line(line, featuriser.tokenizer):
+        for number, line in file.lines(normalise=False):
+            for sentence in split_line(line, featuriser.tokenizer, number):
                 yield sentence, None
         return
     layout = layouts.for_prediction(featuriser.layout, conllu, rows, is_tag, featuriser.has_seen)
@@ -151,28 +154,45 @@ def _is_prose(file: TextFile, rows: list[list[str]], trained: Trained, is_tag: C
     return max(len(familiar), len(tabbed)) <= len(rows) / 2
 
 
-def read_predicted(gold: FilePath, predicted: FilePath, **reader_options: Any) -> Iterator[tuple[Any, Any, Any]]:
+def read_predicted(
+    gold: FilePath, predicted: FilePath | TextFile, **reader_options: Any
+) -> Iterator[tuple[Any, Any, Any]]:
     """Each sentence of `gold` with its tags and the predicted ones. The options are those of `read_tagged`.
 
-    The predicted tag is in the last column, or in CoNLL-U in the tag's own.
+    The predicted tag is in the last column before any probability, or in CoNLL-U in the tag's own. Of ranked taggings,
+    the best counts.
     """
-    gold, predicted = os.fspath(gold), os.fspath(predicted)
-    file = TextFile(predicted)
+    file = predicted if isinstance(predicted, TextFile) else TextFile(predicted)
     examples = list(read_tagged(gold, **reader_options))
     layout = next((sentence.layout for sentence, _ in examples), None)
     if layout is None:
-        raise InputError("there are no examples", gold)
+        raise InputError("there are no examples", os.fspath(gold))
+    has_words = True
     if not layout.conllu or guess_format(file.head()) != "conllu":
         width = layouts.usual_width(layouts.data_rows(file.head(_SAMPLE_LINES)))
-        word_column = layout.inputs[0] if width >= layout.width else 0
-        layout = Columns(conllu=False, width=width, inputs=(word_column,), tags=(width - 1,))
-    has_words = layout.width > 1
+        comments = filter(None, map(_FIGURES.fullmatch, file.head(_SAMPLE_LINES)))
+        has_probabilities = width > 1 and any(comment["probability"] for comment in comments)
+        tag_column = width - 2 if has_probabilities else width - 1
+        word_column = layout.inputs[0] if tag_column + 1 >= layout.width else 0
+        layout = Columns(conllu=False, width=width, inputs=(word_column,), tags=(tag_column,))
+        has_words = tag_column > 0
     known = {tag for _, tags in examples for tag in tags or ()}
-    guesses = read_conll(file.lines(), predicted, layout, known.__contains__, keep_lines=False)
-    for number, (example, guess) in enumerate(line_up(examples, guesses, predicted, "sentence"), 1):
+    guesses = read_conll(_best_taggings(file), file.path, layout, known.__contains__, keep_lines=False)
+    for number, (example, guess) in enumerate(line_up(examples, guesses, file.path, "sentence"), 1):
         sentence, y = example
         other, y_hat = guess
         if len(sentence) != len(other) or (has_words and sentence.words != other.words):
             found, expected = " ".join(other.words)[:60], " ".join(sentence.words)[:60]
-            raise InputError(f"sentence {number} is {found!r}, but in the gold file it is {expected!r}", predicted)
+            raise InputError(f"sentence {number} is {found!r}, but in the gold file it is {expected!r}", file.path)
         yield sentence, y, y_hat
+
+
+def _best_taggings(file: TextFile) -> Iterator[tuple[int, str]]:
+    """The numbered lines, without the comments that give figures and the taggings ranked second or lower."""
+    is_best = True
+    for number, line in file.lines():
+        comment = _FIGURES.fullmatch(line)
+        if comment and line != "#":
+            is_best = comment["rank"] in (None, "1")
+        elif is_best:
+            yield number, line
