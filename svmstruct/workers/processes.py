@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 from collections.abc import Iterator, Sequence
+from multiprocessing.connection import wait
 from typing import Any
 
 import cloudpickle
@@ -14,12 +15,15 @@ from loky.backend import get_context
 
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
-from svmstruct.base.errors import Error, TrainingError
+from svmstruct.base.errors import Error
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import NamedWeights, Space, read_only
-from svmstruct.workers import MOST_PARTS_PER_JOB, Task
+from svmstruct.workers import MOST_PARTS_PER_JOB, POLL_SECONDS, Task
+from svmstruct.workers.losses import TERMINAL_SIGNALS, deaf_children, lost
 from svmstruct.workers.shipping import SerialisedShard, portable
 from svmstruct.workers.threads import Done, Threads
+
+_EXIT_SECONDS = 2
 
 
 def _claims(tickets: Sequence[Any]) -> Iterator[int]:
@@ -29,7 +33,7 @@ def _claims(tickets: Sequence[Any]) -> Iterator[int]:
 
 def _serve(connection: Any, tickets: Sequence[Any]) -> None:
     """A part that fails is left out, so that the coordinator meets the error itself, with the whole traceback."""
-    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group, these are for the coordinator
+    for stop in (*TERMINAL_SIGNALS, signal.SIGTERM):  # sent to the whole group, these are for the coordinator
         signal.signal(stop, signal.SIG_IGN)
     shard = connection.recv().open()
     w: Any = NamedWeights() if shard.structure.size is None else np.zeros(shard.structure.size)
@@ -48,53 +52,93 @@ def _serve(connection: Any, tickets: Sequence[Any]) -> None:
             connection.send_bytes(cloudpickle.dumps(done))
 
 
-class Processes(Threads):
-    """The coordinator is one of the `jobs`.
+def _death(process: Any) -> str:
+    process.join(_EXIT_SECONDS)
+    if process.exitcode is None:
+        return "the loss of a worker process"
+    if process.exitcode < 0:
+        return f"the death of a worker process (signal {-process.exitcode}: {signal.strsignal(-process.exitcode)})"
+    return f"the death of a worker process (exit status {process.exitcode})"
 
-    It talks to the others through plain pipes: a pool's own threads would wait for the GIL while it does its share.
+
+class Processes(Threads):
+    """The coordinator leaves the searches to `jobs` others, so that it outlives a hook that crashes.
+
+    It talks to them through plain pipes, which answer sooner than a pool's own threads would.
     """
 
     def __init__(self, shard: Shard, space: Space, jobs: int) -> None:
         super().__init__(shard, space, jobs)
         # loky's processes, unlike those of multiprocessing, do not run the user's main script again.
         self._context = get_context("loky")
-        self._tickets = [self._context.Semaphore(0) for _ in range(MOST_PARTS_PER_JOB * jobs)]
-        self._processes: list[Any] = []
-        self._connections: list[Any] = []
+        self._tickets: list[Any] = []
+        self._processes: dict[Any, Any] = {}  # by our end of their pipe
+        self._has_results = False
+        self._cause_of_loss: str | None = None
 
     def _in_python(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Done:
-        message = self._changes(w), task, parts, arguments
-        for ticket in self._tickets[: len(parts)]:
-            ticket.release()
+        if self._cause_of_loss is not None:
+            raise lost(self._cause_of_loss, self._has_results)
+        done: Done = {}
         try:
-            for connection in self._connections or self._start():
-                connection.send(message)
-            done = self._here(task, w, parts, arguments, _claims(self._tickets))
-            for connection in self._connections:
-                done |= connection.recv()
-        except (EOFError, ConnectionError):
-            raise TrainingError("a worker process died; without --jobs the cause may show") from None
-        return done | self._here(task, w, parts, arguments, sorted(set(range(len(parts))) - done.keys()))
+            if not self._processes:
+                self._start()
+            for ticket in self._tickets[: len(parts)]:
+                ticket.release()
+            for answer in self._ask((self._changes(w), task, parts, arguments)):
+                done |= answer
+        except BaseException:
+            self._stop()  # their late answers must not be taken for those to the next question
+            raise
+        list(_claims(self._tickets))  # those that are left when every process has met an error
+        done |= self._here(task, w, parts, arguments, sorted(set(range(len(parts))) - done.keys()))
+        self._has_results = True
+        return done
 
-    def _start(self) -> list[Any]:
+    def _start(self) -> None:
         with clock.stopped():
             serialised, context = SerialisedShard.of(self._shard), self._context
-            for _ in range(self.jobs - 1):
-                ours, theirs = context.Pipe()
-                self._processes.append(context.Process(target=_serve, args=(theirs, self._tickets), daemon=True))
-                self._processes[-1].start()
-                theirs.close()
-                self._connections.append(ours)
-            for connection in self._connections:
-                connection.send(serialised)
-            for connection in self._connections:
-                connection.recv()
-        return self._connections
+            self._tickets = [context.Semaphore(0) for _ in range(MOST_PARTS_PER_JOB * self.jobs)]
+            self._sent = np.empty(0)  # new processes start from zero weights
+            self._named.clear()
+            with deaf_children():
+                for _ in range(self.jobs):
+                    ours, theirs = context.Pipe()
+                    process = context.Process(target=_serve, args=(theirs, self._tickets), daemon=True)
+                    process.start()
+                    self._processes[ours] = process
+                    theirs.close()
+            self._ask(serialised)
 
-    def close(self) -> None:
-        for process, connection in zip(self._processes, self._connections, strict=False):
-            connection.close()
-            if process.is_alive():  # in the middle of a search, it would not notice
+    def _ask(self, message: Any) -> list[Any]:
+        """Send every process the message, and wait for all their answers."""
+        answers, waiting = [], list(self._processes)
+        try:
+            for connection in waiting:
+                connection.send(message)
+            while waiting:
+                ready = wait(waiting, POLL_SECONDS)
+                for connection in list(waiting):
+                    if connection in ready:
+                        answers.append(connection.recv_bytes())
+                        waiting.remove(connection)
+                    elif not ready and not self._processes[connection].is_alive():  # its child keeps the pipe open
+                        raise EOFError
+                if waiting:
+                    self._shard.before_search(0)  # raises if a stop is overdue
+        except (EOFError, OSError):
+            self._cause_of_loss = _death(self._processes[connection])
+            raise lost(self._cause_of_loss, self._has_results) from None
+        return [cloudpickle.loads(answer) for answer in answers]
+
+    def _stop(self) -> None:
+        while self._processes:
+            connection, process = self._processes.popitem()
+            if process.is_alive():  # in the middle of a search, it would not notice a closed pipe
                 os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             process.join()
+            connection.close()
+
+    def close(self) -> None:
+        self._stop()
         super().close()
