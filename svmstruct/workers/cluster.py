@@ -89,6 +89,9 @@ class Cluster(Workers):
             # We count the attempts ourselves, and Dask's own would multiply them.
             scheduler = {"dashboard": False, "allowed_failures": 0}
             size = {"n_workers": jobs or available_cores(), "threads_per_worker": 1, "memory_limit": 0}
+            # Dask would give a worker up for good if it happened to be restarting 15 seconds after a death.
+            config = import_extra("dask.config", "cluster")
+            self._owned.enter_context(config.set({"distributed.deploy.lost-worker-timeout": "365d"}))
             with deaf_children():
                 local = distributed.LocalCluster(host="127.0.0.1", scheduler_kwargs=scheduler, **size, **quiet)
                 where = self._owned.enter_context(local)
