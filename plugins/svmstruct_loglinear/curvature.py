@@ -119,8 +119,15 @@ class Curvature:
             if not np.isfinite(self._with_steepest[self.slots]).all():
                 self.slots = []
 
-    def direction(self, steepest: Array, out: Array) -> None:
-        """The inverse Hessian times `steepest`."""
+    def clear(self) -> bool:
+        """Forget everything, and say whether there was anything."""
+        had_pairs, self.slots = bool(self.slots), []
+        return had_pairs
+
+    def direction(self, w: Array, steepest: Array, out: Array) -> bool:
+        """Put the inverse Hessian times `steepest` into `out`, if anything is known of it."""
+        if not self.slots:
+            return False
         slots, step_change = self.slots, self._step_change
         step_steepest, change_steepest = self._with_steepest.T
         of_changes, of_steps = np.zeros((2, PAIRS))
@@ -134,6 +141,7 @@ class Curvature:
             of_steps[j] = of_changes[j] - product / step_change[j, j]
         terms = scale, of_changes, of_steps
         self._slices.sum(_combine, len(out), self._pairs, self._scaling, terms, steepest, out)
+        return True
 
     def _arrays(self) -> list[Array]:
         vectors = [stored[slot] for slot in self.slots for stored in (self._steps, self._changes)]

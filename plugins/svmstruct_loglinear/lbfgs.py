@@ -6,7 +6,8 @@ import numpy as np
 
 from svmstruct.blocks import Array, borrowing_kernel, unsigned
 from svmstruct_loglinear.curvature import Curvature
-from svmstruct_loglinear.objective import Objective, Point
+from svmstruct_loglinear.long_memory import LongMemory
+from svmstruct_loglinear.objective import ROUNDING, Objective, Point
 from svmstruct_loglinear.vectors import dot
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -36,12 +37,18 @@ def _line_search(objective: Objective, point: Point, direction: Array) -> Point 
         moved = np.empty(len(point.w))
         arguments = point.w, point.steepest, direction, size, objective.l1 > 0, moved
         predicted = float(objective.slices.sum(_move, len(moved), *arguments))
-        if not abs(predicted) > 1e-16 * point.value:
+        if not abs(predicted) > 1e-30 * point.value:
             break
         if predicted < 0:
             trial = objective.at(moved)
             if trial.value < point.value + _SUFFICIENT_DECREASE * predicted:
                 return trial
+            if trial.value <= point.value * (1 + ROUNDING) and -predicted <= point.value * ROUNDING:
+                # The values differ by less than their rounding, but the slope still tells (Hager and Zhang 2005).
+                if dot(trial.steepest, moved - point.w) <= -0.8 * predicted:
+                    return trial
+                size /= 2
+                continue
             # The minimum of the parabola through both values and the slope.
             size *= min(max(-predicted / (2 * (trial.value - point.value - predicted)), 0.1), 0.5)
         else:
@@ -49,38 +56,45 @@ def _line_search(objective: Objective, point: Point, direction: Array) -> Point 
     return None
 
 
-def _scaling(origin: Point) -> Array:
+def _scaling(origin: Point, units: Array) -> Array:
     """A frequent feature has a large gradient at 0 and a large curvature everywhere.
 
     Features overlap so much that scaling by the whole of it is worse than not scaling; on text, the fourth root needs
-    the fewest passes.
+    the fewest passes. Large features are first brought to the usual size by their `units`.
     """
-    size = np.abs(origin.gradient)
+    size = np.abs(origin.gradient) / units
     sample = size[size > 0][:: len(size) // 100_000 + 1]
     typical = float(np.median(sample)) if len(sample) else 1.0
     size /= 3 * typical
     size += 1
-    return 1 / np.sqrt(np.sqrt(size, out=size), out=size).astype(np.float32)
+    scaling = 1 / np.sqrt(np.sqrt(size, out=size), out=size).astype(np.float32)
+    return (scaling / np.minimum(units, 1e18) ** 2).astype(np.float32)
 
 
 def minimise(objective: Objective) -> None:
     point = objective.origin()
-    scaling, direction = _scaling(point), np.empty(len(point.w))
-    curvature = Curvature(scaling, objective.slices)
-    point = objective.start(point, curvature.save, curvature.restore)
+    memory: Curvature | LongMemory
+    if objective.has_few_weights:
+        diagonal = objective.scales.curvature + objective.l2
+        scaling = 1 / np.where(diagonal > 1e-300, diagonal, 1.0)
+        memory = LongMemory(scaling, objective.l1 > 0)
+    else:
+        scaling = _scaling(point, objective.scales.units)
+        memory = Curvature(scaling, objective.slices)
+    direction = np.empty(len(point.w))
+    point = objective.start(point, memory.save, memory.restore)
     while True:
-        if curvature.slots:
-            curvature.direction(point.steepest, direction)
-        else:
+        if not memory.direction(point.w, point.steepest, direction):
             np.multiply(point.steepest, scaling, out=direction)
             direction *= point.value / max(dot(direction, point.steepest), 1e-300) / 2
         trial = _line_search(objective, point, direction)
-        if trial is None and not curvature.slots:
-            return objective.stalled(point)
         if trial is None:
-            curvature.slots.clear()
-            continue
-        curvature.add((point.w, point.gradient), (trial.w, trial.gradient), trial.steepest)
+            if memory.clear():
+                continue
+            return objective.stalled(point)
+        memory.add((point.w, point.gradient), (trial.w, trial.gradient), trial.steepest)
         point = trial
         if objective.finished(point, most_passes=1000, steady=True):
             return None
+        if objective.is_stuck:
+            return objective.stalled(point)

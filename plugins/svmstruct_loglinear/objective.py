@@ -10,12 +10,15 @@ import numpy as np
 
 from svmstruct import Fit, Training, TrainingError
 from svmstruct.blocks import Array
+from svmstruct_loglinear import scales
 from svmstruct_loglinear.slices import Slices
-from svmstruct_loglinear.vectors import penalise
+from svmstruct_loglinear.vectors import dot, penalise
 
 _PATIENCE = 15
 _WINDOW = 5
-_MANY_WEIGHTS, _MANY_EXAMPLES = 20_000, 2000
+_FEW_WEIGHTS, _MANY_WEIGHTS, _MANY_EXAMPLES = 2000, 20_000, 2000
+# The share of the objective that may be rounding, and for how many passes a run may gain no more than that.
+ROUNDING, _IDLE_PASSES = 1e-12, 50
 
 
 class Point(NamedTuple):
@@ -39,6 +42,8 @@ class _Best(NamedTuple):
 
 
 class Objective:
+    """`unmeasured` is the result if the run is cut short before its first pass ends."""
+
     def __init__(self, training: Training, l1: float, l2: float, slices: Slices) -> None:
         self.slices = slices
         self.training, self.options, self.l1, self.l2 = training, training.options, l1, l2
@@ -49,6 +54,12 @@ class Objective:
         self._best_development: dict[str, float] = {}
         self._floor = self._first_norm = 0.0
         self._converged, self._stopped_by, self._evaluations = False, "", 0
+        self._lower_bound = -math.inf
+        self._last: Point | None = None
+        self.unmeasured = np.zeros(training.size) if training.previous is None else training.previous.w
+        with training.resuming() as saved:
+            if saved is not None:
+                self.unmeasured = np.array(saved["best"][1], np.float64).reshape(training.size)
 
     def at(self, w: Array) -> Point:
         self._evaluations += 1
@@ -65,7 +76,10 @@ class Objective:
             raise TrainingError(
                 "the likelihood is not finite even at w = 0: psi is too large, or y is not a possible output"
             )
-        self._floor, self._first_norm = 1e-6 * point.value, point.norm
+        self.has_few_weights = len(point.w) <= _FEW_WEIGHTS
+        with np.errstate(over="ignore"):
+            self.scales = scales.measure(self.training, point.gradient)
+        self._floor, self._first_norm = 1e-6 * point.value, self._unit_free_norm(point)
         return point
 
     def start(self, origin: Point, save: Callable[[], Any], restore: Callable[[Any], Any]) -> Point:
@@ -77,10 +91,13 @@ class Objective:
                 w = np.array(w, np.float64).reshape(self.training.size)
                 self._best = _Best(float(rank), w, float(value), float(norm), int(since))
                 self._values, self._best_development = list(map(float, saved["values"])), dict(saved["development"])
+                self._lower_bound = float(saved.get("lower_bound", -math.inf))
                 restore(saved["optimiser"])
-                point = self.at(np.array(saved["w"], np.float64).reshape(self.training.size))
-                self._evaluations = int(saved["evaluations"])
-                return point
+                w, evaluations = np.array(saved["w"], np.float64).reshape(self.training.size), int(saved["evaluations"])
+        if saved is not None:
+            point = self.at(w)
+            self._evaluations = evaluations
+            return point
         previous = self.training.previous
         if previous is None:
             return origin
@@ -90,11 +107,37 @@ class Objective:
     def passes(self) -> int:
         return len(self._values)
 
-    def _bound(self, norm: float) -> float:
-        """By strong convexity, the objective is at most this far above its minimum."""
-        if norm == 0:
+    @property
+    def is_stuck(self) -> bool:
+        values = self._values
+        return len(values) > _IDLE_PASSES and values[-_IDLE_PASSES - 1] <= values[-1] * (1 + ROUNDING)
+
+    def _bound(self, point: Point) -> float:
+        """The objective is at most this far above its minimum: by strong convexity with L2, by duality with L1."""
+        if point.norm == 0:
             return 0.0
-        return norm * norm / (2 * self.l2) if self.l2 else math.inf
+        bound = point.norm * point.norm / (2 * self.l2) if self.l2 else math.inf
+        return min(bound, self._l1_gap(point)) if self.l1 and point.value < math.inf else bound
+
+    def _l1_gap(self, point: Point) -> float:
+        """The dual is the entropy of any distributions whose expected Ψ is within μ₁ of the gold Ψ in every place.
+
+        A mixture of a share of the model's with the gold outputs is such a one, and has at least that share of the
+        model's entropy, which is the negative log-likelihood less ⟨w, its gradient⟩.
+        """
+        w = point.w
+        slopes = point.gradient - self.l2 * w if self.l2 else point.gradient
+        entropy = point.value - self.l1 * float(np.abs(w).sum()) - self.l2 / 2 * dot(w, w) - dot(w, slopes)
+        share = self.l1 / max(float(slopes.max()), -float(slopes.min()), self.l1)
+        return max(point.value - share * entropy, 0.0)
+
+    def _unit_free_norm(self, point: Point) -> float:
+        """The length of the gradient, in which a large feature counts no more than another."""
+        if self.has_few_weights:
+            slopes = point.steepest / np.sqrt(np.where(self.scales.curvature > 0, self.scales.curvature, 1.0))
+        else:
+            slopes = point.steepest / self.scales.units
+        return math.sqrt(dot(slopes, slopes))
 
     def _forecast(self) -> float:
         """What is left to gain, if the gains of the last two windows of passes go on shrinking at their rate."""
@@ -105,16 +148,21 @@ class Objective:
         rate = min(max((middle - last) / max(first - middle, 1e-300), 0.6), 0.95)
         return (1.5 if self.l2 else 4) * (middle - last) * rate / (1 - rate)
 
-    def _trusts_forecast(self, point: Point, allowed: float) -> bool:
-        """Badly scaled features slow progress far from the optimum, too. A small problem can afford to make sure."""
+    def _trusts_forecast(self, point: Point, bound: float, allowed: float) -> bool:
+        """Progress also slows far from the optimum, above all on raw measurements. A small problem can make sure."""
         is_wide, is_long = len(point.w) >= _MANY_WEIGHTS, len(self.training.examples) >= _MANY_EXAMPLES
+        is_doubtful = self.has_few_weights or self.scales.has_large_features
+        if not (self.l1 or self.l2):  # there is no bound
+            return self._unit_free_norm(point) <= self._first_norm * (1e-6 if is_doubtful else 0.01)
+        if is_doubtful:
+            return is_wide and bound <= 20 * allowed
         if self.l2:  # the bound is often a hundred times too cautious
             if is_wide:
                 allowed *= 300
             elif is_long:
                 allowed *= 20
-            return self._bound(point.norm) <= allowed
-        if self.l1 and not is_wide:
+            return bound <= allowed
+        if not is_wide:
             return point.norm <= self.l1 * (5 if is_long else 0.05)
         return point.norm <= self._first_norm / 100
 
@@ -122,10 +170,14 @@ class Objective:
         """Report a pass that ended at `point`, and say whether to stop. `steady` progress can be forecast."""
         self._values.append(point.value)
         allowed = self.options.tolerance * max(point.value, self._floor)
-        left = self._bound(point.norm)
-        if steady and self._trusts_forecast(point, allowed):
+        bound = self._bound(point)
+        if bound < math.inf:
+            self._lower_bound = max(self._lower_bound, point.value - bound)
+        left = point.value - self._lower_bound
+        if steady and self._trusts_forecast(point, bound, allowed):
             left = min(left, self._forecast())
         best = self._keep_if_best(point)
+        self._last = point
         self.training.report(self.passes, point.w, objective=point.value, gradient_norm=point.norm, **self._development)
         self._converged = left <= allowed
         self._stopped_by = self.training.stop_reason(self.passes, self.options.epochs or most_passes) or ""
@@ -149,7 +201,12 @@ class Objective:
         return self._best
 
     def _saved(self, point: Point) -> dict[str, Any]:
-        progress = {"values": self._values, "best": tuple(self._best or ()), "development": self._best_development}
+        progress: dict[str, Any] = {
+            "values": self._values,
+            "best": tuple(self._best or ()),
+            "development": self._best_development,
+        }
+        progress |= {"l2": self.l2, "lower_bound": self._lower_bound}
         return progress | {"w": point.w, "optimiser": self._save_optimiser(), "evaluations": self._evaluations}
 
     def stalled(self, point: Point) -> None:
@@ -157,19 +214,26 @@ class Objective:
         if not self._values or self._values[-1] != point.value:
             self.finished(point, most_passes=1, steady=True)
         allowed = max(self.options.tolerance, 1e-9) * max(point.value, self._floor)
-        flat = not self.l2 and self._trusts_forecast(point, allowed)
-        flat = flat and point.norm * float(np.abs(point.w).max(initial=0)) <= 1e3 * allowed
-        self._converged = self._converged or self._bound(point.norm) <= allowed or flat
+        flat = not self.l2 and self._trusts_forecast(point, self._bound(point), allowed)
+        flat = flat and float(np.abs(point.steepest * point.w).sum()) <= 1e3 * allowed
+        self._converged = self._converged or point.value - self._lower_bound <= allowed or flat
         self._stopped_by = "the limit of numerical precision"
 
+    def cut_short(self, reason: str) -> None:
+        """End in the middle of a pass. Stochastic steps have by then changed what a checkpoint would need."""
+        self._converged, self._stopped_by = False, reason
+        if (last := self._last) is not None and self.options.optimizer in ("lbfgs", "batch"):
+            self.training.checkpoint(lambda: self._saved(last), now=True)
+
     def result(self) -> Fit:
-        assert self._best is not None
-        _, w, value, norm, _ = self._best
-        bound = self._bound(norm)
+        w, value, norm, bound = self.unmeasured, None, None, math.inf
+        if self._best is not None:
+            _, w, value, norm, _ = self._best
+            bound = max(value - self._lower_bound, 0.0)
         figures = {
             "primal": value,
             "converged": self._converged,
-            "certified": bound <= self.options.tolerance * value,
+            "certified": value is not None and bound <= self.options.tolerance * value,
             "iterations": self.passes,
             "oracle_calls": self._evaluations * len(self.training.examples),
             "stopped_by": None if self._converged else self._stopped_by,

@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-from svmstruct import Fit, Learner, Option, Options, Training, UsageError, hookimpl
+import numpy as np
+
+from svmstruct import CutShort, Fit, Learner, Option, Options, Training, UsageError, hookimpl
 from svmstruct.blocks import bounded, path_or_value, positive
 
 log = logging.getLogger("svmstruct")
@@ -77,6 +79,19 @@ def _usual_l2(training: Training) -> float:
     return float(f"{_L2_TIMES_COST / cost:.2g}") if cost else 1.0
 
 
+def _l2_of_checkpoint(training: Training) -> float | None:
+    """The default μ₂ that a resumed run began with, which another release may have chosen otherwise."""
+    with training.resuming() as saved:
+        if saved is None:
+            return None
+        if "l2" in saved:
+            return float(positive(saved["l2"]))
+        w, value = np.array(saved["best"][1], np.float64).reshape(training.size), float(saved["best"][2])
+    # Release 0.1 did not store it, but it is what the objective has beyond the likelihood.
+    penalty, squared_norm = value - training.likelihood.total(w)[0], float((w * w).sum())
+    return float(f"{2 * penalty / squared_norm:.2g}") if 0 < penalty < np.inf and squared_norm else None
+
+
 def _train(training: Training) -> Fit:
     from svmstruct_loglinear import ascent, lbfgs
     from svmstruct_loglinear.objective import Objective
@@ -85,13 +100,16 @@ def _train(training: Training) -> Fit:
     options = training.options
     if training.inexact:
         raise UsageError("--learner crf needs exact sums, but the search is inexact; for tags, use --beam 0")
-    l2 = options.l2 if options.l2 is not None else 0.0 if options.l1 else _usual_l2(training)
-    if options.l2 is None and l2:
-        log.info("using L2 = %g; set another with --l2", l2)
     optimise = {"lbfgs": lbfgs.minimise, "batch": ascent.batch}.get(options.optimizer, ascent.stochastic)
     with Slices(training.jobs) as slices:
-        objective = Objective(training, options.l1, l2, slices)
-        optimise(objective)
+        objective = Objective(training, options.l1, options.l2 or 0.0, slices)
+        try:
+            if options.l2 is None and not options.l1:
+                objective.l2 = _l2_of_checkpoint(training) or _usual_l2(training)
+                log.info("using L2 = %g; set another with --l2", objective.l2)
+            optimise(objective)
+        except CutShort as cut:
+            objective.cut_short(cut.reason)
     return objective.result()
 
 

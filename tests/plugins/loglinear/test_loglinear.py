@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -5,6 +7,8 @@ from sklearn.linear_model import LogisticRegression
 import svmstruct
 from helpers.plugins import dense_psi, plugin
 from helpers.reference import DATA, chain_problem, class_problem, class_psi
+from svmstruct.training.likelihood import Likelihood
+from svmstruct_loglinear.objective import Objective
 
 EXAMPLES = class_problem(count=60, features=6)
 X, Y = np.array([x for x, _ in EXAMPLES]), [y for _, y in EXAMPLES]
@@ -111,8 +115,47 @@ def test_early_stopping_keeps_the_best_pass():
 
 
 def test_tune_searches_the_penalties():
-    rows = svmstruct.tune(EXAMPLES, "multiclass", learner="crf", folds=2).rows
-    assert len({row["l1"] for row in rows}) > 1 and len({row["l2"] for row in rows}) > 1
+    dev = [(x + np.random.default_rng(n).normal(size=6), y) for n, (x, y) in enumerate(EXAMPLES)]
+    tuned = svmstruct.tune(EXAMPLES, "multiclass", learner="crf", dev=dev, tolerance=1e-9)
+    settings = [{"l1": row["l1"], "l2": row["l2"]} for row in tuned.rows]
+    alone = [crf(EXAMPLES, "multiclass", tolerance=1e-9, **one).evaluate(dev).metrics["accuracy"] for one in settings]
+    assert len({one["l1"] for one in settings}) >= 3 and len({one["l2"] for one in settings}) >= 4
+    assert [row["accuracy"] for row in tuned.rows] == alone and len(set(alone)) > 1
+    assert tuned.best == settings[np.argmax(alone)]
+    assert tuned.model.summary.primal == pytest.approx(written_out(**tuned.best), rel=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", ["lbfgs", "batch", "sgd"])
+@pytest.mark.parametrize("evaluations", [0, 1, 6])
+def test_a_run_that_is_cut_short_keeps_its_best(optimizer, evaluations, monkeypatch):
+    total, calls = Likelihood.total, itertools.count()
+
+    def cutting(self, w):
+        if next(calls) >= evaluations:
+            raise svmstruct.CutShort("a test")
+        return total(self, w)
+
+    monkeypatch.setattr(Likelihood, "total", cutting)
+    model = crf(EXAMPLES, "multiclass", l2=1, optimizer=optimizer, tolerance=1e-12)
+    summary, scores = model.summary, X @ model.w.reshape(6, 3)
+    assert (summary.converged, summary.certified, summary.stopped_by) == (False, False, "a test")
+    assert summary.primal == min((one["objective"] for one in summary.history), default=None)
+    assert model.w.any() == (evaluations > 1 or (evaluations, optimizer) == (1, "sgd"))
+    if evaluations > 1:
+        surprise = np.log(np.exp(scores).sum(axis=1)).sum() - scores[np.equal.outer(Y, list("abc"))].sum()
+        assert summary.primal == pytest.approx(surprise + model.w @ model.w / 2)
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+def test_a_resumed_run_keeps_the_default_l2_that_it_began_with(is_stored, tmp_path, monkeypatch):
+    if not is_stored:  # as in release 0.1
+        saved = Objective._saved
+        monkeypatch.setattr(Objective, "_saved", lambda *both: {k: v for k, v in saved(*both).items() if k != "l2"})
+    whole = crf(EXAMPLES, "multiclass")
+    crf(EXAMPLES, "multiclass", max_passes=2, checkpoint=tmp_path / "state")
+    monkeypatch.setattr("svmstruct_loglinear.plugin._usual_l2", lambda training: 123.0)
+    resumed = crf(EXAMPLES, "multiclass", checkpoint=tmp_path / "state", resume=True)
+    assert resumed.summary.l2 == whole.summary.l2 and np.array_equal(resumed.w, whole.w)
 
 
 @pytest.mark.parametrize(
