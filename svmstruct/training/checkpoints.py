@@ -21,6 +21,7 @@ from svmstruct.io.files import check_outputs
 from svmstruct.io.plain_data import is_plain
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space
+from svmstruct.training.digest import examples_digest
 
 log = logging.getLogger("svmstruct")
 
@@ -42,6 +43,7 @@ class Checkpoints:
             free = names_with_scope(options, "stopping", "run")
             settings = {name: repr(value) for name, value in options.items() if name not in free and is_plain(value)}
             self._identity: dict[str, Any] = {"data": _digest(shard, weights), "options": settings}
+            self._identity["examples"] = examples_digest(shard.examples)
             if options.resume and os.path.exists(self.path):
                 self._load()
             elif options.resume:
@@ -52,7 +54,9 @@ class Checkpoints:
         with archive.reading(self.path, "checkpoint"):
             ours, theirs = self._identity["options"], header["options"]
             differing = [name for name, value in ours.items() if theirs.get(name, value) != value]
-            if differing or header["data"] != self._identity["data"]:
+            # Release 0.1 did not record the examples, so its checkpoints are known by their gold Ψ alone.
+            same_examples = header.get("examples", self._identity["examples"]) == self._identity["examples"]
+            if differing or header["data"] != self._identity["data"] or not same_examples:
                 had = [f"another {name}: {theirs[name].replace('None', 'its default')}" for name in differing]
                 cause = had[0] if had else "other data or another plugin"
                 raise InputError(f"the checkpoint is from a run with {cause}", self.path)
