@@ -1,27 +1,28 @@
-"""`tune`: choosing the learner's settings on development data or by cross-validation."""
+"""`tune`: choosing the options of the learner and the plugin on development data or by cross-validation."""
 
 from __future__ import annotations
 
-import itertools
+import functools
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct.api import grid as grids
 from svmstruct.api.configuration import Run
+from svmstruct.api.grid import Grid, Setting
 from svmstruct.api.learning import Session, new_shard
 from svmstruct.base import interruption
-from svmstruct.base.arrays import Array, Example
-from svmstruct.base.errors import InputError, UsageError, blaming
-from svmstruct.base.options import Options
+from svmstruct.base.arrays import Example
+from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.scores import headline
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import held_out_set, training_set
 
 log = logging.getLogger("svmstruct")
-Setting = dict[str, Any]
+_MOST_WIDENINGS = 4
 
 
 class Tuned(NamedTuple):
@@ -55,8 +56,9 @@ def tune(
 ) -> Tuned:
     """Try each combination in `grid`, by default a path of the learner's own, and keep the best.
 
-    Settings are scored on `dev`, or else by cross-validation, after which the best is trained on all the data. Each
-    starts from the solution before it. `metric` defaults to f1, else accuracy, else loss.
+    `grid` names options of the learner or of the plugin. The default grid is widened while its best value lies at an
+    edge. Settings are scored on `dev`, or else by cross-validation, after which the best is trained on all the data.
+    `metric` defaults to f1, else accuracy, else loss.
     """
     return tune_with(Run(plugin, options.get("learner")), data, dev, folds, grid, metric, options)
 
@@ -70,104 +72,186 @@ def tune_with(
     metric: str | None,
     given: Setting,
 ) -> Tuned:
-    options = run.resolve(given)
-    if options.checkpoint is not None:
+    if run.resolve(given).checkpoint is not None:
         raise UsageError("tune trains many models, so it takes no checkpoint")
-    settings = _combinations(run, grid, given) if grid else None
-    with blaming(data):
-        examples, weights = training_set(run.hooks, data, options)
-        whole = Session(run, new_shard(run.hooks, examples, options), weights)
-        settings = settings or _combinations(run, whole.default_grid(), given)
-    if dev is None:
-        with blaming(data):
-            scores = _cross_validate(run, examples, weights, options, settings, folds, metric)
-            best = whole.train(settings[_best(scores)])
-    else:
-        with blaming(dev):
-            best, scores = _on_development(whole, settings, held_out_set(run.hooks, dev, options, whole.state), metric)
-    if len(scores) == len(settings) > 2 and _best(scores) in (0, len(settings) - 1):
-        log.info("the best setting is at the edge of the grid; a wider --grid may do better")
-    rows = [
-        setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
-        for setting, score in zip(settings, scores, strict=False)
-    ]
-    return Tuned(best, settings[_best(scores)], scores[0].metric, rows)
+    values = grids.checked(run, grid, given) if grid else {}
+    search = _Search(run, data, dev, folds, metric, given, values)
+    try:
+        if values:
+            search.try_all(values)
+            if grids.beyond_edges(values, search.winners()):
+                log.info("the best setting is at the edge of the grid; a wider --grid may do better")
+        else:
+            _search_default_grid(search, run, given)
+    except KeyboardInterrupt:
+        if search.best_model is None or not interruption.received():
+            raise
+        tried = len(search.scores), search.planned
+        log.warning("%s ended the search after %d of %d settings", interruption.received(), *tried)
+    return search.result()
 
 
-def _combinations(run: Run, grid: Mapping[str, Iterable[Any]], given: Setting) -> list[Setting]:
-    known = {spelling.lstrip("-"): one for one in run.learner.options for spelling in [one.name, *one.spellings]}
-    values = {}
-    for name, listed in grid.items():
-        if name not in known or given.get(known[name].name) is not None:
-            raise UsageError(
-                f"cannot tune {name}: it must be an option of --learner {run.learner.name} that is not also set"
-            )
-        values[known[name].name] = [known[name].convert(value) for value in listed]
-    if not values or not all(values.values()):
-        raise UsageError(f"there is nothing to tune for --learner {run.learner.name} with these options; give a --grid")
-    settings = [dict(zip(values, combination, strict=True)) for combination in itertools.product(*values.values())]
-    for setting in settings:
-        run.resolve(given | setting)
-    return settings
+def _search_default_grid(search: _Search, run: Run, given: Setting) -> None:
+    grid = grids.checked(run, search.default_grid(), given)
+    search.try_all(grid)
+    for _ in range(_MOST_WIDENINGS):
+        beyond = grids.beyond_edges(grid, search.winners())
+        wider = grid | {name: [*grid[name], value] for name, value in beyond.items()}
+        if not beyond or not _is_allowed(run, wider, given):
+            return
+        log.info("the best setting is at the edge of the grid, which is widened to %s", _described(beyond))
+        grid = wider
+        search.try_all(grid)
+    if grids.beyond_edges(grid, search.winners()):
+        log.warning("the best setting is still at the edge after %d widenings; go on with --grid", _MOST_WIDENINGS)
 
 
-def _trials(
-    session: Session, settings: Sequence[Setting], held_out: list[Example], metric: str | None
-) -> Iterator[tuple[Model, _Score]]:
-    for setting in settings:
-        model = session.train(setting)
+def _is_allowed(run: Run, grid: Grid, given: Setting) -> bool:
+    try:
+        grids.checked(run, grid, given)
+    except UsageError:  # the option's range ends here
+        return False
+    return True
+
+
+def _described(setting: Setting) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in setting.items())
+
+
+class _Prepared:
+    """The data as read and prepared under one choice of the plugin's options."""
+
+    def __init__(self, run: Run, data: Any, dev: Any, given: Setting) -> None:
+        self._run, self._dev, self._options = run, dev, run.resolve(given)
+        self._examples, self._weights = training_set(run.hooks, data, self._options)
+
+    @functools.cached_property
+    def whole(self) -> Session:
+        return Session(self._run, new_shard(self._run.hooks, self._examples, self._options), self._weights)
+
+    @functools.cached_property
+    def development(self) -> list[Example]:
+        return held_out_set(self._run.hooks, self._dev, self._options, self.whole.state)
+
+    def fold(self, fold: int, folds: int) -> tuple[Session, list[Example]]:
+        """A session on all but one fold, and that fold."""
+        examples = self._examples
+        order = np.random.default_rng(self._options.seed).permutation(len(examples))
+        if all(isinstance(y, str | int) for _, y in examples):  # spread each class over the folds
+            order = np.array(sorted(order, key=lambda index: str(examples[index][1])))
+        held, kept = order[fold::folds], np.setdiff1d(order, order[fold::folds])
+        shard = new_shard(self._run.hooks, [examples[index] for index in kept], self._options)
+        return Session(self._run, shard, self._weights[kept]), [examples[index] for index in held]
+
+    def check_folds(self, folds: int) -> None:
+        if not 2 <= folds <= len(self._examples):
+            raise UsageError(f"--folds must be from 2 to the number of examples, {len(self._examples)}")
+
+
+class _Search:
+    """The settings tried so far with their scores. `best_model` is kept when they are scored on development data.
+
+    Settings that agree in the plugin's options share the prepared data, and each starts from the one before it.
+    """
+
+    def __init__(
+        self, run: Run, data: Any, dev: Any, folds: int, metric: str | None, given: Setting, grid: Grid
+    ) -> None:
+        self._run, self._folds, self._metric, self._given = run, folds, metric, given
+        self._of_plugin = [name for name in grid if name not in {option.name for option in run.learner.options}]
+        self._data, self._dev = map(_rereadable, (data, dev)) if self._of_plugin else (data, dev)
+        self._current: tuple[Setting, _Prepared] | None = None
+        self.settings: list[Setting] = []
+        self.scores: list[_Score] = []
+        self.best_model: Model | None = None
+        self.planned = 0
+
+    def _prepared(self, setting: Setting) -> _Prepared:
+        choice = {name: setting[name] for name in self._of_plugin}
+        if self._current is None or self._current[0] != choice:
+            self._current = None  # so that two copies of the data are never held
+            self._current = choice, _Prepared(self._run, self._data, self._dev, self._given | choice)
+        return self._current[1]
+
+    def _train(self, session: Session, setting: Setting) -> Model:
+        return session.train({name: value for name, value in setting.items() if name not in self._of_plugin})
+
+    def default_grid(self) -> Mapping[str, Iterable[Any]]:
+        with blaming(self._data):
+            return self._prepared({}).whole.default_grid()
+
+    def try_all(self, grid: Grid) -> None:
+        """Score the combinations that are new."""
+        new = [setting for setting in grids.combinations(grid) if setting not in self.settings]
+        self.planned += len(new)
+        for choice in grids.combinations({name: grid[name] for name in self._of_plugin}):
+            settings = [setting for setting in new if choice.items() <= setting.items()]
+            with blaming(self._data):
+                prepared = self._prepared(choice)
+                if self._dev is None:
+                    self._cross_validate(prepared, settings)
+                    continue
+                session = prepared.whole
+            with blaming(self._dev):
+                self._on_development(session, prepared.development, settings)
+
+    def _trial(self, session: Session, setting: Setting, held_out: list[Example]) -> tuple[Model, _Score]:
+        model = self._train(session, setting)
         metrics = model.evaluate(held_out, warn=False).metrics
         if metrics is None:
             raise InputError("the development data has no labelled example to score")
-        name = metric or headline(metrics)
+        name = self._metric or headline(metrics)
         if not isinstance(metrics.get(name), float):
             known = ", ".join(name for name, value in metrics.items() if isinstance(value, float))
             raise UsageError(f"there is no metric {name!r} (there are: {known})")
-        log.info("%s: %s %.4f", ", ".join(f"{key} = {value}" for key, value in setting.items()), name, metrics[name])
+        if name in setting:
+            raise UsageError(f"cannot tune {name} by the metric {name}, which it changes; choose another --metric")
+        log.info("%s: %s %.4f", _described(setting), name, metrics[name])
         sign = -1 if name in ("loss", *model._structure.scorer().lower_is_better) else 1
-        yield model, _Score(name, sign, metrics[name], model.summary.iterations or 0, model.summary.seconds)
+        return model, _Score(name, sign, metrics[name], model.summary.iterations or 0, model.summary.seconds)
+
+    def _on_development(self, session: Session, held_out: list[Example], settings: Sequence[Setting]) -> None:
+        for setting in settings:
+            model, score = self._trial(session, setting, held_out)
+            self.settings.append(setting)
+            self.scores.append(score)
+            if self._best() == len(self.scores) - 1:
+                self.best_model = model
+
+    def _cross_validate(self, prepared: _Prepared, settings: Sequence[Setting]) -> None:
+        prepared.check_folds(self._folds)
+        per_fold = []
+        for fold in range(self._folds):
+            log.info("fold %d of %d", fold + 1, self._folds)
+            session, held_out = prepared.fold(fold, self._folds)
+            per_fold.append([self._trial(session, setting, held_out)[1] for setting in settings])
+        means = np.mean([[score[2:] for score in scores] for scores in per_fold], axis=0).tolist()
+        self.settings += settings
+        self.scores += [_Score(first.metric, first.sign, *mean) for first, mean in zip(per_fold[0], means, strict=True)]
+
+    def _best(self) -> int:
+        return int(np.argmax([score.sign * score.value for score in self.scores]))
+
+    def winners(self) -> list[Setting]:
+        """The settings that share the best score."""
+        best = self.scores[self._best()].value
+        return [setting for setting, score in zip(self.settings, self.scores, strict=True) if score.value == best]
+
+    def result(self) -> Tuned:
+        best, model = self.settings[self._best()], self.best_model
+        if model is None:
+            with blaming(self._data):
+                model = self._train(self._prepared(best).whole, best)
+        rows = [
+            setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
+            for setting, score in zip(self.settings, self.scores, strict=True)
+        ]
+        return Tuned(model, best, self.scores[0].metric, rows)
 
 
-def _on_development(
-    session: Session, settings: Sequence[Setting], held_out: list[Example], metric: str | None
-) -> tuple[Model, list[_Score]]:
-    """The best model, and the scores of all settings; after a command's Ctrl-C, of those tried so far."""
-    scores: list[_Score] = []
-    try:
-        for model, score in _trials(session, settings, held_out, metric):
-            scores.append(score)
-            if _best(scores) == len(scores) - 1:
-                best = model
-    except KeyboardInterrupt:
-        if not scores or not interruption.received():
-            raise
-        log.warning("%s ended the search after %d of %d settings", interruption.received(), len(scores), len(settings))
-    return best, scores
-
-
-def _cross_validate(
-    run: Run,
-    examples: list[Example],
-    weights: Array,
-    options: Options,
-    settings: list[Setting],
-    folds: int,
-    metric: str | None,
-) -> list[_Score]:
-    if not 2 <= folds <= len(examples):
-        raise UsageError(f"--folds must be from 2 to the number of examples, {len(examples)}")
-    order = np.random.default_rng(options.seed).permutation(len(examples))
-    if all(isinstance(y, str | int) for _, y in examples):  # spread each class over the folds
-        order = np.array(sorted(order, key=lambda index: str(examples[index][1])))
-    per_fold = []
-    for fold in range(folds):
-        log.info("fold %d of %d", fold + 1, folds)
-        held, kept = order[fold::folds], np.setdiff1d(order, order[fold::folds])
-        session = Session(run, new_shard(run.hooks, [examples[index] for index in kept], options), weights[kept])
-        per_fold.append([score for _, score in _trials(session, settings, [examples[i] for i in held], metric)])
-    means = np.mean([[score[2:] for score in scores] for scores in per_fold], axis=0).tolist()
-    return [_Score(first.metric, first.sign, *mean) for first, mean in zip(per_fold[0], means, strict=True)]
-
-
-def _best(scores: Sequence[_Score]) -> int:
-    return int(np.argmax([score.sign * score.value for score in scores]))
+def _rereadable(data: Any) -> Any:
+    """A plugin's option may change how the data is read, so it is read for each choice."""
+    path = path_of(data)
+    if path == "-":
+        raise UsageError("tuning a plugin's option reads the data several times; give a file, not standard input")
+    return data if data is None or path is not None else list(data)

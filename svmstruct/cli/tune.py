@@ -1,7 +1,9 @@
 """`svmstruct tune`."""
 
+import csv
 from collections.abc import Sequence
 
+from svmstruct.api.grid import tunable
 from svmstruct.api.tuning import tune_with
 from svmstruct.base.scores import Table
 from svmstruct.cli.console import results_only, show_json, show_table
@@ -10,10 +12,19 @@ from svmstruct.cli.progress import showing_progress
 from svmstruct.io.files import check_outputs, refuse_data
 
 
+def _grid(entries: Sequence[str]) -> dict[str, list[str]]:
+    """Values without a name are those of C. A value with a comma stands in double quotes."""
+    grid: dict[str, list[str]] = {}
+    for entry in entries:
+        name, values = entry.split("=", 1) if "=" in entry else ("", entry)
+        grid.setdefault(name or "C", []).extend(value for row in csv.reader(values.splitlines()) for value in row)
+    return grid
+
+
 def main(argv: Sequence[str]) -> None:
     parser, run = training_parser(
         "svmstruct tune --plugin NAME|FILE.py [--dev FILE | --folds N] [options] TRAIN MODEL",
-        "Choose C, or the CRF's penalties, and write the best model.",
+        "Choose C, the CRF's penalties or a plugin's options, and write the best model.",
         "svmstruct tune {} --dev dev.txt train.txt my.model",
         argv,
         trains_many=True,
@@ -26,14 +37,15 @@ def main(argv: Sequence[str]) -> None:
         action="append",
         default=[],
         metavar="NAME=V,V,…",
-        help="values to try for an option of the learner; repeat it for combinations (default: around the default)",
+        help="values to try for an option of the learner or the plugin; repeat it for combinations "
+        "(default: around the learner's default, widened while the best lies at an edge)",
     )
     parser.add_argument("--metric", metavar="NAME", help="what to optimise (default: f1, else accuracy, else loss)")
     arguments = parser.parse(argv, run.refuse_foreign)
-    check_outputs([arguments.model], [arguments.train, arguments.dev, *arguments.inputs])
+    grid = _grid(arguments.grid)
+    side_files = [path for name, values in grid.items() if tunable(run, name).names_input for path in values]
+    check_outputs([arguments.model], [arguments.train, arguments.dev, *arguments.inputs, *side_files])
     refuse_data([arguments.model])
-    entries = (entry.rpartition("=") for entry in arguments.grid)
-    grid = {name or "C": values.split(",") for name, _, values in entries}
     with results_only(arguments.json), showing_progress():
         tuned = tune_with(
             run, arguments.train, arguments.dev, arguments.folds, grid, arguments.metric, arguments.options
