@@ -72,12 +72,12 @@ def _parts_of_object(value: Any) -> list[Any]:
         return [getattr(value, field.name, None) for field in dataclasses.fields(value) if field.compare]
     try:
         reducer = copyreg.dispatch_table.get(type(value))
-        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+        reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
     except Exception:  # a class may refuse to be pickled in any way
         return [_attributes(value, getattr(value, "__dict__", None))]
     if isinstance(reduced, str):
         return [reduced]
-    _, arguments, state, items, entries, *_ = *reduced, None, None, None
+    arguments, state, items, entries = [*reduced, None, None, None][1:5]
     contents = [list(part) if isinstance(part, Iterator) else None for part in (items, entries)]
     return [arguments, _attributes(value, state), *contents]
 
