@@ -27,6 +27,9 @@ class MulticlassClassifier(base.ClassifierMixin, Estimator):
     With a kernel among the `options` there is no `coef_` and no `intercept_`.
     """
 
+    coef_: Array
+    intercept_: Array
+
     def __init__(
         self,
         C: float = 1.0,
@@ -66,8 +69,8 @@ class MulticlassClassifier(base.ClassifierMixin, Estimator):
         self._learn(examples, "multiclass", weights=weights, **penalty)
         self.classes_, self._constant = classes, scaling
         if self.model_.summary.get("kernel"):
-            for name in ("coef_", "intercept_"):  # those of an earlier fit
-                vars(self).pop(name, None)
+            if hasattr(self, "coef_"):  # from an earlier fit
+                del self.coef_, self.intercept_
         else:
             self._set_coefficients(rows)
         return self

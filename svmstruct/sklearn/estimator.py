@@ -40,9 +40,7 @@ class Estimator(base.BaseEstimator):
         for name in options:
             if settings.get(name) is not None:
                 raise UsageError(f"{type(self).__name__} sets {name!r} itself, so it cannot be among the options")
-        # The joint QP imports cvxpy, which takes longer than most small fits.
-        quick: dict[str, Any] = {"qp": "block"} if self.learner == "svm" else {}
-        self.model_ = learn(examples, plugin, **(quick | settings | options))
+        self.model_ = learn(examples, plugin, **(settings | options))
         self.n_iter_ = self.model_.summary.iterations
         if not self.model_.summary.converged:
             message = "training did not converge; raise max_iter or tol, or scale the features"

@@ -10,7 +10,7 @@ pytest.importorskip("sklearn")
 pytest.importorskip("pandas")
 
 import pandas as pd
-from sklearn.datasets import load_iris, make_circles
+from sklearn.datasets import load_iris, load_wine, make_circles
 from sklearn.model_selection import cross_val_predict
 
 from svmstruct.sklearn import MulticlassClassifier, SequenceTagger, StructuredEstimator, inputs
@@ -28,6 +28,10 @@ def test_negative_jobs_count_back_from_the_cores(n_jobs, threads, monkeypatch):
 def test_no_jobs_is_a_mistake():
     with pytest.raises(ValueError, match="n_jobs must be"):
         MulticlassClassifier(n_jobs=0).fit(FRAME, CLASSES)
+
+
+def test_raw_measurements_converge():
+    assert MulticlassClassifier().fit(*load_wine(return_X_y=True)).model_.summary.converged
 
 
 def test_score_weighs_the_samples():
