@@ -122,4 +122,4 @@ def _grid(training: Training) -> dict[str, list[float]]:
 
 @hookimpl
 def learners() -> list[Learner]:
-    return [Learner("crf", _train, OPTIONS, _check, uses_loss=False, grid=_grid)]
+    return [Learner("crf", _train, OPTIONS, _check, uses_loss=False, grid=_grid, catches_cut_short=True)]

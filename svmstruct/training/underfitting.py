@@ -17,7 +17,7 @@ _ENOUGH_MISTAKES = 10
 # Shares of the trivial loss: above the first a model is useless, and above the second it is poor.
 _USELESS, _POOR = 0.95, 1 / 3
 _USUAL_REMEDY = (
-    "weaken any penalty (for the SVM, raise C; `tune` finds a value), standardise the features, add a constant one, "
+    "weaken any penalty (for the SVM, raise C; `tune` finds a value), standardise the features, add a bias, "
     "or add some that say more"
 )
 

@@ -83,7 +83,7 @@ def test_a_learner_that_does_not_catch_it_keeps_its_last_report(slow):
         assert model.w.tolist() == [passes] * 4 and model.summary.stopped_by == "the time limit"
 
 
-@pytest.mark.parametrize("options", [{"qp": "block"}, {"qp": "block", "one_slack": True, "C": 1}])
+@pytest.mark.parametrize("options", [{"qp": "block"}, {"qp": "block", "one_slack": True, "C": 1}, {"learner": "crf"}])
 def test_workers_may_be_lost_at_any_moment(slow, monkeypatch, notices, options):
     real_map, calls, fails_at = Threads.map, [], None
 
