@@ -21,7 +21,7 @@ FilePath = str | os.PathLike[str]
 _SAMPLE_LINES = 1000
 _STEADY_ROWS = 5
 # The comment that `classify` puts above a tagging with --k-best, --probabilities or both.
-_FIGURES = re.compile(r"#( rank = (?P<rank>\d+) score = \S+)?(?P<probability> probability = \S+)?")
+_FIGURES = re.compile(r"#( rank = (?P<rank>\d+) score = \S+)?(?P<probability> probability = \S+)?\s*")
 
 
 class Trained(Protocol):
@@ -192,7 +192,7 @@ def _best_taggings(file: TextFile) -> Iterator[tuple[int, str]]:
     is_best = True
     for number, line in file.lines():
         comment = _FIGURES.fullmatch(line)
-        if comment and line != "#":
+        if comment and (comment["rank"] or comment["probability"]):
             is_best = comment["rank"] in (None, "1")
         elif is_best:
             yield number, line

@@ -57,6 +57,11 @@ def test_every_layout_of_tagged_words(text, options, write, tmp_path):
     assert_reads_back("tagger", path, path, tmp_path, **options)
 
 
+def test_ranked_taggings_with_trailing_spaces(write):
+    ranked = "# rank = 1 score = 2 \na X \n \n# rank = 2 score = 1 \na Y \n"
+    assert svmstruct.evaluate(write("gold", "a X\n"), write("out", ranked), "tagger").metrics["accuracy"] == 1
+
+
 def test_entities_among_brackets(write, tmp_path):
     path = write("data", "[ O\nAda B-P\n] O\n<b> O\n\n[x O\nAda B-P\nLee I-P\nBo B-P\n\nno O\n")
     assert_reads_back("ner", path, path, tmp_path, [{"output": one} for one in ("jsonl", "markup", "html")])
