@@ -25,7 +25,7 @@ from svmstruct_kernels import KernelMap, load_map, with_kernel
 
 log = logging.getLogger("svmstruct")
 MAX_LENGTH = 1_000_000
-_SUSPICIOUS_LENGTH = 200
+SUSPICIOUS_LENGTH = 200
 _SAMPLED_TOKENS = 5000
 NO_ROWS = SparseRows.from_lengths([], [])
 
@@ -136,7 +136,12 @@ def length_of(x: Any) -> int:
 
 def read_sequences(path: str, tags: Sequence[Any] | None) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
     """Neighbouring lines with the same qid form a sequence. `tags` are the model's, or None in training."""
-    file = TextFile(path)
+    return read_qids(TextFile(path), tags)
+
+
+def read_qids(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
+    """`read_sequences` for a file that is open already."""
+    path = file.path
     is_training = tags is None
     count, last = 0, None
     earlier_qids: set[int] = set()
@@ -156,7 +161,7 @@ def read_sequences(path: str, tags: Sequence[Any] | None) -> Iterator[tuple[Spar
         yield group.rows, None if group.labels[0] is None else tuple(group.labels)
     if count == 1 and last is not None:
         length = len(last.labels)
-        if length > _SUSPICIOUS_LENGTH or (length > 1 and last.qid < 0):
+        if length > SUSPICIOUS_LENGTH or (length > 1 and last.qid < 0):
             log.warning("%s reads as one sequence of %s tokens; give each sequence its own qid:N", path, f"{length:,}")
 
 

@@ -17,7 +17,10 @@ from svmstruct.blocks import (
     Array,
     Example,
     LabelScorer,
+    NamedFeatures,
+    TextFile,
     bounded,
+    guess_format,
     line_up,
     read_lines,
     spelling_of,
@@ -26,7 +29,8 @@ from svmstruct.blocks import (
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
-from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_sequences, typical_squared_length, unpinned
+from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
+from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
@@ -77,14 +81,14 @@ class Chain:
             Option(
                 "edge_features", bool, False, "let each feature also meet the pair of the previous tag and this one"
             ),
-            Option("format", choices=("svmlight",), stage="both", help="the input format", scope="file"),
+            Option("format", choices=("svmlight", "crfsuite"), stage="both", help="the input format", scope="file"),
             *SCALING_OPTIONS,
             *KERNEL_OPTIONS,
         ]
 
     def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
         """The examples of a file. `state` is None in training."""
-        return read_sequences(path, None if state is None else state.tags.names)
+        return _read_file(path, state, options)
 
     def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
         """The tags to search over, from the training outputs."""
@@ -98,6 +102,10 @@ class Chain:
         """What turns inputs into features, and the features of the training inputs."""
         return Vectors.fit([x for x, _ in examples], options)
 
+    def choose_order(self, observer: Observer, options: Options) -> int:
+        """How many tags each tag looks back on."""
+        return int(options.order)
+
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
         """The inverse of `Observer.save`."""
         return Vectors.load(saved, options)
@@ -109,7 +117,8 @@ class Chain:
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
         """The text that `classify` writes for one tagging of x."""
         comment = f"# {answer.comment}\n" if answer.comment else ""
-        return comment + "".join(f"{tag}{note}\n" for tag, note in zip(answer.tags, answer.columns(), strict=True))
+        lines = "".join(f"{tag}{note}\n" for tag, note in zip(answer.tags, answer.columns(), strict=True))
+        return comment + lines + ("\n" if isinstance(x, NamedTokens) else "")
 
     # The hooks.
 
@@ -135,7 +144,7 @@ class Chain:
         warn_of_lookalikes(tags.written(), "tags")
         observer, observed = self.fit_observer(examples, tags, options)
         data = pack_observed(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
-        shape = Shape(len(tags), options.order, options.boundary, *observer.sizes)
+        shape = Shape(len(tags), self.choose_order(observer, options), options.boundary, *observer.sizes)
         tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, data.tokens.starts, data.golds)
         state = Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
         if state.is_inexact and options.beam is None:
@@ -277,10 +286,11 @@ class Chain:
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
-        ys = [y or () for _, y in read_sequences(gold, None)]
+        ys = [y or () for _, y in _read_file(gold, None, options)]
         tags = list(itertools.chain.from_iterable(ys))
         spell = spelling_of(set(tags))
-        guesses = map(spell, _predicted_tags(predicted))
+        has_spaces = any(" " in tag for tag in set(tags))
+        guesses = map(spell, _predicted_tags(predicted, "\t" if has_spaces else None))
         lined_up = [guess for _, guess in line_up(tags, guesses, predicted, "token")]
         warn_of_lookalikes(dict.fromkeys(tags + lined_up), "tags")
         flat = iter(lined_up)
@@ -292,11 +302,31 @@ class Chain:
         return LabelScorer(state.tags, sequences=True)
 
 
-def _predicted_tags(path: str) -> Iterator[str]:
+def _read_file(path: str, state: Chains | None, options: Options) -> Iterator[Example]:
+    file = TextFile(path)
+    tags = None if state is None else state.tags.names
+    named_format = options.get("format")
+    if options.was_given("format") or named_format == "crfsuite":
+        has_names = named_format == "crfsuite"
+    elif state is not None and _takes_names(state.observer):
+        has_names = guess_format(file.head()) not in ("svmlight", "svmlight-qid")
+    else:
+        has_names = is_crfsuite(file.head())
+    yield from read_crfsuite(file, tags) if has_names else read_qids(file, tags)
+
+
+def _takes_names(observer: Observer) -> bool:
+    encoder: Any = getattr(observer, "encoder", None)
+    while hasattr(encoder, "base"):  # scaling and kernels wrap the encoder that reads x
+        encoder = encoder.base
+    return isinstance(encoder, NamedFeatures)
+
+
+def _predicted_tags(path: str, separator: str | None) -> Iterator[str]:
     """The best tags in what `render` wrote, without its comments and probabilities."""
     for _, line in best_answers(read_lines(path)):
         if line.strip() and not line.startswith("# "):
-            yield line.split()[0]
+            yield line.split(separator)[0].strip()
 
 
 def _beam(shape: Shape, options: Options) -> int:

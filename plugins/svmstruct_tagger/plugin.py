@@ -50,6 +50,15 @@ class Tagger(Chain):
             log.warning("the data reads as one long sentence; separate sentences with blank lines")
         return WordObserver.fit(examples, tags, options)
 
+    def choose_order(self, observer: Observer, options: Options) -> int:
+        omits_transitions = isinstance(observer, WordObserver) and observer.featuriser.omits_transitions
+        if omits_transitions and not options.was_given("order"):
+            log.info(
+                "the CRF++ templates have no B line, so the order is 0; for transitions, add one or give --order 1"
+            )
+            return 0
+        return super().choose_order(observer, options)
+
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
         if saved["kind"] == "words":
             return WordObserver.load(saved, tags, options)

@@ -122,6 +122,11 @@ class Featuriser:
         """The number of columns of `TokenRows.edges`."""
         return len(self._edge)
 
+    @property
+    def omits_transitions(self) -> bool:
+        """Whether the templates are all CRF++'s and have no `B` line, which there means a model without transitions."""
+        return all(template.crfpp and not template.on_edge for template in self._templates)
+
     def name(self, feature: int, on_edge: bool = False) -> str:
         if on_edge:
             return self._edge.name(feature, self._texts)

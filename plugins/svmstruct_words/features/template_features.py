@@ -9,9 +9,10 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, borrowing_kernel, known_entries
-from svmstruct_words.features.templates import Template
+from svmstruct_words.features.templates import MAX_OFFSET, Template
 
 # In place of a text's number, for a position outside the sentence. -1 is a text that training never saw.
+# CRF++'s templates also tell how far outside it is: each further step takes 2 off.
 BEFORE, AFTER = -2, -3
 _OUTSIDE_NAMES = {BEFORE: "‹start›", AFTER: "‹end›"}
 _TOKENS_AT_ONCE = 16_384
@@ -26,11 +27,19 @@ class Tokens(NamedTuple):
 
 @borrowing_kernel
 def _fill_keys(
-    values: Array, bounds: Array, first: int, templates: Array, attributes: Array, offsets: Array, keys: Array
+    values: Array,
+    bounds: Array,
+    first: int,
+    templates: Array,
+    steps: Array,
+    attributes: Array,
+    offsets: Array,
+    keys: Array,
 ) -> None:
     """Fill keys [row, slot, 1 + part] for the tokens from `first` on: the slot's template, then each part's text.
 
-    `templates` is [slot]. `attributes` and `offsets` are [slot, part], with attribute -1 past a template's last part.
+    `templates` is [slot], and so is `steps`, which is what each further position outside the sentence takes off.
+    `attributes` and `offsets` are [slot, part], with attribute -1 past a template's last part.
     """
     for row in range(len(keys)):
         token = first + row
@@ -43,9 +52,9 @@ def _fill_keys(
                 if attribute < 0:
                     value = 0
                 elif position < start:
-                    value = BEFORE
+                    value = BEFORE - steps[slot] * (start - 1 - position)
                 elif position >= end:
-                    value = AFTER
+                    value = AFTER - steps[slot] * (position - end)
                 else:
                     value = values[position, attribute]
                 keys[row, slot, 1 + part] = value
@@ -55,7 +64,7 @@ class TemplateFeatures:
     """The features of some templates. Each is a key: the template's number and the number of each part's text."""
 
     def __init__(self, templates: Sequence[Template], attributes: Sequence[str]) -> None:
-        self.templates = templates
+        self.templates = templates = [template for template in templates if not template.is_transition]
         most_parts = max((len(template.parts) for template in templates), default=0)
         self._key_width = 1 + most_parts
         self.index = TupleIndex(np.empty((0, self._key_width), np.int32))
@@ -63,7 +72,11 @@ class TemplateFeatures:
         # A slot gives each token one feature. A bag has several, which share its number.
         slots = [(number, shift) for number, template in enumerate(templates) for shift in range(template.reach + 1)]
         self._slot_count = len(slots)
-        self._slot_templates = np.array([number for number, _ in slots], np.int64)
+        # CRF++ lines with the same frame share the number of the first.
+        frames = [template.frame for template in templates]
+        shared = [frames.index(frame) if frame else number for number, frame in enumerate(frames)]
+        self._slot_templates = np.array([shared[number] for number, _ in slots], np.int64)
+        self._steps = np.array([2 if templates[number].crfpp else 0 for number, _ in slots], np.int64)
         self._bag_slots = [slot for slot, (number, _) in enumerate(slots) if templates[number].reach]
         self._attributes = np.full((len(slots), most_parts), -1)
         self._offsets = np.full((len(slots), most_parts), -1)
@@ -83,7 +96,8 @@ class TemplateFeatures:
         templates, texts = self.index.keys[:, 0], self.index.keys[:, 1:]
         unknown_templates = (templates < 0) | (templates >= len(self.templates))
         # A template with fewer parts is padded with 0, even where there are no texts.
-        unknown_texts = (texts < AFTER) | (texts >= max(text_count, 1))
+        lowest = AFTER - MAX_OFFSET * self._steps.max(initial=0)
+        unknown_texts = (texts < lowest) | (texts >= max(text_count, 1))
         if unknown_templates.any() or unknown_texts.any():
             raise InputError("its features name templates or texts that it does not have")
 
@@ -93,7 +107,7 @@ class TemplateFeatures:
         for first in range(0, len(numbers), _TOKENS_AT_ONCE):
             batch = numbers[first : first + _TOKENS_AT_ONCE]
             keys = np.empty((*batch.shape, self._key_width), np.int32)
-            _fill_keys(tokens.values, tokens.bounds, first, self._slot_templates, self._attributes, self._offsets, keys)
+            _fill_keys(*tokens, first, self._slot_templates, self._steps, self._attributes, self._offsets, keys)
             batch[:] = look_up(keys.reshape(-1, self._key_width)).reshape(batch.shape)
             for slot in self._bag_slots:  # a bag holds only what is inside the sentence
                 is_outside = keys[:, slot, 1] <= BEFORE
@@ -120,6 +134,17 @@ class TemplateFeatures:
         return self._rows(self._numbers(tokens, self.index.find))
 
     def name(self, feature: int, texts: FeatureIndex) -> str:
-        template, *values = self.index.keys[feature].tolist()
-        parts = zip(self.templates[template].part_names, values, strict=False)
+        number, *values = self.index.keys[feature].tolist()
+        template = self.templates[number]
+        if template.crfpp:
+            return template.frame % tuple(_crfpp_text(value, texts) for value in values[: len(template.parts)])
+        parts = zip(template.part_names, values, strict=False)
         return " ".join(f"{name}={_OUTSIDE_NAMES.get(value) or texts.names[value]}" for name, value in parts) or "bias"
+
+
+def _crfpp_text(value: int, texts: FeatureIndex) -> str:
+    """A text, or CRF++'s name for a position outside the sentence, such as _B-2 or _B+1."""
+    if value >= 0:
+        return str(texts.names[value])
+    distance, is_after = divmod(-value, 2)
+    return f"_B+{distance}" if is_after else f"_B-{distance}"

@@ -27,6 +27,7 @@ _WORD_TEMPLATES = """
 """
 _COLUMN_TEMPLATES = "{0}[-1], {0}[0], {0}[1]"
 _LEXICON_TEMPLATES = "lexicon[-1], lexicon[0], lexicon[1]"
+_MACRO = re.compile(r"%x\[\s*([-+]?\d+)\s*,\s*(\d+)\s*\]")
 
 
 class PreviousTagError(UsageError):
@@ -37,15 +38,29 @@ class Template(NamedTuple):
     """A conjunction of (attribute, offset). With `on_edge`, it meets the previous tag as well as this one.
 
     A `reach` makes a bag: its single part is also taken that many tokens further on, without regard to position.
+    `crfpp` is the line of a CRF++ template. A model stores that line, and so keeps to CRF++'s rules for it.
     """
 
     parts: tuple[tuple[str, int], ...]
     on_edge: bool = False
     reach: int = 0
+    crfpp: str = ""
 
     def __str__(self) -> str:
+        if self.crfpp:
+            return self.crfpp
         items = [PREVIOUS_TAG, *self.part_names] if self.on_edge else self.part_names
         return " ".join(items) or "bias"
+
+    @property
+    def is_transition(self) -> bool:
+        """A template of the previous tag alone is the chain's own transition, and makes no features."""
+        return self.on_edge and not self.parts
+
+    @property
+    def frame(self) -> str:
+        """A CRF++ line with `%s` for each macro. Lines with the same frame share their features."""
+        return _MACRO.sub("%s", self.crfpp)
 
     @property
     def part_names(self) -> list[str]:
@@ -100,7 +115,7 @@ def choose_templates(source: Any, inputs: Sequence[int], has_lexicon: bool, edge
     path = source if isinstance(source, str) else None
     lines = read_lines(path) if path else enumerate(source, 1)
     templates = parse_templates(lines, inputs, has_lexicon, path)
-    if not edges and any(template.on_edge for template in templates):
+    if not edges and any(template.on_edge and template.parts for template in templates):
         raise PreviousTagError("a template looks at the previous tag, which this model does not have")
     return templates
 
@@ -118,11 +133,11 @@ def parse_templates(
                 templates.append(_checked(_parse(line, inputs), inputs, has_lexicon))
         except ValueError as error:
             raise InputError(f"bad template {line!r}: {error}", path, number) from None
-    # A template of the previous tag alone is the chain's own transition.
-    templates = [template for template in dict.fromkeys(templates) if template.parts or not template.on_edge]
-    if not templates:
+    if all(template.is_transition for template in templates):
         raise InputError("there is no template that looks at the input", path)
-    return templates
+    # Among CRF++'s lines, a transition stays to show that it was asked for.
+    has_crfpp = any(template.crfpp for template in templates)
+    return [template for template in dict.fromkeys(templates) if has_crfpp or not template.is_transition]
 
 
 def _parse(line: str, inputs: Sequence[int]) -> Template:
@@ -145,14 +160,14 @@ def _parse(line: str, inputs: Sequence[int]) -> Template:
 
 
 def _parse_crfpp(line: str, inputs: Sequence[int]) -> Template:
-    macros = re.findall(r"%x\[\s*([-+]?\d+)\s*,\s*(\d+)\s*\]", line)
+    macros = _MACRO.findall(line)
     if len(macros) != line.count("%"):
         raise ValueError("a CRF++ macro is %x[row,column]")
     parts = []
     for row, column in macros:
         attribute = "word" if int(column) == inputs[0] else f"column{int(column) + 1}"
         parts.append((attribute, int(row)))
-    return Template(tuple(parts), on_edge=line.startswith("B"))
+    return Template(tuple(parts), on_edge=line.startswith("B"), crfpp=line)
 
 
 def _checked(template: Template, inputs: Sequence[int], has_lexicon: bool) -> Template:

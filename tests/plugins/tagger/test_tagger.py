@@ -117,7 +117,8 @@ def test_templates_ours_and_crfpp(write):
     assert features(ours, x) == {"bias", "word[0]=Ab column2[1]=q", "suffix1[-1]=‹start›"}
     assert ("transitions", "A → B with word[0]=c") in ours.psi(x, y)
     theirs = learn([(x, y)], templates=write("crf", "# Unigram\nU00:%x[0,0]/%x[1,1]\n\nB\nB1:%x[0,0]\n"))
-    assert theirs.psi(x, y).keys() < ours.psi(x, y).keys() and features(theirs, x) == {"word[0]=Ab column2[1]=q"}
+    assert features(theirs, x) == {"U00:Ab/q"}
+    assert ("transitions", "A → B with B1:c") in theirs.psi(x, y)
     for bad in ("word[0", "colour[0]", "U:%x[0,7]", "U:%y[0,0]", "word[999]"):
         with pytest.raises(svmstruct.InputError, match="templates:2: bad template"):
             learn([(x, y)], templates=write("templates", f"bias\n{bad}\n"))
