@@ -237,9 +237,9 @@ class Multiclass:
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
-        ys = [y for _, y in read_records(gold, options)]
+        ys = [y for _, y in read_records(gold, options, gold=True)]
         known = {y for y in ys if y is not None}
-        guesses = list(predictions_file.read_labels(predicted, known))
+        guesses = list(predictions_file.read_labels(predicted, known, options))
         if not ys:
             raise InputError("there are no examples", gold)
         if guesses and known.isdisjoint(guesses):

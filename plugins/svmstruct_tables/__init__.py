@@ -4,19 +4,24 @@ from svmstruct_tables.cells import SEPARATORS, column_named, number_readings, sp
 from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.features.unseen import UnseenCategories
 from svmstruct_tables.inputs import OPTIONS, fit_encoder, load_encoder, read_records
-from svmstruct_tables.records import Document, one_line
+from svmstruct_tables.readers.json_lines import is_json_lines, read_json_lines
+from svmstruct_tables.records import Document, FastTextLine, JsonRecord, one_line
 
 __all__ = [
     "OPTIONS",
     "SEPARATORS",
     "ColumnEncoder",
     "Document",
+    "FastTextLine",
+    "JsonRecord",
     "UnseenCategories",
     "column_named",
     "fit_encoder",
+    "is_json_lines",
     "load_encoder",
     "number_readings",
     "one_line",
+    "read_json_lines",
     "read_records",
     "split_cells",
 ]

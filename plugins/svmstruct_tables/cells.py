@@ -17,6 +17,9 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?",
 _INSIDE_QUOTES = re.compile(r'(?:[^"]+|"")*')
 _PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+|0\.[0-9]+)")
 _DECORATION = re.compile(r"^[$€£]\s*|(?<=^-)[$€£]|\s*[$€£%]$|(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))")
+# Accountants put a negative amount in brackets, and write zero as a dash beside the currency sign.
+_BRACKETED = re.compile(r"([$€£]?)\s*\(\s*([^-+()]+?)\s*\)\s*([$€£%]?)")
+_DASH_FOR_ZERO = re.compile(r"[$€£]\s*-|-\s+[$€£]")
 # Each decimal mark, with the mark that then groups thousands.
 _POINTS_AND_GROUPS = [(".", ","), (",", ".")]
 _NUMBERS = {
@@ -56,12 +59,16 @@ def leading_rows(lines: Iterable[Line], separator: str) -> list[CellRow]:
 
 
 def column_named(name: str, header: Sequence[str]) -> int | None:
-    """Case and spacing count only where they tell two columns apart."""
+    """Case, spacing and a `#` that marks the header count only where they tell two columns apart."""
     name = unicodedata.normalize("NFC", name)
     if name in header:
         return header.index(name)
-    matches = [place for place, other in enumerate(header) if other.casefold().split() == name.casefold().split()]
+    matches = [place for place, other in enumerate(header) if _name_words(other) == _name_words(name)]
     return matches[0] if len(matches) == 1 else None
+
+
+def _name_words(name: str) -> list[str]:
+    return (name.lstrip("#") or name).casefold().split()
 
 
 def without_empty_end(cells: list[str]) -> list[str]:
@@ -107,6 +114,10 @@ def number_readings(cell: str) -> dict[str, float]:
     if _PLAIN_NUMBER.fullmatch(cell) and len(cell) < 300:
         marks = "." if "." in cell else ".,"
         return dict.fromkeys(marks, float(cell))
+    if _DASH_FOR_ZERO.fullmatch(cell):
+        return number_readings("0")
+    if len(cell) < 100 and (bracketed := _BRACKETED.fullmatch(cell)):
+        return {point: -value for point, value in number_readings("".join(bracketed.groups())).items()}
     bare = _DECORATION.sub("", cell.replace("−", "-"))
     unit = 100 if cell.endswith("%") else 1
     values = {}

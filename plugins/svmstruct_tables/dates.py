@@ -13,12 +13,13 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, 9)}
 _TIME = r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _TIME += r"(?: ?z| utc| ?(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d))?)?"
-# Two-digit years need slashes or a month's name, since 1.2.10 may be a version.
+# Two-digit years need slashes, a month's name or two digits in every part, since 1.2.10 may be a version.
 _SPELLINGS = [
     (re.compile(pattern + _TIME), orders)
     for pattern, orders in [
         (r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)", ORDERS),
         (r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})", ORDERS),
+        (r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)", ORDERS),
         (r"(?P<day>\d\d?)\.?[ -](?P<month>[a-z]+)\.?[ -](?P<year>\d\d(\d\d)?)", ORDERS),
         (r"(?P<month>[a-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})", ORDERS),
         (r"(?P<day>\d\d?)[-/](?P<month>\d\d?)(/|-(?=\d{4}))(?P<year>\d\d(\d\d)?)", ("dmy",)),

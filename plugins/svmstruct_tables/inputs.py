@@ -17,14 +17,15 @@ OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS]
 
 
 def read_records(
-    path: str, options: Options, encoder: Encoder | None = None, labels: Sequence[Any] = ()
+    path: str, options: Options, encoder: Encoder | None = None, labels: Sequence[Any] = (), *, gold: bool = False
 ) -> Iterator[Example]:
     """Each record of a file or folder, with its label or None.
 
-    `encoder` and `labels` are those of a trained model. Without an encoder the file is read as training data.
+    `encoder` and `labels` are those of a trained model. Without an encoder the file is read as training data, or
+    with `gold` as the right answers of a test, whose labels need not recur.
     """
     if encoder is None:
-        return formats.read(path, options, None)
+        return formats.read(path, options, None, gold)
     names = [one_line(label) for label in labels]
     if isinstance(encoder, ColumnEncoder):
         model = ModelInput(

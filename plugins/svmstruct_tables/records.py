@@ -31,6 +31,26 @@ class Document(str):
     name: str
 
 
+class LabelledText(str):
+    """A text from a format that allows any number of labels. `labels` has them all, in the file's order."""
+
+    labels: tuple[str, ...]
+    line: int
+
+
+class FastTextLine(LabelledText):
+    """The words of one of fastText's lines, other than its labels."""
+
+    PREFIX = "__label__"
+
+
+class JsonRecord(LabelledText):
+    """The text of a JSON object. `fields` is the whole object, and `label_field` the key for its labels."""
+
+    fields: dict[str, Any]
+    label_field: str
+
+
 def one_line(label: Any) -> str:
     """A label as files have it: predictions could not hold a tab or a line end."""
     return " ".join(str(label).split())

@@ -24,7 +24,7 @@ from svmstruct_tables.readers.headers import (
 log = logging.getLogger("svmstruct")
 _NO_TABLE_OR_TEXT = ("svmlight", "svmlight-qid", "brackets", "conllu")
 _ENTRY = re.compile(r"\d+:\S*|[^\s:]*:[-+]?[\d.]+([eE][-+]?\d+)?")
-_COLUMN_NAME = re.compile(r"\w+([ .-]\w+)?")
+_COLUMN_NAME = re.compile(r"(#+ ?)?\w+([ .-]\w+)?")
 
 
 class ModelInput(NamedTuple):
@@ -167,16 +167,15 @@ def _is_surely_header(rows: Sequence[CellRow], options: Options) -> bool:
 
 
 def _has_labels_last(rows: Sequence[CellRow]) -> bool:
-    """First cells that hardly repeat, before ones that do; the longer the first, the less it takes."""
-    pairs = [row.cells for row in rows if len(row.cells) > 1]
-    firsts = [cells[0] for cells in pairs]
-    lasts = [cells[1] for cells in pairs]
-    first_words = sum(len(cell.split()) for cell in firsts)
-    last_words = sum(len(cell.split()) for cell in lasts)
-    if first_words < last_words:
-        return False
-    most_distinct = 0.7 if first_words > 2 * last_words else 0.5
-    return len(set(firsts)) > 0.7 * len(firsts) and len(set(lasts)) <= most_distinct * len(lasts)
+    """Whether the last cells are shorter and have fewer values than the first. Repeated rows count once."""
+    pairs = {(row.cells[0], row.cells[1]) for row in rows if len(row.cells) > 1}
+    first_words = sum(len(first.split()) for first, _ in pairs)
+    last_words = sum(len(last.split()) for _, last in pairs)
+    firsts = {first for first, _ in pairs}
+    lasts = {last for _, last in pairs}
+    if first_words > 2 * last_words > 0:
+        return len(lasts) <= len(firsts)
+    return first_words >= last_words and 2 * len(lasts) <= len(firsts)
 
 
 def _may_be_header(rows: Sequence[CellRow]) -> bool:

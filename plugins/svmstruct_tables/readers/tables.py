@@ -72,7 +72,8 @@ def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: S
         raise file.error(f"there is no column {wanted!r}; the header has {', '.join(header):.200}", line)
     column_number = len(without_empty_end(header)) if wanted is None else int(wanted)
     place = column_number - 1
-    values = [cells[place] for _, cells in rows if len(cells) > place and cells != header]
+    distinct_rows = {tuple(cells) for _, cells in rows if len(cells) > place and cells != header}
+    values = [cells[place] for cells in distinct_rows]
     if recurs([first, *rows]) or any(number_readings(name) and not name.isdecimal() for name in header):
         raise file.error("this row looks like data, but a table needs a header that names its columns", line)
     if wanted is None:
