@@ -29,7 +29,11 @@ def read_records(
     names = [one_line(label) for label in labels]
     if isinstance(encoder, ColumnEncoder):
         model = ModelInput(
-            names, takes_text=encoder.takes_text, columns=encoder.names, label_column=encoder.label_column
+            names,
+            takes_text=encoder.takes_text,
+            columns=encoder.names,
+            label_column=encoder.label_column,
+            detects_line_formats=encoder.detects_line_formats,
         )
     else:
         model = ModelInput(names, takes_vectors=True)

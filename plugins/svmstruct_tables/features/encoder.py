@@ -42,6 +42,8 @@ class ColumnEncoder:
     separator: str | None = None
     decimal: str | None = None
     date_order: str | None = None
+    # Models of the first release lack this, and take JSON Lines and fastText's lines for plain text.
+    detects_line_formats: bool = False
 
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[ColumnEncoder, SparseRows]:
@@ -54,6 +56,7 @@ class ColumnEncoder:
         else:
             kinds = {"": "text"}
             encoder = cls({})
+        encoder.detects_line_formats = True
         analyser = Analyser.of(options)
         parts = []
         for name, kind in kinds.items():
@@ -199,7 +202,9 @@ class ColumnEncoder:
         if saved["decimal"] not in (None, ".", ",") or saved.get("date_order") not in (None, *ORDERS):
             raise InputError("its decimal mark or its order of dates is damaged")
         columns = {name: _KINDS[kind].load(column) for name, kind, column in saved["columns"]}
-        return cls(columns, saved["label_column"], saved["separator"], saved["decimal"], saved.get("date_order"))
+        encoder = cls(columns, saved["label_column"], saved["separator"], saved["decimal"], saved.get("date_order"))
+        encoder.detects_line_formats = bool(saved.get("detects_line_formats"))
+        return encoder
 
 
 def _cell(x: Any, name: str) -> Any:

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from datetime import datetime, time
 from typing import Any
 
-from svmstruct import InputError, UsageError
-from svmstruct.blocks import TextFile
+from svmstruct import InputError
+from svmstruct.blocks import TextFile, import_extra
 from svmstruct_tables.cells import number_readings
 from svmstruct_tables.records import one_line
 
@@ -43,10 +43,7 @@ class Sheet(TextFile):
 
 def _read_rows(path: str) -> dict[int, dict[int, str]]:
     """The filled cells, by the numbers of their row and column."""
-    try:
-        from openpyxl import load_workbook
-    except ImportError:
-        raise UsageError(f"{path}: reading a workbook needs openpyxl: pip install 'svmstruct[excel]'") from None
+    load_workbook = import_extra("openpyxl", "excel").load_workbook
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # they are about styles and other parts that we do not read

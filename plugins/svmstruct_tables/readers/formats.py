@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -26,6 +27,7 @@ from svmstruct_tables.readers.labels import warn_of_label_sets, with_one_class, 
 from svmstruct_tables.readers.tables import read_known_table, read_table
 from svmstruct_tables.records import Row, one_line
 
+log = logging.getLogger("svmstruct")
 _FORMATS = ("svmlight", "text", "text-label", "table", "folder", "jsonl", "fasttext")
 # The option with which users say where the labels are. Once they have, the labels are not doubted.
 _LABEL_OPTIONS = {"table": "label_column", "jsonl": "label_field", "text": "format", "text-label": "format"}
@@ -101,11 +103,25 @@ def _choose_format(file: TextFile, options: Options, model: ModelInput | None) -
         raise file.error("--format folder needs a folder")
     if model is not None and model.takes_vectors:
         return "svmlight"
+    line_format = _line_format(file, [] if model is None else model.labels)
+    if model is None:
+        return line_format or training_format(file, options)
+    if line_format and model.detects_line_formats:
+        return line_format
+    if line_format:
+        log.warning(
+            "%s: the file looks like %s, which an older model reads only with --format %s",
+            file.path,
+            line_format,
+            line_format,
+        )
+    return prediction_format(file, options, model)
+
+
+def _line_format(file: TextFile, model_labels: Sequence[str]) -> str | None:
     if is_json_lines(file):
         return "jsonl"
-    if is_fasttext(file, [] if model is None else model.labels):
-        return "fasttext"
-    return training_format(file, options) if model is None else prediction_format(file, options, model)
+    return "fasttext" if is_fasttext(file, model_labels) else None
 
 
 def _read_vectors(file: TextFile, labels: Sequence[str], training: bool) -> Iterator[Example]:

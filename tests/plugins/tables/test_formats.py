@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 import svmstruct
+from helpers.kept_models import MODELS
 from svmstruct_tables.cells import number_readings
 from svmstruct_tables.dates import date_readings
 
@@ -97,6 +98,24 @@ def test_a_model_whose_labels_have_the_prefix_keeps_them(cli, write):
     train = write("train", "".join(f"__label__{y}\t{x}\n" for x, y in EXAMPLES))
     cli(*LEARN, "--format", "text", train, "model")
     assert cli("classify", "--no-scores", train, "model", "-").out.split() == ["__label__" + y for _, y in EXAMPLES]
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "prediction"),
+    [
+        ("jsonl", '{"text": "rain"}', '{"text": "rain", "label": "%s"}\n'),
+        ("fasttext", "__label__wet rain", "__label__%s\n"),
+    ],
+)
+def test_a_released_model_reads_whole_lines_unless_told(cli, write, name, line, prediction):
+    path = MODELS / "multiclass-text.model"
+    model = svmstruct.load(path)
+    new = write("new", line + "\n")
+    result = cli("classify", "--no-scores", new, path, "-")
+    assert result.out == model.predict([line])[0] + "\n"
+    assert f"--format {name}" in result.err
+    told = cli("classify", "--no-scores", "--format", name, new, path, "-").out
+    assert told == prediction % model.predict(["rain"])[0]
 
 
 @pytest.mark.parametrize(
