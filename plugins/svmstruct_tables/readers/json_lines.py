@@ -20,8 +20,9 @@ LABEL_FIELDS = ("accept", "label", "labels", "cats", "class", "target")
 def is_json_lines(file: TextFile) -> bool:
     if file.suffix in (".jsonl", ".ndjson"):
         return True
+    first_line = next((line for line in file.head() if line.strip()), "")
     try:
-        _parse(next((line for line in file.head() if line.strip()), ""))
+        _parse(first_line)
     except InputError:
         return False
     return True

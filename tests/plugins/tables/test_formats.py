@@ -205,3 +205,8 @@ def test_workbooks_that_cannot_be_read(write, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(svmstruct.UsageError, match=r"svmstruct\[excel\]"):
         learn(book)
+
+
+def test_detection_does_not_hide_that_a_file_cannot_be_read(write):
+    with pytest.raises(svmstruct.InputError, match=r":2: .*NUL"):
+        learn(write("train", "__label__wet rain falls\n__label__dry the sun\0\n"))
