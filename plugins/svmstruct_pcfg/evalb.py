@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 from svmstruct import Scorer
 from svmstruct.blocks import rates
 from svmstruct_pcfg.files.treebank import as_tree
-from svmstruct_pcfg.trees import Tree
+from svmstruct_pcfg.trees import ROOT, Tree
 
 DELETED_TAGS = frozenset([",", ":", ".", "``", "''"])
 SAME_LABELS = {"PRT": "ADVP"}
+# Labels that only wrap a tree, and name no phrase.
+_WRAPPERS = frozenset([ROOT, "TOP", "S1", "VROOT"])
 
 
 class EvalbCounts(NamedTuple):
@@ -70,7 +72,9 @@ class Evalb(Scorer):
         return True
 
     def add(self, y: Any, y_hat: Tree) -> None:
-        counts = evalb_counts(as_tree(y), y_hat)
+        gold = as_tree(y)
+        self._totals["rootless"] += any(tree.brackets[0].label.upper() not in _WRAPPERS for tree in (gold, y_hat))
+        counts = evalb_counts(gold, y_hat)
         if counts is None:
             self._totals["mismatched"] += 1
         else:
@@ -91,6 +95,7 @@ class Evalb(Scorer):
             "too long": f"longer than {self._length_limit} tokens, written as flat trees and not scored",
             "unparsed": "without a parse, written as flat trees",
             "mismatched": "tagged as punctuation in different places, and like EVALB left out of the bracket scores",
+            "rootless": "with a phrase as the top bracket, which is not scored; wrap each tree in (ROOT …) to score it",
         }
         warnings = []
         for kind, message in messages.items():

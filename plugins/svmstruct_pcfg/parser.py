@@ -16,6 +16,7 @@ from svmstruct_pcfg.batches import Found
 from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.scoring import Layout, Sentences
 from svmstruct_pcfg.features.spans import TEMPLATES, SpanFeatures
+from svmstruct_pcfg.files.annotation import bare_tag
 from svmstruct_pcfg.files.sentences import sentence_of
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
@@ -45,6 +46,7 @@ class Parser:
     """w has the rules, then the `words` table of lexical rules, then the `span_table`.
 
     Sentences longer than `max_length` get a flat tree under `root`, which is (label, spelling).
+    A parser that `cleans` was trained without the annotation of a treebank, and takes it out of its input too.
     """
 
     grammar: Grammar
@@ -55,6 +57,7 @@ class Parser:
     loss: str
     root: tuple[str, str]
     max_length: int | None
+    cleans: bool = False
 
     @property
     def size(self) -> int:
@@ -81,7 +84,7 @@ class Parser:
     def sentence(self, x: Any) -> Sentence:
         """From a Sentence, a Tree, (word, tag) pairs, or a string or list of tokens as in a file."""
         if isinstance(x, Tree):
-            return x.sentence
+            x = x.sentence
         if not isinstance(x, Sentence):
             tokens = x.split() if isinstance(x, str) else list(x)
             if all(isinstance(token, str) for token in tokens):
@@ -90,6 +93,8 @@ class Parser:
                 x = Sentence(*zip(*tokens, strict=True))
         if not x.words or (self.lexicon is None and len(x.tags or ()) != len(x.words)):
             raise InputError("a sentence needs at least one word and, unless the model is lexical, a tag for each")
+        if self.cleans and x.tags and not all(tag in self.grammar.tags for tag in x.tags):
+            return Sentence(x.words, tuple(map(bare_tag, x.tags)))
         return x
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PairTable, bounded, check_types, line_up
+from svmstruct.blocks import Array, Example, PairTable, TextFile, bounded, check_types, line_up
 from svmstruct_pcfg import probabilities
 from svmstruct_pcfg.evalb import Evalb
 from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.spans import SpanFeatures
+from svmstruct_pcfg.files.annotation import as_written, bare_tag
 from svmstruct_pcfg.files.output import probability_line, read_best_trees, score_line
 from svmstruct_pcfg.files.sentences import read_inputs
-from svmstruct_pcfg.files.treebank import as_tree, read_trees
+from svmstruct_pcfg.files.treebank import as_tree, read_treebank
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES, tree_loss
 from svmstruct_pcfg.mle import MLE
@@ -56,6 +57,7 @@ class Pcfg:
             ),
             Option("features", str, "rules", "Ψ: the rules, or also features of labelled spans", ("rules", "spans")),
             Option("lexical", bool, False, "add rules from tags to words, so that plain words can be parsed"),
+            Option("keep_annotation", bool, False, "keep ID and CODE nodes, traces, morphology and lemmas in trees"),
             Option(
                 "format",
                 choices=("trees", "tagged", "text"),
@@ -74,10 +76,10 @@ class Pcfg:
     def read_examples(self, path: str, options: Options, state: Parser | None) -> Iterable[Example]:
         if state is not None:
             given_format = options.format if options.was_given("format") else None
-            return read_inputs(path, given_format, state.grammar.tags, state.lexicon is not None)
+            return read_inputs(path, given_format, state.grammar.tags, state.lexicon is not None, state.cleans)
         if options.format not in (None, "trees"):
             raise UsageError(f"training needs trees, not --format {options.format}")
-        return ((tree.sentence, tree) for tree in read_trees(path))
+        return read_treebank(TextFile(path), not options.keep_annotation)
 
     @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
@@ -102,9 +104,10 @@ class Pcfg:
         span_table = PairTable.full(table.end, len(spans or ()), grammar.phrases - len(grammar.tags))
         ((root, _),) = Counter((tree.brackets[0].label, tree.root_spelling) for tree in trees).most_common(1)
         loss = options.loss or _default_loss(trees, options)
-        return Parser(
-            grammar, lexicon if options.lexical else None, table, spans, span_table, loss, root, options.max_length
-        )
+        # Trees that were given in Python may have kept their morphology.
+        cleans = not options.keep_annotation and all(bare_tag(tag) == tag for tag in grammar.tags.names)
+        used_lexicon = lexicon if options.lexical else None
+        return Parser(grammar, used_lexicon, table, spans, span_table, loss, root, options.max_length, cleans)
 
     @hookimpl
     def save_state(self, state: Parser) -> dict[str, Any]:
@@ -115,6 +118,7 @@ class Pcfg:
             "spans": None if state.spans is None else state.spans.save(),
             "loss": state.loss,
             "root": state.root,
+            "cleans": state.cleans,
         }
 
     @hookimpl
@@ -128,7 +132,8 @@ class Pcfg:
         spans = None if saved["spans"] is None else SpanFeatures(**saved["spans"])
         span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
         limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
-        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], saved["root"], limit)
+        cleans = saved.get("cleans") is True  # models of the first release lack the key
+        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], saved["root"], limit, cleans)
 
     @hookimpl
     def default_c(self, state: Parser) -> float:
@@ -220,7 +225,7 @@ class Pcfg:
     ) -> Iterator[str]:
         for x, best in zip(xs, predictions, strict=True):
             if not options.k_best and not options.probabilities:
-                yield f"{best}\n"
+                yield as_written(best, x) + "\n"
             elif w is None:
                 raise UsageError("with a psi of your own, --k-best and --probabilities need your own write_predictions")
             elif options.k_best:
@@ -232,7 +237,9 @@ class Pcfg:
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         def triples() -> Iterator[Any]:
-            pairs = line_up(read_trees(gold), read_best_trees(predicted), predicted, "sentence")
+            cleans = not options.keep_annotation
+            gold_trees = (tree for _, tree in read_treebank(TextFile(gold), cleans))
+            pairs = line_up(gold_trees, read_best_trees(predicted, cleans), predicted, "sentence")
             for number, (y, y_hat) in enumerate(pairs, 1):
                 if y.words != y_hat.words:
                     ours, theirs = (" ".join(tree.words)[:60] for tree in (y_hat, y))
@@ -251,13 +258,13 @@ def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_pro
     """A line per tree: its score, or its probability and after it that of each bracket below the root."""
     scores = state.gold_psi(state.pack([(x, tree) for tree in trees])).to_scipy(state.size) @ w
     if not as_probabilities:
-        return "".join(map(score_line, trees, scores))
+        return "".join(score_line(tree, x, score) for tree, score in zip(trees, scores, strict=True))
     posterior = probabilities.Posterior(state, w, x)
     brackets = posterior.brackets()
     lines = []
     for score, tree in zip(scores, trees, strict=True):
         probability = np.exp(min(score - posterior.log_z, 0)) if tree.parsed else 0.0
-        lines.append(probability_line(tree, probability, brackets))
+        lines.append(probability_line(tree, x, probability, brackets))
     return "".join(lines)
 
 

@@ -8,19 +8,18 @@ from collections.abc import Container, Iterator
 
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, wrong_format_hint
-from svmstruct_pcfg.files.treebank import COMMENT_MARKS, file_trees, read_trees
+from svmstruct_pcfg.files.markup import first_content
+from svmstruct_pcfg.files.treebank import HEAD_LINES, read_treebank
 from svmstruct_pcfg.trees import Sentence, Tree, escape, unescape
 
 
 def read_inputs(
-    path: str, chosen: str | None, tags: Container[str], lexical: bool
+    path: str, chosen: str | None, tags: Container[str], lexical: bool, cleans: bool
 ) -> Iterator[tuple[Sentence, Tree | None]]:
     """Gold trees, or one sentence per line, as word/TAG, as bare tags, or for a lexical model as plain words."""
     file = TextFile(path)
-    if os.path.isdir(path):
-        yield from ((tree.sentence, tree) for tree in read_trees(path))
-    elif (chosen or _detect(file)) == "trees":
-        yield from ((tree.sentence, tree) for tree in file_trees(file))
+    if os.path.isdir(path) or (chosen or _detect(file)) == "trees":
+        yield from read_treebank(file, cleans)
     else:
         yield from ((sentence, None) for sentence in _sentences(file, chosen, tags, lexical))
 
@@ -36,9 +35,9 @@ def _sentences(file: TextFile, chosen: str | None, tags: Container[str], lexical
 
 
 def _detect(file: TextFile) -> str:
-    lines = [line for line in file.head() if line.strip() and not line.lstrip().startswith(COMMENT_MARKS)]
+    line = first_content(file.head(HEAD_LINES))
     # "(/-LRB- see/VB" and "( see above )" are sentences.
-    is_tree = re.match(r"\s*\((\s*([^\s()/]+\s*)?(\(|$)|[^\s()/]+ [^\s()]+\)\s*$)", "\n".join(lines[:1]))
+    is_tree = re.match(r"\s*\((\s*([^\s()/]+\s*)?(\(|$)|[^\s()/]+ [^\s()]+\)\s*$)", line)
     return "trees" if is_tree else "sentences"
 
 

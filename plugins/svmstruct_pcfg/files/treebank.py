@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, wrong_format_hint
-from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Tree, unescape
+from svmstruct_pcfg.files.annotation import Cleaner
+from svmstruct_pcfg.files.markup import Markup, first_content
+from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, unescape
 
+log = logging.getLogger("svmstruct")
 MAX_DEPTH = 100_000
-COMMENT_MARKS = ("#", "*x*")
+HEAD_LINES = 1000
 _EMPTY_TAG = "-NONE-"
-_TREE_SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".penn", ".prd", ".parse")
+_TREE_SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".penn", ".prd", ".parse", ".psd")
 # A whole leaf, whose word may be a bare bracket; an opening with its label; a closing; a word on a line of its own.
 _ITEM = re.compile(r"\(\s*([^\s()]+)\s+([^\s()]+|[()])\)|(\()\s*([^\s()]*)|(\))|([^\s()]+)", re.ASCII)
 
@@ -88,13 +93,21 @@ def _category(label: str) -> str:
     return label if label.startswith("-") else re.split("[-=]", label)[0] or label
 
 
-def trees_in(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tree]:
-    builder, began = _Builder(), 0
+def trees_in(lines: Iterable[tuple[int, str]], path: str | None, left_out: Counter[str]) -> Iterator[Tree]:
+    """The trees with all their annotation. The markup between them is counted in `left_out`."""
+    builder, markup, began, last_markup = _Builder(), Markup(), 0, 0
     try:
         for number, line in lines:
-            if not builder.open and line.lstrip().startswith(COMMENT_MARKS):
-                continue
-            for tag, word, opening, label, closing, text in _ITEM.findall(line):
+            position = 0
+            while True:
+                if not builder.open and (after := markup.skip(line, position)) > position:
+                    left_out["line{s} of markup or comments"] += last_markup != number
+                    position, last_markup = after, number
+                item = _ITEM.search(line, position)
+                if item is None:
+                    break
+                position = item.end()
+                tag, word, opening, label, closing, text = item.groups("")
                 # A stray closing bracket ends a tree early; what is indented after it still belongs to that tree.
                 if not builder.open and (not began or (not closing and not line[0].isspace())):
                     began = number
@@ -116,6 +129,9 @@ def trees_in(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tre
                     builder = _Builder()
         if builder.open:
             raise InputError("unbalanced brackets: the tree that begins here is never closed")
+        if markup.awaited_end:
+            began = last_markup
+            raise InputError(f"the file ends inside a comment; close it with {markup.awaited_end}")
     except InputError as error:
         if error.path is not None:
             raise
@@ -124,7 +140,7 @@ def trees_in(lines: Iterable[tuple[int, str]], path: str | None) -> Iterator[Tre
 
 def parse_tree(text: str) -> Tree:
     """The tree that a bracketed string describes."""
-    trees = list(trees_in(enumerate(text.split("\n"), 1), None))
+    trees = list(trees_in(enumerate(text.split("\n"), 1), None, Counter()))
     if len(trees) != 1:
         raise InputError(f"expected one tree, found {len(trees)}")
     return trees[0]
@@ -136,8 +152,25 @@ def as_tree(y: object) -> Tree:
 
 def read_trees(path: str | os.PathLike[str]) -> Iterator[Tree]:
     """The trees of a file, or of a folder's files in the order of their names."""
-    for file in _files(Path(path)) if os.path.isdir(path) else [path]:
-        yield from file_trees(TextFile(file))
+    return (tree for _, tree in read_treebank(TextFile(path), cleans=True))
+
+
+def read_treebank(source: TextFile, cleans: bool) -> Iterator[tuple[Sentence, Tree]]:
+    """The examples of a file or folder, without their annotation if it `cleans`. One line says what was left out."""
+    left_out: Counter[str] = Counter()
+    for file in map(TextFile, _files(Path(source.path))) if os.path.isdir(source.path) else [source]:
+        cleaner = Cleaner(file.head(HEAD_LINES), left_out)
+        for tree in _file_trees(file, left_out):
+            if example := cleaner.example(tree) if cleans else (tree.sentence, tree):
+                yield example
+    report(source.path, left_out)
+
+
+def report(path: str, left_out: Counter[str]) -> None:
+    """The keys of `left_out` have {s} where their plural has an s."""
+    counts = [f"{count:,} {kind.format(s='' if count == 1 else 's')}" for kind, count in left_out.items() if count]
+    if counts:
+        log.info("%s: left out %s", path, ", ".join(counts))
 
 
 def _files(folder: Path) -> list[Path]:
@@ -152,15 +185,15 @@ def _files(folder: Path) -> list[Path]:
 
 def _begins_like_a_tree(path: Path) -> bool:
     try:
-        return "".join(TextFile(path).head()).lstrip().startswith("(")
+        return first_content(TextFile(path).head()).startswith("(")
     except InputError:  # not text at all, or trees whose damage the reader should report
         with path.open("rb") as file:
             return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"(")
 
 
-def file_trees(file: TextFile) -> Iterator[Tree]:
+def _file_trees(file: TextFile, left_out: Counter[str]) -> Iterator[Tree]:
     hint = wrong_format_hint(file.head(), "brackets")
     try:
-        yield from trees_in(file.lines(), file.path)
+        yield from trees_in(file.lines(), file.path, left_out)
     except InputError as error:
         raise file.error(error.cause + hint, error.line) from None
