@@ -188,7 +188,7 @@ def _begins_like_a_tree(path: Path) -> bool:
         return first_content(TextFile(path).head()).startswith("(")
     except InputError:  # not text at all, or trees whose damage the reader should report
         with path.open("rb") as file:
-            return file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"(")
+            return first_content(file.read(2**16).decode("utf-8-sig", "replace").splitlines()).startswith("(")
 
 
 def _file_trees(file: TextFile, left_out: Counter[str]) -> Iterator[Tree]:

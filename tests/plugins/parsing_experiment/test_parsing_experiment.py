@@ -17,6 +17,10 @@ def test_the_toy_experiment_and_its_report(cli, tmp_path):
     assert "<polyline" in page and "<figure>" in page and "http" not in page
 
 
+def test_the_toy_svm_learns_weights(cli):
+    assert "every weight is" not in cli("reproduce", "parsing", "--treebank", "toy").err
+
+
 def test_the_penn_layout(cli, write):
     for section, count in [(1, 9), (2, 20), (21, 10), (22, 7), (23, 9), (24, 5)]:
         trees = "".join(str(tree).replace("(ROOT", "(") + "\n" for tree in toy_trees(count, section))
