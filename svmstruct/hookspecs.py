@@ -168,8 +168,9 @@ def load_state(saved: Any, options: Options) -> Any:
 def write_predictions(
     state: Any, w: Any, xs: Sequence[Any], predictions: Sequence[Any], first: int, options: Options
 ) -> Iterable[str]:
-    """The text for a batch of predictions, with line ends; `first` examples came before. Default: `str(y)`.
+    """The text for a batch of predictions, with line ends; `first` examples came before.
 
+    The default is `str(y)` on one line, with arrays whole and to full precision; a string with a line break is quoted.
     `w` is None if a plugin above this one gives Ψ, since w then has that plugin's layout.
     """
 

@@ -1,5 +1,6 @@
 """Attributes that are worked out on first use."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -22,3 +23,8 @@ class cached_attribute(Generic[Value]):
         if instance is None:
             return self  # type: ignore[return-value]
         return vars(instance).setdefault(self._name, self._method(instance))
+
+
+def is_cached(owner: type, name: str) -> bool:
+    """Whether this attribute only remembers a value, by our decorator or by the standard library's."""
+    return isinstance(getattr(owner, name, None), cached_attribute | functools.cached_property)

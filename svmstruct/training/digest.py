@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.base.arrays import Array, Example
+from svmstruct.base.cached import is_cached
 
 _ATOMS = {str, int, float, bool, complex, bytes, type(None)}
 _NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
@@ -55,14 +56,10 @@ def _sparse(matrix: Any) -> bytes:
 
 
 def _attributes(value: Any, state: Any) -> Any:
-    """Without what a `cached_property` has left there."""
+    """Without the values that are only cached there."""
     if not isinstance(state, dict):
         return state
-    kept = {
-        name: attribute
-        for name, attribute in state.items()
-        if not isinstance(getattr(type(value), str(name), None), functools.cached_property)
-    }
+    kept = {name: attribute for name, attribute in state.items() if not is_cached(type(value), str(name))}
     return kept or None
 
 

@@ -17,6 +17,7 @@ import scipy.sparse as sp
 import svmstruct
 from helpers.plugins import plugin
 from helpers.reference import DATA
+from svmstruct.base.cached import cached_attribute
 from svmstruct.training.digest import examples_digest
 
 
@@ -27,6 +28,10 @@ class Node:
     @functools.cached_property
     def double(self):
         return 2 * self.value
+
+    @cached_attribute
+    def triple(self):
+        return 3 * self.value
 
 
 @dataclasses.dataclass(slots=True)
@@ -66,7 +71,7 @@ def test_different_values_differ():
 
 def test_equal_values_agree():
     shared, matrix, used = ["a"], np.arange(6.0).reshape(2, 3), Node(1)
-    assert used.double == 2
+    assert (used.double, used.triple) == (2, 3)
     for left, right in [
         ([shared, shared], [["a"], ["a"]]),
         ({"a": 1, "b": 2}, {"b": 2, "a": 1}),
