@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Model, UsageError
-from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded
+from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded, reading_as
 from svmstruct_chain import TagLoss
 from svmstruct_classic import export, model_text, models, structures, training
 from svmstruct_classic.flags import CLASSIFY, CLASSIFY_FILES, LEARN, LEARN_FILES, CommandLine, Program, flag
@@ -39,7 +39,8 @@ def _command(program: Program, run: Callable[[CommandLine], None]) -> Callable[.
         training.quieten(line)
         *inputs, output = line.files
         check_outputs([output, line.values.get("-a")], inputs)
-        with blaming(inputs[0]):
+        # These programs use only the numbers of a file, so its comments may be in any encoding.
+        with blaming(inputs[0]), reading_as("latin-1"):
             run(line)
 
     return lambda argv=None: guarded(lambda: work(sys.argv[1:] if argv is None else argv))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from svmstruct.blocks import Parser, atomic_write, check_outputs, show_json, show_table
+from svmstruct.blocks import Parser, atomic_write, check_outputs, reading_as, show_json, show_table
 
 
 def reproduce(argv: Sequence[str]) -> None:
@@ -23,13 +23,15 @@ def reproduce(argv: Sequence[str]) -> None:
     parser.add_argument("--all", action="store_true", help="add the other formulations, losses and features")
     parser.add_argument("--report", type=Path, metavar="DIR", help="also write DIR/index.html, with plots and trees")
     parser.add_argument("--jobs", metavar="N", help="threads (default: all cores)")
+    parser.add_argument("--encoding", metavar="NAME", help="the text encoding of the files in DIR, such as gbk")
     parser.add_json()
     arguments = parser.parse(argv)
 
     # Imported here so that listing the commands stays quick.
     from svmstruct_parsing_experiment import experiment, report, tables, treebanks
 
-    treebank = treebanks.load_treebank(arguments.treebank)
+    with reading_as(arguments.encoding, arguments.treebank):
+        treebank = treebanks.load_treebank(arguments.treebank)
     if arguments.report:
         arguments.report.mkdir(parents=True, exist_ok=True)
         check_outputs([arguments.report / "index.html"])

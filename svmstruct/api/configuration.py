@@ -15,6 +15,7 @@ from svmstruct.base.options import (
     path_or_value,
     positive,
     resolve_options,
+    with_encoding,
 )
 from svmstruct.engine import learner as svm
 from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
@@ -105,7 +106,7 @@ class Run:
 
     def declared_options(self) -> list[Option]:
         options = [*RUN_OPTIONS, *self.learner.options, *self.hooks.collect("add_options")]
-        return list({option.name: option for option in options}.values())
+        return with_encoding({option.name: option for option in options}.values())
 
     def refuse_foreign(self, word: str) -> None:
         """Raise if this name or flag is an option of another learner."""

@@ -15,7 +15,8 @@ from svmstruct.api.warm_start import starting_weights
 from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, blaming
-from svmstruct.base.options import Options, for_other_files
+from svmstruct.base.options import Options, for_other_files, named_encoding
+from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
@@ -48,7 +49,7 @@ def learn(
 
 def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
     options = run.resolve(given)
-    with blaming(data):
+    with blaming(data), reading_as(named_encoding(options), data):
         examples, weights = training_set(run.hooks, data, options)
         return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, checks_fit=True)
 

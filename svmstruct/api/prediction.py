@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
-from svmstruct.base.options import Options, resolve_options
+from svmstruct.base.options import Options, named_encoding, resolve_options, with_encoding
 from svmstruct.base.scores import Evaluation
 from svmstruct.features.label_scores import line_up
+from svmstruct.io.decoding import reading_as
 from svmstruct.io.escaping import Styled, printable
 from svmstruct.io.files import atomic_write, check_outputs
 from svmstruct.io.outputs import OutputReader, as_line
@@ -28,11 +29,14 @@ _BATCH = 1024
 _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
 
-def classify(model: Model, test: PathLike, predictions: PathLike | None = None) -> Evaluation:
+def classify(
+    model: Model, test: PathLike, predictions: PathLike | None = None, *, encoding: str | None = None
+) -> Evaluation:
     """Predict every example of a file, write the predictions, and score them if the file has labels.
 
     "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
-    control characters as escapes, and a file or a pipe gets them unchanged.
+    control characters as escapes, and a file or a pipe gets them unchanged. `encoding` is that of `test`; predictions
+    are written in UTF-8.
     """
     if not isinstance(model, Model):
         raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
@@ -42,7 +46,8 @@ def classify(model: Model, test: PathLike, predictions: PathLike | None = None) 
     examples = stream_examples(structure.hooks, test, model.options, model.state)
     size = _BATCH if os.path.isfile(test) or os.path.isdir(test) else 1
     tally, done = Tally(structure), 0
-    with blaming(test), contextlib.nullcontext() if predictions is None else atomic_write(predictions) as output:
+    writing = contextlib.nullcontext() if predictions is None else atomic_write(predictions)
+    with blaming(test), reading_as(encoding, test), writing as output:
         while batch := list(itertools.islice(examples, size)):
             xs = [x for x, _ in batch]
             predicted = model.predict(xs)
@@ -77,9 +82,9 @@ def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options:
     """Score a file of predictions against a gold file, without a model."""
     _require_paths(gold, predicted)
     hooks = Hooks(load_plugins(plugin))
-    resolved = resolve_options(hooks.collect("add_options"), options)
+    resolved = resolve_options(with_encoding(hooks.collect("add_options")), options)
     gold, predicted = os.fspath(gold), os.fspath(predicted)
-    with blaming(gold):
+    with blaming(gold), reading_as(named_encoding(resolved), gold):
         answer = hooks.first("read_predictions", gold=gold, predicted=predicted, options=resolved)
         state, triples = answer or _read_as_written(hooks, gold, predicted, resolved)
         tally = Tally(Structure(hooks, state, resolved, None))

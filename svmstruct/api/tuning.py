@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,8 +14,11 @@ from svmstruct.api.grid import Grid, Setting
 from svmstruct.api.learning import Session, new_shard
 from svmstruct.base import interruption
 from svmstruct.base.arrays import Example
+from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
+from svmstruct.base.options import named_encoding
 from svmstruct.base.scores import headline
+from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import held_out_set, training_set
@@ -72,23 +74,25 @@ def tune_with(
     metric: str | None,
     given: Setting,
 ) -> Tuned:
-    if run.resolve(given).checkpoint is not None:
+    options = run.resolve(given)
+    if options.checkpoint is not None:
         raise UsageError("tune trains many models, so it takes no checkpoint")
     values = grids.checked(run, grid, given) if grid else {}
-    search = _Search(run, data, dev, folds, metric, given, values)
-    try:
-        if values:
-            search.try_all(values)
-            if grids.beyond_edges(values, search.winners()):
-                log.info("the best setting is at the edge of the grid; a wider --grid may do better")
-        else:
-            _search_default_grid(search, run, given)
-    except KeyboardInterrupt:
-        if search.best_model is None or not interruption.received():
-            raise
-        tried = len(search.scores), search.planned
-        log.warning("%s ended the search after %d of %d settings", interruption.received(), *tried)
-    return search.result()
+    with reading_as(named_encoding(options), data, dev):
+        search = _Search(run, data, dev, folds, metric, given, values)
+        try:
+            if values:
+                search.try_all(values)
+                if grids.beyond_edges(values, search.winners()):
+                    log.info("the best setting is at the edge of the grid; a wider --grid may do better")
+            else:
+                _search_default_grid(search, run, given)
+        except KeyboardInterrupt:
+            if search.best_model is None or not interruption.received():
+                raise
+            tried = len(search.scores), search.planned
+            log.warning("%s ended the search after %d of %d settings", interruption.received(), *tried)
+        return search.result()
 
 
 def _search_default_grid(search: _Search, run: Run, given: Setting) -> None:
@@ -125,11 +129,11 @@ class _Prepared:
         self._run, self._dev, self._options = run, dev, run.resolve(given)
         self._examples, self._weights = training_set(run.hooks, data, self._options)
 
-    @functools.cached_property
+    @cached_attribute
     def whole(self) -> Session:
         return Session(self._run, new_shard(self._run.hooks, self._examples, self._options), self._weights)
 
-    @functools.cached_property
+    @cached_attribute
     def development(self) -> list[Example]:
         return held_out_set(self._run.hooks, self._dev, self._options, self.whole.state)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import difflib
 import math
 import numbers
@@ -156,6 +157,31 @@ def bounded(kind: type, low: float, high: float = math.inf, *, above: bool = Fal
 def path_or_value(value: Any) -> Any:
     """An option type for a file's path, or from Python the content itself."""
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _encoding_name(value: Any) -> str:
+    try:
+        "a".encode(value)  # refuses codecs that are not for text, such as base64
+    except LookupError:
+        raise ValueError(f"{value!r} is not a known encoding; examples are utf-8, cp1251, gbk and latin-1") from None
+    return codecs.lookup(value).name
+
+
+ENCODING = Option(
+    "encoding", _encoding_name, metavar="NAME", help="the data's text encoding, such as cp1251 or gbk", scope="run"
+)
+
+
+def with_encoding(declared: Iterable[Option]) -> list[Option]:
+    """These options and `ENCODING`, unless a plugin has an option of its own by that name or flag."""
+    options = list(declared)
+    is_taken = any(option.name == "encoding" or "--encoding" in option.spellings for option in options)
+    return options if is_taken else [*options, ENCODING]
+
+
+def named_encoding(options: Options) -> str | None:
+    """The value of `ENCODING`. A plugin's own option of that name may mean anything, such as a tag scheme."""
+    return options["encoding"] if "encoding" in names_with_scope(options, "run") else None
 
 
 positive = bounded(float, 0, above=True)

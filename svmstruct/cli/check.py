@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from svmstruct.base.options import Option, bounded
+from svmstruct.base.options import Option, bounded, with_encoding
 from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_json
 from svmstruct.io.escaping import printable
@@ -28,7 +28,7 @@ def main(argv: Sequence[str]) -> int:
     parser.add_json()
     with results_only("--json" in argv):
         plugins = load_plugins(values_of("--plugin", argv))
-    parser.add_options([*_OPTIONS, *Hooks(plugins).options("learn")])
+    parser.add_options(with_encoding([*_OPTIONS, *Hooks(plugins).options("learn")]))
     arguments = parser.parse(argv)
     own = {one.name: one.convert(arguments.options.get(one.name, one.default)) for one in _OPTIONS}
     with results_only(arguments.json):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from svmstruct.api.prediction import classify
 from svmstruct.base.errors import UsageError
+from svmstruct.base.options import ENCODING, with_encoding
 from svmstruct.cli.arguments import Parser, values_of, wants_help
 from svmstruct.cli.console import results_only, show_evaluation
 from svmstruct.io.archive import is_archive
@@ -40,8 +41,10 @@ def main(argv: Sequence[str]) -> None:
         found = files[1] if len(files) > 1 else parser.parse_known_intermixed_args(argv)[0].model
     with results_only("--json" in argv):
         stored = None if found is None else StoredModel(found, plugins)
-    parser.add_options(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
+    declared = with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
+    parser.add_options(declared)
     arguments = parser.parse(argv)
+    encoding = arguments.options.pop("encoding", None) if ENCODING in declared else None
     if stored is None or arguments.model != found:
         raise UsageError(f"{found} is a model, but the order is TEST MODEL [PREDICTIONS]")
 
@@ -50,7 +53,7 @@ def main(argv: Sequence[str]) -> None:
         raise UsageError("--json needs standard output for itself; write the predictions to a file")
     check_outputs([output], [arguments.test, arguments.model, *arguments.inputs])
     with results_only(arguments.json):
-        evaluation = classify(stored.open(arguments.options), arguments.test, output)
+        evaluation = classify(stored.open(arguments.options), arguments.test, output, encoding=encoding)
     if output != "-" or evaluation.metrics is not None:
         show_evaluation(evaluation, arguments.json, sys.stderr if output == "-" else None)
     if output is None and evaluation.metrics is None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from svmstruct.api.prediction import evaluate
+from svmstruct.base.options import with_encoding
 from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_evaluation
 from svmstruct.loading.plugins import load_plugins
@@ -21,7 +22,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_json()
     with results_only("--json" in argv):
         plugins = load_plugins(values_of("--plugin", argv))
-    parser.add_options(Hooks(plugins).options("learn"))
+    parser.add_options(with_encoding(Hooks(plugins).options("learn")))
     arguments = parser.parse(argv)
     if not plugins:
         parser.error("name the plugin that reads these files, with --plugin")

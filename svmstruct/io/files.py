@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from svmstruct.base.errors import InputError, PathLike
+from svmstruct.io.decoding import reading_as
 from svmstruct.io.text import TextFile
 
 
@@ -95,7 +96,8 @@ def refuse_data(outputs: Iterable[PathLike | None]) -> None:
 
 
 def _holds_text(path: PathLike) -> bool:
-    with contextlib.suppress(InputError):
+    # Latin-1 takes any bytes, so that data in an unknown encoding is protected too.
+    with contextlib.suppress(InputError), reading_as("latin-1"):
         filled_lines = [line for line in TextFile(path).head() if line.strip()]
         return len(filled_lines) > 1
     return False

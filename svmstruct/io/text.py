@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import bz2
-import codecs
 import contextlib
 import gzip
 import io
 import itertools
-import logging
 import lzma
 import os
 import re
@@ -19,8 +17,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from svmstruct.base.errors import InputError, PathLike
+from svmstruct.io.decoding import Decoder
+from svmstruct.io.formats import binary_refusal
 
-log = logging.getLogger("svmstruct")
 MAX_LINE = 2**26
 _CHUNK = 2**20
 _OPENING = 16
@@ -30,14 +29,6 @@ _DECOMPRESSORS: list[tuple[bytes, Callable[[Any], Any]]] = [
     (rb"\xfd7zXZ\x00", lzma.open),
 ]
 _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-# Windows-1252, with Latin-1 for the five bytes that it leaves undefined.
-_WESTERN = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
 
 
 class TextFile:
@@ -48,7 +39,7 @@ class TextFile:
 
     def __init__(self, path: PathLike, longest_line: int = MAX_LINE) -> None:
         self.path = os.fspath(path)
-        self._blocks = _line_blocks(self.path, longest_line)
+        self._blocks: Iterator[tuple[int, str]] = _line_blocks(self.path, Decoder(self.path), longest_line)
         self._peeked: list[tuple[int, str]] = []
 
     @property
@@ -60,7 +51,11 @@ class TextFile:
     def head(self, count: int = 200) -> list[str]:
         """Up to `count` lines from the start, blank ones included. It waits only for the first line with content."""
         while not any(text.strip() for _, text in self._peeked[-1:]):
-            block = next(self._blocks, None)
+            try:
+                block = next(self._blocks, None)
+            except InputError as error:
+                self._blocks = _Failed(error)
+                raise
             if block is None:
                 break
             self._peeked.append(block)
@@ -84,13 +79,22 @@ class TextFile:
         return InputError(cause, self.path, line)
 
 
+class _Failed(Iterator[tuple[int, str]]):
+    """Repeats an error, so that a file does not seem empty to the next reader after one has tried it."""
+
+    def __init__(self, error: InputError) -> None:
+        self._error = error
+
+    def __next__(self) -> tuple[int, str]:
+        raise self._error
+
+
 def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """Yield (line number, line) from a text file as people save it: compressed or not, in any usual encoding."""
     return TextFile(path).lines()
 
 
-def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
-    decoder = _Decoder(path)
+def _line_blocks(path: str, decoder: Decoder, longest: int) -> Iterator[tuple[int, str]]:
     returns = ""  # those at the end of a chunk, which a line feed may follow
     line, unfinished, waiting = 1, list[str](), 0
     for chunk in itertools.chain(_byte_chunks(path), [b""]):
@@ -99,7 +103,7 @@ def _line_blocks(path: str, longest: int) -> Iterator[tuple[int, str]]:
         text, returns = _with_line_feeds(text[:end]), text[end:]
         if "\0" in text:
             place = line + text.count("\n", 0, text.index("\0"))
-            raise InputError("this is not a text file (it holds a NUL byte)", path, place)
+            raise InputError("this is not a text file (it holds a NUL byte), or it needs --encoding", path, place)
         if not chunk:
             text, unfinished = ("".join(unfinished) + text).removesuffix("\x1a"), []  # DOS tools end files with that
             text += "\n" if text.strip("\ufeff") and not text.endswith("\n") else ""
@@ -140,12 +144,12 @@ def _byte_chunks(path: str) -> Iterator[bytes]:
             method = "read1" if not os.path.isfile(path) and hasattr(stream, "read1") else "read"
             read = getattr(stream, method)
             chunk = _opening(read)
-            if chunk.startswith(b"PK\x03\x04"):
-                raise InputError("this is a zip archive (a model or a spreadsheet?), not a text file", path)
             decompress = next((one for magic, one in _DECOMPRESSORS if re.match(magic, chunk)), None)
             if decompress is not None:
                 read = getattr(stack.enter_context(decompress(io.BufferedReader(_Resumed(chunk, read)))), method)
                 chunk = _opening(read)
+            if cause := binary_refusal(chunk):
+                raise InputError(cause, path)
             while chunk:
                 yield chunk
                 chunk = read(_CHUNK)
@@ -175,55 +179,3 @@ class _Resumed(io.RawIOBase):
         data = self._taken.read(len(buffer)) or self._read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
-
-
-class _Decoder:
-    """Decodes chunk by chunk: UTF-16 or UTF-32 by their look, else UTF-8, else Windows-1252."""
-
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._encoding = ""
-        self._decoder: codecs.IncrementalDecoder | None = None
-        self._seen_utf8 = False
-
-    def decode(self, chunk: bytes, line: int) -> str:
-        if not self._encoding:
-            self._encoding = _wide_encoding(chunk) or "utf-8"
-            self._decoder = codecs.getincrementaldecoder(self._encoding)()
-        if self._decoder is None:
-            return self._western(chunk, line)
-        pending = self._decoder.getstate()[0]
-        try:
-            text = self._decoder.decode(chunk, final=not chunk)
-        except UnicodeDecodeError as error:
-            if self._encoding != "utf-8" or self._seen_utf8:
-                place = line + error.object.count(b"\n", 0, error.start)
-                cause = f"the text stops being valid {self._encoding.upper()} here; save the whole file as UTF-8"
-                raise InputError(cause, self._path, place) from None
-            self._decoder = None
-            text = self._western(pending + chunk, line)
-            log.warning("%s is not UTF-8; reading it as Windows-1252 (Latin-1)", self._path)
-            return text
-        self._seen_utf8 = self._seen_utf8 or not text.isascii()
-        return text
-
-    def _western(self, chunk: bytes, line: int) -> str:
-        as_utf8 = chunk.decode("utf-8", "replace")
-        invalid = as_utf8.count("\ufffd")
-        valid = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - invalid
-        # Western text forms a valid UTF-8 sequence by chance only rarely.
-        if valid and valid * 20 >= invalid:
-            place = line + as_utf8.count("\n", 0, max(as_utf8.find("\ufffd"), 0))
-            raise InputError("the file mixes UTF-8 with another encoding; save it all as UTF-8", self._path, place)
-        return codecs.charmap_decode(chunk, "strict", _WESTERN)[0]
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    sample = start[:4096]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) > len(sample) / 8 and min(even, odd) <= max(even, odd) / 10:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None

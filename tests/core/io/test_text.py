@@ -137,7 +137,7 @@ def test_lines_survive_wherever_the_chunks_are_cut(lines, end, encoding, step):
         (b"a\nb", "a\nb\n"),
         ("a\n".encode("utf-8-sig") + "b\n".encode("utf-8-sig"), "a\nb\n"),
         ("a\x0cb\x85c\u2028d\n".encode(), "a\x0cb\x85c\u2028d\n"),
-        (b"\x81 \xe9\n", "\x81 é\n"),
+        (b"\xe9\n", "é\n"),
         (b"BZh is a word\n", "BZh is a word\n"),
     ],
 )
