@@ -38,6 +38,11 @@ def read_examples(path: str, options: Options, state: Any) -> Iterable[Example]:
 
 
 @hookspec(firstresult=True)
+def convert_examples(state: Any, examples: Sequence[Example], options: Options) -> Sequence[Example]:
+    """Labelled pairs from Python, in the form that `read_examples` gives. `state` is None in training."""
+
+
+@hookspec(firstresult=True)
 def init_state(examples: Sequence[Example], options: Options) -> Any:
     """What the plugin derives from the training data, such as labels or a grammar. It is saved with the model.
 

@@ -112,3 +112,9 @@ def as_markup(text: str, found: Sequence[Entity], coloured: bool) -> str:
         return f"\x1b[1;{31 + colour % 6}m[{kind} {name}]\x1b[0m" if coloured else f"[{kind} {name}]"
 
     return Styled(_marked(text, found, printable, mark) + "\n")
+
+
+def as_segments(sentence: Sentence, found: Sequence[Entity]) -> str:
+    """The words, parted by spaces, with each entity joined into one."""
+    joined = {token for entity in found for token in entity.tokens[1:]}
+    return "".join(word if token in joined else f" {word}" for token, word in enumerate(sentence.words))[1:] + "\n"

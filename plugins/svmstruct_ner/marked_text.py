@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from svmstruct.blocks import TextFile, printable
 from svmstruct_ner.entities import PAGE_HEAD
-from svmstruct_ner.schemes import Span
-from svmstruct_words import Sentence
+from svmstruct_words import Sentence, Span
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HTML_MARK = re.compile(r"<mark [^>]*>(?P<text>[^<]*)<small>(?P<type>[^<]*)</small></mark>")

@@ -2,36 +2,55 @@
 
 from __future__ import annotations
 
+import functools
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
-from svmstruct.blocks import TextFile, bounded, check_types
+from svmstruct.blocks import Example, TextFile, bounded, check_types
 from svmstruct_chain import Answer, Chains, TagLoss, TagSet
-from svmstruct_ner.entities import PAGE_HEAD, as_html, as_markup, locate
+from svmstruct_ner.detection import Finding, detect, tag_names
+from svmstruct_ner.entities import PAGE_HEAD, as_html, as_markup, as_segments, locate
 from svmstruct_ner.marked_text import is_marked, read_marked
-from svmstruct_ner.records import as_json_lines, read_spans
-from svmstruct_ner.schemes import SCHEMES, Scheme, detect
+from svmstruct_ner.records import are_entity_records, as_json_lines, read_spans
+from svmstruct_ner.schemes import SCHEMES, Scheme
 from svmstruct_ner.scores import EntityScorer
 from svmstruct_ner.tagset import INNER_SCHEMES, EntityLoss, EntityTags
 from svmstruct_tagger import Tagger
+from svmstruct_words import tagged_texts
 
 log = logging.getLogger("svmstruct")
 _RECALL_WEIGHT = bounded(float, 0.1, 10)
+# More stray tags than both of these show a wrong scheme, rather than slips.
+_FEW_STRAYS, _SMALL_SHARE = 3, 0.02
+_SCHEME_SYNONYMS = {"bio": "iob2", "iobes": "bioes", "bmes": "bioes", "biluo": "bilou", "ioe": "ioe2"}
 
 
 class Ner(Tagger):
-    """Named entities and chunks, from CoNLL files or plain text.
+    """Named entities and chunks, from CoNLL files, CSV, JSON Lines or plain text.
 
     x is as for `tagger`. y is a sequence of tags in the training data's scheme, and always a legal one.
+    A text may also come with its spans, as (start, end, type) in characters.
     """
 
     def input_options(self) -> list[Option]:
         return [
             *super().input_options(),
-            Option("scheme", choices=SCHEMES, help="how the data's tags mark entities (default: detected)"),
+            Option(
+                "scheme",
+                lambda name: _SCHEME_SYNONYMS.get(name, name),
+                choices=SCHEMES,
+                help="how the data's tags mark entities (default: detected)",
+            ),
+            Option(
+                "tag_names",
+                tag_names,
+                metavar="O,B-PER,…|FILE",
+                help="where the tags are numbers, their names in order from 0",
+            ),
+            Option("repair_tags", bool, False, "go on, however many tags do not fit the scheme"),
             Option("outside", metavar="TAG", help="the tag of tokens outside all entities (default: O or 0)"),
             Option("inner_scheme", str, "bioes", "the scheme to train in", tuple(INNER_SCHEMES)),
             Option(
@@ -44,33 +63,53 @@ class Ner(Tagger):
                 "output",
                 lambda name: "colour" if name == "color" else name,
                 "tags",
-                "the input with tags, entities as JSON Lines, marked-up text, the same in colour, or an HTML page",
-                ("tags", "jsonl", "markup", "colour", "html"),
+                "the input with tags, entities as JSON Lines, marked-up text, the same in colour, an HTML page, "
+                "or text with each entity joined into one word",
+                ("tags", "jsonl", "markup", "colour", "html", "segmented"),
                 "classify",
             ),
         ]
 
+    def reader_settings(self, options: Options, state: Chains | None) -> dict[str, Any]:
+        return super().reader_settings(options, state) | {"scheme": _scheme_for_spans(options, state)}
+
+    def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
+        examples = super().read(path, options, state)
+        if state is None or not isinstance(state.tags, EntityTags):
+            return examples
+        respelt = functools.cache(state.tags.respelt)
+        return ((x, y and tuple(map(respelt, y))) for x, y in examples)
+
     def tags_for_scoring(self, ys: Sequence[Any], options: Options) -> EntityTags:
-        scheme = detect(ys, options.scheme, options.outside)
-        return EntityTags(scheme, options.inner_scheme, sorted({span.type for y in ys for span in scheme.spans(y)}))
+        found = _detect(ys, options)
+        if _has_many_strays(found) and not options.repair_tags:
+            log.warning("%s, so the scores may not be those of real entities", _misfit(found))
+        return _entity_tags(ys, found.scheme, options)
 
     def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
         if options.was_given("recall_weight") and (options.learner != "svm" or options.loss != "hamming"):
             raise UsageError("--recall-weight is part of the SVM's loss of wrong tags, and has no effect here")
-        tags = self.tags_for_scoring(ys, options)
+        found = _detect(ys, options)
+        if _has_many_strays(found) and not options.repair_tags:
+            raise InputError(
+                f"{_misfit(found)}, so the scheme is wrong; name the right one with --scheme, "
+                "or give --repair-tags to read the tags as conlleval does"
+            )
+        tags = _entity_tags(ys, found.scheme, options)
         if not tags.types:
             raise InputError("there are no entities to learn from")
-        if tags.scheme.name == "plain" and not any(str(tag) == tags.scheme.outside for y in ys for tag in y):
+        if found.scheme.name == "plain" and found.inside == sum(map(len, ys)):
             raise InputError("no token is tagged O or 0; name the outside tag with --outside, or use --plugin tagger")
-        if stray := sum(tags.scheme.count_strays(y) for y in ys):
-            log.info(f"using --scheme {tags.scheme.name}; repaired {stray:,} stray tags")
-        else:
-            log.info(f"using --scheme {tags.scheme.name}")
+        repairs = f"; repaired {found.strays:,} stray tags" if found.strays else ""
+        log.info(f"using --scheme {found.scheme.name}{repairs}")
         return tags
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
-        check_types(saved, scheme=tuple[str, str], types=list[str])
-        return EntityTags(Scheme(*saved["scheme"]), saved["inner"], saved["types"])
+        check_types(saved, scheme=tuple, types=list[str])
+        scheme = Scheme.load(*saved["scheme"])
+        check_types(scheme._asdict(), name=str, outside=str, names=tuple[str, ...], has_numbers=bool)
+        check_types(scheme.spelling._asdict(), joiner=str, is_suffix=bool, is_lower=bool, inside=str)
+        return EntityTags(scheme, saved["inner"], saved["types"], bool(saved.get("cover_all")))
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         # The searches count the loss in whole units, so the weight becomes a small fraction.
@@ -84,6 +123,8 @@ class Ner(Tagger):
         figures = answer.figures or {}
         if options.output == "jsonl":
             return as_json_lines(x, text, found, answer.number, figures)
+        if options.output == "segmented":
+            return as_segments(x, found)
         if options.output in ("markup", "colour"):
             return as_markup(text, found, coloured=options.output == "colour")
         if answer.number == 0 and figures.get("rank", 1) == 1:
@@ -92,17 +133,57 @@ class Ner(Tagger):
 
     def read_rendered(self, gold: str, predicted: TextFile, options: Options) -> Iterable[tuple[Any, Any, Any]]:
         head = predicted.head()
-        are_records = not head or head[0].startswith('{"')
-        if not are_records and not is_marked(head):
+        are_records = not head or are_entity_records(head[0])
+        if not are_records and (head[0].startswith('{"') or not is_marked(head)):
             return super().read_rendered(gold, predicted, options)
         if not head:
             log.warning("%s is empty; reading it as --output jsonl without any entity", predicted.path)
         examples = list(self.read(gold, options, None))
         sentences = [x for x, _ in examples]
         spans = read_spans(predicted, sentences) if are_records else read_marked(predicted, sentences)
-        scheme = detect([y for _, y in examples], options.scheme, options.outside)
+        scheme = _detect([y for _, y in examples], options).scheme
         return [(x, y, scheme.write(own, len(y))) for (x, y), own in zip(examples, spans, strict=True)]
+
+    @hookimpl
+    def convert_examples(self, state: Chains | None, examples: Sequence[Example], options: Options) -> list[Example]:
+        featuriser = getattr(state and state.observer, "featuriser", None)
+        tokenizer = options.get("tokenizer") if featuriser is None else featuriser.tokenizer
+        return tagged_texts(examples, _scheme_for_spans(options, state), tokenizer)
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:
         return EntityScorer(state.tags)
+
+
+def _scheme_for_spans(options: Options, state: Chains | None) -> Scheme:
+    """In which spans over characters become tags."""
+    if state is not None and isinstance(state.tags, EntityTags):
+        return state.tags.scheme
+    return Scheme(options.scheme or "iob2", options.outside or "O")
+
+
+def _detect(ys: Sequence[Any], options: Options) -> Finding:
+    return detect(ys, options.scheme, options.outside, options.tag_names or ())
+
+
+def _has_many_strays(found: Finding) -> bool:
+    return found.strays > max(_FEW_STRAYS, _SMALL_SHARE * found.inside)
+
+
+def _misfit(found: Finding) -> str:
+    return (
+        f"{found.strays:,} of the {found.inside:,} tags of entities do not fit the scheme {found.scheme.name}, "
+        f"as in {found.stray_example!r}"
+    )
+
+
+def _entity_tags(ys: Sequence[Any], scheme: Scheme, options: Options) -> EntityTags:
+    parts = [scheme.parts(tag) for tag in {tag for y in ys for tag in y}]
+    types = sorted({part.type for part in parts if part.position != "O"})
+    if scheme.name == "plain" and options.scheme is None and len(types) > 1 and all(map(str.isdecimal, types)):
+        log.warning(
+            "the tags are numbers, so B and I cannot be paired, and each number counts as a type of its own; "
+            "name them in order with --tag-names O,B-PER,I-PER,…"
+        )
+    cover_all = scheme.separates_neighbours and all(part.position != "O" for part in parts)
+    return EntityTags(scheme, options.inner_scheme, types, cover_all)

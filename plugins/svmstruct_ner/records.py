@@ -9,8 +9,7 @@ from typing import Any
 from svmstruct import InputError
 from svmstruct.blocks import TextFile
 from svmstruct_ner.entities import Entity
-from svmstruct_ner.schemes import Span
-from svmstruct_words import Sentence
+from svmstruct_words import Sentence, Source, Span
 
 # Every record repeats its context, so that of a longer sentence is cut to this margin on each side of the entity.
 LONGEST_WHOLE_CONTEXT = 1000
@@ -47,11 +46,16 @@ def as_json_lines(
 def _place_in_file(sentence: Sentence, tokens: range) -> dict[str, int | None]:
     """With a token on each line, an entity has a first line, but no offsets in it."""
     line, start, end = sentence.line, None, None
-    if line is not None and sentence.source is not None:
+    if line is not None and isinstance(sentence.source, Source):
         line += sentence.source.token_lines[tokens[0]] - sentence.source.token_lines[0]
     if sentence.offsets is not None:
         start, end = sentence.offsets[tokens[0]][0], sentence.offsets[tokens[-1]][1]
     return {"line": line, "line_start": start, "line_end": end}
+
+
+def are_entity_records(first_line: str) -> bool:
+    """As opposed to the input's own records, with the predictions in them."""
+    return first_line.startswith('{"type":') and '"token_start":' in first_line and '"context":' in first_line
 
 
 def read_spans(file: TextFile, sentences: Sequence[Sentence]) -> list[list[Span]]:

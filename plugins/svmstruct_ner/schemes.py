@@ -1,54 +1,85 @@
-"""Tagging schemes: reading spans from tags as conlleval does, and writing tags from spans."""
+"""Tagging schemes. A tag is a position and a type, however it is spelt.
+
+Spans are read from tags as conlleval reads them, and tags are written from spans.
+"""
 
 from __future__ import annotations
 
 import functools
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-SCHEMES = ("plain", "io", "iob1", "iob2", "bioes", "bilou")
-_PREFIXED = re.compile(r"([BIESLU])(?:-(.+))?")
-_SYNONYMS = {"L": "E", "U": "S"}
-_IN_BILOU = {"E": "L", "S": "U"}
+from svmstruct_words import Span
 
-
-class Span(NamedTuple):
-    """An entity over the tokens start:end."""
-
-    type: str
-    start: int
-    end: int
+# The positions in an entity: at its beginning, inside, at its end, and as its single token.
+POSITIONS = "BIES"
+# Each scheme's letter for each position. iob1 and ioe1 mark a border only between neighbours of one type.
+LETTERS = {
+    "plain": "IIII",
+    "iob2": "BIIB",
+    "bioes": "BIES",
+    "bilou": "BILU",
+    "iob1": "IIII",
+    "ioe2": "IIEE",
+    "ioe1": "IIII",
+    "io": "IIII",
+    "bios": "BIIS",
+    "bioe": "BIEB",
+    "bmewo": "BIEW",
+}
+SCHEMES = tuple(LETTERS)
+_POSITION_OF = {"B": "B", "I": "I", "E": "E", "S": "S", "L": "E", "U": "S"}
 
 
 class TagParts(NamedTuple):
-    """`prefix` is one of B, I, O, E and S."""
+    """`position` is one of B, I, O, E and S, and `letter` is how the tag has it, in upper case and with I for M."""
 
-    prefix: str
+    position: str
     type: str
+    letter: str
 
 
-@functools.lru_cache(maxsize=100_000)
-def _parts(tag: Any, plain: bool, outside: str) -> TagParts:
-    text = str(tag)
-    if text in (outside, "O"):
-        return TagParts("O", "")
-    match = None if plain else _PREFIXED.fullmatch(text)
-    if match is None:
-        return TagParts("I", text)
-    prefix, kind = match.groups(default="")
-    return TagParts(_SYNONYMS.get(prefix, prefix), kind)
+class Spelling(NamedTuple):
+    """How a letter and a type make a tag. `inside` is the letter that stands for I."""
+
+    joiner: str = "-"
+    is_suffix: bool = False
+    is_lower: bool = False
+    inside: str = "I"
+
+    def join(self, letter: str, kind: str) -> str:
+        letter = self.inside if letter == "I" else letter
+        letter = letter.lower() if self.is_lower else letter
+        if not kind:
+            return letter
+        return kind + self.joiner + letter if self.is_suffix else letter + self.joiner + kind
+
+    def split(self, tag: str) -> tuple[str, str] | None:
+        """The letter, in upper case and with I for M, and the type. None if the tag is not spelt so."""
+        if self.is_suffix:
+            kind, joiner, letter = tag.rpartition(self.joiner)
+        else:
+            letter, joiner, kind = tag.partition(self.joiner)
+        if len(letter) != 1 or letter.islower() != self.is_lower or (joiner and not kind):
+            return None
+        letter = "I" if letter.upper() == self.inside else letter.upper()
+        return (letter, kind) if letter in "BIESLUW" else None
 
 
 class Scheme(NamedTuple):
-    """`name` is one of SCHEMES. Plain tags are just the types, and like IO cannot tell neighbours of a type apart."""
+    """`name` is one of SCHEMES. Plain tags are just the types, and like IO cannot tell neighbours of a type apart.
+
+    With `names`, the data has a tag's place among them in its stead: as a number if `has_numbers`, else as digits.
+    """
 
     name: str
     outside: str = "O"
+    spelling: Spelling = Spelling()
+    names: tuple[str, ...] = ()
+    has_numbers: bool = False
 
     def parts(self, tag: Any) -> TagParts:
-        return _parts(tag, self.name == "plain", self.outside)
+        return _parts(self, tag)
 
     @property
     def separates_neighbours(self) -> bool:
@@ -56,85 +87,93 @@ class Scheme(NamedTuple):
 
     @property
     def marks_ends(self) -> bool:
-        return self.name in ("bioes", "bilou")
+        """Whether the last token of every entity shows it."""
+        _, inside, end, single = tuple(LETTERS[self.name])
+        return end != inside and single != "B"
+
+    @property
+    def outside_tag(self) -> Any:
+        return self._as_given(self.outside)
 
     def spans(self, tags: Sequence[Any]) -> list[Span]:
         """A stray I or E opens an entity, and so does a change of type."""
         spans: list[Span] = []
-        plain, outside = self.name == "plain", self.outside
+        outside = self.outside_tag
         start: int | None = None  # of the entity that is open
         open_type = ""
-        for position, tag in enumerate(tags):
+        for place, tag in enumerate(tags):
             if start is None and tag == outside:
                 continue
-            prefix, kind = _parts(tag, plain, outside)
-            if start is not None and (prefix in "OBS" or kind != open_type):
-                spans.append(Span(open_type, start, position))
+            position, kind, _ = _parts(self, tag)
+            if start is not None and (position in "OBS" or kind != open_type):
+                spans.append(Span(open_type, start, place))
                 start = None
-            if prefix == "O":
+            if position == "O":
                 continue
             if start is None:
-                start, open_type = position, kind
-            if prefix in "ES":
-                spans.append(Span(kind, start, position + 1))
+                start, open_type = place, kind
+            if position in "ES":
+                spans.append(Span(kind, start, place + 1))
                 start = None
         if start is not None:
             spans.append(Span(open_type, start, len(tags)))
         return spans
 
-    def tag(self, prefix: str, kind: str) -> str:
-        if self.name == "plain":
-            return kind
-        if self.name == "bilou":
-            prefix = _IN_BILOU.get(prefix, prefix)
-        return f"{prefix}-{kind}" if kind else prefix
+    def tag(self, letter: str, kind: str) -> Any:
+        return _tag(self, letter, kind)
 
-    def write(self, spans: Iterable[Span], length: int) -> tuple[str, ...]:
-        tags = [self.outside] * length
-        previous_kind, previous_end = "", -1
-        for kind, start, end in spans:
-            tags[start:end] = [self.tag("I", kind)] * (end - start)
-            follows_its_like = kind == previous_kind and start == previous_end
-            if self.marks_ends:
-                tags[end - 1] = self.tag("E", kind)
-                tags[start] = self.tag("B" if end - start > 1 else "S", kind)
-            elif self.name == "iob2" or (self.name == "iob1" and follows_its_like):
-                tags[start] = self.tag("B", kind)
-            previous_kind, previous_end = kind, end
+    def _as_given(self, name: str) -> Any:
+        if name not in self.names:
+            return name
+        return self.names.index(name) if self.has_numbers else str(self.names.index(name))
+
+    def letters(self, length: int, follows_its_like: bool, precedes_its_like: bool) -> str:
+        """Those of the tokens of one entity."""
+        first, inside, last, single = tuple(LETTERS[self.name])
+        if self.name == "iob1" and follows_its_like:
+            first = single = "B"
+        if self.name == "ioe1" and precedes_its_like:
+            last = single = "E"
+        return single if length == 1 else first + inside * (length - 2) + last
+
+    def write(self, spans: Iterable[Span], length: int) -> tuple[Any, ...]:
+        tags = [self.outside_tag] * length
+        for (kind, start, end), follows, precedes in with_neighbours(list(spans)):
+            tags[start:end] = [_tag(self, letter, kind) for letter in self.letters(end - start, follows, precedes)]
         return tuple(tags)
 
-    def count_strays(self, tags: Sequence[Any]) -> int:
-        """How many tags change when their entities are written in this scheme."""
-        repaired = self.write(self.spans(tags), len(tags))
-        return sum(1 for tag, proper in zip(tags, repaired, strict=True) if str(tag) != proper)
+    def save(self) -> tuple[Any, ...]:
+        return self.name, self.outside, tuple(self.spelling), self.names, self.has_numbers
+
+    @classmethod
+    def load(cls, name: str, outside: str, spelling: tuple[Any, ...] = (), *naming: Any) -> Scheme:
+        """Release 0.1 stored only the name and the outside tag."""
+        return cls(name, outside, Spelling(*spelling), *naming)
 
 
-def detect(ys: Sequence[Sequence[Any]], name: str | None = None, outside: str | None = None) -> Scheme:
-    """The scheme in which most of the tags are written."""
-    counts = Counter(str(tag) for y in ys for tag in y)
-    if not outside:
-        outside = "0" if counts["0"] > counts["O"] else "O"
-    if name is not None:
-        return Scheme(name, outside)
-    inside = {tag: count for tag, count in counts.items() if tag not in (outside, "O")}
-    prefixed = sum(count for tag, count in inside.items() if _PREFIXED.fullmatch(tag))
-    if prefixed <= sum(inside.values()) / 2:
-        return Scheme("plain", outside)
-    return Scheme(_prefixed_scheme(ys, outside), outside)
+def with_neighbours(spans: Sequence[Span]) -> Iterable[tuple[Span, bool, bool]]:
+    """Each span, with whether one of its type ends where it starts, and whether one starts where it ends."""
+    starts, ends = {(span.type, span.start) for span in spans}, {(span.type, span.end) for span in spans}
+    return [(span, (span.type, span.start) in ends, (span.type, span.end) in starts) for span in spans]
 
 
-def _prefixed_scheme(ys: Sequence[Sequence[Any]], outside: str) -> str:
-    """Tell the schemes apart by the prefixes with which entities begin and end."""
-    firsts, lasts = Counter[str](), Counter[str]()
-    any_prefixed = Scheme("iob2", outside)  # they all read spans alike
-    for y in ys:
-        for span in any_prefixed.spans(y):
-            firsts[str(y[span.start])[0]] += 1
-            lasts[str(y[span.end - 1])[0]] += 1
-    half = firsts.total() / 2
-    bioes_ends, bilou_ends = lasts["E"] + lasts["S"], lasts["L"] + lasts["U"]
-    if bioes_ends + bilou_ends > half:
-        return "bilou" if bilou_ends > bioes_ends else "bioes"
-    if firsts["B"] > half:
-        return "iob2"
-    return "iob1" if firsts["B"] else "io"
+@functools.lru_cache(maxsize=100_000)
+def _parts(scheme: Scheme, tag: Any) -> TagParts:
+    text = str(tag)
+    if scheme.names and text.isdecimal() and int(text) < len(scheme.names):
+        text = scheme.names[int(text)]
+    if text in (scheme.outside, "O"):
+        return TagParts("O", "", "O")
+    split = None if scheme.name == "plain" else scheme.spelling.split(text)
+    if split is None or (split[0] == "W" and scheme.name != "bmewo"):
+        return TagParts("I", text, "I" if scheme.name == "plain" else "?")
+    letter, kind = split
+    return TagParts(_POSITION_OF.get(letter, "S"), kind, letter)
+
+
+@functools.lru_cache(maxsize=100_000)
+def _tag(scheme: Scheme, letter: str, kind: str) -> Any:
+    name = kind if scheme.name == "plain" else scheme.spelling.join(letter, kind)
+    if scheme.names and name not in scheme.names:  # the list lacks this position, so another of the type must do
+        name = next((other for other in scheme.names if _parts(scheme, other).type == kind), name)
+    return scheme._as_given(name)

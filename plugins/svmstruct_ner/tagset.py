@@ -12,19 +12,25 @@ import numpy as np
 from svmstruct import InputError
 from svmstruct.blocks import Array
 from svmstruct_chain import MAX_TAGS, TagLoss, TagSet
-from svmstruct_ner.schemes import SCHEMES, Scheme, Span
+from svmstruct_ner.detection import SPELLINGS
+from svmstruct_ner.schemes import LETTERS, POSITIONS, SCHEMES, Scheme
+from svmstruct_words import Span
 
 INNER_SCHEMES = {"iob2": "BI", "bioes": "BIES"}
 _OUTSIDE = 0  # the number of the tag O
 
 
 class EntityTags(TagSet):
-    """O and every prefix of the `inner` scheme for every type. Each legal sequence is one sequence of the user's."""
+    """O and every prefix of the `inner` scheme for every type. Each legal sequence is one sequence of the user's.
 
-    def __init__(self, scheme: Scheme, inner: str, types: Sequence[str]) -> None:
+    Where the entities `cover_all` tokens, as words cover the characters of a text, O is never legal.
+    """
+
+    def __init__(self, scheme: Scheme, inner: str, types: Sequence[str], cover_all: bool = False) -> None:
         if scheme.name not in SCHEMES or len(types) * len(INNER_SCHEMES[inner]) >= MAX_TAGS:
             raise InputError(f"the scheme is unknown, or there are more than the limit of {MAX_TAGS:,} tags")
         self.scheme, self.inner, self.types = scheme, Scheme(inner), list(types)
+        self.cover_all = cover_all
         super().__init__(["O", *(self.inner.tag(prefix, kind) for kind in types for prefix in INNER_SCHEMES[inner])])
 
     def inward(self, y: Sequence[Any]) -> Sequence[Any]:
@@ -34,20 +40,32 @@ class EntityTags(TagSet):
         return self.scheme.write(self.inner.spans(tags), len(tags))
 
     def written(self) -> list[Any]:
-        return [self.scheme.outside, *(self.scheme.tag(prefix, kind) for kind in self.types for prefix in "BIES")]
+        letters = dict.fromkeys(POSITIONS + LETTERS[self.scheme.name])
+        tags = (self.scheme.tag(letter, kind) for kind in self.types for letter in letters)
+        return list(dict.fromkeys([self.scheme.outside_tag, *tags]))
+
+    def respelt(self, tag: Any) -> Any:
+        """A tag of a known type in the model's spelling, from whichever another file has."""
+        if self.scheme.name == "plain" or self.scheme.parts(tag).type in self.types:
+            return tag
+        for spelling in SPELLINGS:
+            letter, kind = spelling.split(str(tag)) or ("", None)
+            if kind in self.types:
+                return self.scheme.tag(letter, kind)
+        return tag
+
+    def _positions(self, inner_position: str) -> str:
+        """Those that a position of the inner scheme stands for."""
+        return inner_position if self.inner.marks_ends else {"B": "BS", "I": "IE"}[inner_position]
 
     def shown(self) -> list[Any]:
         """In the user's scheme, or in IOB2 where a tag of that scheme also depends on a neighbour."""
-        depends_on_neighbour = self.scheme.name == "iob1" or (self.scheme.marks_ends and not self.inner.marks_ends)
-        scheme = self.scheme._replace(name="iob2") if depends_on_neighbour else self.scheme
-        if scheme.marks_ends:
-            renamed = {}
-        elif scheme.name == "iob2":
-            renamed = {"S": "B", "E": "I"}
-        else:
-            renamed = {"B": "I", "E": "I", "S": "I"}
+        letters = dict(zip(POSITIONS, LETTERS[self.scheme.name], strict=True))
+        is_ambiguous = not self.inner.marks_ends and (letters["B"], letters["I"]) != (letters["S"], letters["E"])
+        if is_ambiguous or self.scheme.name in ("iob1", "ioe1"):
+            letters = dict(zip(POSITIONS, LETTERS["iob2"], strict=True))
         parts = map(self.inner.parts, self.names[1:])
-        return [scheme.outside, *(scheme.tag(renamed.get(prefix, prefix), kind) for prefix, kind in parts)]
+        return [self.scheme.outside_tag, *(self.scheme.tag(letters[part.position], part.type) for part in parts)]
 
     def event(self, span: Span, length: int) -> dict[int, list[int]]:
         """The tags that tokens must have for just this span to be an entity."""
@@ -60,21 +78,14 @@ class EntityTags(TagSet):
         return choices
 
     def meanings(self, tag: Any) -> list[int]:
-        prefix, kind = self.scheme.parts(tag)
-        if prefix == "O":
+        position, kind, letter = self.scheme.parts(tag)
+        if position == "O":
             return [_OUTSIDE]
-        names = [self.inner.tag(inner_prefix, kind) for inner_prefix in self._inner_prefixes(prefix)]
+        meant = {one for one, own in zip(POSITIONS, LETTERS[self.scheme.name], strict=True) if own == letter}
+        meant = meant or {"B": {"B", "S"}, "E": {"E", "S"}}.get(position, {position})
+        inner_positions = [one for one in INNER_SCHEMES[self.inner.name] if meant & set(self._positions(one))]
+        names = [self.inner.tag(one, kind) for one in inner_positions]
         return [self.get(name) for name in names if name in self]
-
-    def _inner_prefixes(self, prefix: str) -> str:
-        """The prefixes that one of the user's may stand for."""
-        if self.scheme.marks_ends:
-            if self.inner.marks_ends:
-                return prefix
-            return "B" if prefix in "BS" else "I"
-        if prefix == "B":
-            return "BS"
-        return "IE" if self.scheme.name == "iob2" else "BIES"
 
     def siblings(self, tag: int) -> list[int]:
         """O, and every tag of the same type."""
@@ -87,7 +98,7 @@ class EntityTags(TagSet):
     def allowed_pairs(self) -> Array:
         # The boundary acts as an O. Columns stand for the tag, and rows for the previous one.
         parts = [self.inner.parts(name) for name in [*self.names, "O"]]
-        prefixes = np.array([part.prefix for part in parts])
+        prefixes = np.array([part.position for part in parts])
         kinds = np.array([part.type for part in parts])
         same_type = kinds[:, None] == kinds
         previous_is_open = np.isin(prefixes, ["B", "I"])[:, None]
@@ -99,10 +110,18 @@ class EntityTags(TagSet):
             inside = prefixes != "O"
             may_start_afresh &= ~(inside[:, None] & inside & same_type)
         continues = np.isin(prefixes, ["I", "E"])
-        return np.where(continues, previous_is_open & same_type, may_start_afresh)
+        allowed = np.where(continues, previous_is_open & same_type, may_start_afresh)
+        if self.cover_all:
+            allowed[_OUTSIDE, :] = allowed[:, _OUTSIDE] = False
+        return allowed
 
     def save(self) -> dict[str, Any]:
-        return {"scheme": tuple(self.scheme), "inner": self.inner.name, "types": self.types}
+        return {
+            "scheme": self.scheme.save(),
+            "inner": self.inner.name,
+            "types": self.types,
+            "cover_all": self.cover_all,
+        }
 
 
 @dataclass

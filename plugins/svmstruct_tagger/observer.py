@@ -60,11 +60,7 @@ class WordObserver:
         return self.featuriser.name(feature, on_edge)
 
     def save(self) -> dict[str, Any]:
-        # A checkpoint's fingerprint depends on the order of the fields, and these two come after the dictionary.
-        saved = {"kind": "words", **self.featuriser.save(), "dictionary": self.dictionary}
-        for name in ("column_samples", "needs_extra"):
-            saved[name] = saved.pop(name)
-        return saved
+        return {"kind": "words", **self.featuriser.save(), "dictionary": self.dictionary}
 
     @classmethod
     def load(cls, saved: dict[str, Any], tags: TagSet, options: Options) -> WordObserver:

@@ -18,7 +18,7 @@ _SUSPICIOUS_LENGTH = 2000
 
 
 class Tagger(Chain):
-    """A tag for every word, from CoNLL files or plain text.
+    """A tag for every word, from CoNLL files, CSV, JSON Lines or plain text.
 
     x is a `Sentence`, a list of words, a list of (word, further columns…) or a string. As in `chain`, it may also be
     a list of mappings or a matrix, which are then the only features. y is a sequence of tags.
@@ -35,12 +35,20 @@ class Tagger(Chain):
 
     def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
         if state is None:
-            return read_tagged(path, **_reader_settings(options))
+            return read_tagged(path, **self.reader_settings(options, None))
         if not isinstance(state.observer, WordObserver):
             raise InputError("the model was trained from Python on its own features, and cannot read words")
         featuriser, known_tags = state.observer.featuriser, state.tags.written()
-        given_format = options.format if options.was_given("format") else None
-        return read_for_model(path, featuriser, known_tags, format=given_format, keep_blank_tags=options.pin)
+        settings = self.reader_settings(options, state)
+        return read_for_model(path, featuriser, known_tags, keep_blank_tags=options.pin, **settings)
+
+    def reader_settings(self, options: Options, state: Chains | None) -> dict[str, Any]:
+        """The keywords for the readers of `svmstruct_words`. `state` is None in training and in `evaluate`."""
+        settings = {option.name: options.get(option.name) for option in READER_OPTIONS}
+        if not options.was_given("format"):
+            settings["format"] = None
+        # Templates name their columns, and may name one that is constant here.
+        return settings | {"tokenizer": options.get("tokenizer"), "keep_constant_columns": bool(options.templates)}
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         first_x, first_y = examples[0]
@@ -65,11 +73,12 @@ class Tagger(Chain):
         return super().load_observer(saved, tags, options)
 
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
-        return with_tags(x, answer.tags, answer.columns(), answer.comment)
+        probabilities = None if answer.posterior is None else answer.posterior.of_tags(answer.tags)
+        return with_tags(x, answer.tags, probabilities, answer.figures)
 
     def read_rendered(self, gold: str, predicted: TextFile, options: Options) -> Iterable[tuple[Any, Any, Any]]:
         """For `evaluate`: each sentence of `gold` with its tags, and with those that `render` wrote."""
-        return read_predicted(gold, predicted, **_reader_settings(options))
+        return read_predicted(gold, predicted, **self.reader_settings(options, None))
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
@@ -81,10 +90,6 @@ class Tagger(Chain):
     def tags_for_scoring(self, ys: Sequence[Any], options: Options) -> TagSet:
         """The tags for `evaluate`, which has the gold outputs but no model."""
         return TagSet(tag for y in ys for tag in y)
-
-
-def _reader_settings(options: Options) -> dict[str, Any]:
-    return {option.name: options[option.name] for option in READER_OPTIONS}
 
 
 def _has_own_features(x: Any) -> bool:

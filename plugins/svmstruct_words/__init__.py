@@ -4,9 +4,11 @@ from svmstruct_words.columns import Columns
 from svmstruct_words.features.featuriser import Featuriser, TokenRows
 from svmstruct_words.features.templates import PreviousTagError
 from svmstruct_words.options import FEATURE_OPTIONS, READER_OPTIONS
-from svmstruct_words.readers.files import read_for_model, read_predicted, read_tagged
+from svmstruct_words.readers.files import read_for_model, read_tagged
+from svmstruct_words.readers.predicted import read_predicted
 from svmstruct_words.readers.writing import with_tags
 from svmstruct_words.sentences import Sentence, Source
+from svmstruct_words.spans import Span, SpanScheme, tagged_texts
 from svmstruct_words.tokenizer import tokenize
 
 __all__ = [
@@ -17,10 +19,13 @@ __all__ = [
     "PreviousTagError",
     "Sentence",
     "Source",
+    "Span",
+    "SpanScheme",
     "TokenRows",
     "read_for_model",
     "read_predicted",
     "read_tagged",
+    "tagged_texts",
     "tokenize",
     "with_tags",
 ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from svmstruct import InputError
@@ -12,28 +11,40 @@ TAG_JOINER = " "
 
 
 class Columns(NamedTuple):
-    """Which of a file's `width` columns, from 0, are the inputs (the word first) and which make up the tag."""
+    """Which of a file's `width` columns, from 0, are the inputs (the word first) and which make up the tag.
+
+    `names` come from a header. `separator` is that of CSV, and else empty. With a `key`, the tag is that key's value in
+    its column. Beside blank lines, a sentence also ends where one of the `ids` changes or the `counter` starts again.
+    """
 
     conllu: bool
     width: int
     inputs: tuple[int, ...]
     tags: tuple[int, ...]
+    names: tuple[str, ...] = ()
+    separator: str = ""
+    key: str = ""
+    ids: tuple[int, ...] = ()
+    counter: int | None = None
 
     @classmethod
     def inputs_then_tag(cls, inputs: int) -> Columns:
         return cls(conllu=False, width=inputs + 1, inputs=tuple(range(inputs)), tags=(inputs,))
 
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """What the user calls each column."""
+        return self.names or (CONLLU if self.conllu else tuple(str(column + 1) for column in range(self.width)))
 
-def fields_of(line: str) -> list[str]:
-    """Cells are separated by tabs if the line has one between them, and then may hold spaces; else by spaces."""
-    line = line.strip(" \t")
-    if "\t" in line:
-        return [cell.strip(" ") for cell in re.split(r"\t[\t ]*", line)]
-    return re.split(" +", line)
+    def is_consistent(self) -> bool:
+        if len(self.titles) != self.width or not self.tags or set(self.inputs) & set(self.tags):
+            return False
+        counters = () if self.counter is None else (self.counter,)
+        return all(0 <= column < self.width for column in self.inputs + self.tags + self.ids + counters)
 
 
 def lacking_columns(trained: Columns, found: object) -> InputError:
-    further = [CONLLU[column] if trained.conllu else str(column + 1) for column in trained.inputs[1:]]
+    further = [trained.titles[column] for column in trained.inputs[1:]]
     if not further:
         needs = "only the word"
     elif len(further) == 1:

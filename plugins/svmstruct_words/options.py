@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from svmstruct import Option
 from svmstruct.blocks import bounded, path_or_value
-from svmstruct_words.readers.layouts import column_list
+from svmstruct_words.readers.choices import column_list
+from svmstruct_words.readers.files import FORMATS
 
 _CODE = "FILE.py:FUNCTION"
 
@@ -16,19 +17,27 @@ def _file_option(name: str, help: str, metavar: str = "FILE") -> Option:
 READER_OPTIONS = (
     Option(
         "format",
-        choices=("columns", "conllu", "text"),
+        choices=tuple(FORMATS),
         stage="both",
         help="the input (default: detected)",
         scope="file",
     ),
-    Option("word_column", metavar="COLUMN", help="a number from 1, or a CoNLL-U name (default: the first; FORM)"),
-    Option("tag_column", column_list, metavar="COLUMNS", help="several are joined (default: the last; UPOS)"),
+    Option("word_column", metavar="COLUMN", help="a number from 1, or a name (default: found by content; FORM)"),
+    Option(
+        "tag_column",
+        column_list,
+        metavar="COLUMNS",
+        help="several are joined; MISC:KEY is a key of CoNLL-U's MISC (default: found by content; UPOS)",
+    ),
     Option(
         "feature_columns",
         column_list,
         metavar="COLUMNS",
-        help="further inputs, separated by commas, or none (default: all others; none in CoNLL-U)",
+        help="further inputs, separated by commas, or none (default: the others that are of use; none in CoNLL-U)",
     ),
+    Option("text_field", stage="both", metavar="NAME", help="the text's field in JSON Lines (default: text)"),
+    Option("tokens_field", stage="both", metavar="NAME", help="the tokens' field in JSON Lines (default: tokens)"),
+    Option("label_field", stage="both", metavar="NAME", help="the field of the spans or tags (default: detected)"),
 )
 
 FEATURE_OPTIONS = (
@@ -41,8 +50,8 @@ FEATURE_OPTIONS = (
     Option(
         "tokenizer",
         path_or_value,
-        help=f"for plain text: default, whitespace or {_CODE}",
-        stage="classify",
+        help=f"for plain text: default, whitespace, characters, cjk or {_CODE} (default: as the training tokens are)",
+        stage="both",
         is_code=True,
     ),
     Option("min_count", bounded(int, 1), 1, "keep only template features seen this often", metavar="N"),

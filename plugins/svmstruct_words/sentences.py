@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from svmstruct_words.columns import Columns
 from svmstruct_words.offsets import exact_offsets
 
+MAX_LENGTH = 1_000_000
+
 
 class Source(NamedTuple):
     """The lines that a sentence came from, with those around it. Token t is `lines[token_lines[t]]`."""
@@ -24,6 +26,7 @@ class Sentence:
     `extra` gives each token more features: a mapping of names, a list of names, or a vector such as an embedding.
     `text` is what the words were cut from, if known. `line` is the line of the first word, from 1. `offsets` has the
     start and end of each word in the string that was tokenised, or in its line of a file, before any normalisation.
+    Where the words are those of a whole document, `breaks` has the first word of each further sentence.
     """
 
     words: Sequence[str]
@@ -31,12 +34,18 @@ class Sentence:
     extra: Sequence[Any] | None = None
     text: str | None = None
     layout: Columns | None = field(default=None, repr=False, compare=False)
-    source: Source | None = field(default=None, repr=False, compare=False)
+    source: Any = field(default=None, repr=False, compare=False)
     line: int | None = field(default=None, repr=False, compare=False)
     offsets: Sequence[tuple[int, int]] | None = field(default=None, repr=False, compare=False)
+    breaks: Sequence[int] = ()
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """A sentence that release 0.1 pickled lacks the later fields."""
+        for name, value in {"line": None, "offsets": None, "breaks": (), **state[1]}.items():
+            setattr(self, name, value)
 
     def located(self) -> tuple[str, list[int]]:
         """The text, or else the words joined by spaces, and where each word starts in it."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from svmstruct import InputError, UsageError
@@ -24,9 +26,13 @@ _TOKEN = re.compile(
     rf"|{_LETTERS}(?:[-'’&]{_LETTERS})*"  # a word
     r"|\.{2,}|[!?]+|\S"  # punctuation
 )
+_CJK = "\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
+_CJK_CHARACTER = re.compile(f"([{_CJK}])")
+_CHARACTER = re.compile(rf"\S[{_MARKS}]*")
 _SENTENCE_END = re.compile(r"[.!?。！？।]+")
 # Lines end as in files, and a byte-order mark is no part of one.
 _LINE = re.compile(r"\ufeff?(?P<text>[^\r\n]*)(\r{0,2}\n|\r|\Z)")
+_NEARLY_ALL = 0.995
 _CLOSERS = frozenset("\"')]”“’»«")
 
 
@@ -48,14 +54,63 @@ def default_tokenizer(line: str) -> list[list[str]]:
     return sentences
 
 
+def character_tokenizer(line: str) -> list[list[str]]:
+    """Every character but a space is a token."""
+    return [_CHARACTER.findall(" ".join(words)) for words in default_tokenizer(line)]
+
+
+def cjk_tokenizer(line: str) -> list[list[str]]:
+    """Each Chinese or Japanese character is a token, and all else is cut as usual."""
+    sentences = default_tokenizer(line)
+    if line.isascii():
+        return sentences
+    return [[piece for word in words for piece in _CJK_CHARACTER.split(word) if piece] for words in sentences]
+
+
+TOKENIZERS: dict[str, Tokenizer] = {
+    "default": default_tokenizer,
+    "whitespace": str.split,
+    "characters": character_tokenizer,
+    "cjk": cjk_tokenizer,
+}
+
+
 def find_tokenizer(choice: Any) -> Tokenizer:
-    named: dict[Any, Tokenizer] = {None: default_tokenizer, "default": default_tokenizer, "whitespace": str.split}
-    return named.get(choice) or user_function(path_or_value(choice), "tokenizer")
+    """A model gives the name of its tokeniser as a stand-in for code, which reads as that name."""
+    return TOKENIZERS.get(str(choice or "default")) or user_function(path_or_value(choice), "tokenizer")
+
+
+def tokenizer_like(words: Iterable[str]) -> str:
+    """The name of the tokeniser whose tokens are most like these training words."""
+    total = single = cjk = single_cjk = 0
+    for word, count in Counter(words).items():
+        total += count
+        is_cjk, is_single = bool(_CJK_CHARACTER.search(word)), len(_CHARACTER.findall(word)) <= 1
+        if is_single:
+            single += count
+        if is_cjk:
+            cjk += count
+        if is_cjk and is_single:
+            single_cjk += count
+    if single >= _NEARLY_ALL * total:
+        return "characters"
+    return "cjk" if cjk and single_cjk >= _NEARLY_ALL * cjk else "default"
 
 
 def tokenize(text: str, tokenizer: Any = None) -> list[Sentence]:
     """The sentences of a text, none of which spans lines. `tokenizer` is as for the option of that name."""
     return list(_split_text(text, find_tokenizer(tokenizer)))
+
+
+def as_one_sequence(text: str, tokenizer: Tokenizer) -> Sentence:
+    """All the words of a text, with their offsets in it and the `breaks` between its sentences."""
+    sentences = list(_split_text(text, tokenizer))
+    return Sentence(
+        [word for sentence in sentences for word in sentence.words],
+        text=unicodedata.normalize("NFC", text),
+        offsets=[offsets for sentence in sentences for offsets in sentence.offsets or ()],
+        breaks=list(itertools.accumulate(map(len, sentences[:-1]))),
+    )
 
 
 def _split_text(text: str, tokenizer: Tokenizer) -> Iterator[Sentence]:

@@ -17,6 +17,7 @@ from svmstruct.base.scores import Evaluation
 from svmstruct.io.archive import write_archive
 from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model.saving import ModelContents, file_form, from_pickled_form, pickled_form
+from svmstruct.structure.examples import converted
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.shard import Shard
@@ -151,7 +152,8 @@ class Model:
         """Predict and score (x, y) pairs."""
         if isinstance(examples, str | os.PathLike):
             raise UsageError("this takes (x, y) pairs; for a file use svmstruct.classify(model, path)")
-        examples, tally = list(examples), Tally(self._structure)
+        examples = converted(self._structure.hooks, list(examples), self.options, self.state)
+        tally = Tally(self._structure)
         tally.add_all(examples, self.predict([x for x, _ in examples]))
         return tally.finish(warn)
 

@@ -29,6 +29,17 @@ def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> It
         if path != "-" and not os.path.exists(path):
             raise InputError("No such file or directory", path)
         data = hooks.each("read_examples", path=path, options=options, state=state)
+    examples = _pairs(data, path)
+    return iter(converted(hooks, list(examples), options, state)) if path is None else examples
+
+
+def converted(hooks: Hooks, examples: list[Example], options: Options, state: Any) -> list[Example]:
+    """Examples from Python, as the other hooks take them."""
+    answer = hooks.first("convert_examples", state=state, examples=examples, options=options)
+    return examples if answer is None else list(answer)
+
+
+def _pairs(data: Iterable[Any], path: str | None) -> Iterator[Example]:
     count = 0
     for count, example in enumerate(data, 1):
         if not isinstance(example, tuple | list) or len(example) != 2:

@@ -3,7 +3,10 @@
 import pytest
 
 import svmstruct
+from helpers.corpora import LAYOUTS
 from helpers.reference import SHARED
+from svmstruct_ner.schemes import Scheme
+from svmstruct_words import read_tagged
 
 
 @pytest.mark.parametrize(
@@ -34,3 +37,15 @@ def test_entities_and_tags_with_default_options(workloads):
     german = SHARED / "data/ud-german-gsd"
     tagger = svmstruct.learn(german / "de_gsd-ud-dev.conllu", "tagger")
     assert svmstruct.classify(tagger, german / "de_gsd-ud-test.conllu").metrics["accuracy"] >= 0.92
+
+
+def test_spanish_entities_as_json_lines_score_as_their_columns(workloads, tmp_path):
+    scores = []
+    for layout in ("plain.conll", "prodigy.jsonl"):
+        for part in ("dev", "test"):
+            examples = read_tagged(workloads / f"esp.{part}.conll", feature_columns="none")
+            sentences = [(x.words, y, Scheme("iob2").spans(y)) for x, y in examples]
+            (tmp_path / f"{part}.{layout}").write_text(LAYOUTS[layout](sentences), encoding="utf-8")
+        model = svmstruct.learn(tmp_path / f"dev.{layout}", "ner")
+        scores.append(svmstruct.classify(model, tmp_path / f"test.{layout}").metrics["per_type"])
+    assert scores[0] == scores[1]

@@ -192,7 +192,10 @@ def _begins_like_a_tree(path: Path) -> bool:
 
 
 def _file_trees(file: TextFile, left_out: Counter[str]) -> Iterator[Tree]:
-    hint = wrong_format_hint(file.head(), "brackets")
+    # The tags that some treebanks have around their trees make a file look like XML.
+    hint = "" if first_content(file.head()).startswith("(") else wrong_format_hint(file.head(), "brackets")
+    if hint and not any("(" in line for line in file.head(1000)):
+        raise file.error(f"there are no trees{hint}")
     try:
         yield from trees_in(file.lines(), file.path, left_out)
     except InputError as error:

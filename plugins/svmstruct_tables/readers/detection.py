@@ -22,7 +22,7 @@ from svmstruct_tables.readers.headers import (
 )
 
 log = logging.getLogger("svmstruct")
-_NO_TABLE_OR_TEXT = ("svmlight", "svmlight-qid", "brackets", "conllu")
+_NO_TABLE_OR_TEXT = ("svmlight", "svmlight-qid", "brackets", "conllu", "arff", "brat", "json", "xml")
 _ENTRY = re.compile(r"\d+:\S*|[^\s:]*:[-+]?[\d.]+([eE][-+]?\d+)?")
 _COLUMN_NAME = re.compile(r"(#+ ?)?\w+([ .-]\w+)?")
 

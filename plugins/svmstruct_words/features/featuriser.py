@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import FeatureIndex, NamedFeatures, SparseRows, check_types, offsets, path_or_value, user_function
-from svmstruct_words.columns import CONLLU, Columns, require_words_only
+from svmstruct_words.columns import Columns, require_words_only
 from svmstruct_words.features.template_features import TemplateFeatures, Tokens
 from svmstruct_words.features.templates import Template, choose_templates, parse_templates, word_attribute
 from svmstruct_words.features.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon, warn_if_unused
 from svmstruct_words.sentences import Sentence
-from svmstruct_words.tokenizer import as_sentence, find_tokenizer
+from svmstruct_words.tokenizer import TOKENIZERS, as_sentence, find_tokenizer, tokenizer_like
 
+log = logging.getLogger("svmstruct")
 _SAMPLE_SIZE = 200
+_SENTENCES_FOR_TOKENIZER = 1000
 
 
 class TokenRows(NamedTuple):
@@ -63,6 +67,7 @@ class Featuriser:
         self._edge = TemplateFeatures([one for one in templates if one.on_edge], self._attributes)
         self._column_samples: list[set[str]] = []
         self._needs_extra = False
+        self._usual_tokenizer = "default"
 
     @classmethod
     def fit(
@@ -90,7 +95,16 @@ class Featuriser:
         gazetteer = Gazetteer.load(path_or_value(gazetteer))
         featuriser = cls(layout, templates, lexicon, gazetteer, feature_function, tokenizer)
         featuriser._needs_extra = first.extra is not None
-        return featuriser, featuriser._number_features([featuriser.sentence(x) for x in xs], min_count)
+        sentences = [featuriser.sentence(x) for x in xs]
+        usual = tokenizer_like(word for one in sentences[:_SENTENCES_FOR_TOKENIZER] for word in one.words)
+        if usual != "default" and tokenizer is None:
+            log.info(f"the training tokens are single characters, so plain text will be cut with --tokenizer {usual}")
+        featuriser._use_tokenizer(usual, unless=tokenizer)
+        return featuriser, featuriser._number_features(sentences, min_count)
+
+    def _use_tokenizer(self, usual: str, unless: Any) -> None:
+        self._usual_tokenizer = usual
+        self.tokenizer = find_tokenizer(unless or usual)
 
     def _number_features(self, sentences: Sequence[Sentence], min_count: int) -> TokenRows:
         warn_if_unused(self._lexicon, self._gazetteer, [sentence.words for sentence in sentences])
@@ -141,11 +155,22 @@ class Featuriser:
     def sentence(self, x: Any) -> Sentence:
         """x as a Sentence, which must have the same inputs as those of training."""
         sentence = as_sentence(x, self.tokenizer)
+        if sentence.layout is None and len(self.layout.inputs) < 1 + len(sentence.columns):
+            sentence = self._with_inputs_alone(sentence)
         if sentence.words:
             self._check_columns(sentence)
         if self._needs_extra and sentence.extra is None:
             raise InputError("the model was trained with extra features for each token: give Sentence(..., extra=...)")
         return sentence
+
+    def _with_inputs_alone(self, sentence: Sentence) -> Sentence:
+        """From Python, a token may have all the columns of the training file but the tag, also those left out."""
+        untagged = [column for column in range(self.layout.width) if column not in self.layout.tags]
+        given = [sentence.words, *sentence.columns]
+        if len(given) != len(untagged):
+            return sentence
+        words, *columns = (given[untagged.index(column)] for column in self.layout.inputs)
+        return dataclasses.replace(sentence, words=words, columns=columns)
 
     def _check_columns(self, sentence: Sentence) -> None:
         if not sentence.columns:
@@ -154,6 +179,8 @@ class Featuriser:
         lengths = {len(sentence.words), *map(len, sentence.columns)}
         if sentence.extra is not None:
             lengths.add(len(sentence.extra))
+        if sentence.breaks and list(sentence.breaks) != sorted(set(sentence.breaks) & set(range(1, len(sentence)))):
+            raise InputError("the breaks of a sentence must be places of its words, in rising order")
         if len(sentence.columns) != further or len(lengths) > 1:
             raise InputError(f"each token needs its word and {further} further columns")
 
@@ -169,6 +196,8 @@ class Featuriser:
     def _tokens(self, sentences: Sequence[Sentence], number_of: Callable[[str], int]) -> Tokens:
         """Number the text of each token's attributes, working them out once for each distinct cell."""
         lengths = [len(sentence.words) for sentence in sentences]
+        if any(sentence.breaks for sentence in sentences):
+            lengths = [length for one in sentences for length in np.diff([0, *one.breaks, len(one)]).tolist()]
         starts = offsets(lengths)
         values = np.empty((starts[-1], len(self._attributes)), np.int32)
         inputs = ([sentence.words, *sentence.columns] for sentence in sentences if sentence.words)
@@ -214,36 +243,36 @@ class Featuriser:
             "named": self._named.index.names,
             "column_samples": self._column_samples,
             "needs_extra": self._needs_extra,
+            "tokenizer": self._usual_tokenizer,
         }
 
     @classmethod
     def load(cls, saved: Mapping[str, Any], *, feature_function: Any = None, tokenizer: Any = None) -> Featuriser:
         """The inverse of `save`. Code is not saved, so it is given again."""
-        check_types(saved, layout=tuple[bool, int, tuple[int, ...], tuple[int, ...]], needs_extra=bool)
+        check_types(saved, layout=tuple, needs_extra=bool)
+        # Release 0.1 stored only the first four fields of the layout, and no tokeniser.
+        layout, lexicon, usual_tokenizer = (
+            Columns(*saved["layout"]),
+            saved["lexicon"],
+            saved.get("tokenizer", "default"),
+        )
+        check_types(layout._asdict(), **get_type_hints(Columns))
+        if not layout.is_consistent() or usual_tokenizer not in TOKENIZERS:
+            raise InputError("its columns are inconsistent")
         check_types(saved, lexicon=Lexicon, gazetteer=dict[str, list[str]], texts=list[str], column_samples=list[set])
-        layout, lexicon = Columns(*saved["layout"]), saved["lexicon"]
         templates = parse_templates(enumerate(saved["templates"]), layout.inputs, bool(lexicon))
         featuriser = cls(layout, templates, lexicon, Gazetteer(saved["gazetteer"]), feature_function, tokenizer)
         featuriser._texts = FeatureIndex(saved["texts"])
         featuriser._named = NamedFeatures(saved["named"])
         featuriser._column_samples = saved["column_samples"]
         featuriser._needs_extra = saved["needs_extra"]
+        featuriser._use_tokenizer(usual_tokenizer, unless=tokenizer)
         node_keys, edge_keys = saved["keys"]
         featuriser._node.load_keys(node_keys, len(featuriser._texts))
         featuriser._edge.load_keys(edge_keys, len(featuriser._texts))
-        if not _is_consistent(layout, saved["column_samples"]):
+        if len(saved["column_samples"]) != len(layout.inputs) - 1:
             raise InputError("its columns are inconsistent")
         return featuriser
-
-
-def _is_consistent(layout: Columns, column_samples: Sequence[set[str]]) -> bool:
-    if layout.conllu and layout.width != len(CONLLU):
-        return False
-    if not layout.tags or len(column_samples) != len(layout.inputs) - 1:
-        return False
-    if set(layout.inputs) & set(layout.tags):
-        return False
-    return all(0 <= column < layout.width for column in layout.inputs + layout.tags)
 
 
 def _commonest(cells_by_sentence: Iterable[Sequence[str]]) -> set[str]:

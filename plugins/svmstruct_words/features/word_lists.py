@@ -13,7 +13,7 @@ from typing import Any
 
 from svmstruct import InputError
 from svmstruct.blocks import read_lines, warn_of_lookalikes
-from svmstruct_words.columns import fields_of
+from svmstruct_words.readers.cells import fields_of
 from svmstruct_words.tokenizer import default_tokenizer
 
 log = logging.getLogger("svmstruct")

@@ -1,105 +1,167 @@
-"""Reading CoNLL columns and CoNLL-U."""
+"""A token on each line, with its columns parted by tabs, spaces, or as in CSV."""
 
 from __future__ import annotations
 
+import itertools
 import logging
-import os
-import re
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from svmstruct import InputError
-from svmstruct_words.columns import TAG_JOINER, Columns, fields_of
-from svmstruct_words.readers.layouts import DOCUMENT_MARKS
-from svmstruct_words.sentences import Sentence, Source
+from svmstruct.blocks import TextFile
+from svmstruct_words.columns import Columns
+from svmstruct_words.readers import cells
+from svmstruct_words.readers.choices import Choices, Example, Known
+from svmstruct_words.readers.matching import layout_for_model
+from svmstruct_words.readers.roles import LEAK, Roles, find_roles
+from svmstruct_words.readers.token_lines import read_sentences
+from svmstruct_words.sentences import Source
+from svmstruct_words.tokenizer import character_tokenizer, cjk_tokenizer
 
 log = logging.getLogger("svmstruct")
-Example = tuple[Sentence, tuple[str, ...] | None]
-_METADATA = re.compile(r"#+\s*[\w.-]+( id)?( =|:)( |$)")
-MAX_LENGTH = 1_000_000
+SAMPLE_LINES = 1000
+_TRAINING_SAMPLE = 10_000
+_STEADY_ROWS = 5
 
 
-def read_conll(
-    lines: Iterable[tuple[int, str]], path: str, layout: Columns, is_tag: Callable[[str], bool], keep_lines: bool
-) -> Iterator[Example]:
-    """The file's sentences. With `keep_lines`, every line of the file is in the `source` of one of them."""
-    examples = _sentences(lines, path, layout, is_tag, keep_lines)
-    if not keep_lines or not os.path.isfile(path):  # on a pipe, nothing may wait for the next sentence
-        yield from ((sentence, tags) for sentence, tags in examples if sentence.words)
+def is_own(file: TextFile, known: Known | None) -> bool:
+    """As opposed to plain text: columns have the width of training, or a steady one with tabs or familiar cells."""
+    if known is None or _separator(file, known):
+        return True
+    lines, trained = file.head(SAMPLE_LINES), known.trained
+    rows = cells.data_rows(lines)
+    width = cells.usual_width(rows)
+    steady = [row for row in rows if len(row) == width]
+    if width == 1:  # a list of words, unless more than a tenth of the lines have several
+        if trained.tokenizer in (character_tokenizer, cjk_tokenizer):  # their texts have no spaces
+            steady = [row for row in steady if sum(map(len, trained.tokenizer(row[0]))) <= 1]
+        return 10 * len(steady) >= 9 * len(rows)
+    has_training_width = width == trained.layout.width
+    if has_training_width and len(steady) == len(rows) and len(rows) >= _STEADY_ROWS:
+        return True
+    last_input = len(trained.layout.inputs) - 1
+
+    def is_familiar(cell: str) -> bool:
+        is_placeholder = cell in ("_", "?") and len(rows) > 1
+        return is_placeholder or known.is_tag(cell) or trained.has_seen(last_input, cell)
+
+    tag_column = trained.layout.tags[0] if has_training_width else -1
+    familiar = [row for row in steady if is_familiar(row[tag_column])]
+    tabbed = [line for line in lines if "\t" in line.strip()]
+    if max(len(familiar), len(tabbed)) > len(rows) / 2:
+        return True
+    if len(steady) == len(rows) >= _STEADY_ROWS and any(all(map(known.is_tag, one)) for one in zip(*rows, strict=True)):
+        return True
+    if has_training_width and len(trained.layout.inputs) == 1:
+        log.warning("%s: reading this as plain text; if it has a token per line, give --format columns", file.path)
+    return False
+
+
+def _separator(file: TextFile, known: Known) -> str:
+    """Prose has commas too, so CSV must show itself by its name, its header or its tags."""
+    lines = file.head(SAMPLE_LINES)
+    separator = cells.csv_separator(lines, file.suffix)
+    if not separator or file.suffix == ".csv":
+        return separator
+    rows = cells.data_rows(lines, separator)
+    with_tag = [row for row in rows if any(map(known.is_tag, row))]
+    return separator if cells.header_of(rows) or 2 * len(with_tag) > len(rows) > 1 else ""
+
+
+def shape_of(lines: Sequence[str], separator: str) -> tuple[Columns, list[cells.Row]]:
+    """The width, header and separator of these lines, and their rows of that width."""
+    rows = cells.data_rows(lines, separator)
+    width = cells.usual_width(rows)
+    rows = [row for row in rows if len(row) == width]
+    names = cells.header_of(rows)
+    return Columns(False, width, (), (), names, separator), [row for row in rows if tuple(row) != names]
+
+
+def has_blank_lines(lines: Sequence[str], separator: str) -> bool:
+    """Between tokens. One below the header, or at the end, parts no sentences."""
+    filled = [place for place, line in enumerate(lines) if not cells.is_blank(line, separator)]
+    return any(after - before > 1 for before, after in itertools.pairwise(filled[1:]))
+
+
+def _roles(lines: Sequence[str], separator: str, choices: Choices) -> Roles | None:
+    shape, rows = shape_of(lines, separator)
+    if not rows:
+        return None
+    if shape.width < 2:
+        raise InputError("training needs a word and a tag on each line, but the file has one column")
+    return find_roles(shape, rows, choices, has_blank_lines(lines, separator))
+
+
+def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
+    separator = cells.csv_separator(file.head(SAMPLE_LINES), file.suffix)
+    # What a column is, and whether "# a remark" is a token, can depend on the rest of the file, so it is read ahead.
+    lines = [line for _, line in file.lines()]
+    roles = _roles(lines[:_TRAINING_SAMPLE], separator, choices)
+    if len(lines) > _TRAINING_SAMPLE and (roles is None or roles.unused):
+        roles = _roles(lines, separator, choices)
+    if roles is None:
         return
-    # Each sentence is held back until the next is read, so that the last can take the lines that follow it.
-    held, held_tags = None, None
-    for sentence, tags in examples:
-        if sentence.words:
-            if held is not None:
-                yield held, held_tags
-            held, held_tags = sentence, tags
-        elif held is not None and held.source and sentence.source:
-            held.source.lines.extend(sentence.source.lines)
-    if held is not None:
-        yield held, held_tags
+    layout = roles.layout
+    log.info("%s: reading %s", file.path, roles)
+    for place, role in roles.unused.items():
+        if role == LEAK:
+            log.warning(
+                f"{file.path}: column {layout.titles[place]} gives the tags away, so it is left out; "
+                "to use it all the same, name it with --feature-columns"
+            )
+    tags: set[str] = set()
+
+    def is_tag(tag: str) -> bool:
+        if not tags:
+            tags.update(_sure_tags(lines, layout))
+        # A tag may occur only with the word #. Among codes such as NN, another code is no remark.
+        return tags.issuperset(tag.split()) or (tag.isupper() and not any(map(str.islower, tags)))
+
+    yield from read_sentences(enumerate(lines, 1), file.path, layout, is_tag, keep_lines=False)
 
 
-def _sentences(
-    lines: Iterable[tuple[int, str]], path: str, layout: Columns, is_tag: Callable[[str], bool], keep_lines: bool
-) -> Iterator[Example]:
-    """The last may have no words, only the lines after the last real one."""
-    rows, source, first_line = list[list[str]](), Source([], []), 0
-    for number, line in lines:
-        fields = line.split()
-        if keep_lines:
-            source.lines.append(line)
-        if not fields or fields[0] in DOCUMENT_MARKS:
-            if rows:
-                yield _example(rows, layout, source if keep_lines else None, first_line)
-                rows, source = [], Source([], [])
-            continue
-        if len(fields) != layout.width or not line.isascii():
-            by_separator = fields_of(line)
-            if len(by_separator) == layout.width or len(fields) != layout.width:
-                fields = by_separator
-        if fields[0].startswith("#") and _is_comment(line, fields, layout, bool(rows), is_tag):
-            if len(fields) == layout.width and not layout.conllu and not _METADATA.match(line):
-                log.warning("%s:%d: taking this line for a comment, since it does not end in a known tag", path, number)
-            continue
-        if len(fields) != layout.width:
-            raise InputError(f"the line has {len(fields)} columns, but the others have {layout.width}", path, number)
-        if layout.conllu and not fields[0].isdigit():
-            if not re.fullmatch(r"\d+[-.]\d+", fields[0]):
-                raise InputError(f"expected a token's ID, found {fields[0]!r}", path, number)
-            continue  # a range or an empty node
-        if len(rows) == MAX_LENGTH:
-            raise InputError(f"the sentence is longer than the limit of {MAX_LENGTH:,} tokens", path, number)
-        if not rows:
-            first_line = number
-        rows.append(fields)
-        source.token_lines.append(len(source.lines) - 1)
-    if rows:
-        yield _example(rows, layout, source if keep_lines else None, first_line)
-    else:
-        yield Sentence((), source=source), None
+def _sure_tags(lines: Sequence[str], layout: Columns) -> Iterator[str]:
+    """Those of all lines but the ones that begin with # and could be a comment above a sentence."""
+    is_inside = False
+    for line in lines:
+        fields = cells.fields_of(line, layout.separator)
+        is_inside = bool(line.strip()) and (is_inside or not line.startswith("#"))
+        if is_inside and len(fields) == layout.width:
+            yield from (fields[column] for column in layout.tags)
 
 
-def _is_comment(line: str, fields: list[str], layout: Columns, inside: bool, is_tag: Callable[[str], bool]) -> bool:
-    """A line that begins with # is a token if it has a token's columns, and does not read as a remark."""
-    if layout.conllu:
-        return True
-    if len(fields) != layout.width:
-        return not inside or fields[0] == "#"
-    if inside or "\t" in line:
-        return False
-    if _METADATA.match(line):
-        return True
-    if not layout.tags or fields[0] != "#":
-        return False
-    tag = TAG_JOINER.join(fields[column] for column in layout.tags)
-    return tag != "#" and not is_tag(tag)
+def for_model(file: TextFile, known: Known, choices: Choices) -> Iterator[Example]:
+    lines, separator = file.head(SAMPLE_LINES), _separator(file, known)
+    shape, rows = shape_of(lines, separator)
+    layout = layout_for_model(shape, rows, known, has_blank_lines(lines, separator))
+    return read_sentences(file.lines(), file.path, layout, known.is_tag, keep_lines=True)
 
 
-def _example(rows: list[list[str]], layout: Columns, source: Source | None, line: int) -> Example:
-    columns = list(zip(*rows, strict=True))
-    # Interned, since a large corpus repeats its words and tags.
-    words, *others = (tuple(map(sys.intern, columns[column])) for column in layout.inputs)
-    tags = zip(*(columns[column] for column in layout.tags), strict=True)
-    y = tuple(map(sys.intern, map(TAG_JOINER.join, tags)))
-    return Sentence(words, others, layout=layout, source=source, line=line), y or None
+def write(source: Source, layout: Columns | None, tags: Sequence[str], notes: Sequence[str], rank: int) -> list[str]:
+    """Each tag, and any note, is added to its line. A header gets names for them, and comes only once."""
+    lines = list(source.lines)
+    for place, tag, note in zip(source.token_lines, tags, notes, strict=True):
+        lines[place] = _extended(lines[place], layout, [tag, note] if note else [tag])
+    if layout is None or not layout.names:
+        return lines
+    added_names = ["prediction", "probability"] if any(notes) else ["prediction"]
+    written = []
+    for line in lines:
+        if tuple(cells.fields_of(line, layout.separator)) != layout.names:
+            written.append(line)
+        elif rank == 1:
+            written.append(_extended(line, layout, added_names))
+    return written
+
+
+def _extended(line: str, layout: Columns | None, added: list[str]) -> str:
+    """The line keeps its separator, unless the tag holds a space, which only tabs can keep in one cell."""
+    if layout is None:
+        return "\t".join([line, *added])
+    if layout.separator:
+        return line + layout.separator + cells.as_line(added, layout.separator)
+    if line.count("\t") != layout.width - 1 or layout.width == 1:  # else its last cell may be empty
+        line = line.rstrip(" \t")
+    if " " in added[0]:
+        return "\t".join([*cells.fields_for_width(line, layout.width), *added])
+    separator = " " if " " in line and "\t" not in line else "\t"
+    return separator.join([line, *added])

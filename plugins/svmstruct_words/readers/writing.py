@@ -1,48 +1,50 @@
-"""Writing a sentence's lines back with their tags."""
+"""Writing a sentence back with its tags, in the format that it came in."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from svmstruct_words.columns import TAG_JOINER, Columns, fields_of
+from svmstruct_words.readers import conll, conllu, records, slashes
 from svmstruct_words.sentences import Sentence, Source
 
 
-def with_tags(sentence: Sentence, tags: Sequence[object], notes: Sequence[str] | None = None, comment: str = "") -> str:
-    """The sentence's lines with each tag and its note added; in CoNLL-U the tag takes the place of its column."""
-    source = sentence.source or Source(lines=[*sentence.words, ""], token_lines=list(range(len(sentence))))
-    if notes is None:
-        notes = [""] * len(tags)
-    lines = list(source.lines)
-    for place, tag, note in zip(source.token_lines, tags, notes, strict=True):
-        line = lines[place].rstrip(" \t")
-        if sentence.layout is not None and sentence.layout.conllu:
-            lines[place] = _conllu_line(fields_of(line), sentence.layout, str(tag), note.strip())
-        elif sentence.source is None:
-            lines[place] = f"{line}\t{tag}{note}"
-        else:
-            lines[place] = _columns_line(line, str(tag), note)
-    if comment:
-        lines.insert(source.token_lines[0], f"# {comment}")
+def with_tags(
+    sentence: Sentence,
+    tags: Sequence[object],
+    probabilities: Sequence[float] | None = None,
+    figures: Mapping[str, float] | None = None,
+) -> str:
+    """`probabilities` are those of the tags, and `figures` those of the whole tagging, such as its rank."""
+    source, layout, figures = sentence.source, sentence.layout, figures or {}
+    texts = list(map(str, tags))
+    notes = [""] * len(tags) if probabilities is None else [f"{probability:.6g}" for probability in probabilities]
+    comment = "# " + " ".join(f"{name} = {value:.6g}" for name, value in figures.items())
+    if isinstance(source, records.RecordSource):
+        of_tags = {} if probabilities is None else {"probabilities": list(map(float, notes))}
+        return records.write(sentence, source, tags, {**figures, **of_tags}) + "\n"
+    if isinstance(source, slashes.Slashed):
+        line = slashes.write(sentence.words, texts, notes)
+        return f"{comment}\n{line}\n" if figures else f"{line}\n"
+
+    rank = int(figures.get("rank", 1))
+    if source is None:
+        source, layout = Source(lines=[*sentence.words, ""], token_lines=list(range(len(sentence)))), None
+    if layout is not None and layout.conllu:
+        lines = conllu.write(source, layout, texts, notes, rank)
+    else:
+        lines = conll.write(source, layout, texts, notes, rank)
+    if figures and source.token_lines:
+        dropped = max(len(source.lines) - len(lines), 0)
+        lines.insert(
+            _above_first_token(lines, source.token_lines[0] - dropped, layout is not None and layout.conllu), comment
+        )
         if lines[-1].strip():
             lines.append("")
     return "\n".join(lines) + "\n"
 
 
-def _columns_line(line: str, tag: str, note: str) -> str:
-    """The line keeps its separator, unless the tag holds a space, which only tabs can keep in one cell."""
-    if " " in tag:
-        return "\t".join([*fields_of(line), tag]) + note
-    if " " in line and "\t" not in line:
-        return f"{line} {tag}{note}".replace("\t", " ")
-    return f"{line}\t{tag}{note}"
-
-
-def _conllu_line(fields: list[str], layout: Columns, tag: str, note: str) -> str:
-    parts = tag.split(TAG_JOINER, len(layout.tags) - 1)
-    for column, part in zip(layout.tags, parts, strict=False):
-        fields[column] = part
-    if note:
-        misc, confidence = fields[-1], f"Confidence={note}"
-        fields[-1] = confidence if misc == "_" else f"{misc}|{confidence}"
-    return "\t".join(fields)
+def _above_first_token(lines: Sequence[str], place: int, is_conllu: bool) -> int:
+    """In CoNLL-U, a range or an empty node can stand before the first word."""
+    if not is_conllu:
+        return place
+    return next(place for place, line in enumerate(lines) if line.strip() and not line.startswith("#"))

@@ -23,9 +23,7 @@ UNREAD = {
 
 @pytest.mark.parametrize("plugin", PLUGINS)
 @pytest.mark.parametrize("name", UNREAD)
-def test_a_format_that_nothing_reads_is_refused_by_name(name, plugin, write, request):
-    if plugin == "multiclass" and name in ("brat", "JSON document"):
-        request.applymarker(pytest.mark.xfail(reason="the reader of tables takes these for tables", strict=False))
+def test_a_format_that_nothing_reads_is_refused_by_name(name, plugin, write):
     with pytest.raises(InputError, match=name) as refusal:
         svmstruct.learn(write("data", UNREAD[name]), plugin)
     assert "--plugin" not in str(refusal.value)

@@ -8,7 +8,8 @@ from helpers.reference import DATA, assert_searches_are_exact, with_random_weigh
 from helpers.tag_schemes import WRITTEN, is_legal, legal_sequences
 from svmstruct_chain import Pinned
 from svmstruct_ner import entities
-from svmstruct_ner.schemes import Scheme, detect
+from svmstruct_ner.detection import detect
+from svmstruct_ner.schemes import Scheme
 
 
 def random_model(name, seed, **options):
@@ -19,7 +20,7 @@ def random_model(name, seed, **options):
 @pytest.mark.parametrize("name", WRITTEN)
 def test_the_scheme_is_detected_and_written_back(name):
     y = tuple(WRITTEN[name].split())
-    assert detect([y]).name == name
+    assert detect([y]).scheme.name == name
     assert svmstruct.learn([(list("abcod"), y)], "ner", qp="block").predict_one(list("abcod")) == y
 
 

@@ -210,11 +210,6 @@ def test_a_template_with_the_previous_tag_needs_an_order():
         learn([(["a", "b"], "AB")], templates=["tag[-1] word[0]"], order=0)
 
 
-def test_the_saved_fields_keep_the_order_that_checkpoints_depend_on():
-    fields = "kind layout templates lexicon gazetteer texts keys named dictionary column_samples needs_extra"
-    assert " ".join(learn([(["a", "b"], "AB")]).state.observer.save()) == fields
-
-
 def test_pickles_that_name_the_taggers_module_open(write):
     [(sentence, _)] = read_tagged(write("train", "Der D\n"))
     sentence.source = Source(["Der D"], [0])

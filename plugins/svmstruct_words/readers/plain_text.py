@@ -1,0 +1,27 @@
+"""Plain text, which has no tags and so serves only prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from svmstruct import UsageError
+from svmstruct.blocks import TextFile
+from svmstruct_words.columns import require_words_only
+from svmstruct_words.readers.choices import Choices, Example, Known
+from svmstruct_words.tokenizer import split_line
+
+
+def is_own(file: TextFile, known: Known | None) -> bool:
+    """Whatever no other format claims."""
+    return True
+
+
+def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
+    raise UsageError("plain text has no tags to learn from")
+
+
+def for_model(file: TextFile, known: Known, choices: Choices) -> Iterator[Example]:
+    require_words_only(known.trained.layout)
+    for number, line in file.lines(normalise=False):
+        for sentence in split_line(line, known.trained.tokenizer, number):
+            yield sentence, None

@@ -1,0 +1,149 @@
+"""Spans: over tokens, as tags mark them, and over characters, as annotation tools give them."""
+
+from __future__ import annotations
+
+import bisect
+import logging
+import numbers
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from svmstruct import InputError
+from svmstruct_words.offsets import Offsets
+from svmstruct_words.sentences import Sentence
+from svmstruct_words.tokenizer import Tokenizer, as_one_sequence, cjk_tokenizer, find_tokenizer
+
+log = logging.getLogger("svmstruct")
+_POSITION_TAG = re.compile(r"[BIESLUMW]([-_](?P<after>.+))?|(?P<before>.+)[-_][BIESLUMW]", re.IGNORECASE)
+PLACEHOLDERS = frozenset(["O", "o", "0", "-", "_", "*", ""])
+
+
+class Span(NamedTuple):
+    """An entity over the tokens, or the characters, start:end."""
+
+    type: str
+    start: int
+    end: int
+
+
+class SpanScheme(Protocol):
+    """How tags mark spans. A plugin that predicts spans hands its scheme to the readers."""
+
+    def write(self, spans: Iterable[Span], length: int) -> tuple[Any, ...]: ...
+
+    def spans(self, tags: Sequence[Any]) -> list[Span]: ...
+
+
+class SpanKeys(NamedTuple):
+    """The keys of a span that is written as an object."""
+
+    start: str = "start"
+    end: str = "end"
+    type: str = "label"
+
+    @classmethod
+    def of(cls, span: Mapping[str, Any]) -> SpanKeys:
+        def first_of(*keys: str) -> str:
+            return next((key for key in keys if key in span), keys[0])
+
+        return cls(first_of("start", "start_offset"), first_of("end", "end_offset"), first_of("label", "type"))
+
+
+def span_types(counts: Counter[str]) -> set[str] | None:
+    """The types in a column with these counts of cells, or None if it is not one of tags such as B-PER and O."""
+    filled = {cell: count for cell, count in counts.items() if cell not in PLACEHOLDERS}
+    matches = {cell: match for cell in filled if (match := _POSITION_TAG.fullmatch(cell))}
+    if not matches or sum(filled[cell] for cell in matches) < 0.9 * sum(filled.values()):
+        return None
+    return {match["after"] or match["before"] or "" for match in matches.values()}
+
+
+def character_spans(given: Any, length: int) -> list[Span]:
+    """From triples (start, end, type) or objects, which must lie in a text of this length."""
+    if not isinstance(given, list | tuple):
+        raise InputError(f"the spans must be a list, not {given!r:.60}")
+    spans = []
+    for one in given:
+        parts: Any = [one.get(key) for key in SpanKeys.of(one)] if isinstance(one, Mapping) else one
+        is_triple = isinstance(parts, list | tuple) and len(parts) >= 3 and isinstance(parts[2], str | int)
+        if not is_triple or not all(isinstance(offset, numbers.Integral) for offset in parts[:2]):
+            raise InputError(f"a span needs a start, an end and a label, but this is {one!r:.60}")
+        start, end, kind = parts[:3]
+        if not 0 <= start < end <= length:
+            raise InputError(f"the span from {start} to {end} does not lie in the text, which has {length} characters")
+        spans.append(Span(str(kind), int(start), int(end)))
+    return spans
+
+
+class Aligner:
+    """Moves spans from characters to tokens, and counts those that do not fit."""
+
+    def __init__(self) -> None:
+        self._cut = self._overlapping = self._empty = 0
+        self._first_line: int | None = None
+
+    def token_spans(self, spans: Sequence[Span], text: str, offsets: Sequence[Offsets], line: int | None) -> list[Span]:
+        """A span grows to the tokens that it touches. Of two that overlap, the longer is kept."""
+        faults = self._cut + self._overlapping + self._empty
+        starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+        is_taken = [False] * len(offsets)
+        kept = []
+        for kind, start, end in sorted(set(spans), key=lambda span: (span.start - span.end, span.start, span.type)):
+            first, stop = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
+            if first >= stop:
+                self._empty += 1
+            elif any(is_taken[first:stop]):
+                self._overlapping += 1
+            else:
+                is_taken[first:stop] = [True] * (stop - first)
+                kept.append(Span(kind, first, stop))
+                if text[starts[first] : start].strip() or text[end : ends[stop - 1]].strip():
+                    self._cut += 1
+        if self._first_line is None and faults < self._cut + self._overlapping + self._empty:
+            self._first_line = line
+        return sorted(kept, key=lambda span: span.start)
+
+    def warn(self, path: str | None = None) -> None:
+        counts = {
+            "cut a token, and were widened to whole tokens": self._cut,
+            "overlap a longer one, and were left out": self._overlapping,
+            "hold no token, and were left out": self._empty,
+        }
+        found = [f"{count:,} of the spans {what}" for what, count in counts.items() if count]
+        if found:
+            place = "" if path is None else f"{path}:{self._first_line}: "
+            log.warning("%s%s", place, "; ".join(found))
+
+
+def tokenizer_for_spans(choice: Any) -> Tokenizer:
+    """Without a choice, Chinese and Japanese are cut into characters, since a span may begin at any of them."""
+    return cjk_tokenizer if choice is None else find_tokenizer(choice)
+
+
+def tagged_texts(
+    examples: Iterable[tuple[Any, Any]], scheme: SpanScheme, tokenizer: Any = None
+) -> list[tuple[Any, Any]]:
+    """The examples, with each pair of a text and its character spans turned into a sentence and its tags."""
+    aligner, cut = Aligner(), tokenizer_for_spans(tokenizer)
+    converted: list[tuple[Any, Any]] = []
+    for number, (x, y) in enumerate(examples, 1):
+        given = y.get("entities", y.get("spans")) if isinstance(y, Mapping) else y  # as spaCy's examples are
+        if not (isinstance(x, str) and are_spans(given)):
+            converted.append((x, y))
+            continue
+        try:
+            spans = character_spans(given, len(x))
+        except InputError as error:
+            raise InputError(f"example {number}: {error.cause}") from None
+        sentence: Sentence = as_one_sequence(x, cut)
+        own = aligner.token_spans(spans, x, sentence.offsets or (), None)
+        converted.append((sentence, scheme.write(own, len(sentence))))
+    aligner.warn()
+    return converted
+
+
+def are_spans(value: Any) -> bool:
+    """As opposed to tags. An empty list counts."""
+    return isinstance(value, list | tuple) and all(isinstance(item, list | tuple | Mapping) for item in value)

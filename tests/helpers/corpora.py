@@ -1,0 +1,96 @@
+"""One corpus of entities, written in each layout, scheme and spelling. Nothing here comes from the product."""
+
+import csv
+import io
+import json
+
+# For each scheme: the letters of a single token, and of the first, inner and last of several.
+LETTERS = {"iob2": "BBII", "bioes": "SBIE", "bilou": "UBIL", "bmes": "SBME", "ioe2": "EIIE", "bmewo": "WBME"}
+SCHEMES = [*LETTERS, "iob1", "ioe1"]
+SPELLINGS = ["{letter}-{kind}", "{letter}_{kind}", "{kind}-{letter}", "{kind}_{letter}"]
+
+
+def tags_of(length, spans, scheme="iob2", spelling=SPELLINGS[0]):
+    tags = ["O"] * length
+    for kind, start, end in spans:
+        single, first, inner, last = LETTERS.get(scheme, "IIII")
+        if scheme == "iob1" and any(other == kind and stop == start for other, _, stop in spans):
+            single = first = "B"
+        if scheme == "ioe1" and any(other == kind and begin == end for other, begin, _ in spans):
+            single = last = "E"
+        letters = single if end - start == 1 else first + inner * (end - start - 2) + last
+        tags[start:end] = [spelling.format(letter=letter, kind=kind) for letter in letters]
+    return tags
+
+
+def _lines(row_of, header="", gap="\n"):
+    def write(sentences, predicted=False):
+        text = header and header + ("\tprediction\n" if predicted else "\n")
+        for sentence, (words, tags, _) in enumerate(sentences, 1):
+            for token, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
+                cells = [*row_of(sentence, token, word, tag), *([tag] if predicted else [])]
+                text += "\t".join(map(str, cells)) + "\n"
+            text += gap
+        return text
+
+    return write
+
+
+def _csv(sentences, predicted=False):
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["Sentence #", "Word", "Tag", *(["prediction"] if predicted else [])])
+    for sentence, (words, tags, _) in enumerate(sentences, 1):
+        for token, (word, tag) in enumerate(zip(words, tags, strict=True)):
+            writer.writerow([f"Sentence: {sentence}" if token == 0 else "", word, tag, *([tag] if predicted else [])])
+    return text.getvalue()
+
+
+def _slashes(sentences, predicted=False):
+    return "".join(" ".join(map("/".join, zip(words, tags, strict=True))) + "\n" for words, tags, _ in sentences)
+
+
+def _conllu(head, row_of):
+    return lambda sentences, predicted=False: head + _lines(row_of)(sentences)
+
+
+def _in_characters(words, spans):
+    return [(len(" ".join([*words[:start], ""])), len(" ".join(words[:end])), kind) for kind, start, end in spans]
+
+
+def _prodigy(words, tags, spans):
+    singles = _in_characters(words, [("", token, token + 1) for token in range(len(words))])
+    tokens = [{"text": word, "start": one[0], "end": one[1]} for word, one in zip(words, singles, strict=True)]
+    marked = [
+        {"start": start, "end": end, "label": kind, "token_start": first, "token_end": stop - 1}
+        for (start, end, kind), (_, first, stop) in zip(_in_characters(words, spans), spans, strict=True)
+    ]
+    return {"text": " ".join(words), "tokens": tokens, "spans": marked, "answer": "accept"}
+
+
+def _records(record_of):
+    def write(sentences, predicted=False):
+        records = ({"id": number, **record_of(*sentence)} for number, sentence in enumerate(sentences))
+        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+    return write
+
+
+# Each takes (words, tags, spans) for every sentence. With `predicted`, it writes what a perfect model would.
+LAYOUTS = {
+    "plain.conll": _lines(lambda sentence, token, word, tag: [word, tag]),
+    "tag-first.bio": _lines(lambda sentence, token, word, tag: [tag, word]),
+    "numbered.conll": _lines(lambda sentence, token, word, tag: [token, word, tag]),
+    "filler.conll": _lines(lambda sentence, token, word, tag: [word, "-", "-", tag]),
+    "header.tsv": _lines(lambda sentence, token, word, tag: [word, tag], header="token\tlabel"),
+    "ids.tsv": _lines(lambda sentence, token, word, tag: [f"s{sentence}", token, tag, word], gap=""),
+    "tokens.csv": _csv,
+    "slashes.txt": _slashes,
+    "plus.conllup": _conllu("# global.columns = ID FORM NE\n", lambda sentence, token, word, tag: [token, word, tag]),
+    "misc.conllu": _conllu("", lambda sentence, token, word, tag: [token, word, *"_______", f"NER={tag}"]),
+    "tokens.jsonl": _records(lambda words, tags, spans: {"tokens": words, "ner_tags": tags}),
+    "prodigy.jsonl": _records(_prodigy),
+    "doccano.jsonl": _records(
+        lambda words, tags, spans: {"text": " ".join(words), "label": _in_characters(words, spans)}
+    ),
+}
