@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from svmstruct.base.arrays import Array, Example
     from svmstruct.base.options import Option, Options
     from svmstruct.base.scores import Scorer
+    from svmstruct.features.parts import PartFeatures
 
 hookspec = pluggy.HookspecMarker("svmstruct")
 hookimpl = pluggy.HookimplMarker("svmstruct")
@@ -234,6 +235,16 @@ def predict_batch(state: Any, w: Any, data: Any, indices: Array) -> Sequence[Any
 @hookspec(firstresult=True)
 def most_violated_batch(state: Any, w: Any, data: Any, indices: Array, power: float | None) -> Violations:
     """`most_violated` if `power` is None, else `most_violated_slack`, with δΨ and Δ, for the examples at `indices`."""
+
+
+@hookspec(firstresult=True)
+def part_features(state: Any, data: Any) -> Sequence[PartFeatures]:
+    """The features of each kind of part in `data`, so that `most_violated_batch` can give its rows by reference.
+
+    An index from `psi_size` on then stands for the features of a part with a label. It is `psi_size`, plus the parts ·
+    labels that the example has of the kinds before, plus part · labels + label, with the part counted in its example.
+    In each row, such indices come first.
+    """
 
 
 @hookspec(firstresult=True)

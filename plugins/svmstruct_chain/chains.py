@@ -204,7 +204,7 @@ class Chains:
         costs = np.empty(len(indices), np.int64)
         path_costs(data.tokens.starts, indices, loss, paths, costs)
         losses = np.minimum(costs, 1.0) if is_zero_one else (costs * loss.unit) ** self.loss.exponent
-        differences = SparseRows(*psi.differences(self.layout, data.tokens, data.golds, indices, paths))
+        differences = SparseRows(*psi.differences(self.layout, self.size, data.tokens, data.golds, indices, paths))
         starts = offsets(lengths)
 
         def output(k: int) -> Tags | None:

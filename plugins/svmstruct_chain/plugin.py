@@ -18,6 +18,8 @@ from svmstruct.blocks import (
     Example,
     LabelScorer,
     NamedFeatures,
+    PartFeatures,
+    SparseRows,
     TextFile,
     bounded,
     guess_format,
@@ -221,6 +223,10 @@ class Chain:
     @hookimpl
     def predict_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> list[Tags]:
         return state.predictions(w, data, indices)
+
+    @hookimpl
+    def part_features(self, state: Chains, data: Packed) -> list[PartFeatures]:
+        return [PartFeatures(data.tokens.starts, state.tables.emission, SparseRows(*data.tokens.features))]
 
     @hookimpl
     def most_violated_batch(

@@ -12,7 +12,7 @@ def _tag_at(path: Array, t: int, boundary_tag: int) -> int:
 
 
 @borrowing_kernel
-def emit_path(
+def _emit_steps(
     layout: Layout,
     tokens: Tokens,
     first: int,
@@ -22,9 +22,10 @@ def emit_path(
     out: tuple[Array, Array],
     at: int,
 ) -> int:
-    """Write sign · Ψ(path) to `out` from `at`, without the terms that it shares with `other`. Returns the new end.
+    """Write sign · Ψ(path) to `out` from `at`, without its emissions and the terms that it shares with `other`.
 
-    A tag of -1 is one that training never saw, and has no weights. An empty `other` shares nothing.
+    Returns the new end. A tag of -1 is one that training never saw, and has no weights.
+    An empty `other` shares nothing.
     """
     positions, values = out
     boundary = layout.tags
@@ -39,8 +40,6 @@ def emit_path(
             continue
 
         if t < len(path):
-            if agreed == 0:
-                at = emit_pairs(layout.emission, tokens.features, first + t, tag, sign, out, at)
             has_previous = previous >= 0 and (t > 0 or layout.boundary)
             if agreed < 2 and has_previous and has_rows(tokens.edges):
                 at = emit_pairs(layout.edge, tokens.edges, first + t, previous * layout.tags + tag, sign, out, at)
@@ -61,16 +60,13 @@ def emit_path(
 
 
 @borrowing_kernel
-def most_terms(layout: Layout, tokens: Tokens, first: int, path: Array, other: Array) -> int:
-    """A bound on what `emit_path` writes."""
-    feature_starts, _, _ = tokens.features
+def _most_steps(layout: Layout, tokens: Tokens, first: int, path: Array, other: Array) -> int:
+    """A bound on what `_emit_steps` writes."""
     edge_starts, _, _ = tokens.edges
     terms = layout.order * (len(path) + 1)
     previous_differs = False
     for t in range(len(path)):
         differs = len(other) == 0 or path[t] != other[t]
-        if differs:
-            terms += feature_starts[first + t + 1] - feature_starts[first + t]
         if has_rows(tokens.edges) and (differs or previous_differs):
             terms += edge_starts[first + t + 1] - edge_starts[first + t]
         previous_differs = differs
@@ -81,9 +77,16 @@ def most_terms(layout: Layout, tokens: Tokens, first: int, path: Array, other: A
 def path_terms(layout: Layout, tokens: Tokens, first: int, path: Array) -> tuple[Array, Array]:
     """The positions and values of Ψ(path)."""
     no_other = path[:0]
-    room = most_terms(layout, tokens, first, path, no_other)
+    feature_starts, _, _ = tokens.features
+    room = (
+        feature_starts[first + len(path)] - feature_starts[first] + _most_steps(layout, tokens, first, path, no_other)
+    )
     positions, values = np.empty(room, np.uint32), np.empty(room)
-    end = emit_path(layout, tokens, first, path, no_other, 1.0, (positions, values), 0)
+    end = 0
+    for t in range(len(path)):
+        if path[t] >= 0:
+            end = emit_pairs(layout.emission, tokens.features, first + t, path[t], 1.0, (positions, values), end)
+    end = _emit_steps(layout, tokens, first, path, no_other, 1.0, (positions, values), end)
     return positions[:end], values[:end]
 
 
@@ -98,14 +101,18 @@ def path_score(layout: Layout, w: Array, tokens: Tokens, first: int, path: Array
 
 
 @kernel
-def differences(layout: Layout, tokens: Tokens, golds: Array, indices: Array, paths: Array) -> Rows:
-    """A row of δΨ = Ψ(gold) − Ψ(path) for each of the sequences at `indices`, whose `paths` lie end to end."""
+def differences(layout: Layout, size: int, tokens: Tokens, golds: Array, indices: Array, paths: Array) -> Rows:
+    """A row of δΨ = Ψ(gold) − Ψ(path) for each of the sequences at `indices`, whose `paths` lie end to end.
+
+    Emissions are by reference: the index of token t with a tag is `size`, the length of w, plus t · tags + tag.
+    """
     starts = np.empty(len(indices) + 1, np.int64)
     room = done = 0
     for i in indices:
         first = tokens.starts[i]
         length = tokens.starts[i + 1] - first
-        room += 2 * most_terms(layout, tokens, first, golds[first : first + length], paths[done : done + length])
+        steps = _most_steps(layout, tokens, first, golds[first : first + length], paths[done : done + length])
+        room += 2 * (length + steps)
         done += length
     positions, values = np.empty(room, np.uint32), np.empty(room)
     at = done = 0
@@ -114,8 +121,13 @@ def differences(layout: Layout, tokens: Tokens, golds: Array, indices: Array, pa
         length = tokens.starts[indices[k] + 1] - first
         gold, path = golds[first : first + length], paths[done : done + length]
         starts[k] = at
-        at = emit_path(layout, tokens, first, gold, path, 1.0, (positions, values), at)
-        at = emit_path(layout, tokens, first, path, gold, -1.0, (positions, values), at)
+        for t in range(length):
+            if gold[t] != path[t]:
+                positions[at], values[at] = size + t * layout.tags + gold[t], 1.0
+                positions[at + 1], values[at + 1] = size + t * layout.tags + path[t], -1.0
+                at += 2
+        at = _emit_steps(layout, tokens, first, gold, path, 1.0, (positions, values), at)
+        at = _emit_steps(layout, tokens, first, path, gold, -1.0, (positions, values), at)
         done += length
     starts[len(indices)] = at
     return starts, positions[:at], values[:at]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows, cached_attribute
+from svmstruct.blocks import Array, Encoder, Labels, PairTable, PartFeatures, SparseRows, cached_attribute, emit_pairs
 from svmstruct_multiclass.costs import Costs, cost_matrix
 from svmstruct_multiclass.searches import best_class, softmax
 
@@ -100,16 +100,25 @@ class Classes:
     def add_likelihood(self, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
         return softmax.add_likelihood(self.layout, w, data.rows.arrays, data.golds, indices, weights, gradient)
 
-    def differences(self, data: Packed, indices: Array, plus: Array, minus: Array) -> SparseRows:
-        """A row Ψ(x, plus) − Ψ(x, minus) for each example. A class of -1 has Ψ = 0."""
-        lengths = data.rows.starts[indices + 1] - data.rows.starts[indices]
-        room = 2 * self.paths.shape[1] * int(lengths[plus != minus].sum())
-        starts = np.empty(len(indices) + 1, np.int64)
-        positions = np.empty(room, np.uint32)
-        values = np.empty(room)
-        best_class.differences(self.layout, data.rows.arrays, indices, plus, minus, (starts, positions, values))
-        used = starts[-1]
-        return SparseRows(starts, positions[:used], values[:used])
+    def part_features(self, data: Packed) -> PartFeatures:
+        """Each example is one part, whose labels are the nodes."""
+        return PartFeatures(np.arange(len(data.golds) + 1), self.table, data.rows)
+
+    def _differences(self, golds: Array, found: Array) -> SparseRows:
+        """A row Ψ(x, gold) − Ψ(x, found) for each example, by reference."""
+        room = 2 * self.paths.shape[1] * len(golds)
+        starts, indices, values = np.empty(len(golds) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
+        best_class.differences(self.paths, self.table.end, golds, found, (starts, indices, values))
+        return SparseRows(starts, indices[: starts[-1]], values[: starts[-1]])
+
+    def psi(self, x: Any, y: Any) -> SparseRows:
+        data = self.pack([(x, y)])
+        nodes = [] if data.golds[0] < 0 else [node for node in self.paths[data.golds[0]].tolist() if node >= 0]
+        room = len(nodes) * len(data.rows.indices)
+        entries, end = (np.empty(room, np.uint32), np.empty(room)), 0
+        for node in nodes:
+            end = emit_pairs(self.table.arrays, data.rows.arrays, 0, node, 1.0, entries, end)
+        return SparseRows.from_lengths([end], entries[0][:end], entries[1][:end])
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
         golds = data.golds[indices]
@@ -128,4 +137,4 @@ class Classes:
         def output(k: int) -> Any:
             return None if found[k] == golds[k] else self.labels.names[found[k]]
 
-        return Violations(self.differences(data, indices, golds, found), losses, output, effort)
+        return Violations(self._differences(golds, found), losses, output, effort)

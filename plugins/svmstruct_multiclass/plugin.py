@@ -19,6 +19,7 @@ from svmstruct.blocks import (
     Labels,
     LabelScorer,
     PairTable,
+    PartFeatures,
     bounded,
     check_types,
     keeps_all_pairs,
@@ -168,9 +169,7 @@ class Multiclass:
 
     @hookimpl
     def psi(self, state: Classes, x: Any, y: Any) -> Any:
-        data = state.pack([(x, y)])
-        no_class = np.array([-1])
-        return state.differences(data, np.arange(1), plus=data.golds, minus=no_class).to_scipy(state.table.end)
+        return state.psi(x, y).to_scipy(state.table.end)
 
     @hookimpl
     def loss(self, state: Classes, y: Any, y_hat: Any) -> float:
@@ -192,6 +191,10 @@ class Multiclass:
     def k_best(self, state: Classes, w: Array, x: Any, k: int) -> list[Any]:
         scores = state.scores_of(w, x)
         return [state.labels.names[label] for label in np.argsort(-scores, kind="stable")[:k]]
+
+    @hookimpl
+    def part_features(self, state: Classes, data: Packed) -> list[PartFeatures]:
+        return [state.part_features(data)]
 
     @hookimpl
     def most_violated_batch(

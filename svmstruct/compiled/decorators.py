@@ -31,12 +31,17 @@ def borrowing_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_REORDERED, counts_references=False)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A borrowing kernel that is copied into its callers, where handing over its many arrays would cost more."""
+    return _compile(function, fastmath={"contract", "nsz"}, counts_references=False, inlined=True)
+
+
 def strict_kernel(function: Function) -> Function:
     """A borrowing kernel whose floating-point operations happen exactly as written."""
     return _compile(function, fastmath=False, counts_references=False)
 
 
-def _compile(function: Function, fastmath: set[str] | bool, counts_references: bool) -> Function:
-    dispatcher = jit(function, SUPPORT, fastmath, counts_references)
+def _compile(function: Function, fastmath: set[str] | bool, counts_references: bool, inlined: bool = False) -> Function:
+    dispatcher = jit(function, SUPPORT, fastmath, counts_references, inlined)
     notices.announce_compiling_of(dispatcher)
     return dispatcher

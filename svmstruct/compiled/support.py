@@ -25,11 +25,19 @@ class Support(NamedTuple):
     fast_code: bool
 
 
-def jit(function: Any, support: Support, fastmath: set[str] | bool = False, counts_references: bool = False) -> Any:
+def jit(
+    function: Any,
+    support: Support,
+    fastmath: set[str] | bool = False,
+    counts_references: bool = False,
+    inlined: bool = False,
+) -> Any:
     """`numba.njit`, with as much of our own as `support` allows."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     if support.fast_code:
         options |= {"no_cfunc_wrapper": True, "_nrt": counts_references}
+        if inlined:
+            options["forceinline"] = True
     dispatcher = numba.njit(**options)(function)
     if support.cache:
         from svmstruct.compiled import cache

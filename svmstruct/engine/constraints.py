@@ -39,7 +39,7 @@ class InitialConstraints:
         limits, ridges = self._formulation.dual_terms(np.full(len(is_soft), self._cost))
         sets.extend(np.where(is_soft, limits, np.inf), np.where(is_soft, ridges, 0.0))
         for number, (group, one) in enumerate(zip(groups, constraints, strict=True)):
-            sets.add_permanent(first_set + group, Offered.single(rows.slice(number, number + 1), one.b))
+            sets.add_permanent(first_set + group, Offered.single(rows.slice(number, number + 1), one.b), training.size)
 
     def _slacks(self, members: Array, w: Array) -> Array:
         return np.array([self._sets.slack(i, w) for i in members.tolist()])

@@ -218,7 +218,7 @@ class CuttingPlanes:
             self._recompute_dual()
         else:
             state.dual = totals.dual(state.w)
-        self._sets.tidy(totals.nonzeros)
+        self._sets.tidy(totals.entries)
         if self._problem.is_hard and state.best_w is None:
             hard_margin.check_separable(self._sets, state.w)
 

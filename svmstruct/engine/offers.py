@@ -8,8 +8,10 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.compiled.decorators import borrowing_kernel
-from svmstruct.engine.row_store import Store, age, insert, local_gap, measure, sparse_add, sparse_dot
-from svmstruct.engine.set_qp import look_ahead, prefetch_weights, solve_set
+from svmstruct.engine.look_ahead import look_ahead
+from svmstruct.engine.row_products import add_pending, begin_visit, list_cells, row_add, row_dot, score_cells
+from svmstruct.engine.row_store import Store, age, insert, local_gap, violations, visit_set
+from svmstruct.engine.set_qp import solve_set
 
 # What became of an offered row.
 KNOWN, NEW, BEATEN, NOT_FINITE = range(4)
@@ -38,11 +40,11 @@ class Offered(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room to work in: two numbers for each row of the largest set, and the hash table of `insert`."""
+    """Room to work in: two numbers for each row of the largest set, and the `zeros` of `insert`."""
 
     h: Array
     change: Array
-    table: Array
+    zeros: Array
 
 
 @borrowing_kernel
@@ -67,10 +69,11 @@ def offer(
         i, start, end, b = members[k], starts[k], starts[k + 1], offered.b[k]
         one = store.sets[i]
         look_ahead(store, members, k, w)
-        prefetch_weights(w, indices, end, starts[min(k + 2, len(members))])
 
-        stored_slack = measure(store, i, w, h)
-        product = offered.factors[k] * sparse_dot(w, indices, values, start, end)
+        visit_set(store, i)
+        list_cells(store.parts, store.visit, indices, start, end)
+        stored_slack = violations(store, i, w, h)
+        product = offered.factors[k] * row_dot(store.parts, store.visit, w, indices, values, start, end)
         violation, scale = b - product, abs(b) + abs(product)
         if not scale < np.inf:
             verdicts[k] = NOT_FINITE
@@ -80,7 +83,7 @@ def offer(
 
         if violation > stored_slack + max(threshold, _ROUNDING * scale):
             h[one["count"]] = violation
-            insert(store, i, indices[start:end], values[start:end], offered.factors[k], b, scratch.table)
+            insert(store, i, indices[start:end], values[start:end], offered.factors[k], b, scratch.zeros)
             verdicts[k] = NEW
         elif max(violation, 0.0) < stored_slack - _ORACLE_TOLERANCE * (scale + stored_slack + 1):
             verdicts[k] = BEATEN
@@ -94,14 +97,19 @@ def offer(
 
 @borrowing_kernel
 def add_to_mean(
-    offered: Offered, members: Array, shares: Array, w: Array, slacks: Array, mean_a: Array, mean_b: float
+    store: Store, offered: Offered, members: Array, shares: Array, w: Array, slacks: Array, mean_a: Array, mean_b: float
 ) -> float:
     """For the 1-slack form: note each member's slack, and add its share of a violated row to the mean a and b."""
     for k in range(len(members)):
         i, start, end, factor = members[k], offered.starts[k], offered.starts[k + 1], offered.factors[k]
-        violation = offered.b[k] - factor * sparse_dot(w, offered.indices, offered.values, start, end)
+        indices, values = offered.indices, offered.values
+        begin_visit(store.visit)
+        list_cells(store.parts, store.visit, indices, start, end)
+        score_cells(store.parts, store.visit, i, w)
+        violation = offered.b[k] - factor * row_dot(store.parts, store.visit, w, indices, values, start, end)
         slacks[i] = 0.0 if violation <= 0 else violation  # unlike max, this keeps a NaN
         if violation > 0:
-            sparse_add(mean_a, offered.indices, offered.values, start, end, shares[i] * factor)
+            row_add(store.parts, store.visit, mean_a, indices, values, start, end, shares[i] * factor)
+            add_pending(store.parts, store.visit, i, mean_a)
             mean_b += shares[i] * offered.b[k]
     return mean_b

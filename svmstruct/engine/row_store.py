@@ -5,16 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import Array
-from svmstruct.compiled.decorators import borrowing_kernel, strict_kernel, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, unsigned
+from svmstruct.engine.row_products import (
+    Visit,
+    add_pending,
+    begin_visit,
+    clear,
+    list_cells,
+    row_add,
+    row_dot,
+    score_cells,
+)
+from svmstruct.features.cells import PartStore
 
 SET = np.dtype(
     [(name, np.int64) for name in ("first", "count", "capacity", "gram")]
     + [(name, np.float64) for name in ("limit", "ridge", "gap", "slack")]
 )
 ROW = np.dtype([(name, np.int64) for name in ("start", "end", "idle", "serial")] + [("b", float), ("alpha", float)])
-# A cell of the hash table that `insert` needs, whose key is 1 + the index, and the most that an entry needs.
-CELL, CELLS_PER_ENTRY = np.dtype([("key", np.uint64), ("value", np.float64)]), 8
-_GOLDEN_RATIO = 0x9E3779B97F4A7C15  # in 64 bits; multiplying by it spreads neighbouring indices
 # How much of each arena is taken, and how many rows were ever added.
 SLOTS, CELLS, ENTRIES, ADDED = range(4)
 
@@ -23,8 +31,8 @@ class Store(NamedTuple):
     """Set i owns the slots `rows[first : first + capacity]`, of which `count` are in use, and a capacity × capacity
     Gram matrix that starts at `gram[sets[i].gram]`.
 
-    A row's non-zeros are `indices[start:end]` and `values[start:end]`. Sweeps wait mostly on reading these, so the
-    values are int16 as long as all are `small_counts`, and float64 from then on.
+    A row's entries are `indices[start:end]` and `values[start:end]`. They may name cells of `parts`, where set i
+    belongs to example i.
     """
 
     sets: Array
@@ -33,27 +41,8 @@ class Store(NamedTuple):
     indices: Array
     values: Array
     used: Array
-
-
-@strict_kernel
-def sparse_dot(w: Array, indices: Array, values: Array, start: int, end: int) -> float:
-    """Four sums by hand: left to reorder one, the compiler uses vector gathers, which are slower than plain reads."""
-    first = second = third = fourth = 0.0
-    whole = end - (end - start) % 4
-    for at in range(start, whole, 4):
-        first += w[indices[unsigned(at)]] * values[unsigned(at)]
-        second += w[indices[unsigned(at + 1)]] * values[unsigned(at + 1)]
-        third += w[indices[unsigned(at + 2)]] * values[unsigned(at + 2)]
-        fourth += w[indices[unsigned(at + 3)]] * values[unsigned(at + 3)]
-    for entry in range(unsigned(whole), unsigned(end)):
-        first += w[indices[entry]] * values[entry]
-    return (first + second) + (third + fourth)
-
-
-@borrowing_kernel
-def sparse_add(w: Array, indices: Array, values: Array, start: int, end: int, factor: float) -> None:
-    for entry in range(unsigned(start), unsigned(end)):
-        w[indices[entry]] += factor * values[entry]
+    parts: PartStore
+    visit: Visit
 
 
 @borrowing_kernel
@@ -65,19 +54,46 @@ def squared_norm(w: Array) -> float:
     return total
 
 
-@borrowing_kernel
-def measure(store: Store, i: int, w: Array, h: Array) -> float:
-    """Put each row's violation H = b − ⟨w, a⟩ into h. Returns the set's slack: the largest H, or 0."""
+@inlined_kernel
+def visit_set(store: Store, i: int) -> None:
+    """Begin a visit, with the cells of set i listed."""
     one = store.sets[i]
+    begin_visit(store.visit)
+    for slot in range(unsigned(one["first"]), unsigned(one["first"] + one["count"])):
+        list_cells(store.parts, store.visit, store.indices, store.rows[slot]["start"], store.rows[slot]["end"])
+
+
+@inlined_kernel
+def violations(store: Store, i: int, w: Array, h: Array) -> float:
+    """During a visit, put each row's violation H = b − ⟨w, a⟩ into h. Returns the set's slack: the largest H, or 0."""
+    one = store.sets[i]
+    score_cells(store.parts, store.visit, i, w)
     slack = 0.0
     for j in range(one["count"]):
-        row = store.rows[one["first"] + j]
-        h[j] = row["b"] - sparse_dot(w, store.indices, store.values, row["start"], row["end"])
+        row = store.rows[unsigned(one["first"] + j)]
+        h[j] = row["b"] - row_dot(store.parts, store.visit, w, store.indices, store.values, row["start"], row["end"])
         slack = max(slack, h[j])
     return slack
 
 
 @borrowing_kernel
+def measure(store: Store, i: int, w: Array, h: Array) -> float:
+    visit_set(store, i)
+    return violations(store, i, w, h)
+
+
+@inlined_kernel
+def add_rows(store: Store, i: int, factors: Array, w: Array) -> None:
+    """During a visit, w += Σ_j factors[j] · a_j over the rows of set i."""
+    one = store.sets[i]
+    for j in range(one["count"]):
+        if factors[j] != 0:
+            row = store.rows[unsigned(one["first"] + j)]
+            row_add(store.parts, store.visit, w, store.indices, store.values, row["start"], row["end"], factors[j])
+    add_pending(store.parts, store.visit, i, w)
+
+
+@inlined_kernel
 def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
     """The set's share of the duality gap. Without slack (SVM0) it is the largest breach of optimality instead."""
     total = gain = breach = 0.0
@@ -92,19 +108,6 @@ def local_gap(one: Any, rows: Array, h: Array, slack: float) -> float:
     if one["limit"] < np.inf:
         return one["limit"] * slack - gain
     return max(slack, breach)
-
-
-@borrowing_kernel
-def small_counts(starts: Array, values: Array, factors: Array) -> bool:
-    """Whether each row times its factor is whole numbers that fit int16, however its repeated indices merge."""
-    for k in range(len(factors)):
-        size = fractions = 0.0
-        for entry in range(unsigned(starts[k]), unsigned(starts[k + 1])):
-            size += abs(values[entry])
-            fractions += abs(values[entry] - np.floor(values[entry]))
-        if not (fractions == 0 and factors[k] == np.floor(factors[k]) and size * factors[k] < 2**15):
-            return False
-    return True
 
 
 @borrowing_kernel
@@ -139,70 +142,50 @@ def _enlarge(store: Store, i: int) -> None:
 
 
 @borrowing_kernel
-def _probe(table: Array, bits: int, index: int) -> int:
-    """The cell that has this index, or else is free, in an open hash table of 2^bits cells."""
-    key = unsigned(index) + unsigned(1)
-    cell = (unsigned(index) * unsigned(_GOLDEN_RATIO)) >> unsigned(64 - bits)
-    # The minimum is 0 for a free cell and for a match. One test per cell is easier to predict than two.
-    while min(table[cell]["key"], table[cell]["key"] ^ key) != 0:
-        cell = (cell + unsigned(1)) & unsigned((1 << bits) - 1)
-    return cell
-
-
-@borrowing_kernel
-def insert(store: Store, i: int, new_indices: Array, new_values: Array, factor: float, b: float, table: Array) -> None:
+def insert(store: Store, i: int, new_indices: Array, new_values: Array, factor: float, b: float, zeros: Array) -> None:
     """Add the row (factor · entries, b) to set i with α = 0, merging repeated indices and extending the Gram matrix.
 
-    `table` is scratch space for a hash table, which unlike a dense vector stays in the cache. It is left all 0.
+    The visit must have listed the cells of the set and of the row.
+    `zeros` is scratch space as long as w, and is left all 0.
     """
-    one, indices, values, used = store.sets[i], store.indices, store.values, store.used
+    one, parts, visit, used = store.sets[i], store.parts, store.visit, store.used
     if one["count"] == one["capacity"]:
         _enlarge(store, i)
-    new, base, width = one["count"], one["gram"], one["capacity"]
-    bits = 4
-    while 1 << bits < CELLS_PER_ENTRY // 2 * len(new_indices):
-        bits += 1
 
-    # Sum the entries in the table. The row's place in `indices` lists the cells in use, for now.
+    # Sum the entries where they belong, and then collect the sums that are not 0.
+    row_add(parts, visit, zeros, new_indices, new_values, 0, len(new_indices), factor)
     start = end = used[ENTRIES]
-    for entry in range(len(new_indices)):
-        cell = _probe(table, bits, new_indices[entry])
-        indices[unsigned(end)] = cell
-        if table[cell]["key"] == 0:
-            end += 1
-        table[cell]["key"] = unsigned(new_indices[entry]) + unsigned(1)
-        table[cell]["value"] += new_values[entry]
-
-    for j in range(new):
-        other = store.rows[one["first"] + j]
-        product = 0.0
-        for entry in range(unsigned(other["start"]), unsigned(other["end"])):
-            product += values[entry] * table[_probe(table, bits, indices[entry])]["value"]
-        store.gram[base + j * width + new] = store.gram[base + new * width + j] = factor * product
-
-    # Move the sums that are not 0 from the table into the row.
-    kept, squared_length = start, 0.0
-    for entry in range(unsigned(start), unsigned(end)):
-        merged = table[indices[entry]]
-        value = factor * merged["value"]
-        indices[unsigned(kept)] = merged["key"] - unsigned(1)
-        values[unsigned(kept)] = value
-        merged["key"], merged["value"] = 0, 0.0
+    for index in new_indices:
+        if index < parts.size:
+            value, zeros[index] = zeros[index], 0.0
+        else:
+            value, visit.pending[index - parts.size] = visit.pending[index - parts.size], 0.0
         if value != 0:
-            kept += 1
-        squared_length += value * value
-    store.gram[base + new * width + new] = squared_length
+            store.indices[end], store.values[end] = index, value
+            end += 1
 
+    new = one["count"]
     row = store.rows[one["first"] + new]
-    row["start"], row["end"] = start, kept
+    row["start"], row["end"] = start, end
     row["b"], row["alpha"] = b, 0.0
     row["idle"], row["serial"] = 0, used[ADDED]
     one["count"] += 1
-    used[ENTRIES] = kept
+    used[ENTRIES] = end
     used[ADDED] += 1
 
+    # The products of the set's rows with the new one are their scores with it in the place of w.
+    base, width = one["gram"], one["capacity"]
+    row_add(parts, visit, zeros, store.indices, store.values, start, end, 1.0)
+    add_pending(parts, visit, i, zeros)
+    score_cells(parts, visit, i, zeros)
+    for j in range(new + 1):
+        other = store.rows[one["first"] + j]
+        product = row_dot(parts, visit, zeros, store.indices, store.values, other["start"], other["end"])
+        store.gram[base + j * width + new] = store.gram[base + new * width + j] = product
+    clear(parts, i, zeros, store.indices[start:end])
 
-@borrowing_kernel
+
+@inlined_kernel
 def age(store: Store, i: int, patience: int) -> None:
     """Count one more visit for the rows with α = 0, and drop those that have been idle for `patience` visits."""
     one, rows, gram = store.sets[i], store.rows, store.gram
@@ -230,34 +213,36 @@ def age_all(store: Store, patience: int) -> None:
 
 @borrowing_kernel
 def totals(sets: Array, rows: Array) -> tuple[int, int, float, float]:
-    """The non-zeros, the rows with α > 0, Σ α·b less the sets' ridge terms, and the largest |b|."""
-    nonzeros, active, terms, largest = 0, 0, 0.0, 0.0
+    """The entries, the rows with α > 0, Σ α·b less the sets' ridge terms, and the largest |b|."""
+    entries, active, terms, largest = 0, 0, 0.0, 0.0
     for i in range(len(sets)):
         total = 0.0
         for slot in range(sets[i]["first"], sets[i]["first"] + sets[i]["count"]):
             row = rows[slot]
-            nonzeros += row["end"] - row["start"]
+            entries += row["end"] - row["start"]
             if row["alpha"] != 0:
                 active += 1
             total += row["alpha"]
             terms += row["alpha"] * row["b"]
             largest = max(largest, abs(row["b"]))
         terms -= sets[i]["ridge"] * total * total / 2
-    return nonzeros, active, terms, largest
+    return entries, active, terms, largest
 
 
 @borrowing_kernel
-def combine(store: Store, slots: Array, w: Array) -> None:
-    """w += Σ α·a over these rows."""
-    rows, indices, values = store.rows, store.indices, store.values
-    for slot in slots:
-        if rows[slot]["alpha"] != 0:
-            sparse_add(w, indices, values, rows[slot]["start"], rows[slot]["end"], rows[slot]["alpha"])
+def combine(store: Store, w: Array, alphas: Array) -> None:
+    """w += Σ α·a over all rows. `alphas` [largest set] is scratch space."""
+    for i in range(len(store.sets)):
+        one = store.sets[i]
+        for j in range(one["count"]):
+            alphas[j] = store.rows[one["first"] + j]["alpha"]
+        visit_set(store, i)
+        add_rows(store, i, alphas, w)
 
 
 @borrowing_kernel
 def compact(store: Store, slots: Array) -> int:
-    """Move the non-zeros of these rows, given in the order of their starts, to the front. Returns their number."""
+    """Move the entries of these rows, given in the order of their starts, to the front. Returns their number."""
     rows, indices, values = store.rows, store.indices, store.values
     end = 0
     for slot in slots:

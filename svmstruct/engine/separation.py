@@ -55,7 +55,7 @@ class Separator:
         self._training, self._formulation = training, problem.formulation
         self._examples = np.flatnonzero(problem.costs > 0)
         self._keeps_outputs = training.options.keep_working_sets
-        self.sets = WorkingSets(*self._formulation.dual_terms(problem.costs))
+        self.sets = WorkingSets(*self._formulation.dual_terms(problem.costs), training.oracle.parts)
         self.slacks = np.zeros(len(problem.costs))
         self.calls = 0
         self.seconds = 0.0
@@ -87,7 +87,9 @@ class Separator:
         formulation = self._formulation
         needs_outputs = self._keeps_outputs or formulation.is_hard
         began = clock.now()
-        parts = list(self._training.oracle.violations(w, batch, formulation.power, outputs=needs_outputs))
+        parts = list(
+            self._training.oracle.violations(w, batch, formulation.power, outputs=needs_outputs, by_reference=True)
+        )
         self.seconds += clock.now() - began
         self.calls += len(batch)
         answers = []
@@ -100,8 +102,6 @@ class Separator:
         """Search for these examples' rows, offer them to their sets, and note in `found` what came of it."""
         answers = self._search(found.w, batch)
         found.w = self._training.pad(found.w)
-        for answer in answers:  # for the whole batch, so that the number of jobs plays no part
-            self.sets.widen_for(answer.rows)
         for members, violations, rows in answers:
             first_serial = self.sets.added
             verdicts = self.sets.offer(members, rows, found.w, threshold, solve=not found.measured)
@@ -124,7 +124,7 @@ class OneSlackSeparator(Separator):
         super().__init__(training, problem)
         total = problem.costs.sum()
         self._shares = problem.costs / total
-        self.sets = WorkingSets(limits=np.array([total]), ridges=np.zeros(1))
+        self.sets = WorkingSets(limits=np.array([total]), ridges=np.zeros(1), parts=training.oracle.parts)
 
     def measure(self, w: Array, threshold: float) -> Pass:
         found = Pass(w, measured=True)
@@ -133,13 +133,14 @@ class OneSlackSeparator(Separator):
             answers = self._search(found.w, batch)
             found.w, mean_a = self._training.pad(found.w), self._training.pad(mean_a)
             for members, violations, rows in answers:
-                mean_b = offers.add_to_mean(rows, members, self._shares, found.w, self.slacks, mean_a, mean_b)
+                mean_b = offers.add_to_mean(
+                    self.sets.store, rows, members, self._shares, found.w, self.slacks, mean_a, mean_b
+                )
                 found.effort += violations.effort
         _refuse_non_finite(np.flatnonzero(~np.isfinite(self.slacks)))
 
         columns = np.flatnonzero(mean_a)
         row = Offered.single(SparseRows.from_lengths([len(columns)], columns, mean_a[columns]), mean_b)
-        self.sets.widen_for(row)
         (verdict,) = self.sets.offer(np.zeros(1, np.int64), row, found.w, threshold, solve=False)
         if verdict == NEW:
             found.added = 1

@@ -5,17 +5,15 @@ from typing import Any
 import numpy as np
 
 from svmstruct.base.arrays import Array
-from svmstruct.compiled.decorators import borrowing_kernel, unsigned
-from svmstruct.compiled.lanes import FITS_IN_CACHE, prefetch, prefetch_stretch
-from svmstruct.engine.row_store import Store, age, local_gap, measure, sparse_add
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel
+from svmstruct.engine.look_ahead import look_ahead
+from svmstruct.engine.row_store import Store, add_rows, age, local_gap, violations, visit_set
 
 # The empty row (a = 0, b = 0) holds the share of a set's limit that no stored row uses.
 _EMPTY, _NO_ROW = -1, -2
-# More would push out of the cache what was asked for first.
-_MOST_ROWS_AHEAD, _MOST_ENTRIES_AHEAD = 16, 2048
 
 
-@borrowing_kernel
+@inlined_kernel
 def _curvature(one: Any, gram: Array, up: int, down: int) -> float:
     """‖a_up − a_down‖², with the set's ridge if Σα changes."""
     base, width = one["gram"], one["capacity"]
@@ -25,7 +23,7 @@ def _curvature(one: Any, gram: Array, up: int, down: int) -> float:
     return gram[base + up * width + up] + gram[base + down * width + down] - 2 * gram[base + up * width + down]
 
 
-@borrowing_kernel
+@inlined_kernel
 def solve_set(store: Store, i: int, w: Array, h: Array, change: Array, share: float) -> None:
     """Maximise the dual over set i, given its violations h [count], and update w. `change` [count] is scratch space.
 
@@ -74,46 +72,9 @@ def solve_set(store: Store, i: int, w: Array, h: Array, change: Array, share: fl
                     h[k] -= amount * gram[one["gram"] + j * one["capacity"] + k]
 
     for j in range(count):
-        if change[j] != 0:
-            row = rows[first + j]
-            row["alpha"] -= (1 - share) * change[j]
-            sparse_add(w, store.indices, store.values, row["start"], row["end"], share * change[j])
-
-
-@borrowing_kernel
-def look_ahead(store: Store, order: Array, k: int, w: Array) -> None:
-    """In a random order, a set, its rows, their non-zeros and the weights are cache misses, unless asked for early.
-
-    Each of these says where the next lies, so each is asked for a few visits before the next.
-    """
-    sets, rows = store.sets, store.rows
-    if k + 6 >= len(order):
-        return
-    prefetch(sets, order[k + 6])
-
-    later = sets[order[k + 4]]
-    prefetch(store.gram, later["gram"])
-    for j in range(later["count"] + 1):
-        prefetch(rows, later["first"] + j)
-
-    soon = sets[order[k + 2]]
-    for j in range(min(soon["count"], _MOST_ROWS_AHEAD)):
-        row = rows[soon["first"] + j]
-        end = min(row["end"], row["start"] + _MOST_ENTRIES_AHEAD)
-        prefetch_stretch(store.indices, row["start"], end)
-        prefetch_stretch(store.values, row["start"], end)
-
-    following = sets[order[k + 1]]
-    for j in range(min(following["count"], _MOST_ROWS_AHEAD)):
-        row = rows[following["first"] + j]
-        prefetch_weights(w, store.indices, row["start"], row["end"])
-
-
-@borrowing_kernel
-def prefetch_weights(w: Array, indices: Array, start: int, end: int) -> None:
-    if len(w) > FITS_IN_CACHE:
-        for entry in range(unsigned(start), unsigned(min(end, start + _MOST_ENTRIES_AHEAD))):
-            prefetch(w, indices[entry])
+        rows[first + j]["alpha"] -= (1 - share) * change[j]
+        change[j] *= share
+    add_rows(store, i, change, w)
 
 
 @borrowing_kernel
@@ -122,7 +83,8 @@ def sweep(store: Store, order: Array, w: Array, patience: int, h: Array, change:
     for k in range(len(order)):
         i = order[k]
         look_ahead(store, order, k, w)
-        slack = measure(store, i, w, h)
+        visit_set(store, i)
+        slack = violations(store, i, w, h)
         store.sets[i]["gap"] = local_gap(store.sets[i], store.rows, h, slack)
         solve_set(store, i, w, h, change, 1.0)
         age(store, i, patience)

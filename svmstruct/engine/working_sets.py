@@ -11,7 +11,10 @@ from svmstruct.base.arrays import Array, SparseRows, stretches
 from svmstruct.base.errors import InputError
 from svmstruct.engine import offers, row_store, set_qp
 from svmstruct.engine.offers import Offered, Scratch
+from svmstruct.engine.row_products import Visit
 from svmstruct.engine.row_store import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
+from svmstruct.features.cells import NO_PARTS, PartStore
+from svmstruct.structure.references import name_what_exists
 from svmstruct.training.results import WorkingSet
 
 _LARGEST_TO_COPY = 2**27
@@ -19,8 +22,12 @@ _NEVER_IDLE = -(2**62)
 
 
 class Totals(NamedTuple):
-    """Over the stored rows. `dual_terms` is the dual without its −‖w‖²/2."""
+    """Over the stored rows. `dual_terms` is the dual without its −‖w‖²/2.
 
+    `nonzeros` is about how many entries the rows would have if they were written out.
+    """
+
+    entries: int
     nonzeros: int
     active: int
     dual_terms: float
@@ -33,23 +40,27 @@ class Totals(NamedTuple):
 class WorkingSets:
     """Set i has the dual terms Σα ≤ limits[i] and −ridges[i]/2 · (Σα)². See `row_store` for the layout."""
 
-    def __init__(self, limits: Array, ridges: Array) -> None:
+    def __init__(self, limits: Array, ridges: Array, parts: PartStore = NO_PARTS) -> None:
+        self.parts, self._visit = parts, Visit.of(parts)
+        self._features_per_entry = parts.features_per_part()
         self.sets = np.zeros(len(limits), SET)
         self.sets["limit"], self.sets["ridge"] = limits, ridges
         self.rows, self.gram = np.zeros(1, ROW), np.zeros(1)
-        self.indices, self.values = np.zeros(1, np.uint32), np.zeros(1, np.int16)
+        self.indices, self.values = np.zeros(1, np.uint32), np.zeros(1)
         self.used = np.zeros(4, np.int64)
         self.outputs: dict[int, Any] = {}
         self.patience = 4  # how many visits a row may stay idle; the block solver adjusts it
-        self._table = np.zeros(16, row_store.CELL)
+        self._zeros = np.zeros(0)
 
     @property
     def store(self) -> Store:
-        return Store(self.sets, self.rows, self.gram, self.indices, self.values, self.used)
+        return Store(self.sets, self.rows, self.gram, self.indices, self.values, self.used, self.parts, self._visit)
 
     def totals(self) -> Totals:
-        nonzeros, active, dual_terms, largest_b = row_store.totals(self.sets, self.rows)
-        return Totals(int(nonzeros), int(active), float(dual_terms), float(largest_b))
+        entries, active, dual_terms, largest_b = row_store.totals(self.sets, self.rows)
+        return Totals(
+            int(entries), int(entries * self._features_per_entry), int(active), float(dual_terms), float(largest_b)
+        )
 
     @property
     def count(self) -> int:
@@ -71,62 +82,66 @@ class WorkingSets:
         slots, cells, entries, _ = self.used.tolist()
         arenas = self.rows[: slots + 1], self.gram[: cells + 1], self.indices[: entries + 1], self.values[: entries + 1]
         raw = [array.view(np.uint8) for array in (self.sets, *arenas)]
-        return {"arrays": raw, "used": self.used, "patience": self.patience, "values": self.values.dtype.name}
+        return {"arrays": raw, "used": self.used, "patience": self.patience}
 
     def restore(self, saved: dict[str, Any], size: int) -> None:
         """The inverse of `save`, checking all that the kernels take on trust. `size` is the length of w."""
-        count, value_kind = len(self.sets), np.int16 if saved.get("values") == "int16" else np.float64
+        count = len(self.sets)
+        value_kind = np.int16 if saved.get("values") == "int16" else np.float64  # format 1 kept small counts so
         kinds = SET, ROW, np.float64, np.uint32, value_kind
         arrays = (raw.view(kind).copy() for raw, kind in zip(saved["arrays"], kinds, strict=True))
-        self.sets, self.rows, self.gram, self.indices, self.values = arrays
+        self.sets, self.rows, self.gram, self.indices, values = arrays
+        self.values = values.astype(np.float64, copy=False)
         self.used, self.patience = np.array(saved["used"], np.int64), int(np.int64(saved["patience"]))
+        if not (len(self.sets) == count and self._lies_within_arenas() and self._names_only_what_exists(size)):
+            raise InputError("its working sets are inconsistent")
+
+    def _lies_within_arenas(self) -> bool:
         sets, (slots, cells, entries, _) = self.sets, self.used.tolist()
-        rising = [
-            (0, slots, len(self.rows)),
-            (0, cells, len(self.gram)),
-            (0, entries, min(len(self.indices), len(self.values))),
-            (0, sets["count"], sets["capacity"], slots),
-            (0, sets["first"], slots - sets["capacity"]),
-            (0, sets["gram"], cells - sets["capacity"] ** 2),
-        ]
-        if len(sets) == count and _in_order(rising):
-            rows, longest = self.rows[self.slots()], int(self.indices[:entries].max(initial=0))
-            if _in_order([(0, rows["start"], rows["end"], entries), (longest, max(size - 1, 0))]):
-                return
-        raise InputError("its working sets are inconsistent")
+        sets_fit = (
+            _rises(0, slots, len(self.rows))
+            and _rises(0, cells, len(self.gram))
+            and _rises(0, entries, min(len(self.indices), len(self.values)))
+            and _rises(0, sets["count"], sets["capacity"], slots)
+            and _rises(0, sets["first"], slots - sets["capacity"])
+            and _rises(0, sets["gram"], cells - sets["capacity"] ** 2)
+        )
+        if not sets_fit:
+            return False
+        rows = self.rows[self.slots()]
+        return _rises(0, rows["start"], rows["end"], entries)
+
+    def _names_only_what_exists(self, size: int) -> bool:
+        cell_counts = np.zeros(len(self.sets), np.int64)
+        of_examples = self.parts.cell_counts()[: len(self.sets)]
+        cell_counts[: len(of_examples)] = of_examples
+        stored = self._stored_rows()
+        return bool(name_what_exists(stored.starts, stored.indices, size, cell_counts[self.owners()]))
 
     def extend(self, limits: Array, ridges: Array) -> None:
         if len(limits):
             self.sets = np.concatenate([self.sets, WorkingSets(limits, ridges).sets])
 
-    def _make_room(self, members: Array, offered: Offered) -> Scratch:
-        """For one more row in each member."""
+    def _make_room(self, members: Array, offered: Offered, size: int) -> Scratch:
+        """For one more row in each member. `size` is the length of w."""
         slots, cells, largest_set = row_store.room_needed(self.sets, members)
         entries = self.used[ENTRIES] + len(offered.indices) + 1
-        longest_row = int((offered.starts[1:] - offered.starts[:-1]).max())
         self.rows = _reserved(self.rows, self.used[SLOTS] + slots)
         self.gram = _reserved(self.gram, self.used[CELLS] + cells)
         self.indices, self.values = _reserved(self.indices, entries), _reserved(self.values, entries)
-        self._table = _reserved(self._table, row_store.CELLS_PER_ENTRY * longest_row)
-        return Scratch(np.empty(largest_set), np.empty(largest_set), self._table)
+        if len(self._zeros) < size:
+            self._zeros = np.zeros(size + size // 4)  # a named Ψ keeps growing
+        return Scratch(np.empty(largest_set), np.empty(largest_set), self._zeros)
 
-    def widen_for(self, offered: Offered) -> None:
-        """Make sure that the stored values could hold these rows exactly."""
-        if self.values.dtype == np.int16 and not row_store.small_counts(
-            offered.starts, offered.values, offered.factors
-        ):
-            self.values = self.values[: self.used[ENTRIES] + 1].astype(np.float64)
-
-    def add_permanent(self, i: int, row: Offered) -> None:
-        self.widen_for(row)
-        scratch = self._make_room(np.array([i]), row)
-        row_store.insert(self.store, i, row.indices, row.values, row.factors[0], row.b[0], scratch.table)
+    def add_permanent(self, i: int, row: Offered, size: int) -> None:
+        scratch = self._make_room(np.array([i]), row, size)
+        row_store.insert(self.store, i, row.indices, row.values, row.factors[0], row.b[0], scratch.zeros)
         newest = self.sets["first"][i] + self.sets["count"][i] - 1
         self.rows["idle"][newest] = _NEVER_IDLE
 
     def offer(self, members: Array, offered: Offered, w: Array, threshold: float, solve: bool) -> Array:
-        """Offer one row to each member, after `widen_for`; see `offers.offer`. Returns the verdicts."""
-        scratch = self._make_room(members, offered)
+        """Offer one row to each member; see `offers.offer`. Returns the verdicts."""
+        scratch = self._make_room(members, offered, len(w))
         verdicts = np.empty(len(members), np.int8)
         offers.offer(self.store, members, offered, w, threshold, solve, self.patience, scratch, verdicts)
         return verdicts
@@ -143,9 +158,9 @@ class WorkingSets:
     def slack(self, i: int, w: Array) -> float:
         return float(row_store.measure(self.store, i, w, np.empty(self.sets["count"][i])))
 
-    def tidy(self, nonzeros: int) -> None:
+    def tidy(self, entries: int) -> None:
         """Reclaim the room of dropped rows, once they take a good part of it."""
-        if nonzeros < 0.7 * self.used[ENTRIES]:
+        if entries < 0.7 * self.used[ENTRIES]:
             slots = self.slots()
             self.used[ENTRIES] = row_store.compact(self.store, slots[np.argsort(self.rows["start"][slots])])
             if self.outputs:
@@ -164,8 +179,7 @@ class WorkingSets:
         slots = self.slots()
         self.set_alphas(self.rows["alpha"][slots])
         w.fill(0)
-        if len(slots):  # which spares compiling for a type of values that may never be used
-            row_store.combine(self.store, slots, w)
+        row_store.combine(self.store, w, np.empty(self.sets["count"].max()))
         return self.dual(w)
 
     def dual(self, w: Array) -> float:
@@ -177,7 +191,10 @@ class WorkingSets:
         return self.gram[owners["gram"] + (self.slots() - owners["first"]) * (owners["capacity"] + 1)]
 
     def matrix(self) -> SparseRows:
-        """The a of the `slots`."""
+        """The a of the `slots`, written out."""
+        return self.parts.written_out(self._stored_rows(), self.owners())
+
+    def _stored_rows(self) -> SparseRows:
         rows = self.rows[self.slots()]
         lengths, entries = rows["end"] - rows["start"], stretches(rows["start"], rows["end"])
         return SparseRows.from_lengths(lengths, self.indices[entries], self.values[entries])
@@ -193,8 +210,8 @@ class WorkingSets:
         return WorkingSet(outputs, rows["alpha"].tolist(), self.slack(i % len(self.sets), w))
 
 
-def _in_order(chains: list[Any]) -> bool:
-    return all(np.all(low <= high) for chain in chains for low, high in itertools.pairwise(chain))
+def _rises(*values: Any) -> bool:
+    return all(np.all(low <= high) for low, high in itertools.pairwise(values))
 
 
 def _reserved(arena: Array, size: int) -> Array:

@@ -26,7 +26,7 @@ _SEARCHES = ("predict", "k_best", "expectation", "marginals", "predict_by_margin
 
 # What no argument shows: the hooks whose answers change with that of another.
 _ANSWERS_CHANGE_WITH = {
-    "psi": ("psi_size", "initial_constraints", "default_c"),
+    "psi": ("psi_size", "part_features", "initial_constraints", "default_c"),
     "loss": ("default_c", *_ORACLES),
     "outputs": _SEARCHES,
     "init_state": ("save_state",),

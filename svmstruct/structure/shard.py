@@ -9,7 +9,9 @@ import numpy as np
 
 from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array, Example
+from svmstruct.features.cells import NO_PARTS, PartStore
 from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.references import check_violations, checked_store
 from svmstruct.structure.searches import Structure, same
 from svmstruct.structure.vectors import Space, Vector, dot, subtract, weighted_sum
 
@@ -50,6 +52,7 @@ class Shard:
         self.structure, self.examples, self.first = structure, examples, first
         self.before_search: Callable[[int], None] = lambda count: None
         self._data: Any = None
+        self._parts: PartStore | None = None
         self._gold: dict[int, Vector] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,6 +69,16 @@ class Shard:
         structure = self.structure
         packed = structure.hooks.first("pack", state=structure.state, examples=self.examples, prepared=prepared)
         self._data = self.examples if packed is None else packed
+
+    @property
+    def parts(self) -> PartStore:
+        """The features that rows by reference name."""
+        if self._parts is None:
+            structure, kinds = self.structure, None
+            if structure.hooks.has("part_features"):
+                kinds = structure.hooks.first("part_features", state=structure.state, data=self.data)
+            self._parts = NO_PARTS if kinds is None else checked_store(kinds, len(self.examples), structure.size)
+        return self._parts
 
     def _batch(self, hook: str, w: Any, indices: Array, **more: Any) -> Any:
         hooks = self.structure.hooks
@@ -107,9 +120,12 @@ class Shard:
         return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted))))
 
     def violations(
-        self, w: Any, indices: Array, power: float | None, outputs: bool = True
+        self, w: Any, indices: Array, power: float | None, outputs: bool = True, by_reference: bool = False
     ) -> Violations | list[FoundOutput]:
-        """A list if Ψ has names, which only the coordinator can number. Without `outputs`, each is None."""
+        """A list if Ψ has names, which only the coordinator can number. Without `outputs`, each is None.
+
+        The rows are written out, unless the caller can take them `by_reference`.
+        """
 
         def find(index: int, x: Any, y: Any) -> FoundOutput:
             output, gold = self.structure.most_violated(w, x, y, power), self.gold(index)
@@ -120,6 +136,9 @@ class Shard:
 
         batch = self._batch("most_violated_batch", w, indices, power=power)
         if batch is not None:
+            check_violations(batch, self.structure.size or len(w), self.parts.cell_counts(indices))
+            if not by_reference:
+                batch = batch._replace(differences=self.parts.written_out(batch.differences, indices))
             return batch if outputs else batch._replace(output=no_output)
         found = self._search_each(indices, find)
         return found if self.structure.size is None else numbered(found, Space(self.structure.size))

@@ -56,7 +56,7 @@ class Training:
         self._deadline = Deadline(options.time_limit)
         self._workers = WatchedWorkers(workers, self._deadline, len(self.examples), may_cut=catches_cut_short)
         shard.before_search = self._workers.before_search
-        self.oracle, self.likelihood = Oracle(self._workers), Likelihood(shard, self._workers, example_weights)
+        self.oracle, self.likelihood = Oracle(shard, self._workers), Likelihood(shard, self._workers, example_weights)
         self._callback_stopped = self._has_cut_a_pass = False
         self._catches_cut_short = catches_cut_short
         self._reported_w: Array | None = None

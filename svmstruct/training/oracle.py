@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array
-from svmstruct.structure.layers import HookFailure
+from svmstruct.features.cells import PartStore
 from svmstruct.structure.shard import Shard, numbered
 from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
 
@@ -21,25 +21,30 @@ _WORTH_A_PART = 1e7
 class Oracle:
     """`once_per_pass` is true where a call is so dear, as on a cluster, that it should cover all examples."""
 
-    def __init__(self, workers: Workers) -> None:
+    def __init__(self, shard: Shard, workers: Workers) -> None:
+        self._shard = shard
         self._workers, self._space, self.once_per_pass = workers, workers.space, workers.once_per_pass
         self._effort_per_example = math.inf
 
+    @property
+    def parts(self) -> PartStore:
+        return self._shard.parts
+
     def violations(
-        self, w: Array, indices: Array, power: float | None, outputs: bool = True
+        self, w: Array, indices: Array, power: float | None, outputs: bool = True, by_reference: bool = False
     ) -> Iterator[tuple[Array, Violations]]:
         """The answers at w, in parts, each with the indices that it covers. All are found before the first.
 
         A learner that never calls `Violations.output` passes `outputs=False`, so that workers need not send them.
+        The rows are written out, unless the learner takes them `by_reference` to `parts`.
         """
         parts = self._workers.split(indices, self._part_count(len(indices)))
-        answers = list(self._workers.map(Shard.violations, w, parts, power, outputs, batch_hook=_HOOK))
+        answers = list(self._workers.map(Shard.violations, w, parts, power, outputs, by_reference, batch_hook=_HOOK))
         self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
         for part, answer in zip(parts, answers, strict=True):
             if isinstance(answer, list):
                 yield part, numbered(answer, self._space)
             else:
-                self._check(answer, len(part))
                 yield part, answer
 
     def _part_count(self, examples: int) -> int:
@@ -48,15 +53,3 @@ class Oracle:
         if not effort >= _WORTH_A_THREAD or (jobs == 1 and effort == math.inf):
             return 1
         return jobs * int(min(effort / (jobs * _WORTH_A_PART) + 1, MOST_PARTS_PER_JOB))
-
-    def _check(self, answer: Violations, count: int) -> None:
-        """The kernels that read these rows do not check bounds."""
-        rows, size = answer.differences, self._space.size
-        is_sound = (
-            len(rows) == len(answer.losses) == count
-            and rows.starts[-1] <= len(rows.indices)
-            and len(rows.values) in (0, len(rows.indices))
-            and (len(rows.indices) == 0 or rows.indices.max() < size)
-        )
-        if not is_sound:
-            raise HookFailure(f"{_HOOK} must give {count} rows and losses, with indices below {size}", _HOOK)

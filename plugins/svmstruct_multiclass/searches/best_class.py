@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, emit_pairs, prefetch_rows, signed, unsigned
+from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, prefetch_rows, signed, unsigned
 
 # The `power` that stands for margin rescaling.
 MARGIN = -1.0
@@ -124,19 +124,21 @@ def most_violated(
 
 
 @borrowing_kernel
-def differences(layout: Layout, rows: Rows, indices: Array, plus: Array, minus: Array, out: Rows) -> None:
-    """Write Ψ(x, plus[k]) − Ψ(x, minus[k]) for each example to `out`. A class of -1 has Ψ = 0."""
-    paths = layout.paths
-    starts, positions, values = out
-    entries = (positions, values)
+def differences(paths: Array, size: int, golds: Array, found: Array, out: Rows) -> None:
+    """Write a row for each example to `out`: +1 for each node on the gold path alone, and −1 for each on the other.
+
+    The rows are by reference, so a node's index is `size`, the length of w, plus its number.
+    """
+    starts, indices, values = out
     at = 0
-    for k in range(len(indices)):
+    for k in range(len(golds)):
         starts[k] = at
         for depth in range(paths.shape[1]):
-            added = paths[plus[k], depth] if plus[k] >= 0 else -1
-            removed = paths[minus[k], depth] if minus[k] >= 0 else -1
-            if added != removed and added >= 0:
-                at = emit_pairs(layout.table, rows, indices[k], added, 1.0, entries, at)
-            if added != removed and removed >= 0:
-                at = emit_pairs(layout.table, rows, indices[k], removed, -1.0, entries, at)
-    starts[len(indices)] = at
+            added, removed = paths[golds[k], depth], paths[found[k], depth]
+            if added == removed:
+                continue
+            for node, sign in ((added, 1.0), (removed, -1.0)):
+                if node >= 0:
+                    indices[at], values[at] = size + node, sign
+                    at += 1
+    starts[len(golds)] = at

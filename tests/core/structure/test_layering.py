@@ -22,10 +22,10 @@ SEARCHES = {"predict", "predict_batch", "k_best", "expectation", "marginals", "p
 SEARCHES |= ORACLES | LIKELIHOOD
 # Written by hand from the manual: the hooks that one on top puts out of use.
 IGNORED_BELOW = {
-    "psi": SEARCHES | {"psi_size", "weight_names", "initial_constraints", "default_c"},
+    "psi": SEARCHES | {"psi_size", "part_features", "weight_names", "initial_constraints", "default_c"},
     "loss": ORACLES | {"default_c"},
     "outputs": SEARCHES,
-    "pack": {"predict_batch", "most_violated_batch", "likelihood_batch", "support_batch"},
+    "pack": {"part_features", "predict_batch", "most_violated_batch", "likelihood_batch", "support_batch"},
     "init_state": {"save_state", "load_state"},
     "predict": {"predict_batch"},
     "k_best": {"predict_batch"},
