@@ -25,6 +25,7 @@ SET = np.dtype(
 ROW = np.dtype([(name, np.int64) for name in ("start", "end", "idle", "serial")] + [("b", float), ("alpha", float)])
 # How much of each arena is taken, and how many rows were ever added.
 SLOTS, CELLS, ENTRIES, ADDED = range(4)
+_SAMPLED_SETS = 300
 
 
 class Store(NamedTuple):
@@ -227,6 +228,19 @@ def totals(sets: Array, rows: Array) -> tuple[int, int, float, float]:
             largest = max(largest, abs(row["b"]))
         terms -= sets[i]["ridge"] * total * total / 2
     return entries, active, terms, largest
+
+
+@borrowing_kernel
+def share_of_cells(sets: Array, rows: Array, indices: Array, size: int) -> float:
+    """The share of the entries that are cells, in an even sample of the sets. `size` is the length of w."""
+    cells = entries = 0
+    for i in range(0, len(sets), len(sets) // _SAMPLED_SETS + 1):
+        for slot in range(sets[i]["first"], sets[i]["first"] + sets[i]["count"]):
+            start, end = rows[slot]["start"], rows[slot]["end"]
+            entries += end - start
+            while start < end and indices[start] >= size:
+                cells, start = cells + 1, start + 1
+    return cells / max(entries, 1)
 
 
 @borrowing_kernel

@@ -42,7 +42,7 @@ class WorkingSets:
 
     def __init__(self, limits: Array, ridges: Array, parts: PartStore = NO_PARTS) -> None:
         self.parts, self._visit = parts, Visit.of(parts)
-        self._features_per_entry = parts.features_per_part()
+        self._features_per_part = parts.features_per_part()
         self.sets = np.zeros(len(limits), SET)
         self.sets["limit"], self.sets["ridge"] = limits, ridges
         self.rows, self.gram = np.zeros(1, ROW), np.zeros(1)
@@ -58,9 +58,9 @@ class WorkingSets:
 
     def totals(self) -> Totals:
         entries, active, dual_terms, largest_b = row_store.totals(self.sets, self.rows)
-        return Totals(
-            int(entries), int(entries * self._features_per_entry), int(active), float(dual_terms), float(largest_b)
-        )
+        cells = entries * row_store.share_of_cells(self.sets, self.rows, self.indices, self.parts.size)
+        nonzeros = entries + cells * (self._features_per_part - 1)
+        return Totals(int(entries), int(nonzeros), int(active), float(dual_terms), float(largest_b))
 
     @property
     def count(self) -> int:

@@ -18,7 +18,8 @@ from svmstruct.base.errors import InputError, PathLike
 from svmstruct.io import plain_data
 from svmstruct.io.files import atomic_write
 
-FORMAT_VERSION = 1
+# The version that is written. All earlier ones are read. From version 2, a checkpoint's rows may be by reference.
+FORMAT_VERSIONS = {"model": 1, "checkpoint": 2}
 MAX_UNPACKED = 2**35
 MAX_JSON = 2**31
 _MAX_EXPANSION = 200
@@ -32,7 +33,7 @@ def write_archive(path: PathLike, kind: str, header: dict[str, Any], content: An
     arrays: list[Array] = []
     encoded = plain_data.encode(content, arrays)
     described = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
-    header = {"format": f"svmstruct {kind}", "version": FORMAT_VERSION, **header, "arrays": described}
+    header = {"format": f"svmstruct {kind}", "version": FORMAT_VERSIONS[kind], **header, "arrays": described}
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo("header.json"), json.dumps(header, indent=1))
         text = json.dumps(encoded, separators=(",", ":"))
@@ -67,10 +68,10 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], Any]:
             header = json.loads(archive.read("header.json")) if "header.json" in archive.namelist() else {}
             if header.get("format") != f"svmstruct {kind}":
                 raise InputError(f"this is not an svmstruct {kind}", path)
-            if header["version"] != FORMAT_VERSION:
+            if header["version"] not in range(1, FORMAT_VERSIONS[kind] + 1):
                 raise InputError(
                     f"the {kind} has format version {header['version']}, and this release reads up to version "
-                    f"{FORMAT_VERSION}; upgrade svmstruct",
+                    f"{FORMAT_VERSIONS[kind]}; upgrade svmstruct",
                     path,
                 )
             arrays = [_read_array(archive, number, described) for number, described in enumerate(header["arrays"])]

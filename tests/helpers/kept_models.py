@@ -40,6 +40,8 @@ CASES = {
 }
 # Each was stopped after two passes, and is named after the case that it continues.
 CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
+# The endings of the checkpoints' files in format versions 1 and 2.
+CHECKPOINT_SUFFIXES = (".checkpoint", ".v2.checkpoint")
 CRFS = [name for name, case in CASES.items() if case.options.get("learner") == "crf"]
 NUMBER = re.compile(r"(?:(?<=\t)|(?<=probability = ))-?\d[-+.e\d]*")
 
@@ -75,5 +77,6 @@ if __name__ == "__main__":
             model = open_model(name, probabilities=True)
             svmstruct.classify(model, SAMPLES / CASES[name].sample, MODELS / f"{name}.probabilities")
     for name, options in CHECKPOINTS.items():
-        if not (MODELS / f"{name}.checkpoint").exists():
-            train(name, checkpoint=MODELS / f"{name}.checkpoint", max_passes=2, **options)
+        newest = MODELS / f"{name}{CHECKPOINT_SUFFIXES[-1]}"
+        if not newest.exists():
+            train(name, checkpoint=newest, max_passes=2, **options)

@@ -5,7 +5,17 @@ import shutil
 import pytest
 
 import svmstruct
-from helpers.kept_models import CASES, CHECKPOINTS, CRFS, MODELS, SAMPLES, assert_same_predictions, open_model, train
+from helpers.kept_models import (
+    CASES,
+    CHECKPOINT_SUFFIXES,
+    CHECKPOINTS,
+    CRFS,
+    MODELS,
+    SAMPLES,
+    assert_same_predictions,
+    open_model,
+    train,
+)
 
 
 def test_every_kept_model_has_a_case():
@@ -33,9 +43,10 @@ def test_a_kept_crf_gives_the_probabilities_that_it_did(name, tmp_path):
     assert_same_predictions(tmp_path / "out", MODELS / f"{name}.probabilities")
 
 
+@pytest.mark.parametrize("suffix", CHECKPOINT_SUFFIXES)
 @pytest.mark.parametrize("name", CHECKPOINTS)
-def test_a_kept_checkpoint_resumes(name, tmp_path, notices):
-    checkpoint = shutil.copy(MODELS / f"{name}.checkpoint", tmp_path)
+def test_a_kept_checkpoint_resumes(name, suffix, tmp_path, notices):
+    checkpoint = shutil.copy(MODELS / f"{name}{suffix}", tmp_path)
     resumed = train(name, checkpoint=checkpoint, resume=True, **CHECKPOINTS[name])
     assert "resuming after pass" in notices.text
     assert resumed.summary.primal == pytest.approx(train(name, **CHECKPOINTS[name]).summary.primal, rel=0.01)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
+from scipy.sparse import csr_array
 
 import svmstruct
 from helpers.reference import (
@@ -78,6 +79,38 @@ def test_one_slack(problem, rescaling, qp):
     summary = svmstruct.learn(make(), plugin, epsilon=1e-5, one_slack=True, qp=qp, **flags, **options).summary
     assert_encloses(summary, written_out_optimum(make(), *structure, **flags))
     assert summary.qp == ("osqp" if qp == "auto" else qp) and summary.constraints <= summary.iterations
+
+
+class WrittenOut:
+    """The same structure through the simple hooks, whose rows name every weight."""
+
+    def __init__(self, model):
+        self.model = model
+
+    @svmstruct.hookimpl
+    def psi(self, x, y):
+        return self.model.psi(x, y)
+
+    @svmstruct.hookimpl
+    def loss(self, y, y_hat):
+        return hamming(y, y_hat)
+
+    @svmstruct.hookimpl
+    def outputs(self, x):
+        return tag_sequences("abc")(x) if np.ndim(x) == 2 else "abc"
+
+
+@pytest.mark.parametrize("flags", [{"qp": "osqp"}, {"qp": "block"}, {"qp": "interior"}, {"one_slack": True}])
+@pytest.mark.parametrize("form", [np.array, csr_array])
+@pytest.mark.parametrize("problem", ["classes", "chain"])
+def test_rows_by_reference_and_written_out_give_one_optimum(problem, form, flags):
+    plugin, _, make, *_ = PROBLEMS[problem]
+    settings = {"C": 5, "epsilon": 1e-6, **flags}
+    by_reference = svmstruct.learn([(form(np.atleast_2d(x)), y) for x, y in make()], plugin, **settings)
+    written_out = svmstruct.learn(make(), WrittenOut(by_reference), **settings)
+    assert_encloses(by_reference.summary, written_out.summary.primal)
+    for x, y in make():
+        assert by_reference.score(x, y) == pytest.approx(written_out.score(x, y), abs=0.02)
 
 
 @pytest.mark.parametrize("flags", [{"qp": "osqp"}, {"qp": "block", "slack_norm": 2}, {"one_slack": True}])

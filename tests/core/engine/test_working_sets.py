@@ -1,4 +1,4 @@
-"""Stored rows are exact, whichever type holds their values."""
+"""Stored rows are exact."""
 
 import numpy as np
 import pytest
@@ -15,12 +15,11 @@ rows = st.tuples(st.lists(st.tuples(st.integers(0, 3), values), max_size=5), st.
 def offer(sets, entries, factor, b):
     row = SparseRows.from_lengths([len(entries)], [index for index, _ in entries], [value for _, value in entries])
     offered = Offered.of(row, np.array([factor]), np.array([b]))
-    sets.widen_for(offered)
     sets.offer(np.zeros(1, np.int64), offered, np.zeros(4), threshold=0.0, solve=False)
 
 
 @given(st.lists(rows, min_size=1, max_size=6))
-def test_rows_and_their_products_survive_widening_and_a_checkpoint(offered):
+def test_rows_and_their_products_survive_a_checkpoint(offered):
     sets, expected = WorkingSets(np.ones(1), np.zeros(1)), np.zeros((len(offered), 4))
     for number, (entries, factor) in enumerate(offered):
         offer(sets, entries, factor, number + 1.0)
@@ -30,9 +29,3 @@ def test_rows_and_their_products_survive_widening_and_a_checkpoint(offered):
             expected[number, index] += factor * value
     assert np.array_equal(sets.matrix().to_scipy(4).toarray(), expected)
     assert sets.gram_matrix(0) == pytest.approx(expected @ expected.T, rel=1e-12, abs=1e-15 * (expected**2).max())
-
-
-def test_counts_take_two_bytes():
-    sets = WorkingSets(np.ones(1), np.zeros(1))
-    offer(sets, [(0, 1.0), (0, 1.0), (2, -1.0)], 3.0, 1.0)
-    assert sets.values.itemsize == 2 and sets.matrix().to_dicts() == [{0: 6, 2: -3}]

@@ -257,7 +257,7 @@ def test_a_feature_that_names_nothing_is_found_on_opening(name, column, value, t
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
     header, *rest = unpacked("chain")
-    newer = {"format": header["format"], "version": archive.FORMAT_VERSION + 1}
+    newer = {"format": header["format"], "version": archive.FORMAT_VERSIONS["model"] + 1}
     with pytest.raises(InputError, match=f"format version {newer['version']}, .* upgrade svmstruct"):
         svmstruct.load(repacked(tmp_path / "new.model", newer, *rest))
 
