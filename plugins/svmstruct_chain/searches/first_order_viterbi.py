@@ -113,3 +113,19 @@ def best_path(best: Array, transitions: Transitions, edges: EdgeScores, path: Ar
         path[t - 1], _ = _best_source(best, t - 1, transitions.current, path[t], tags)
         _remove_edge_scores(transitions, edges, t)
     return score
+
+
+@borrowing_kernel
+def best_path_by_steps(best: Array, steps: Array, path: Array) -> float:
+    """As `best_path`, for written-out `steps` [token − 1, previous tag · K + tag], or a single row for all tokens."""
+    length, tags = best.shape
+    last_table = len(steps) - 1
+    for t in range(1, length):
+        _advance(best, t, steps[min(t - 1, last_table)])
+    path[-1] = 0
+    for tag in range(tags):
+        if best[-1, tag] > best[-1, path[-1]]:
+            path[-1] = tag
+    for t in range(length - 1, 0, -1):
+        path[t - 1], _ = _best_source(best, t - 1, steps[min(t - 1, last_table)], path[t], tags)
+    return best[-1, path[-1]]

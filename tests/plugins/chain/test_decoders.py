@@ -7,17 +7,22 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy.special import logsumexp
 
+from svmstruct import UsageError
 from svmstruct_chain import best_path, forward_backward, k_best_paths
 from svmstruct_pcfg import best_tree
 
 
-@given(st.integers(0, 10**6), st.integers(1, 4), st.integers(1, 3))
-def test_chains(seed, length, tags):
+@pytest.mark.parametrize("per_position", [False, True])
+@given(st.integers(0, 10**6), st.integers(1, 4), st.sampled_from([1, 2, 3, 9]))
+def test_chains(per_position, seed, length, tags):
     random = np.random.default_rng(seed)
     emissions, transitions, (start, stop) = (random.normal(size=(rows, tags)) for rows in (length, tags, 2))
-    transitions[1:, 0] = -np.inf
+    if per_position:
+        transitions = random.normal(size=(length - 1, tags, tags))
+    transitions[..., 1:, 0] = -np.inf
+    steps = np.broadcast_to(transitions, (length - 1, tags, tags))
     paths = np.array(list(itertools.product(range(tags), repeat=length)))
-    scores = emissions[range(length), paths].sum(1) + transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+    scores = emissions[range(length), paths].sum(1) + steps[np.arange(length - 1), paths[:, :-1], paths[:, 1:]].sum(1)
     scores += start[paths[:, 0]] + stop[paths[:, -1]]
     path, score = best_path(emissions, transitions, start, stop)
     assert path.tolist() == paths[scores.argmax()].tolist() and score == pytest.approx(scores.max())
@@ -27,6 +32,12 @@ def test_chains(seed, length, tags):
     log_z, marginals, pairs = forward_backward(emissions, transitions, start, stop)
     assert log_z == pytest.approx(logsumexp(scores)) and pairs.sum(axis=2) == pytest.approx(marginals[:-1])
     assert marginals[-1, 0] == pytest.approx(np.exp(scores - log_z)[paths[:, -1] == 0].sum())
+
+
+@pytest.mark.parametrize(("emissions", "transitions"), [((3, 2), (3, 2, 2)), ((3, 2), (1, 2, 2)), ((0, 2), (2, 2))])
+def test_shapes_that_do_not_fit_are_refused(emissions, transitions):
+    with pytest.raises(UsageError, match="must be"):
+        best_path(np.zeros(emissions), np.zeros(transitions))
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4))
