@@ -4,6 +4,7 @@ from svmstruct_words.columns import Columns
 from svmstruct_words.features.featuriser import Featuriser, TokenRows
 from svmstruct_words.features.templates import PreviousTagError
 from svmstruct_words.options import FEATURE_OPTIONS, READER_OPTIONS
+from svmstruct_words.readers.dependencies import read_dependencies, read_predicted_heads, with_heads
 from svmstruct_words.readers.files import read_for_model, read_tagged
 from svmstruct_words.readers.predicted import read_predicted
 from svmstruct_words.readers.writing import with_tags
@@ -22,10 +23,13 @@ __all__ = [
     "Span",
     "SpanScheme",
     "TokenRows",
+    "read_dependencies",
     "read_for_model",
     "read_predicted",
+    "read_predicted_heads",
     "read_tagged",
     "tagged_texts",
     "tokenize",
+    "with_heads",
     "with_tags",
 ]
