@@ -1,8 +1,8 @@
 """The whole plugin API.
 
 A plugin is a module, a single file or an object whose functions are marked with `svmstruct.hookimpl`. Each function
-names only the arguments that it needs. `psi` and `read_examples` are required, with either `outputs` or `predict`
-and the oracle of the chosen formulation. Everything else is optional.
+names only the arguments that it needs. A structure is `parts`, `chosen` and `decode`; or else `psi`, with either
+`outputs` or `predict` and the oracle of the chosen formulation. Files need `read_examples`. All else is optional.
 
 x and y are any objects. `w` and `state` are read-only. A hook that returns None asks the plugin below it, so None is
 never an output. When plugins are layered, a search is ignored if it lies below the topmost `psi` or `loss` that it
@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from svmstruct.base.answers import Constraint, Violations
+    from svmstruct.base.answers import Constraint, Parts, Violations
     from svmstruct.base.arrays import Array, Example
     from svmstruct.base.options import Option, Options
     from svmstruct.base.scores import Scorer
@@ -61,11 +61,37 @@ def psi(state: Any, x: Any, y: Any) -> Any:
 
 
 @hookspec(firstresult=True)
-def loss(state: Any, y: Any, y_hat: Any) -> float:
-    """Δ(y, y_hat) ≥ 0, with Δ(y, y) = 0. The default is 0/1."""
+def loss(state: Any, y: Any, y_hat: Any, x: Any) -> float:
+    """Δ(y, y_hat) ≥ 0, with Δ(y, y) = 0. The default is 0/1, or with parts the cost of those that differ."""
 
 
-# Search
+# Parts. From these the framework derives `psi`, `loss`, `predict`, `most_violated` and the probabilities.
+
+
+@hookspec(firstresult=True)
+def parts(state: Any, x: Any) -> Mapping[str, Parts]:
+    """The parts that an output for x may use, by the name of their kind."""
+
+
+@hookspec(firstresult=True)
+def chosen(state: Any, x: Any, y: Any) -> Mapping[str, Any]:
+    """For each kind, an array with each part's label in y, or −1 if y does not use it.
+
+    Booleans do for a kind with one label. A kind with `many` takes booleans [part, label].
+    """
+
+
+@hookspec(firstresult=True)
+def decode(state: Any, x: Any, scores: Mapping[str, Array]) -> Any:
+    """The y with the highest sum of `scores[kind][part, label]` over what it uses. The arrays may be changed."""
+
+
+@hookspec(firstresult=True)
+def part_marginals(state: Any, x: Any, scores: Mapping[str, Array]) -> tuple[float, Mapping[str, Array]]:
+    """For the CRF: log Z over all outputs with these scores, and for each kind the probabilities [part, label]."""
+
+
+# Search. A plugin of parts may name `scores`, which are as for `decode`, instead of `w`.
 
 
 @hookspec(firstresult=True)
@@ -79,12 +105,12 @@ def predict(state: Any, w: Any, x: Any) -> Any:
 
 
 @hookspec(firstresult=True)
-def most_violated(state: Any, w: Any, x: Any, y: Any) -> Any:
+def most_violated(state: Any, w: Any, x: Any, y: Any, scores: Any) -> Any:
     """For margin rescaling: the y′ that maximises Δ(y, y′) + ⟨w, Ψ(x, y′)⟩. It may be y itself."""
 
 
 @hookspec(firstresult=True)
-def most_violated_slack(state: Any, w: Any, x: Any, y: Any, power: float) -> Any:
+def most_violated_slack(state: Any, w: Any, x: Any, y: Any, power: float, scores: Any) -> Any:
     """For slack rescaling: the y′ ≠ y that maximises Δ^power · (1 − ⟨w, δΨ⟩), or y if nothing is violated.
 
     `power` is 1 for SVM1, ½ for SVM2 and 0 for the hard margin.
@@ -92,12 +118,12 @@ def most_violated_slack(state: Any, w: Any, x: Any, y: Any, power: float) -> Any
 
 
 @hookspec(firstresult=True)
-def best_per_loss(state: Any, w: Any, x: Any, y: Any) -> Iterable[Any]:
+def best_per_loss(state: Any, w: Any, x: Any, y: Any, scores: Any) -> Iterable[Any]:
     """The best-scoring output for each value of Δ. Both oracles are then derived."""
 
 
 @hookspec(firstresult=True)
-def k_best(state: Any, w: Any, x: Any, k: int) -> Iterable[Any]:
+def k_best(state: Any, w: Any, x: Any, k: int, scores: Any) -> Iterable[Any]:
     """Up to k distinct outputs, best first. With the default loss, both oracles are then derived."""
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -58,6 +57,9 @@ def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Sh
     """Derive the state from the examples, and pack them."""
     activity.begin(f"preparing {len(examples):,} examples")
     state, prepared = derive_state(hooks, examples, options)
+    if hooks.is_derived("psi"):
+        hooks = Hooks(hooks.plugins)  # each training set has a layout of its own
+        hooks.derived.fit(state, examples)
     size = hooks.psi_size(state)
     if size is None:
         first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
@@ -84,7 +86,7 @@ class Session:
             from svmstruct.workers.cluster import Cluster
 
             return Cluster(self._shard, self._space, options.cluster, options.jobs)
-        if (options.jobs or 1) > 1 and not (hooks.has("most_violated_batch") and hooks.has("predict_batch")):
+        if (options.jobs or 1) > 1 and not all(map(hooks.runs_in_threads, ["most_violated_batch", "predict_batch"])):
             from svmstruct.workers.processes import Processes
 
             return Processes(self._shard, self._space, options.jobs)
@@ -107,7 +109,7 @@ class Session:
 
     def train(self, setting: Mapping[str, Any], callback: Callback = None, checks_fit: bool = False) -> Model:
         """`setting` overrides options of the learner. `checks_fit` warns of a model that plainly underfits."""
-        structure, space = copy.copy(self._shard.structure), self._space
+        structure, space = self._shard.structure.without_examples(), self._space
         structure.options = structure.options.replace(**setting)
         with self._training(structure.options, callback, self._learner.catches_cut_short) as (training, workers):
             interruption.begin_training()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct.base.arrays import Array, SparseRows
@@ -17,6 +17,20 @@ class Prepared(NamedTuple):
 
     state: Any
     data: Any
+
+
+class Parts(NamedTuple):
+    """One kind of part in one example, such as its tokens or its possible arcs.
+
+    `features` has a row for each part: a 2-D array, a sparse matrix, or a list of mappings or of lists of names.
+    `labels` is how many labels a part can take, or their names. Each part on which two outputs differ adds `cost` to Δ.
+    With `many`, a part takes any number of its labels at once, and each of those counts in Δ.
+    """
+
+    features: Any
+    labels: int | Sequence[str] = 1
+    cost: float = 1.0
+    many: bool = False
 
 
 class Constraint(NamedTuple):

@@ -41,6 +41,12 @@ class SparseRows:
         """The form that kernels take."""
         return self.starts, self.indices, self.values
 
+    def is_sound(self) -> bool:
+        """Whether kernels, which check no bounds, can read these rows."""
+        starts = self.starts
+        rises_from_zero = len(starts) > 0 and starts[0] == 0 and bool((starts[1:] >= starts[:-1]).all())
+        return rises_from_zero and starts[-1] <= len(self.indices) and len(self.values) in (0, len(self.indices))
+
     def explicit_values(self) -> Array:
         return self.values if len(self.values) else np.ones(len(self.indices))
 

@@ -12,7 +12,7 @@ from svmstruct.base.arrays import Array
 from svmstruct.engine.offers import Offered
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.working_sets import WorkingSets
-from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.failures import HookFailure
 from svmstruct.training.context import Training
 
 _HOOK = "initial_constraints"

@@ -88,7 +88,7 @@ class Model:
         """The best y for each x. A matrix is taken row by row."""
         examples = [(x, None) for x in _inputs(xs)]
         jobs = min(self.options.get("jobs") or available_cores(), len(examples) // _EXAMPLES_PER_THREAD)
-        if jobs < 2 or not self._structure.hooks.has("predict_batch"):
+        if jobs < 2 or not self._structure.hooks.runs_in_threads("predict_batch"):
             return self._predict(examples)
         step = -(-len(examples) // (4 * jobs))
         # A pool per call leaves no thread behind for a fork to lose.

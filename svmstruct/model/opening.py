@@ -13,7 +13,8 @@ from svmstruct.io import archive
 from svmstruct.loading.plugins import Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model.model import Model, require_probabilities
 from svmstruct.model.saving import file_form, unstored_options
-from svmstruct.structure.layers import HookFailure, Hooks
+from svmstruct.structure.failures import HookFailure
+from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure, predictor
 from svmstruct.structure.vectors import Space
 from svmstruct.training.results import Summary
@@ -85,7 +86,7 @@ class StoredModel:
             if getattr(error, "path", None) is not None:
                 raise
             raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
-        if space.size != len(w) or self.hooks.psi_size(structure.state) not in (None, len(w)):
+        if space.size != len(w) or structure.hooks.psi_size(structure.state) not in (None, len(w)):
             raise InputError("the model is damaged: its weights do not fit its state", self._path)
         return Model(structure, space, w, summary)
 

@@ -59,7 +59,7 @@ class StructuredEstimator(ListEstimator):
         total_loss = total_weight = 0.0
         for (x, gold), predicted, weight in zip(examples, predictions, weights.tolist(), strict=True):
             if scorer.admit(x, predicted) and gold is not None:
-                total_loss += weight * structure.loss(gold, predicted)
+                total_loss += weight * structure.loss(gold, predicted, x)
                 total_weight += weight
         if not total_weight:
             raise InputError("there are no labelled examples to score")

@@ -9,31 +9,37 @@ from svmstruct.base.errors import Error, PluginError
 from svmstruct.base.options import Option
 from svmstruct.loading.plugins import Plugin
 from svmstruct.structure.dependencies import CAN_DO_WITHOUT, MEANING_FROM, RELIES_ON
+from svmstruct.structure.failures import HookFailure
+from svmstruct.structure.parts.derived import DerivedHooks
+from svmstruct.structure.parts.layout import Layout
+from svmstruct.structure.parts.placement import add_derived
 from svmstruct.structure.registration import Implementation, register
 
-
-class HookFailure(PluginError):
-    """A hook raised an exception, which is the `__cause__`, or broke its contract."""
-
-    def __init__(self, message: str, hook: str = "") -> None:
-        super().__init__(message)
-        self.hook = hook
-        self.example: int | None = None
-
-    def __str__(self) -> str:
-        return super().__str__() + ("" if self.example is None else f" (example {self.example + 1})")
+# Where a hook is missing, a plugin of parts has another way to give it.
+_IN_PARTS = {"predict": "decode", "most_violated": "decode", "expectation": "part_marginals"}
+_IN_PARTS |= dict.fromkeys(["marginals", "predict_by_marginals"], "part_marginals")
 
 
 class Hooks:
-    """Calls hooks from the top plugin down."""
+    """Calls hooks from the top plugin down. With parts, `derived` has the hooks that stand on them and their layout."""
 
-    def __init__(self, plugins: Sequence[Plugin]) -> None:
+    def __init__(self, plugins: Sequence[Plugin], layout: Layout | None = None) -> None:
         self.plugins = list(plugins)
         self._all = register(self.plugins)
+        self.derived = DerivedHooks(self, layout)
+        if self._all["parts"]:
+            add_derived(self._all, self.derived)
         self._valid = {hook: self._still_valid(hook) for hook in self._all}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Hooks, (self.plugins,)
+        return Hooks, (self.plugins, self.derived.layout)
+
+    def is_derived(self, hook: str) -> bool:
+        return self.has(hook) and self._valid[hook][0].is_derived
+
+    def runs_in_threads(self, batch_hook: str) -> bool:
+        """A derived one calls the plugin's plain Python."""
+        return self.has(batch_hook) and not self.is_derived(batch_hook)
 
     def _replaced_above(self, found: Implementation, hooks: Iterable[str]) -> str | None:
         """The first of these hooks that a plugin above this one provides."""
@@ -62,7 +68,11 @@ class Hooks:
     def missing(self, purpose: str, *hooks: str) -> PluginError:
         """The error for a run that needs one of these hooks and has none that it can use."""
         names = " + ".join(plugin.name for plugin in self.plugins) or "an empty list of plugins"
-        message = f"{purpose} needs the hook {' or '.join(hooks)}, which {names} does not provide"
+        instead = _IN_PARTS.get(hooks[0]) if self.is_derived("psi") else {"psi": "parts"}.get(hooks[0])
+        wanted = [instead, *hooks] if instead and not self._all[instead] else hooks
+        message = f"{purpose} needs the hook {' or '.join(wanted)}, which {names} does not provide"
+        if self.is_derived("predict") and hooks[0].startswith("most_violated"):
+            return PluginError(f"{message}: decode serves only margin rescaling, with the loss that parts give")
         for hook in hooks:
             for stale in self._all[hook][:1]:
                 if changed := self._replaced_above(stale, RELIES_ON[hook]):
@@ -73,10 +83,18 @@ class Hooks:
     def first(self, hook: str, /, **arguments: Any) -> Any:
         """The topmost answer that is not None, or None."""
         for found in self._valid[hook]:
+            if "scores" in found.arguments and "scores" not in arguments:
+                found, arguments = self._with_scores(found, arguments)
             answer = _call(hook, found, arguments)
             if answer is not None:
                 return answer
         return None
+
+    def _with_scores(self, found: Implementation, arguments: dict[str, Any]) -> tuple[Implementation, dict[str, Any]]:
+        """A search of a plugin of parts may name `scores` instead of `w`. For any other, the name means nothing."""
+        if not self.is_derived("psi"):
+            return found._replace(arguments=tuple(name for name in found.arguments if name != "scores")), arguments
+        return found, arguments | {"scores": self.derived.scores(arguments["state"], arguments["w"], arguments["x"])}
 
     def answer(self, hook: str, /, **arguments: Any) -> Any:
         """Like `first`, for a hook that must answer."""

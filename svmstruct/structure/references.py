@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from svmstruct.base.answers import Violations
-from svmstruct.base.arrays import MAX_INDEX, Array, SparseRows
+from svmstruct.base.arrays import MAX_INDEX, Array
 from svmstruct.compiled.decorators import borrowing_kernel, unsigned
 from svmstruct.features.cells import PartStore
 from svmstruct.features.pairs import PairTable
 from svmstruct.features.parts import PartFeatures
-from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.failures import HookFailure
 
 
 def checked_store(kinds: Any, examples: int, size: int | None) -> PartStore:
@@ -36,7 +36,7 @@ def _fault_in(kind: PartFeatures, examples: int, size: int) -> str | None:
         return f"must have {examples + 1} starts that rise from 0"
     if not _is_sound_table(table, size):
         return "has a table that does not lie within w"
-    if len(sparse) not in (0, starts[-1]) or not _are_sound_rows(sparse):
+    if len(sparse) not in (0, starts[-1]) or not sparse.is_sound():
         return "must have a sparse row for each part, or none"
     if len(sparse.indices) and sparse.indices.max() >= table.height:
         return "has a sparse feature beyond its table"
@@ -61,18 +61,13 @@ def _is_sound_table(table: PairTable, size: int) -> bool:
     return lists_its_columns and table.columns.max(initial=0) < table.width
 
 
-def _are_sound_rows(rows: SparseRows) -> bool:
-    has_values = len(rows.values) in (0, len(rows.indices))
-    return has_values and _are_offsets(rows.starts, len(rows)) and rows.starts[-1] <= len(rows.indices)
-
-
 def check_violations(answer: Any, size: int, cell_counts: Array) -> None:
     """`size` is the length of w, and `cell_counts` says how many cells each row's example has."""
     count = len(cell_counts)
     is_sound = (
         isinstance(answer, Violations)
         and len(answer.differences) == len(answer.losses) == count
-        and _are_sound_rows(answer.differences)
+        and answer.differences.is_sound()
         and name_what_exists(answer.differences.starts, answer.differences.indices, size, cell_counts)
     )
     if not is_sound:

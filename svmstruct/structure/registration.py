@@ -19,13 +19,17 @@ log = logging.getLogger("svmstruct")
 
 
 class Implementation(NamedTuple):
-    """One plugin's function for a hook. `blanked` names an argument for which it gets None."""
+    """One plugin's function for a hook. `blanked` names an argument for which it gets None.
+
+    One that `is_derived` is the framework's, and stands on the plugin's parts.
+    """
 
     level: int
     plugin: str
     function: Any
     arguments: tuple[str, ...]
     blanked: str | None = None
+    is_derived: bool = False
 
 
 def register(plugins: Sequence[Plugin]) -> dict[str, list[Implementation]]:

@@ -12,9 +12,12 @@ import numpy as np
 
 from svmstruct.base.answers import Prepared
 from svmstruct.base.arrays import Example
+from svmstruct.base.errors import InputError
 from svmstruct.base.options import Options
 from svmstruct.base.scores import Scorer
-from svmstruct.structure.layers import HookFailure, Hooks
+from svmstruct.structure.failures import HookFailure
+from svmstruct.structure.layers import Hooks
+from svmstruct.structure.parts.layout import Layout
 from svmstruct.structure.vectors import Entries, Vector, as_vector, dot, weighted_sum
 
 MAX_OUTPUTS = 1_000_000
@@ -53,6 +56,11 @@ class Structure:
     @classmethod
     def of_saved(cls, hooks: Hooks, saved: Any, options: Options, size: int | None) -> Structure:
         """From what `saved_state` gave."""
+        if hooks.is_derived("psi"):
+            try:
+                hooks, saved = Hooks(hooks.plugins, Layout.load(saved["parts"])), saved["state"]
+            except (KeyError, IndexError, TypeError, ValueError):
+                raise InputError("it has no layout of parts") from None
         state = hooks.first("load_state", saved=saved, options=options)
         return cls(hooks, saved if state is None else state, options, size)
 
@@ -68,7 +76,15 @@ class Structure:
 
     def saved_state(self) -> Any:
         saved = self.hooks.first("save_state", state=self.state)
-        return self.state if saved is None else saved
+        saved = self.state if saved is None else saved
+        layout = self.hooks.derived.layout
+        return saved if layout is None else {"state": saved, "parts": layout.save()}
+
+    def without_examples(self) -> Structure:
+        """A copy for a model, which must not keep the parts of the training examples."""
+        layout = self.hooks.derived.layout
+        hooks = self.hooks if layout is None else Hooks(self.hooks.plugins, layout)
+        return Structure(hooks, self.state, self.options, self.size)
 
     def psi(self, x: Any, y: Any) -> Vector:
         return self.checked(self.hooks.answer("psi", state=self.state, x=x, y=y), "psi")
@@ -84,8 +100,8 @@ class Structure:
     def score(self, w: Any, x: Any, y: Any) -> float:
         return dot(w, self.psi(x, y))
 
-    def loss(self, y: Any, y_hat: Any) -> float:
-        value = self.hooks.first("loss", state=self.state, y=y, y_hat=y_hat)
+    def loss(self, y: Any, y_hat: Any, x: Any = None) -> float:
+        value = self.hooks.first("loss", state=self.state, y=y, y_hat=y_hat, x=x)
         if value is None:
             return 0.0 if same(y, y_hat) else 1.0
         try:
@@ -145,7 +161,7 @@ class Structure:
             return self.hooks.answer("predict_by_marginals", state=self.state, w=w, x=x)
         _, outputs, _, probabilities = self._distribution(w, x)
         likely = [(y, probability) for y, probability in zip(outputs, probabilities, strict=True) if probability > 1e-9]
-        return min(outputs, key=lambda guess: sum(probability * self.loss(y, guess) for y, probability in likely))
+        return min(outputs, key=lambda guess: sum(probability * self.loss(y, guess, x) for y, probability in likely))
 
     def _source(self, hook: str, purpose: str) -> str:
         source = self.hooks.topmost(hook, "outputs")
@@ -170,7 +186,7 @@ class Structure:
         worst, largest = y, 0.0
         for candidate in candidates:
             if not same(y, candidate):
-                found = violation(self.loss(y, candidate), gold_score - self.score(w, x, candidate), power)
+                found = violation(self.loss(y, candidate, x), gold_score - self.score(w, x, candidate), power)
                 if not found <= largest:  # lets NaN through, to be reported with its row
                     worst, largest = candidate, found
         return worst

@@ -10,7 +10,7 @@ import numpy as np
 from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array, Example
 from svmstruct.features.cells import NO_PARTS, PartStore
-from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.references import check_violations, checked_store
 from svmstruct.structure.searches import Structure, same
 from svmstruct.structure.vectors import Space, Vector, dot, subtract, weighted_sum
@@ -84,8 +84,16 @@ class Shard:
         hooks = self.structure.hooks
         if not hooks.has(hook):
             return None
-        self.before_search(len(indices))
-        return hooks.first(hook, state=self.structure.state, w=w, data=self.data, indices=indices, **more)
+        if hooks.is_derived(hook):  # plain Python, which can stop at any example
+            self.data.before_search = self.before_search
+        else:
+            self.before_search(len(indices))
+        try:
+            return hooks.first(hook, state=self.structure.state, w=w, data=self.data, indices=indices, **more)
+        except HookFailure as failure:
+            if failure.example is not None:
+                failure.example += self.first
+            raise
 
     def each(self, indices: Array, work: Callable[[int, Any, Any], Any]) -> list[Any]:
         """`work(index, x, y)` for each example, naming the example if a hook fails."""
@@ -117,7 +125,7 @@ class Shard:
     def losses(self, w: Any, indices: Array) -> Array:
         """Δ of each example's prediction."""
         predicted = iter([y_hat for block in _blocks(indices) for y_hat in self.predictions(w, block)])
-        return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted))))
+        return np.array(self.each(indices, lambda _, x, y: self.structure.loss(y, next(predicted), x)))
 
     def violations(
         self, w: Any, indices: Array, power: float | None, outputs: bool = True, by_reference: bool = False
@@ -132,7 +140,7 @@ class Shard:
             if same(y, output):
                 return FoundOutput(subtract(gold, gold), 0.0, None)
             difference = subtract(gold, self.structure.psi(x, output))
-            return FoundOutput(difference, self.structure.loss(y, output), output if outputs else None)
+            return FoundOutput(difference, self.structure.loss(y, output, x), output if outputs else None)
 
         batch = self._batch("most_violated_batch", w, indices, power=power)
         if batch is not None:

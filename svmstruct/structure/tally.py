@@ -27,7 +27,7 @@ class Tally:
         self._examples += 1
         if y is not None:
             self._labelled += 1
-            self._loss += self._structure.loss(y, y_hat)
+            self._loss += self._structure.loss(y, y_hat, x)
             self._scorer.add(y, y_hat)
 
     def add_all(self, examples: Iterable[tuple[Any, Any]], predictions: Iterable[Any]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.features.numbering import FeatureIndex
-from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.failures import HookFailure
 
 _WORTH_MERGING = 32
 
@@ -28,6 +28,8 @@ Vector = Entries | Mapping[Hashable, float]
 
 def as_vector(psi: Any, hook: str = "psi") -> Vector:
     """What a hook returned as Ψ, in one of the two forms that the framework computes with."""
+    if isinstance(psi, Entries):
+        return psi
     if isinstance(psi, Mapping) and not hasattr(psi, "tocoo"):
         return psi
     if hasattr(psi, "tocoo") and (psi.ndim == 1 or 1 in psi.shape):
@@ -136,7 +138,7 @@ class Space:
     def _number(self, vector: Mapping[Hashable, float]) -> Entries:
         # Sorted, because a mapping built from a set has another order in every process.
         for name in sorted((name for name in vector if name not in self.index), key=repr):
-            self.index.add(_plain_name(name))
+            self.index.add(plain_name(name, "psi"))
         indices = self.index.numbers(vector)
         order = np.argsort(indices)
         try:
@@ -157,10 +159,11 @@ class Space:
         return NamedWeights(zip(self.index.names, w.tolist(), strict=False)) if self.named else w
 
 
-def _plain_name(name: Any) -> Any:
+def plain_name(name: Any, hook: str) -> Any:
+    """A feature's name, as a model file can hold it."""
     if isinstance(name, tuple):
-        return tuple(map(_plain_name, name))
+        return tuple(plain_name(piece, hook) for piece in name)
     plain = name.item() if isinstance(name, np.generic) else name
     if plain is None or isinstance(plain, str | int | float):
         return plain
-    raise HookFailure(f"psi must use strings, or tuples of strings and integers, as names, not {name!r}", "psi")
+    raise HookFailure(f"{hook} must use strings, or tuples of strings and integers, as names, not {name!r}", hook)

@@ -20,10 +20,11 @@ from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 from svmstruct.structure.examples import training_set
-from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.vectors import Entries
 from svmstruct.testing import agreement
+from svmstruct.testing.parts import PartsTrial
 from svmstruct.testing.report import Failure, Report
 from svmstruct.testing.trial import Candidate, Search, Trial, searches
 from svmstruct.testing.watch import WatchedHooks
@@ -31,6 +32,7 @@ from svmstruct.testing.weights import coordinates, random_weights, restricted
 
 # Typical scores, by round: the loss decides at the small ones, and the weights at the large ones.
 _SCALES = (1, 0.1, 10, 0.5, 3, 100, 0.01, 1, 30, 2, 5, 0.3)
+_DERIVED_FROM = {"predict": "decode", "most_violated": "decode", "expectation": "part_marginals"}
 
 
 def check(plugin: PluginSpec, data: Any, *, examples: int = 20, rounds: int = 12, **options: Any) -> Report:
@@ -90,6 +92,8 @@ class _Kit:
 
     def _note(self, failures: Iterable[Failure]) -> None:
         for failure in failures:
+            if self.hooks.is_derived(failure.hook):
+                failure = failure._replace(hook=_DERIVED_FROM.get(failure.hook, failure.hook))
             self._report.add(failure)
 
     def run(self, examples: Sequence[Example], count: int, rounds: int) -> None:
@@ -99,6 +103,11 @@ class _Kit:
             self._note(trial.begin())
         if self._report.failed:  # the searches cannot be judged by a Δ that is wrong
             return
+        if self.hooks.is_derived("psi"):
+            for trial in self._each(trials):
+                self._note(PartsTrial(trial).failures(rounds))
+            if self._report.failed:  # all that is derived from a faulty hook would fail too
+                return
         answers: list[tuple[Trial, Search, int, list[Candidate]]] = []
         for round_number in range(rounds):
             w = self._weights(trials, round_number)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.structure.layers import HookFailure
+from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.searches import Structure, same, violation
 from svmstruct.structure.vectors import Entries, Vector, dot
 from svmstruct.testing.report import Failure, shown
@@ -74,7 +74,7 @@ class Trial:
             raise HookFailure("it must map its names to numbers", "psi") from None
         if not np.isfinite(values).all():
             raise HookFailure(f"it has NaN or infinity for the output {shown(output)}", "psi")
-        return Candidate(output, psi, self.structure.loss(self.y, output))
+        return Candidate(output, psi, self.structure.loss(self.y, output, self.x))
 
     def candidate(self, output: Any) -> Candidate:
         found = next((one for one in self.known if same(one.output, output)), None)
@@ -91,9 +91,11 @@ class Trial:
                 raise HookFailure(problem, search.hook) from error
             raise
 
-    def ask(self, search: Search, w: Any) -> list[Candidate]:
+    def ask(self, search: Search, w: Any, scores: Any = None) -> list[Candidate]:
         structure, count = self.structure, len(self.known)
         arguments = {"state": structure.state, "w": w, "x": self.x, "y": self.y, "power": search.power, "k": _K}
+        if scores is not None:
+            arguments["scores"] = scores
         answer = structure.hooks.answer(search.hook, **arguments)
         outputs = answer if search.hook in ("k_best", "best_per_loss") else [answer]
         answers = [self._returned(output, search) for output in outputs]

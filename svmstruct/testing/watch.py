@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from svmstruct.io.plain_data import encode
-from svmstruct.structure.layers import HookFailure, Hooks
+from svmstruct.structure.failures import HookFailure
+from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure, same
 from svmstruct.testing.trial import MOST_OUTPUTS
 
@@ -21,13 +22,15 @@ _CALLS_WITH_STATE = 2
 
 class WatchedHooks(Hooks):
     def __init__(self, structure: Structure) -> None:
-        super().__init__(structure.hooks.plugins)
+        super().__init__(structure.hooks.plugins, structure.hooks.derived.layout)
         self._structure = structure
         self.calls: Counter[str] = Counter()
 
     def first(self, hook: str, /, **arguments: Any) -> Any:
         if not self.has(hook):
             return None
+        if self.is_derived(hook):  # the hooks that it calls are watched
+            return super().first(hook, **arguments)
         self.calls[hook] += 1
         before = {name: copy.deepcopy(arguments[name]) for name in ("x", "y", "y_hat") if name in arguments}
         before = {name: value for name, value in before.items() if same(value, arguments[name])}

@@ -28,10 +28,11 @@ def underfitting(training: Training, structure: Structure, learner: Learner, w: 
         return "the model has no features, so it ignores its input; check the data's format and the feature options"
     counting = np.flatnonzero(training.example_weights)
     sample = np.sort(training.random(0).permutation(counting)[:_SAMPLE])
-    gold, weights = [training.examples[index][1] for index in sample], training.example_weights[sample]
+    examples, weights = [training.examples[index] for index in sample], training.example_weights[sample]
+    gold = [y for _, y in examples]
 
     def losses(answers: list[object]) -> Array:
-        return np.array([structure.loss(y, answer) for y, answer in zip(gold, answers, strict=True)])
+        return np.array([structure.loss(y, answer, x) for (x, y), answer in zip(examples, answers, strict=True)])
 
     own = losses(training.predictions(w, sample))
     if own.any() and not w.any():

@@ -55,7 +55,7 @@ class Threads(Workers):
         return done
 
     def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
-        is_compiled = not self.space.named and self._shard.structure.hooks.has(batch_hook)
+        is_compiled = not self.space.named and self._shard.structure.hooks.runs_in_threads(batch_hook)
         done = (self._in_threads if is_compiled else self._in_python)(task, w, parts, arguments)
         return [done[number] for number in range(len(parts))]
 

@@ -41,9 +41,13 @@ def layer(name, hooks):
     return Plugin(name, SimpleNamespace(**{hook: hookimpl(lambda: None) for hook in hooks}))
 
 
-@pytest.mark.parametrize("top", HOOK_ARGUMENTS)
+# What is derived from parts is layered in test_parts.py.
+WRITTEN_HOOKS = [hook for hook in HOOK_ARGUMENTS if hook != "parts"]
+
+
+@pytest.mark.parametrize("top", WRITTEN_HOOKS)
 def test_every_hook_under_every_other(top):
-    others = set(HOOK_ARGUMENTS) - {top}
+    others = set(WRITTEN_HOOKS) - {top}
     hooks = Hooks([layer("below", others), layer("top", [top])])
     assert {hook for hook in others if not hooks.has(hook)} == IGNORED_BELOW.get(top, set())
     upside_down = Hooks([layer("below", [top]), layer("top", others)])

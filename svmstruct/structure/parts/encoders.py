@@ -1,0 +1,181 @@
+"""Numbering the features of one kind of part, whether they are dense, sparse or named."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct.base.arrays import NO_VALUES, Array, SparseRows, offsets
+from svmstruct.base.errors import InputError
+from svmstruct.features.dense import NO_DENSE, dense_block
+from svmstruct.features.numbering import NumberedFeatures, as_rows, known_entries, named_values
+from svmstruct.structure.vectors import plain_name
+
+# A matrix with a smaller share of non-zeros is quicker as sparse rows.
+_SPARSE_BELOW = 0.25
+NO_ROWS = SparseRows.from_lengths([], [])
+
+
+class PartEncoder:
+    """`block` takes one example's features, and `joined` makes the sparse rows or the dense matrix of many blocks.
+
+    A new encoder learns its features from the blocks, until the first call of `joined`. A fault is an `InputError`.
+    """
+
+    size: int
+
+    def block(self, features: Any) -> Any:
+        raise NotImplementedError
+
+    def joined(self, blocks: Sequence[Any]) -> tuple[SparseRows, Array]:
+        raise NotImplementedError
+
+    def name(self, feature: int) -> str:
+        raise NotImplementedError
+
+    def save(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class DenseEncoder(PartEncoder):
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def block(self, features: Any) -> Array:
+        try:
+            matrix = np.asarray(features.toarray() if hasattr(features, "toarray") else features)
+        except ValueError:
+            raise InputError("the rows of features differ in length") from None
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+            raise InputError(f"the features must be a matrix of numbers, as they were at first, not {features!r:.40}")
+        if matrix.shape[1] != self.size:
+            raise InputError(f"a part has {matrix.shape[1]} features here, but had {self.size} at first")
+        if matrix.dtype.kind == "f" and not np.isfinite(matrix).all():
+            raise InputError("the features hold NaN or infinity")
+        return matrix
+
+    def joined(self, blocks: Sequence[Array]) -> tuple[SparseRows, Array]:
+        entries = sum(block.size for block in blocks)
+        if not entries:
+            return NO_ROWS, NO_DENSE
+        if sum(map(np.count_nonzero, blocks)) < _SPARSE_BELOW * entries:
+            return SparseRows.concatenate([as_rows(block) for block in blocks]), NO_DENSE
+        return NO_ROWS, dense_block(blocks)
+
+    def name(self, feature: int) -> str:
+        return str(feature)
+
+    def save(self) -> dict[str, Any]:
+        return {"form": "dense", "size": self.size}
+
+
+class SparseEncoder(PartEncoder):
+    """Only the columns that training used have weights, so hashed features cost no more than they must."""
+
+    def __init__(self, used: NumberedFeatures | None = None) -> None:
+        self._used, self.size = used, 0 if used is None else used.size
+
+    def block(self, features: Any) -> SparseRows:
+        rows = as_rows(features)
+        if not rows.is_sound() or not np.isfinite(rows.values).all():
+            raise InputError("the sparse rows are inconsistent, or hold NaN or infinity")
+        return rows
+
+    def joined(self, blocks: Sequence[SparseRows]) -> tuple[SparseRows, Array]:
+        if self._used is not None:
+            return self._used.encode(blocks), NO_DENSE
+        self._used, rows = NumberedFeatures.fit(blocks)
+        self.size = self._used.size
+        return rows, NO_DENSE
+
+    def name(self, feature: int) -> str:
+        assert self._used is not None
+        return self._used.name(feature)
+
+    def save(self) -> dict[str, Any]:
+        assert self._used is not None
+        return {"form": "sparse", "numbers": self._used.numbers}
+
+
+class NamedEncoder(PartEncoder):
+    def __init__(self, names: Sequence[Hashable] | None = None) -> None:
+        self._names, self._is_learning = list(names or ()), names is None
+        self._numbers: defaultdict[Hashable, int] = defaultdict(None, zip(self._names, itertools.count()))
+        if self._is_learning:
+            self._numbers.default_factory = self._numbers.__len__
+        self.size = len(self._names)
+
+    def block(self, features: Any) -> SparseRows:
+        if not isinstance(features, list | tuple) or _starts_with_a_number(features):
+            raise InputError(f"the features must be lists or mappings of names, as at first, not {features!r:.40}")
+        rows, values = features, NO_VALUES
+        if not set(map(type, features)) <= {list, tuple}:
+            pairs = [_named_values(row) for row in features]
+            rows = [[name for name, _ in row] for row in pairs]
+            values = np.array([value for row in pairs for _, value in row], np.float64)
+        names = itertools.chain.from_iterable(rows)
+        if self._is_learning:
+            numbered = map(self._numbers.__getitem__, names)
+        else:
+            numbered = map(self._numbers.get, names, itertools.repeat(-1))
+        try:
+            found = np.fromiter(numbered, np.int32)
+        except TypeError as error:
+            raise InputError(f"a feature's name must be a string or a tuple ({error})") from None
+        return known_entries(offsets(list(map(len, rows))), found, NO_VALUES if (values == 1).all() else values)
+
+    def joined(self, blocks: Sequence[SparseRows]) -> tuple[SparseRows, Array]:
+        if self._is_learning:
+            self._is_learning, self._numbers.default_factory = False, None
+            self._names = [name if type(name) is str else plain_name(name, "parts") for name in self._numbers]
+            self.size = len(self._names)
+        return SparseRows.concatenate(blocks), NO_DENSE
+
+    def name(self, feature: int) -> str:
+        return str(self._names[feature])
+
+    def save(self) -> dict[str, Any]:
+        return {"form": "named", "names": self._names}
+
+
+def _named_values(row: Any) -> list[tuple[Hashable, float]]:
+    if isinstance(row, set | frozenset):  # whose order differs from one process to the next
+        row = sorted(row, key=repr)
+    if isinstance(row, list | tuple):
+        return [(name, 1.0) for name in row]
+    if not isinstance(row, Mapping):
+        raise InputError(f"a part's features must be a mapping or a list of names, not {row!r:.40}")
+    pairs: list[tuple[Hashable, float]] = []
+    for name, value in row.items():
+        if isinstance(value, numbers.Real | np.bool_) and np.isfinite(float(value)):
+            pairs.append((name, float(value)))
+        else:
+            pairs += named_values({name: value})
+    return pairs
+
+
+def _starts_with_a_number(rows: Sequence[Any]) -> bool:
+    first = next((row for row in rows if isinstance(row, list | tuple | np.ndarray) and len(row)), [None])
+    return isinstance(first[0], numbers.Real | np.bool_)
+
+
+def new_encoder(features: Any) -> PartEncoder:
+    """The encoder for features like these, which have at least one row."""
+    if isinstance(features, SparseRows) or hasattr(features, "tocsr"):
+        return SparseEncoder()
+    if hasattr(features, "shape"):
+        return DenseEncoder(features.shape[1])
+    return DenseEncoder(len(features[0])) if _starts_with_a_number(features) else NamedEncoder()
+
+
+def load_encoder(saved: Mapping[str, Any]) -> PartEncoder:
+    if saved["form"] == "dense":
+        return DenseEncoder(int(saved["size"]))
+    if saved["form"] == "sparse":
+        return SparseEncoder(NumberedFeatures(saved["numbers"]))
+    return NamedEncoder(saved["names"])
