@@ -4,18 +4,19 @@
     svmstruct classify --plugin examples/plugins/alignment.py examples/plugins/data/cognates.test.txt align.model
 
 x is a pair of strings. y is a string of steps: M matches a letter of each, D deletes a letter of the source and
-I inserts a letter of the target. A line holds the source, the target and, if it is known, y.
+I inserts a letter of the target. The parts are the steps that an alignment could take. A line holds the source, the
+target and, if it is known, y.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 
-from svmstruct import InputError, hookimpl
-from svmstruct.blocks import read_lines
+import numpy as np
+
+from svmstruct import InputError, Parts, hookimpl
+from svmstruct.blocks import Array, read_lines
 
 Pair = tuple[str, str]
 Step = tuple[str, int, int]  # the move, and how many letters of the source and the target lie before it
-Edit = tuple[str, str]  # a source letter and a target letter; "" is a gap
 MOVES = {"M": (1, 1), "D": (1, 0), "I": (0, 1)}
 
 
@@ -35,45 +36,48 @@ def read_examples(path: str) -> Iterator[tuple[Pair, str | None]]:
         yield (source, target), y
 
 
-def steps(y: str) -> Iterator[Step]:
-    i = j = 0
+def all_steps(x: Pair) -> list[Step]:
+    """Every step that some alignment of x takes. Each comes after those that can lead up to it."""
+    source, target = x
+    return [
+        (move, i, j)
+        for i in range(len(source) + 1)
+        for j in range(len(target) + 1)
+        for move, (di, dj) in MOVES.items()
+        if i + di <= len(source) and j + dj <= len(target)
+    ]
+
+
+@hookimpl
+def parts(x: Pair) -> dict[str, Parts]:
+    """A step's only feature names the letters that it uses up, with - for a gap."""
+    source, target = x
+    edits = []
+    for move, i, j in all_steps(x):
+        old = "-" if move == "I" else source[i]
+        new = "-" if move == "D" else target[j]
+        edits.append([f"{move} {old} {new}"])
+    return {"step": Parts(edits, cost=0.5)}  # a wrong step mostly stands in for a right one, so that two differ
+
+
+@hookimpl
+def chosen(x: Pair, y: str) -> dict[str, Array]:
+    taken, i, j = set(), 0, 0
     for move in y:
-        yield move, i, j
-        i, j = i + MOVES[move][0], j + MOVES[move][1]
-
-
-def edit(x: Pair, step: Step) -> Edit:
-    move, i, j = step
-    return "" if move == "I" else x[0][i], "" if move == "D" else x[1][j]
+        taken.add((move, i, j))
+        di, dj = MOVES[move]
+        i, j = i + di, j + dj
+    return {"step": np.array([step in taken for step in all_steps(x)])}
 
 
 @hookimpl
-def psi(x: Pair, y: str) -> Counter[Edit]:
-    return Counter(edit(x, step) for step in steps(y))
-
-
-@hookimpl
-def loss(y: str, y_hat: str) -> int:
-    """The number of wrong steps. It is a sum over steps, so one search serves prediction and training."""
-    return len(set(steps(y_hat)) - set(steps(y)))
-
-
-def align(x: Pair, score: Callable[[Step], float]) -> str:
+def decode(x: Pair, scores: dict[str, Array]) -> str:
     """Needleman-Wunsch: best[i, j] is the best way to use up i letters of the source and j of the target."""
     best = {(0, 0): (0.0, "")}
-    for i in range(len(x[0]) + 1):
-        for j in range(0 if i else 1, len(x[1]) + 1):
-            starts = [(move, i - di, j - dj) for move, (di, dj) in MOVES.items() if i >= di and j >= dj]
-            best[i, j] = max((best[a, b][0] + score((move, a, b)), best[a, b][1] + move) for move, a, b in starts)
-    return best[len(x[0]), len(x[1])][1]
-
-
-@hookimpl
-def predict(w: Mapping[Edit, float], x: Pair) -> str:
-    return align(x, lambda step: w[edit(x, step)])
-
-
-@hookimpl
-def most_violated(w: Mapping[Edit, float], x: Pair, y: str) -> str:
-    right = set(steps(y))
-    return align(x, lambda step: w[edit(x, step)] + (step not in right))
+    for (move, i, j), score in zip(all_steps(x), scores["step"][:, 0].tolist(), strict=True):
+        total, moves = best[i, j]
+        di, dj = MOVES[move]
+        end, longer = (i + di, j + dj), (total + score, moves + move)
+        best[end] = max(best.get(end, longer), longer)
+    _, moves = best[len(x[0]), len(x[1])]
+    return moves

@@ -1,7 +1,7 @@
 """The plugins in examples/plugins, used as their docstrings say."""
 
 import itertools
-from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ FILES = {
     "alignment": "cognates.{}.txt",
     "dependencies": "trees.{}.conllu",
     "f1": "faults.{}.txt",
+    "matching": "lists.{}.txt",
     "multilabel": "topics.{}.tsv",
 }
 PERCEPTRON = ("--plugin", FOLDER / "perceptron.py")
@@ -38,6 +39,7 @@ def data(name, part):
         ("alignment", "loss", 0, 0.3),
         ("dependencies", "uas", 0.95, 1),
         ("f1", "loss", 0, 0.35),
+        ("matching", "loss", 0, 0.5),
         ("multilabel", "f1", 0.9, 1),
     ],
 )
@@ -60,13 +62,25 @@ def assert_searches_are_exact(own, w, x, outputs, score):
         assert totals[own.most_violated(w, x, y)] == pytest.approx(max(totals.values()))
 
 
+def assert_decodes_the_best(seed, decode, tables):
+    """`tables` has what `chosen` gives for every possible output."""
+    [(kind, example)] = next(iter(tables.values())).items()
+    scores = np.random.default_rng(seed).normal(size=(len(example), 1))
+    assert decode({kind: scores}) == max(tables, key=lambda y: scores[tables[y][kind]].sum())
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_alignment_agrees_with_enumeration(seed):
     own, x = module("alignment"), ("aba", "bcca"[: 1 + seed % 4])
-    w = defaultdict(np.random.default_rng(seed).normal)
     strings = ("".join(moves) for length in range(8) for moves in itertools.product("MDI", repeat=length))
     outputs = [y for y in strings if (len(y) - y.count("I"), len(y) - y.count("D")) == tuple(map(len, x))]
-    assert_searches_are_exact(own, w, x, outputs, lambda y: sum(w[name] * n for name, n in own.psi(x, y).items()))
+    assert_decodes_the_best(seed, partial(own.decode, x), {y: own.chosen(x, y) for y in outputs})
+
+
+@pytest.mark.parametrize("n", range(1, 6))
+def test_matching_agrees_with_enumeration(n):
+    own, x = module("matching"), (["a"] * n, ["b"] * n)
+    assert_decodes_the_best(n, partial(own.decode, x), {y: own.chosen(y) for y in itertools.permutations(range(n))})
 
 
 def is_tree(heads):
@@ -82,9 +96,8 @@ def test_spanning_tree_agrees_with_enumeration(write, seed):
     path = write("words.conllu", "".join(f"{i}\tword{i}\t_\tTAG{i}" + "\t_" * 6 + "\n" for i in range(1, n + 1)))
     [(x, y)] = own.read_examples(path)
     assert y is None
-    w = np.random.default_rng(seed).normal(0, 0.2, 2**own.BITS)
-    outputs = list(filter(is_tree, itertools.product(range(n + 1), repeat=n)))
-    assert_searches_are_exact(own, w, x, outputs, {y: own.psi(x, y) @ w for y in outputs}.get)
+    outputs = filter(is_tree, itertools.product(range(n + 1), repeat=n))
+    assert_decodes_the_best(seed, partial(own.decode, x), {y: own.chosen(y) for y in outputs})
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -103,11 +116,13 @@ def conllu(*heads):
     [
         ("alignment", "ab", "expected a source"),
         ("alignment", "ab c MM", "uses up both words"),
-        ("dependencies", "1 word", "10 columns"),
+        ("dependencies", "1 word", "columns"),
         ("dependencies", conllu(2), "the head must be"),
         ("dependencies", conllu(0, 3, 2), "do not form a tree"),
         ("f1", "1 high", "only numbers"),
         ("f1", "1 nan", "finite numbers"),
+        ("matching", "a b | c", "same length"),
+        ("matching", "a b | c d | 1 1", "each number"),
         ("multilabel", "a\tb\tc", "one tab"),
     ],
 )
