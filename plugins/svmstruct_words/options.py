@@ -53,6 +53,7 @@ FEATURE_OPTIONS = (
         help=f"for plain text: default, whitespace, characters, cjk or {_CODE} (default: as the training tokens are)",
         stage="both",
         is_code=True,
+        scope="run",  # the featuriser itself remembers that of training
     ),
     Option("min_count", bounded(int, 1), 1, "keep only template features seen this often", metavar="N"),
 )

@@ -67,16 +67,20 @@ def cjk_tokenizer(line: str) -> list[list[str]]:
     return [[piece for word in words for piece in _CJK_CHARACTER.split(word) if piece] for words in sentences]
 
 
+def _absent_tokenizer(line: str) -> list[str]:
+    raise InputError("the model was trained with a tokenizer of your own; give it again with --tokenizer")
+
+
 TOKENIZERS: dict[str, Tokenizer] = {
     "default": default_tokenizer,
     "whitespace": str.split,
     "characters": character_tokenizer,
     "cjk": cjk_tokenizer,
+    "own": _absent_tokenizer,
 }
 
 
 def find_tokenizer(choice: Any) -> Tokenizer:
-    """A model gives the name of its tokeniser as a stand-in for code, which reads as that name."""
     return TOKENIZERS.get(str(choice or "default")) or user_function(path_or_value(choice), "tokenizer")
 
 

@@ -130,7 +130,7 @@ class Run:
         if not self.plugins:
             raise UsageError("name a plugin, such as --plugin multiclass; `svmstruct plugins` lists them")
         if not self.hooks.has("psi"):
-            raise self.hooks.missing("training", "psi")
+            raise self.hooks.missing("training", "psi", "parts")
         predictor(self.hooks)
         for plugin in self.plugins:
             warn_of_stale_batch_hooks(plugin)

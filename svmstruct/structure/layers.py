@@ -68,7 +68,7 @@ class Hooks:
     def missing(self, purpose: str, *hooks: str) -> PluginError:
         """The error for a run that needs one of these hooks and has none that it can use."""
         names = " + ".join(plugin.name for plugin in self.plugins) or "an empty list of plugins"
-        instead = _IN_PARTS.get(hooks[0]) if self.is_derived("psi") else {"psi": "parts"}.get(hooks[0])
+        instead = _IN_PARTS.get(hooks[0]) if self.is_derived("psi") else None
         wanted = [instead, *hooks] if instead and not self._all[instead] else hooks
         message = f"{purpose} needs the hook {' or '.join(wanted)}, which {names} does not provide"
         if self.is_derived("predict") and hooks[0].startswith("most_violated"):

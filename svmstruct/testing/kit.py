@@ -43,7 +43,7 @@ def check(plugin: PluginSpec, data: Any, *, examples: int = 20, rounds: int = 12
     run, report = Run(plugin), Report()
     resolved = resolve_options(run.declared_options(), options)
     if not run.hooks.has("psi"):
-        raise run.hooks.missing("checking", "psi")
+        raise run.hooks.missing("checking", "psi", "parts")
     kit = None
     try:
         with blaming(data), reading_as(named_encoding(resolved), data):

@@ -99,6 +99,8 @@ class Featuriser:
         usual = tokenizer_like(word for one in sentences[:_SENTENCES_FOR_TOKENIZER] for word in one.words)
         if usual != "default" and tokenizer is None:
             log.info(f"the training tokens are single characters, so plain text will be cut with --tokenizer {usual}")
+        elif tokenizer is not None:
+            usual = str(tokenizer) if str(tokenizer) in TOKENIZERS else "own"
         featuriser._use_tokenizer(usual, unless=tokenizer)
         return featuriser, featuriser._number_features(sentences, min_count)
 

@@ -91,4 +91,6 @@ def _by_content(
         found = find_roles(padded, [[*row, ""] for row in rows], choices, has_blank_lines).layout
     except (InputError, UsageError):
         raise lacking_columns(trained, shape.width) from None
+    if found.inputs[0] == shape.width:  # no column is left for the word
+        raise lacking_columns(trained, "only tags")
     return shape._replace(inputs=found.inputs, tags=tuple(tagged[-1:]), ids=found.ids, counter=found.counter)

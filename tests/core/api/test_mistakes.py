@@ -41,7 +41,7 @@ def test_an_unmarked_loss_and_a_wrong_argument_are_named(cli, write):
     flags = ["learn", "--plugin", "multiclass", "--qp", "block", DATA / "fruit.csv", "model", "--plugin"]
     assert "loss is not marked" in cli(*flags, write("a.py", marked + "def describe(): ...\ndef loss(): ...")).err
     wrong = cli(*flags, write("b.py", marked + "def loss(y, ybar): ..."), status=1)
-    assert wrong.message == "b.py: the hook loss has no argument 'ybar'; it may take state, y, y_hat"
+    assert wrong.message == "b.py: the hook loss has no argument 'ybar'; it may take state, y, y_hat, x"
     assert "did you mean b.py?" in cli(*flags, "b", status=2).message
     assert "did you mean --learner crf?" in cli(*flags, "crf", status=2).message
 

@@ -45,7 +45,7 @@ TRAINING = [
     (POINTS, "taxonomy", {"separator": ""}, "must not be empty"),
     (POINTS, "taxonomy", {"separator": ":", "parents": {"a": "b"}}, "not both"),
     (POINTS, "taxonomy", {"parents": 3}, "a file or a mapping"),
-    (POINTS, ["multiclass", plugin(most_violated_batch=one_row)], {"jobs": 1}, "rows and losses"),
+    (POINTS, ["multiclass", plugin(most_violated_batch=one_row)], {"jobs": 1}, "losses and rows"),
     (POINTS, listing(outputs=lambda: ""), {}, "outputs gave nothing"),
     (POINTS, listing(psi=lambda: np.eye(2)), {}, "must give a 1-D array"),
     (POINTS, listing(psi=lambda y: {(y, object): 1}), {}, "as names"),

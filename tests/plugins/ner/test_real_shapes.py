@@ -180,3 +180,12 @@ def test_json_lines_are_answered_one_by_one_on_a_pipe(write, tmp_path):
             print(json.dumps({"id": number, "text": "in Bad Elm singt Bo"}), file=process.stdin, flush=True)
             assert select.select([process.stdout], [], [], 120)[0], "the answer waits for more input"
             assert json.loads(process.stdout.readline())["label"] == [[3, 10, "LOC"], [17, 19, "PER"]]
+
+
+def test_the_tokeniser_of_training_is_remembered(tmp_path):
+    pairs = [("Ada kam.", [(0, 3, "PER")]), ("Es regnet.", [])]
+    learn(pairs, tokenizer="whitespace").save(tmp_path / "named")
+    assert len(svmstruct.load(tmp_path / "named").predict_one("Ada kam.")) == 2
+    learn(pairs, tokenizer=lambda line: line.split()).save(tmp_path / "own")
+    with pytest.raises(InputError, match="give it again with --tokenizer"):
+        svmstruct.load(tmp_path / "own").predict_one("Ada kam.")
