@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import svmstruct
 from inputs import sentences_to_parse, short_trees
 from svmstruct_chain import read_sequences
@@ -28,6 +30,19 @@ def fit_letters(folder: str, jobs: str) -> dict[str, Any]:
     """The optimisation alone, as the summary reports it."""
     model = svmstruct.learn(f"{folder}/letters.train.dat", "multiclass", C=1000, epsilon=0.00065, jobs=jobs)
     return {"seconds": model.summary.seconds}
+
+
+def fit_dense_chain(folder: str, jobs: str) -> dict[str, Any]:
+    """All of `learn` on 100,000 generated tokens: 768 noisy 32-bit features, and 9 tags that tend to repeat."""
+    random = np.random.default_rng(0)
+    centres = 0.1 * random.standard_normal((9, 768), np.float32)
+    examples = []
+    for _ in range(5000):
+        tags = random.integers(9, size=20)[np.cumsum(random.random(20) < 0.5) % 20]
+        examples.append(((centres[tags] + random.standard_normal((20, 768), np.float32)) / 768**0.5, tags.tolist()))
+    began = time.perf_counter()
+    model = svmstruct.learn(examples, "chain", jobs=jobs)
+    return {"seconds": time.perf_counter() - began, "passes": model.summary.iterations}
 
 
 def tag(folder: str, jobs: str) -> dict[str, Any]:

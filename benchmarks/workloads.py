@@ -69,7 +69,7 @@ WORKLOADS = [
         "chunk, SVM to ε = 0.1",
         learning("--plugin chain --no-boundary -c 1000 -e 0.1", "chunk.train.dat"),
         Y,
-        0.6,
+        0.5,
     ),
     Workload("esp", "esp, NER from text to model", learning("--plugin ner", "esp.train.conll"), Y, 2),
     Workload(
@@ -101,7 +101,8 @@ WORKLOADS = [
         Y,
         1,
     ),
-    Workload("letters", "letters, fitting to 0.1%", in_process("fit_letters"), LIBLINEAR, 1),
+    Workload("letters", "letters, fitting to 0.1%", in_process("fit_letters"), LIBLINEAR, 0.6),
+    Workload("dense", "a chain of 768 dense features", in_process("fit_dense_chain"), Y, 4),
     Workload("tagging", "tagging chunk.test, loaded", in_process("tag"), CRFSUITE_TAGGER, 1 / 3),
     Workload("parsing", "GUM, parsing 60 short sentences", in_process("parse"), NLTK, 1 / 300),
 ]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, offsets
+from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, offsets, split_dense
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
@@ -102,9 +102,16 @@ class Chains:
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
         xs = [self.observer.tokens(unpinned(x)) for x, _ in examples]
-        data = pack_observed(self.tags, xs, [y for _, y in examples], self.observer.observe(xs))
+        observed = self.observer.observe(xs)
+        starts, golds = line_up_tokens(self.tags, xs, [y for _, y in examples], observed)
+        data = self.pack_observed(observed, starts, golds)
         pins = [(number, x.tags) for number, (x, _) in enumerate(examples) if isinstance(x, Pinned)]
         return data._replace(tokens=self._pinned(data.tokens, pins)) if pins else data
+
+    def pack_observed(self, observed: Observed, starts: Array, golds: Array) -> Packed:
+        sparse, dense = split_dense(observed.features, self.tables.emission)
+        tokens = Tokens(starts, sparse.arrays, observed.edges.arrays, observed.choices.arrays, dense)
+        return Packed(tokens, golds, derived={})
 
     def _pinned(self, tokens: Tokens, pins: list[tuple[int, Mapping[int, Any]]]) -> Tokens:
         choices = [list(row) for row in SparseRows(*tokens.choices).to_dicts()]
@@ -221,7 +228,7 @@ class Chains:
     def _work_per_token(self, data: Packed, paths_per_state: int) -> float:
         """Roughly how many operations a search takes, which learners use in place of the clock."""
         features_per_token = len(SparseRows(*data.tokens.features).indices) / max(len(data.golds), 1)
-        scoring = features_per_token * len(self.tags)
+        scoring = (features_per_token + data.tokens.dense.matrix.shape[1]) * len(self.tags)
         if self.shape.edge_features > 0:
             scoring += 2 * self.arcs_per_token
         return scoring + 2 * self.arcs_per_token * paths_per_state
@@ -234,7 +241,8 @@ def _entries(table: PairTable, positions: Array) -> Iterator[tuple[int, int, int
     return zip(own.tolist(), rows.tolist(), columns.tolist(), strict=True)
 
 
-def pack_observed(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: Observed) -> Packed:
+def line_up_tokens(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: Observed) -> tuple[Array, Array]:
+    """Where each sequence starts, and each token's gold tag or -1."""
     lengths = list(map(length_of, xs))
     starts = offsets(lengths)
     if len(observed.features) != starts[-1]:
@@ -247,5 +255,4 @@ def pack_observed(tags: TagSet, xs: Sequence[Any], ys: Sequence[Any], observed: 
     else:
         each = ([None] * length if y is None else tags.inward(y) for length, y in zip(lengths, ys, strict=True))
         golds = tags.numbers(itertools.chain.from_iterable(each)).astype(np.int32)
-    tokens = Tokens(starts, observed.features.arrays, observed.edges.arrays, observed.choices.arrays)
-    return Packed(tokens, golds, derived={})
+    return starts, golds

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, add_counts, kernel
+from svmstruct.blocks import Array, add_block_counts, add_counts, kernel
 from svmstruct_chain.arcs import (
     arcs_at,
     count_edge_features,
@@ -51,4 +51,5 @@ def add_expectations(
             count_runs(layout, lattice, sharing_position, of_shared_arcs, gradient)
             of_shared_arcs = np.zeros(len(of_shared_arcs))
         add_counts(layout.emission, gradient, tokens.features, first, of_tags)
+        add_block_counts(tokens.dense, gradient, first, of_tags)
     return total

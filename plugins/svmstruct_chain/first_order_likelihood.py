@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, borrowing_kernel, kernel, signed
+from svmstruct.blocks import Array, Rows, add_block_counts, add_block_scores, borrowing_kernel, kernel, signed
 from svmstruct_chain.frequency_split import SplitFeatures, add_split_counts, add_split_scores
 from svmstruct_chain.layout import Layout, Tokens, count_edge_pairs, has_rows, transition_scores
 from svmstruct_chain.searches.first_order_forward_backward import (
@@ -150,7 +150,7 @@ def add_first_order_likelihood(
 ) -> tuple[float, Array]:
     """Add the gradient of Σ weights[i] · (log Z − the gold score) over the sequences i in `indices`.
 
-    `features` stands for those of the tokens. Returns that sum, and the sequences that it leaves out as too extreme.
+    `features` stands for the sparse ones. Returns that sum, and the sequences that it leaves out as too extreme.
     """
     transitions = new_transitions(transition_scores(layout, w))
     square = transitions.scores.shape
@@ -164,6 +164,7 @@ def add_first_order_likelihood(
         edges = np.empty(count_edge_pairs(layout, tokens.edges, first, stop), _EDGE)
         chart = Chart(np.zeros(shape), np.empty(shape), np.empty(shape), edges, np.zeros(len(gold) + 1, np.int64))
         add_split_scores(layout.emission, w, features, first, chart.unary)
+        add_block_scores(tokens.dense, w, first, chart.unary)
 
         term = np.nan
         if _list_edges(layout, w, tokens.edges, first, transitions.factors, multipliers, chart):
@@ -177,5 +178,6 @@ def add_first_order_likelihood(
         add_step_marginals(transitions, chart, counts.expected)
         _compare_with_gold(gold, weights[i], chart, counts.observed, gradient)
         add_split_counts(layout.emission, gradient, features, first, chart.beta)
+        add_block_counts(tokens.dense, gradient, first, chart.beta)
     _add_step_gradient(layout, transitions.factors, counts, gradient)
     return total, left_out[:left_count]

@@ -12,6 +12,7 @@ import numpy as np
 from svmstruct import InputError, Options
 from svmstruct.blocks import (
     Encoder,
+    MixedRows,
     SparseRows,
     TextFile,
     check_types,
@@ -26,7 +27,7 @@ from svmstruct_kernels import KernelMap, load_map, with_kernel
 log = logging.getLogger("svmstruct")
 MAX_LENGTH = 1_000_000
 SUSPICIOUS_LENGTH = 200
-_SAMPLED_TOKENS = 5000
+_SAMPLED_TOKENS, _SAMPLED_DENSE_VALUES = 5000, 500_000
 NO_ROWS = SparseRows.from_lengths([], [])
 
 
@@ -116,10 +117,13 @@ def typical_squared_length(observer: Observer, tokens: SparseRows) -> float:
     encoder = getattr(observer, "encoder", None)
     if isinstance(encoder, KernelMap):
         return encoder.typical_squared_length
-    if (tokens.values == 1).all():  # indicators, whose values may also be left out
+    most = _SAMPLED_TOKENS
+    if isinstance(tokens, MixedRows):
+        most = min(most, _SAMPLED_DENSE_VALUES // tokens.dense.shape[1] + 1)
+    elif (tokens.values == 1).all():  # indicators, whose values may also be left out
         return len(tokens.indices) / len(tokens)
-    if len(tokens) > _SAMPLED_TOKENS:
-        sample = np.random.default_rng(0).choice(len(tokens), _SAMPLED_TOKENS, replace=False)
+    if len(tokens) > most:
+        sample = np.random.default_rng(0).choice(len(tokens), most, replace=False)
         tokens = SparseRows.concatenate([tokens.slice(row, row + 1) for row in sample.tolist()])
     return float(evened_squared_lengths(tokens).mean())
 

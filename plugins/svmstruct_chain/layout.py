@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, kernel, signed
+from svmstruct.blocks import Array, DenseBlock, Rows, add_block_scores, add_scores, borrowing_kernel, kernel, signed
 
 
 class Layout(NamedTuple):
@@ -32,13 +32,15 @@ class Layout(NamedTuple):
 class Tokens(NamedTuple):
     """Sequence i has the tokens starts[i]:starts[i + 1]. `edges` and `choices` have a row per token, or no rows.
 
-    A token with a non-empty row of `choices` may take only those tags.
+    A token with a non-empty row of `choices` may take only those tags. `dense` has the emission features that
+    `features` leaves out.
     """
 
     starts: Array
     features: Rows
     edges: Rows
     choices: Rows
+    dense: DenseBlock = DenseBlock()
 
 
 @borrowing_kernel
@@ -73,6 +75,7 @@ def emission_scores(layout: Layout, w: Array, tokens: Tokens, i: int) -> Array:
     first = tokens.starts[i]
     scores = np.zeros((tokens.starts[i + 1] - first, layout.tags))
     add_scores(layout.emission, w, tokens.features, first, scores)
+    add_block_scores(tokens.dense, w, first, scores)
     if has_rows(tokens.choices):
         _forbid_other_tags(tokens.choices, first, scores)
     return scores

@@ -7,7 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import LANES, Array, Rows, add_scores, borrowing_kernel, kernel, signed, splat, store, unsigned
+from svmstruct.blocks import (
+    LANES,
+    Array,
+    Rows,
+    add_block_scores,
+    add_scores,
+    borrowing_kernel,
+    kernel,
+    signed,
+    splat,
+    store,
+    unsigned,
+)
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.lattice import new_lattice
 from svmstruct_chain.layout import Layout, Tokens, count_edge_pairs, emission_scores, has_rows, transition_scores
@@ -103,6 +115,7 @@ def _search_first_order(
         scores = scratch.chart[:length]
         _fill_with_loss(loss, first, scores)
         add_scores(layout.emission, w, tokens.features, first, scores)
+        add_block_scores(tokens.dense, w, first, scores)
         if has_rows(tokens.edges):
             _list_edge_scores(layout, w, tokens.edges, first, length, scratch.edges)
         maxima[k] = first_order_best_path(scores, scratch.transitions, scratch.edges, paths[done : done + length])

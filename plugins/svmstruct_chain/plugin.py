@@ -30,7 +30,7 @@ from svmstruct.blocks import (
 )
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
-from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, pack_observed
+from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, line_up_tokens
 from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
 from svmstruct_chain.losses import TagLoss
@@ -145,9 +145,9 @@ class Chain:
         tags = self.fit_tags(ys, options)
         warn_of_lookalikes(tags.written(), "tags")
         observer, observed = self.fit_observer(examples, tags, options)
-        data = pack_observed(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
+        starts, golds = line_up_tokens(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
         shape = Shape(len(tags), self.choose_order(observer, options), options.boundary, *observer.sizes)
-        tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, data.tokens.starts, data.golds)
+        tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, starts, golds)
         state = Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
         if state.is_inexact and options.beam is None:
             log.info(f"exact search over {len(tags)} tags at order {shape.order} is slow; using --beam {state.beam}")
@@ -155,7 +155,7 @@ class Chain:
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
         state.token_norm = typical_squared_length(observer, observed.features)
-        return Prepared(state, data)
+        return Prepared(state, state.pack_observed(observed, starts, golds))
 
     @hookimpl
     def inexact(self, state: Chains) -> bool:
@@ -226,7 +226,9 @@ class Chain:
 
     @hookimpl
     def part_features(self, state: Chains, data: Packed) -> list[PartFeatures]:
-        return [PartFeatures(data.tokens.starts, state.tables.emission, SparseRows(*data.tokens.features))]
+        tokens, dense = data.tokens, data.tokens.dense
+        sparse = SparseRows(*tokens.features)
+        return [PartFeatures(tokens.starts, state.tables.emission, sparse, dense.matrix, dense.offset)]
 
     @hookimpl
     def most_violated_batch(

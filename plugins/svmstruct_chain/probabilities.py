@@ -74,7 +74,8 @@ def support(state: Chains, data: Packed, indices: Array) -> Array:
     firsts, stops = tokens.starts[indices], tokens.starts[indices + 1]
     of_emissions = tables.emission.positions(tokens.features, firsts, stops)
     of_edges = tables.edge.positions(tokens.edges, firsts, stops)
-    return np.concatenate([of_emissions, of_edges, np.arange(tables.runs.offset, tables.runs.end)])
+    of_dense = np.arange(tokens.dense.offset, tokens.dense.end)
+    return np.concatenate([of_emissions, of_dense, of_edges, np.arange(tables.runs.offset, tables.runs.end)])
 
 
 class Posterior:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, borrowing_kernel, emit_pairs, kernel, pair_position
+from svmstruct.blocks import Array, Rows, borrowing_kernel, emit_block, emit_pairs, kernel, pair_position
 from svmstruct_chain.layout import Layout, Tokens, has_rows
 
 
@@ -78,14 +78,15 @@ def path_terms(layout: Layout, tokens: Tokens, first: int, path: Array) -> tuple
     """The positions and values of Ψ(path)."""
     no_other = path[:0]
     feature_starts, _, _ = tokens.features
-    room = (
-        feature_starts[first + len(path)] - feature_starts[first] + _most_steps(layout, tokens, first, path, no_other)
-    )
+    room = feature_starts[first + len(path)] - feature_starts[first]
+    room += len(path) * (tokens.dense.end - tokens.dense.offset) // layout.tags
+    room += _most_steps(layout, tokens, first, path, no_other)
     positions, values = np.empty(room, np.uint32), np.empty(room)
     end = 0
     for t in range(len(path)):
         if path[t] >= 0:
             end = emit_pairs(layout.emission, tokens.features, first + t, path[t], 1.0, (positions, values), end)
+            end = emit_block(tokens.dense, first + t, path[t], (positions, values), end)
     end = _emit_steps(layout, tokens, first, path, no_other, 1.0, (positions, values), end)
     return positions[:end], values[:end]
 

@@ -9,7 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, Encoder, Labels, PairTable, PartFeatures, SparseRows, cached_attribute, emit_pairs
+from svmstruct.blocks import (
+    Array,
+    DenseBlock,
+    Encoder,
+    Labels,
+    PairTable,
+    PartFeatures,
+    SparseRows,
+    cached_attribute,
+    emit_block,
+    emit_pairs,
+    split_dense,
+)
 from svmstruct_multiclass.costs import Costs, cost_matrix
 from svmstruct_multiclass.searches import best_class, softmax
 
@@ -17,10 +29,15 @@ _SCORES_AT_ONCE = 2**20
 
 
 class Packed(NamedTuple):
-    """A row of features and a class number, or -1, for each example."""
+    """The sparse and the dense features of each example, and its class number or -1."""
 
     rows: SparseRows
+    dense: DenseBlock
     golds: Array
+
+    @property
+    def features(self) -> best_class.Features:
+        return best_class.Features(self.rows.arrays, self.dense)
 
 
 def one_row_each(rows: SparseRows, xs: Sequence[Any]) -> SparseRows:
@@ -73,12 +90,13 @@ class Classes:
 
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
         xs = [x for x, _ in examples]
-        return Packed(one_row_each(self.encoder.encode(xs), xs), self.labels.numbers(y for _, y in examples))
+        rows = one_row_each(self.encoder.encode(xs), xs)
+        return Packed(*split_dense(rows, self.table), self.labels.numbers(y for _, y in examples))
 
     def scores(self, w: Array, data: Packed, indices: Array) -> Array:
         """[example, class]."""
         scores = np.empty((len(indices), len(self.labels)))
-        best_class.score_all(self.layout, w, data.rows.arrays, indices, np.empty((1, len(self.nodes))), scores)
+        best_class.score_all(self.layout, w, data.features, indices, np.empty((1, len(self.nodes))), scores)
         return scores
 
     def scores_of(self, w: Array, x: Any) -> Array:
@@ -98,11 +116,11 @@ class Classes:
         return predicted
 
     def add_likelihood(self, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
-        return softmax.add_likelihood(self.layout, w, data.rows.arrays, data.golds, indices, weights, gradient)
+        return softmax.add_likelihood(self.layout, w, data.features, data.golds, indices, weights, gradient)
 
     def part_features(self, data: Packed) -> PartFeatures:
         """Each example is one part, whose labels are the nodes."""
-        return PartFeatures(np.arange(len(data.golds) + 1), self.table, data.rows)
+        return PartFeatures(np.arange(len(data.golds) + 1), self.table, data.rows, data.dense.matrix, data.dense.offset)
 
     def _differences(self, golds: Array, found: Array) -> SparseRows:
         """A row Ψ(x, gold) − Ψ(x, found) for each example, by reference."""
@@ -114,10 +132,11 @@ class Classes:
     def psi(self, x: Any, y: Any) -> SparseRows:
         data = self.pack([(x, y)])
         nodes = [] if data.golds[0] < 0 else [node for node in self.paths[data.golds[0]].tolist() if node >= 0]
-        room = len(nodes) * len(data.rows.indices)
+        room = len(nodes) * (len(data.rows.indices) + data.dense.matrix.size)
         entries, end = (np.empty(room, np.uint32), np.empty(room)), 0
         for node in nodes:
             end = emit_pairs(self.table.arrays, data.rows.arrays, 0, node, 1.0, entries, end)
+            end = emit_block(data.dense, 0, node, entries, end)
         return SparseRows.from_lengths([end], entries[0][:end], entries[1][:end])
 
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
@@ -128,9 +147,9 @@ class Classes:
         scores = np.empty(len(self.labels))
         exponent = best_class.MARGIN if power is None else float(power)
         best_class.most_violated(
-            self.layout, w, data.rows.arrays, data.golds, indices, exponent, nodes, scores, found, losses
+            self.layout, w, data.features, data.golds, indices, exponent, nodes, scores, found, losses
         )
-        features_per_row = len(data.rows.indices) / len(data.rows)
+        features_per_row = (len(data.rows.indices) + data.dense.matrix.size) / len(data.rows)
         pairs_per_feature = (self.table.end - self.table.offset) / max(self.encoder.size, 1)
         effort = len(indices) * (features_per_row * pairs_per_feature + 10 * self.paths.size)
 

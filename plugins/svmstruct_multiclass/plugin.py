@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
@@ -25,6 +26,7 @@ from svmstruct.blocks import (
     keeps_all_pairs,
     line_up,
     path_or_value,
+    split_dense,
     warn_of_lookalikes,
     with_scaling,
 )
@@ -32,6 +34,7 @@ from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, wi
 from svmstruct_multiclass import predictions_file
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed, one_row_each
 from svmstruct_multiclass.costs import cost_matrix, load_costs
+from svmstruct_multiclass.dense_features import WithDense
 from svmstruct_multiclass.scorer import TableScorer
 from svmstruct_multiclass.searches import softmax
 from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, one_line, read_records
@@ -41,8 +44,11 @@ log = logging.getLogger("svmstruct")
 _COLUMNS_COST = 1.0
 
 
-def _below_kernel(encoder: Encoder | None) -> Encoder | None:
-    return encoder.base if isinstance(encoder, KernelMap) else encoder
+def _of_records(encoder: Encoder | None) -> Encoder | None:
+    """The encoder that reads x, below any kernel and dense features."""
+    while isinstance(encoder, KernelMap | WithDense):
+        encoder = encoder.base
+    return encoder
 
 
 class Multiclass:
@@ -101,13 +107,28 @@ class Multiclass:
         """The classes, from the training labels."""
         return Labels.fit(ys, "class label")
 
+    def dense_features(self, xs: Sequence[Any], options: Options) -> Any:
+        """A matrix [input, feature] to stand beside the usual features, or None."""
+        return None
+
+    def _with_dense(self, base: Encoder, width: int, options: Options) -> WithDense:
+        return WithDense(base, width, functools.partial(self.dense_features, options=options))
+
+    def _load_encoder(self, saved: Mapping[str, Any], options: Options) -> Encoder:
+        if saved["kind"] != "with dense":
+            return load_encoder(saved)
+        check_types(saved, width=int)
+        if saved["width"] < 1:
+            raise InputError("its number of dense features is out of range")
+        return self._with_dense(load_encoder(saved["base"]), saved["width"], options)
+
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Classes | None) -> Iterator[Example]:
         if state is None:
             return read_records(path, options)
         # A model that was trained from Python may have numbers as labels.
         known = {one_line(label): label for label in state.labels.names}
-        encoder = _below_kernel(state.encoder)
+        encoder = _of_records(state.encoder)
         return ((x, known.get(y, y)) for x, y in read_records(path, options, encoder, state.labels.names))
 
     @hookimpl
@@ -123,12 +144,18 @@ class Multiclass:
             encoder, rows = with_scaling(encoder, rows, options)
         elif options.was_given("bias") or options.was_given("standardize"):
             log.warning("--bias and --standardize are for vectors; tables and documents always get a bias and scaling")
+        rows, golds = one_row_each(rows, xs), labels.numbers(ys)
+        if (matrix := self.dense_features(xs, options)) is not None:
+            if np.ndim(matrix) != 2 or np.shape(matrix)[1] == 0:
+                raise InputError("dense_features must give a matrix with a row for each input, or None")
+            encoder = self._with_dense(encoder, np.shape(matrix)[1], options)
+            rows = encoder.beside(rows, matrix)
         encoder, rows = with_kernel(encoder, rows, options)
-        data = Packed(one_row_each(rows, xs), labels.numbers(ys))
         if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
             table = PairTable.full(0, encoder.size, len(nodes))
         else:
-            table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[data.golds].T)
+            table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[golds].T)
+        data = Packed(*split_dense(rows, table), golds)
         # Fitting the encoder has encoded the training set already, which saves `pack` the work.
         return Prepared(Classes(labels, nodes, paths, encoder, table, loss), data)
 
@@ -157,7 +184,7 @@ class Multiclass:
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
         check_types(saved, labels=list, nodes=list[str | int | float])
-        encoder = load_map(saved["encoder"], load_encoder, options)
+        encoder = load_map(saved["encoder"], functools.partial(self._load_encoder, options=options), options)
         nodes = saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         labels = Labels.load(saved["labels"])
@@ -210,7 +237,8 @@ class Multiclass:
 
     @hookimpl
     def support_batch(self, state: Classes, data: Packed, indices: Array) -> Array:
-        return state.table.positions(data.rows.arrays, indices, indices + 1)
+        of_sparse = state.table.positions(data.rows.arrays, indices, indices + 1)
+        return np.concatenate([of_sparse, np.arange(data.dense.offset, data.dense.end)])
 
     @hookimpl
     def expectation(self, state: Classes, w: Array, x: Any) -> tuple[float, Array]:
@@ -254,7 +282,7 @@ class Multiclass:
 
     @hookimpl
     def scorer(self, state: Classes) -> Scorer:
-        encoder = _below_kernel(getattr(state, "encoder", None))  # the state of `read_predictions` has none
+        encoder = _of_records(getattr(state, "encoder", None))  # the state of `read_predictions` has none
         if isinstance(encoder, ColumnEncoder):
             return TableScorer(state.labels, encoder)
         return LabelScorer(state.labels)
@@ -270,7 +298,8 @@ class Multiclass:
         facts = {"labels": list(state.labels.names), "features": state.encoder.size}
         if state.nodes != state.labels.names:
             facts["nodes"] = list(state.nodes)
-        if isinstance(state.encoder, ColumnEncoder) and state.encoder.names:
-            facts["columns"] = [f"{name} ({kind})" for name, kind in state.encoder.kinds.items()]
-            facts["label_column"] = state.encoder.label_column
+        encoder = _of_records(state.encoder)
+        if isinstance(encoder, ColumnEncoder) and encoder.names:
+            facts["columns"] = [f"{name} ({kind})" for name, kind in encoder.kinds.items()]
+            facts["label_column"] = encoder.label_column
         return facts

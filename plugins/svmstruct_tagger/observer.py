@@ -68,7 +68,10 @@ class WordObserver:
         if not all(0 <= tag < len(tags) for listed in saved["dictionary"].values() for tag in listed):
             raise InputError("its tag dictionary is inconsistent")
         featuriser = Featuriser.load(
-            saved, feature_function=options.feature_function, tokenizer=options.get("tokenizer")
+            saved,
+            feature_function=options.feature_function,
+            sentence_features=options.get("sentence_features"),
+            tokenizer=options.get("tokenizer"),
         )
         return cls(featuriser, saved["dictionary"])
 

@@ -48,6 +48,14 @@ FEATURE_OPTIONS = (
         "feature_function", path_or_value, help="more features: f(tokens, i)", stage="both", metavar=_CODE, is_code=True
     ),
     Option(
+        "sentence_features",
+        path_or_value,
+        help="dense features: f(tokens) gives a matrix with a row per token",
+        stage="both",
+        metavar=_CODE,
+        is_code=True,
+    ),
+    Option(
         "tokenizer",
         path_or_value,
         help=f"for plain text: default, whitespace, characters, cjk or {_CODE} (default: as the training tokens are)",

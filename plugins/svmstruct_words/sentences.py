@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from svmstruct.blocks import Array
 from svmstruct_words.columns import Columns
 from svmstruct_words.offsets import exact_offsets
 
@@ -31,7 +32,7 @@ class Sentence:
 
     words: Sequence[str]
     columns: Sequence[Sequence[str]] = ()
-    extra: Sequence[Any] | None = None
+    extra: Sequence[Any] | Array | None = None
     text: str | None = None
     layout: Columns | None = field(default=None, repr=False, compare=False)
     source: Any = field(default=None, repr=False, compare=False)

@@ -17,6 +17,7 @@ from svmstruct.features.dense import add_dense_counts, add_dense_scores
 from svmstruct.features.pairs import add_counts, add_scores
 
 NUMBER, LISTED = range(2)
+_FEW_LABELS = 32
 
 
 class Visit(NamedTuple):
@@ -95,8 +96,26 @@ def _column_dot(w: Array, first: int, stride: int, features: Array, values: Arra
 
 @inlined_kernel
 def _takes_labels_singly(kind: Any) -> bool:
-    """With dense features or only seen pairs, all labels of a part cost about as much as one."""
-    return kind["dense_features"] == 0 and kind["first_start"] == kind["stop_start"]
+    """With only seen pairs, or dense features and few labels, all labels of a part cost about as much as one."""
+    has_all_pairs = kind["first_start"] == kind["stop_start"]
+    return has_all_pairs and (kind["dense_features"] == 0 or kind["labels"] > _FEW_LABELS)
+
+
+@borrowing_kernel
+def _dense_dot(parts: PartStore, kind: Any, part: int, label: int, w: Array) -> float:
+    first, total = kind["first_dense"] + part * kind["dense_features"], 0.0
+    for f in range(kind["dense_features"]):
+        feature = parts.doubles[unsigned(first + f)] if kind["is_double"] else parts.singles[unsigned(first + f)]
+        total += feature * w[unsigned(kind["dense_offset"] + f * kind["labels"] + label)]
+    return total
+
+
+@borrowing_kernel
+def _dense_add(parts: PartStore, kind: Any, part: int, label: int, w: Array, coefficient: float) -> None:
+    first = kind["first_dense"] + part * kind["dense_features"]
+    for f in range(kind["dense_features"]):
+        feature = parts.doubles[unsigned(first + f)] if kind["is_double"] else parts.singles[unsigned(first + f)]
+        w[unsigned(kind["dense_offset"] + f * kind["labels"] + label)] += coefficient * feature
 
 
 @borrowing_kernel
@@ -142,6 +161,8 @@ def score_cells(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
         if _takes_labels_singly(kind):
             begin, end = sparse_entries(parts, kind, part)
             score = _column_dot(w, kind["offset"] + label, kind["labels"], features, values, begin, end)
+            if kind["dense_features"]:
+                score += _dense_dot(parts, kind, part, label, w)
             visit.scores[unsigned(cell)] = score
         elif np.isnan(visit.scores[cell]):  # no other label of this part has been scored
             _score_part(parts, kind, part, w, visit.scores[cell - label : cell - label + kind["labels"]])
@@ -183,6 +204,8 @@ def add_pending(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
             first, stride = unsigned(kind["offset"] + label), unsigned(kind["labels"])
             for at in range(unsigned(begin), unsigned(end)):
                 w[first + features[at] * stride] += coefficient * values[at] if len(values) else coefficient
+            if kind["dense_features"]:
+                _dense_add(parts, kind, part, label, w, coefficient)
             visit.pending[unsigned(cell)] = 0.0
         else:
             _add_part(parts, kind, part, w, visit.pending[cell - label : cell - label + kind["labels"]])

@@ -13,6 +13,7 @@ import numpy as np
 from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, SparseRows, offsets
 from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError
+from svmstruct.features.mixed import MixedRows, as_dense
 
 _LOOKUP_TABLE_LIMIT = 2**25
 
@@ -111,6 +112,9 @@ class NumberedFeatures:
 
     @classmethod
     def fit(cls, xs: Sequence[Any]) -> tuple[NumberedFeatures, SparseRows]:
+        if (mixed := as_dense(xs)) is not None:
+            encoder = cls(np.flatnonzero(mixed.dense.any(axis=0)).astype(np.uint32))
+            return encoder, encoder._own_columns(mixed)
         rows = SparseRows.concatenate([as_rows(x) for x in xs])
         top = int(rows.indices.max(initial=0))
         if top < _LOOKUP_TABLE_LIMIT:
@@ -135,7 +139,15 @@ class NumberedFeatures:
         table[self.numbers] = np.arange(self.size)
         return table
 
+    def _own_columns(self, rows: MixedRows) -> MixedRows:
+        if rows.dense.shape[1] == self.size:
+            return rows
+        return MixedRows(rows.sparse, rows.dense.take(self.numbers, axis=1), 0)
+
     def encode(self, xs: Sequence[Any]) -> SparseRows:
+        mixed = as_dense(xs)
+        if mixed is not None and self.size and self.numbers[-1] < mixed.dense.shape[1]:
+            return self._own_columns(mixed)
         rows = SparseRows.concatenate([as_rows(x) for x in xs])
         if self._lookup is None:
             places = np.minimum(np.searchsorted(self.numbers, rows.indices), self.size - 1)

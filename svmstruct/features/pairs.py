@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from svmstruct.base.errors import InputError, UsageError
 from svmstruct.base.options import Option
 from svmstruct.compiled.decorators import borrowing_kernel, signed, unsigned
 from svmstruct.compiled.lanes import FITS_IN_CACHE, LANES, load, prefetch, prefetch_stretch, splat, store
+from svmstruct.features.mixed import MixedRows
 
 log = logging.getLogger("svmstruct")
 DEFAULT_ALL_PAIRS = 100_000_000
@@ -67,6 +69,9 @@ class PairTable:
     def seen(cls, offset: int, height: int, width: int, rows: SparseRows, *row_columns: Array) -> PairTable:
         """The pairs of each row's features with its column in each of `row_columns`. A negative one adds nothing."""
         found = [np.empty(0, np.int64)]
+        if isinstance(rows, MixedRows):
+            found.append(_dense_keys(rows, width, row_columns))
+            rows = rows.sparse
         for first in range(0, len(rows), _ROWS_AT_ONCE):
             part = rows.slice(first, first + _ROWS_AT_ONCE)
             for own in row_columns:
@@ -134,6 +139,16 @@ class PairTable:
         if len(starts) != self.height + 1 or starts[0] != 0 or starts[-1] != len(columns):
             return False
         return bool((np.diff(starts) >= 0).all() and (columns < self.width).all())
+
+
+def _dense_keys(rows: MixedRows, width: int, row_columns: Sequence[Array]) -> Array:
+    """feature · width + column for the seen pairs. Beside sparse features, dense ones get every pair."""
+    is_seen = np.full((rows.dense.shape[1], width), rows.first_dense > 0)
+    if not rows.first_dense:
+        for own in row_columns:
+            for column in np.unique(own[own >= 0]).tolist():
+                is_seen[:, column] |= rows.dense[own == column].any(axis=0)
+    return rows.first_dense * width + np.flatnonzero(is_seen)
 
 
 def _distinct(keys: Array) -> Array:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import InputError
 from svmstruct.base.options import Option, Options
+from svmstruct.features.mixed import MixedRows
 from svmstruct.features.numbering import Encoder, known_entries
 
 SCALING_OPTIONS = (
@@ -20,6 +21,12 @@ SCALING_OPTIONS = (
 # Centring fills in a feature's zeros. These shares of non-zeros keep the data within four times its size.
 _DENSE_MATRIX = 1 / 4
 _DENSE_FEATURE = 1 / 2
+_COLUMNS_AT_ONCE = 16
+_TOO_FAR = "a value is too far from those of the training data to be standardised"
+
+
+def _is_all_dense(rows: SparseRows) -> TypeGuard[MixedRows]:
+    return isinstance(rows, MixedRows) and rows.first_dense == 0
 
 
 class Standardization(NamedTuple):
@@ -30,6 +37,10 @@ class Standardization(NamedTuple):
 
     @classmethod
     def fit(cls, rows: SparseRows, size: int) -> Standardization:
+        if _is_all_dense(rows):
+            firsts = range(0, size, _COLUMNS_AT_ONCE)
+            fitted = [cls._of_dense(rows.dense[:, first : first + _COLUMNS_AT_ONCE]) for first in firsts]
+            return cls(*np.concatenate(fitted, axis=1))
         matrix = rows.to_scipy(max(size, 1))
         matrix.eliminate_zeros()
         features = matrix.indices
@@ -50,7 +61,28 @@ class Standardization(NamedTuple):
         scales = np.sqrt(np.where(is_centred, variances, mean_squares))
         return cls(centres * units, scales * units)
 
+    @classmethod
+    def _of_dense(cls, matrix: Array) -> Standardization:
+        """The same sums as in `fit`, in the same order, so that the form of the input does not change the model."""
+        values = matrix.astype(np.float64)
+        is_set, units = values != 0, np.abs(values).max(axis=0)
+        units[units == 0] = 1.0
+        values /= units
+        means = values.cumsum(axis=0)[-1] / len(values)
+        deviations = np.where(is_set, (values - means) ** 2, 0.0).cumsum(axis=0)[-1]
+        variances = (deviations + (len(values) - is_set.sum(axis=0)) * means**2) / len(values)
+        return cls(
+            np.where(variances > 0, means, 0.0) * units, np.sqrt(np.where(variances > 0, variances, 1.0)) * units
+        )
+
     def apply(self, rows: SparseRows) -> SparseRows:
+        if _is_all_dense(rows):
+            with np.errstate(over="ignore"):
+                matrix = rows.dense - self.centres
+                matrix /= self.scales
+            if not np.isfinite(matrix).all():
+                raise InputError(_TOO_FAR)
+            return MixedRows(rows.sparse, matrix, 0)
         centred = np.flatnonzero(self.centres)
         is_centred = self.centres[rows.indices] != 0
         values = rows.explicit_values()
@@ -63,7 +95,7 @@ class Standardization(NamedTuple):
         sparse = known_entries(rows.starts, np.where(is_centred, -1, rows.indices.astype(np.int64)), scaled)
         result = dense.beside(sparse, 0)
         if not np.isfinite(result.values).all():
-            raise InputError("a value is too far from those of the training data to be standardised")
+            raise InputError(_TOO_FAR)
         return result
 
 
@@ -83,6 +115,8 @@ class ScaledFeatures:
         """From rows of `base` to ours."""
         if self.standardization is not None:
             rows = self.standardization.apply(rows)
+        if self.has_bias and _is_all_dense(rows):
+            return MixedRows(rows.sparse, np.pad(rows.dense, ((0, 0), (0, 1)), constant_values=1), 0)
         if self.has_bias:
             ones = SparseRows.from_lengths(np.ones(len(rows)), np.zeros(len(rows)))
             rows = rows.beside(ones, self.base.size)

@@ -7,7 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, add_scores, borrowing_kernel, prefetch_rows, signed, unsigned
+from svmstruct.blocks import (
+    Array,
+    DenseBlock,
+    Rows,
+    add_block_scores,
+    add_scores,
+    borrowing_kernel,
+    prefetch_rows,
+    signed,
+    unsigned,
+)
 
 # The `power` that stands for margin rescaling.
 MARGIN = -1.0
@@ -25,13 +35,22 @@ class Layout(NamedTuple):
     tree_loss: bool
 
 
+class Features(NamedTuple):
+    """Each has a row for every example, unless `dense` is empty."""
+
+    sparse: Rows
+    dense: DenseBlock
+
+
 @borrowing_kernel
-def score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, scores: Array) -> None:
+def score_classes(layout: Layout, w: Array, rows: Features, row: int, nodes: Array, scores: Array) -> None:
     """scores[c] = Σ over the nodes of c of ⟨w[node], x[row]⟩. `nodes` [1, node] is scratch space."""
     paths = layout.paths
     for node in range(nodes.shape[1]):
         nodes[0, node] = 0.0
-    add_scores(layout.table, w, rows, row, nodes)
+    add_scores(layout.table, w, rows.sparse, row, nodes)
+    if rows.dense.end:
+        add_block_scores(rows.dense, w, row, nodes)
     if paths.shape[1] == 1 and len(paths) == nodes.shape[1]:  # flat classes
         for label in range(unsigned(len(paths))):
             scores[label] = nodes[0, unsigned(paths[label, 0])]
@@ -45,7 +64,7 @@ def score_classes(layout: Layout, w: Array, rows: Rows, row: int, nodes: Array, 
 
 
 @borrowing_kernel
-def score_all(layout: Layout, w: Array, rows: Rows, indices: Array, nodes: Array, scores: Array) -> None:
+def score_all(layout: Layout, w: Array, rows: Features, indices: Array, nodes: Array, scores: Array) -> None:
     """Fill scores [example, class]."""
     for k in range(len(indices)):
         score_classes(layout, w, rows, indices[k], nodes, scores[k])
@@ -91,7 +110,7 @@ def _violation(loss: float, margin: float, power: float) -> float:
 def most_violated(
     layout: Layout,
     w: Array,
-    rows: Rows,
+    rows: Features,
     golds: Array,
     indices: Array,
     power: float,
@@ -107,7 +126,7 @@ def most_violated(
     paths, costs = layout.paths, layout.costs
     for k in range(len(indices)):
         gold = golds[indices[k]]
-        prefetch_rows(rows, indices, k)
+        prefetch_rows(rows.sparse, indices, k)
         score_classes(layout, w, rows, indices[k], nodes, scores)
         if len(costs) == 0 and not layout.tree_loss:  # with 0/1 loss every formulation wants the best wrong class
             found[k] = _best_wrong_class(scores, gold)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, add_counts, exponentiate, kernel
-from svmstruct_multiclass.searches.best_class import Layout, score_classes
+from svmstruct.blocks import Array, add_block_counts, add_counts, exponentiate, kernel
+from svmstruct_multiclass.searches.best_class import Features, Layout, score_classes
 
 
 @kernel
 def add_likelihood(
-    layout: Layout, w: Array, rows: Rows, golds: Array, indices: Array, weights: Array, gradient: Array
+    layout: Layout, w: Array, rows: Features, golds: Array, indices: Array, weights: Array, gradient: Array
 ) -> float:
     """Σ weights[i] · (log Z − the gold score) over `indices`, whose gradient is added to `gradient`.
 
@@ -42,7 +42,8 @@ def add_likelihood(
             for depth in range(paths.shape[1]):
                 if paths[label, depth] >= 0:
                     nodes[0, paths[label, depth]] += weights[i] * residual
-        add_counts(layout.table, gradient, rows, i, nodes)
+        add_counts(layout.table, gradient, rows.sparse, i, nodes)
+        add_block_counts(rows.dense, gradient, i, nodes)
     return total
 
 

@@ -12,8 +12,19 @@ from typing import Any, NamedTuple, get_type_hints
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import FeatureIndex, NamedFeatures, SparseRows, check_types, offsets, path_or_value, user_function
+from svmstruct.blocks import (
+    Array,
+    FeatureIndex,
+    MixedRows,
+    NamedFeatures,
+    SparseRows,
+    check_types,
+    offsets,
+    path_or_value,
+    user_function,
+)
 from svmstruct_words.columns import Columns, require_words_only
+from svmstruct_words.features.matrices import Matrices, tokens_of
 from svmstruct_words.features.template_features import TemplateFeatures, Tokens
 from svmstruct_words.features.templates import Template, choose_templates, parse_templates, word_attribute
 from svmstruct_words.features.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon, warn_if_unused
@@ -35,7 +46,8 @@ class TokenRows(NamedTuple):
 class Featuriser:
     """Turns sentences into matrices with a row per token. Make one with `fit` or `load`.
 
-    Template features come first, then the named ones: from lists, the user's function and `Sentence.extra`.
+    Template features come first, then the named ones: from lists, the user's function and `Sentence.extra`. Last come
+    the dense ones: `Sentence.extra` where it is a matrix, and those of `sentence_features`.
     """
 
     def __init__(
@@ -46,6 +58,7 @@ class Featuriser:
         gazetteer: Gazetteer,
         feature_function: Any,
         tokenizer: Any,
+        sentence_features: Any = None,
     ) -> None:
         self.layout = layout
         self.tokenizer = find_tokenizer(tokenizer)
@@ -55,6 +68,9 @@ class Featuriser:
         self._function = None
         if feature_function:
             self._function = user_function(path_or_value(feature_function), "feature_function")
+        self._matrices = Matrices(None)
+        if sentence_features:
+            self._matrices = Matrices(user_function(path_or_value(sentence_features), "sentence_features"))
 
         self._attributes = sorted({attribute for template in templates for attribute, _ in template.parts})
         self._input_of = {f"column{column + 1}": number for number, column in enumerate(layout.inputs)}
@@ -78,6 +94,7 @@ class Featuriser:
         lexicon: Any = None,
         gazetteer: Any = None,
         feature_function: Any = None,
+        sentence_features: Any = None,
         tokenizer: Any = None,
         min_count: int = 1,
         edges: bool = False,
@@ -93,7 +110,7 @@ class Featuriser:
         lexicon = load_lexicon(path_or_value(lexicon))
         templates = choose_templates(path_or_value(templates), layout.inputs, bool(lexicon), edges)
         gazetteer = Gazetteer.load(path_or_value(gazetteer))
-        featuriser = cls(layout, templates, lexicon, gazetteer, feature_function, tokenizer)
+        featuriser = cls(layout, templates, lexicon, gazetteer, feature_function, tokenizer, sentence_features)
         featuriser._needs_extra = first.extra is not None
         sentences = [featuriser.sentence(x) for x in xs]
         usual = tokenizer_like(word for one in sentences[:_SENTENCES_FOR_TOKENIZER] for word in one.words)
@@ -112,12 +129,16 @@ class Featuriser:
         warn_if_unused(self._lexicon, self._gazetteer, [sentence.words for sentence in sentences])
         for column in range(len(self.layout.inputs) - 1):
             self._column_samples.append(_commonest(sentence.columns[column] for sentence in sentences))
+        matrices = self._matrices.fit(sentences)
         self._named, named = NamedFeatures.fit(self._named_items(sentences))
         tokens = self._tokens(sentences, self._texts.add)
         nodes = self._node.fit(tokens, min_count)
         if self._named.size:
             nodes = nodes.beside(named, len(self._node))
-        return TokenRows(nodes, self._edge.fit(tokens, min_count))
+        return TokenRows(self._beside(nodes, matrices), self._edge.fit(tokens, min_count))
+
+    def _beside(self, nodes: SparseRows, matrices: list[Array]) -> SparseRows:
+        return MixedRows.of(matrices, nodes, self._first_dense) if matrices else nodes
 
     def encode(self, xs: Sequence[Any]) -> TokenRows:
         """The rows of these sentences. Features that `fit` did not keep are left out."""
@@ -126,12 +147,22 @@ class Featuriser:
         nodes = self._node.encode(tokens)
         if self._named.size:
             nodes = nodes.beside(self._named.encode(self._named_items(sentences)), len(self._node))
+        if self._matrices.size:
+            nodes = self._beside(nodes, self._matrices.encode(sentences))
         return TokenRows(nodes, self._edge.encode(tokens))
+
+    @property
+    def _first_dense(self) -> int:
+        return len(self._node) + self._named.size
+
+    @property
+    def _has_named_extra(self) -> bool:
+        return self._needs_extra and not self._matrices.extra_width
 
     @property
     def size(self) -> int:
         """The number of columns of `TokenRows.nodes`."""
-        return len(self._node) + self._named.size
+        return self._first_dense + self._matrices.size
 
     @property
     def edge_size(self) -> int:
@@ -148,6 +179,8 @@ class Featuriser:
             return self._edge.name(feature, self._texts)
         if feature < len(self._node):
             return self._node.name(feature, self._texts)
+        if feature >= self._first_dense:
+            return self._matrices.name(feature - self._first_dense)
         return self._named.name(feature - len(self._node))
 
     def has_seen(self, input_number: int, text: str) -> bool:
@@ -215,12 +248,12 @@ class Featuriser:
         return Tokens(values, bounds=np.repeat(sentence_bounds, lengths, axis=0))
 
     def _named_items(self, sentences: Sequence[Sentence]) -> list[list[dict[str, Any]]]:
-        if not (self._lexicon or self._gazetteer.names or self._function or self._needs_extra):
+        if not (self._lexicon or self._gazetteer.names or self._function or self._has_named_extra):
             return []
         return [self._named_of(sentence) for sentence in sentences]
 
     def _named_of(self, sentence: Sentence) -> list[dict[str, Any]]:
-        tokens = list(zip(sentence.words, *sentence.columns, strict=True)) if sentence.columns else list(sentence.words)
+        tokens = tokens_of(sentence)
         in_gazetteer = self._gazetteer.features(sentence.words)
         items = []
         for position, word in enumerate(sentence.words):
@@ -228,7 +261,7 @@ class Featuriser:
             item.update(dict.fromkeys(in_gazetteer[position], 1))
             if self._function:
                 item["function"] = self._function(tokens, position)
-            if self._needs_extra and sentence.extra is not None:
+            if self._has_named_extra and sentence.extra is not None:
                 item["extra"] = sentence.extra[position]
             items.append(item)
         return items
@@ -245,11 +278,19 @@ class Featuriser:
             "named": self._named.index.names,
             "column_samples": self._column_samples,
             "needs_extra": self._needs_extra,
+            "dense_widths": [self._matrices.extra_width, self._matrices.function_width],
             "tokenizer": self._usual_tokenizer,
         }
 
     @classmethod
-    def load(cls, saved: Mapping[str, Any], *, feature_function: Any = None, tokenizer: Any = None) -> Featuriser:
+    def load(
+        cls,
+        saved: Mapping[str, Any],
+        *,
+        feature_function: Any = None,
+        sentence_features: Any = None,
+        tokenizer: Any = None,
+    ) -> Featuriser:
         """The inverse of `save`. Code is not saved, so it is given again."""
         check_types(saved, layout=tuple, needs_extra=bool)
         # Release 0.1 stored only the first four fields of the layout, and no tokeniser.
@@ -263,11 +304,14 @@ class Featuriser:
             raise InputError("its columns are inconsistent")
         check_types(saved, lexicon=Lexicon, gazetteer=dict[str, list[str]], texts=list[str], column_samples=list[set])
         templates = parse_templates(enumerate(saved["templates"]), layout.inputs, bool(lexicon))
-        featuriser = cls(layout, templates, lexicon, Gazetteer(saved["gazetteer"]), feature_function, tokenizer)
+        featuriser = cls(
+            layout, templates, lexicon, Gazetteer(saved["gazetteer"]), feature_function, tokenizer, sentence_features
+        )
         featuriser._texts = FeatureIndex(saved["texts"])
         featuriser._named = NamedFeatures(saved["named"])
         featuriser._column_samples = saved["column_samples"]
         featuriser._needs_extra = saved["needs_extra"]
+        featuriser._matrices.load_widths(saved.get("dense_widths", [0, 0]))
         featuriser._use_tokenizer(usual_tokenizer, unless=tokenizer)
         node_keys, edge_keys = saved["keys"]
         featuriser._node.load_keys(node_keys, len(featuriser._texts))
