@@ -67,6 +67,16 @@ def _separator(file: TextFile, known: Known) -> str:
     return separator if cells.header_of(rows) or 2 * len(with_tag) > len(rows) > 1 else ""
 
 
+def is_table_of_tokens(file: TextFile, known: Known) -> bool:
+    """As opposed to a table of records: a column has the model's tags, a header names the word, or all are words."""
+    shape, rows = shape_of(file.head(SAMPLE_LINES), _separator(file, known))
+    word_names = {*cells.WORD_NAMES, *map(str.lower, known.trained.layout.names)}
+    has_tags = any(all(map(known.is_tag, column)) for column in zip(*rows, strict=True))
+    if not shape.names:
+        return has_tags or not any(" " in cell for row in rows for cell in row)
+    return has_tags or any(name.lower() in word_names for name in shape.names)
+
+
 def shape_of(lines: Sequence[str], separator: str) -> tuple[Columns, list[cells.Row]]:
     """The width, header and separator of these lines, and their rows of that width."""
     rows = cells.data_rows(lines, separator)
