@@ -12,19 +12,20 @@ import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
+from svmstruct.engine.dense_cells import multiply_dense
 from svmstruct.features.cells import PartStore, locate, sparse_entries, table_of
-from svmstruct.features.dense import add_dense_counts, add_dense_scores
 from svmstruct.features.pairs import add_counts, add_scores
 
 NUMBER, LISTED = range(2)
-_FEW_LABELS = 32
+_SCORE, _ADD = np.False_, np.True_  # numba would compile once for each plain bool
 
 
 class Visit(NamedTuple):
     """Scratch space for the cells of one example at a time.
 
     `cells[: counts[LISTED]]` are the distinct cells of the rows so far. Each has the visit's number in `listed_in`,
-    its score in `scores`, and in `pending` a coefficient that has yet to reach w, which is 0 between uses.
+    its score in `scores`, and in `pending` a coefficient that has yet to reach w, which is 0 between uses. So is
+    `wanted`, which marks the cells whose dense features are being scored.
     """
 
     counts: Array
@@ -32,11 +33,12 @@ class Visit(NamedTuple):
     listed_in: Array
     scores: Array
     pending: Array
+    wanted: Array
 
     @classmethod
     def of(cls, parts: PartStore) -> Visit:
         most = int(parts.cell_counts().max(initial=0)) + 1
-        return cls(np.zeros(2, np.int64), np.zeros(most, np.int64), np.zeros(most, np.int64), *np.zeros((2, most)))
+        return cls(np.zeros(2, np.int64), np.zeros(most, np.int64), np.zeros(most, np.int64), *np.zeros((3, most)))
 
 
 @inlined_kernel
@@ -96,54 +98,24 @@ def _column_dot(w: Array, first: int, stride: int, features: Array, values: Arra
 
 @inlined_kernel
 def _takes_labels_singly(kind: Any) -> bool:
-    """With only seen pairs, or dense features and few labels, all labels of a part cost about as much as one."""
-    has_all_pairs = kind["first_start"] == kind["stop_start"]
-    return has_all_pairs and (kind["dense_features"] == 0 or kind["labels"] > _FEW_LABELS)
-
-
-@borrowing_kernel
-def _dense_dot(parts: PartStore, kind: Any, part: int, label: int, w: Array) -> float:
-    first, total = kind["first_dense"] + part * kind["dense_features"], 0.0
-    for f in range(kind["dense_features"]):
-        feature = parts.doubles[unsigned(first + f)] if kind["is_double"] else parts.singles[unsigned(first + f)]
-        total += feature * w[unsigned(kind["dense_offset"] + f * kind["labels"] + label)]
-    return total
-
-
-@borrowing_kernel
-def _dense_add(parts: PartStore, kind: Any, part: int, label: int, w: Array, coefficient: float) -> None:
-    first = kind["first_dense"] + part * kind["dense_features"]
-    for f in range(kind["dense_features"]):
-        feature = parts.doubles[unsigned(first + f)] if kind["is_double"] else parts.singles[unsigned(first + f)]
-        w[unsigned(kind["dense_offset"] + f * kind["labels"] + label)] += coefficient * feature
+    """With only seen pairs, all labels of a part cost about as much as one."""
+    return kind["first_start"] == kind["stop_start"]
 
 
 @borrowing_kernel
 def _score_part(parts: PartStore, kind: Any, part: int, w: Array, scores: Array) -> None:
-    """Fill scores [label]."""
+    """Fill scores [label] from the sparse features."""
     for label in range(len(scores)):
         scores[label] = 0.0
-    table, features = scores.reshape(1, -1), kind["dense_features"]
     if kind["first_row"] >= 0:
-        add_scores(table_of(parts, kind), w, parts.rows, kind["first_row"] + part, table)
-    first = kind["first_dense"] + part * features
-    if kind["is_double"]:
-        add_dense_scores(w, kind["dense_offset"], parts.doubles[first : first + features].reshape(1, -1), 0, table)
-    elif features:
-        add_dense_scores(w, kind["dense_offset"], parts.singles[first : first + features].reshape(1, -1), 0, table)
+        add_scores(table_of(parts, kind), w, parts.rows, kind["first_row"] + part, scores.reshape(1, -1))
 
 
 @borrowing_kernel
 def _add_part(parts: PartStore, kind: Any, part: int, w: Array, coefficients: Array) -> None:
-    """Add the part's features to w for each label, times its coefficient, and set those to 0."""
-    table, features = coefficients.reshape(1, -1), kind["dense_features"]
+    """Add the part's sparse features to w for each label, times its coefficient, and set those to 0."""
     if kind["first_row"] >= 0:
-        add_counts(table_of(parts, kind), w, parts.rows, kind["first_row"] + part, table)
-    first = kind["first_dense"] + part * features
-    if kind["is_double"]:
-        add_dense_counts(w, kind["dense_offset"], parts.doubles[first : first + features].reshape(1, -1), 0, table)
-    elif features:
-        add_dense_counts(w, kind["dense_offset"], parts.singles[first : first + features].reshape(1, -1), 0, table)
+        add_counts(table_of(parts, kind), w, parts.rows, kind["first_row"] + part, coefficients.reshape(1, -1))
     for label in range(len(coefficients)):
         coefficients[label] = 0.0
 
@@ -161,11 +133,15 @@ def score_cells(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
         if _takes_labels_singly(kind):
             begin, end = sparse_entries(parts, kind, part)
             score = _column_dot(w, kind["offset"] + label, kind["labels"], features, values, begin, end)
-            if kind["dense_features"]:
-                score += _dense_dot(parts, kind, part, label, w)
             visit.scores[unsigned(cell)] = score
         elif np.isnan(visit.scores[cell]):  # no other label of this part has been scored
             _score_part(parts, kind, part, w, visit.scores[cell - label : cell - label + kind["labels"]])
+    if len(parts.singles) or len(parts.doubles):
+        for cell in cells:
+            visit.wanted[cell] = 1.0
+        multiply_dense(parts, example, w, visit.wanted, visit.scores, _SCORE)
+        for cell in cells:
+            visit.wanted[cell] = 0.0
 
 
 @inlined_kernel
@@ -193,6 +169,8 @@ def row_add(
 @inlined_kernel
 def add_pending(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
     _, features, values = parts.rows
+    if len(parts.singles) or len(parts.doubles):
+        multiply_dense(parts, example, w, visit.pending, visit.pending, _ADD)
     for cell in visit.cells[: visit.counts[LISTED]]:
         coefficient = visit.pending[unsigned(cell)]
         if coefficient == 0:
@@ -204,8 +182,6 @@ def add_pending(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
             first, stride = unsigned(kind["offset"] + label), unsigned(kind["labels"])
             for at in range(unsigned(begin), unsigned(end)):
                 w[first + features[at] * stride] += coefficient * values[at] if len(values) else coefficient
-            if kind["dense_features"]:
-                _dense_add(parts, kind, part, label, w, coefficient)
             visit.pending[unsigned(cell)] = 0.0
         else:
             _add_part(parts, kind, part, w, visit.pending[cell - label : cell - label + kind["labels"]])

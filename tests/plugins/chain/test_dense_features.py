@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 import svmstruct
-from svmstruct.blocks import MixedRows, PairTable, fit_vectors, split_dense, with_scaling
+from svmstruct.blocks import MixedRows, PairTable, PartFeatures, SparseRows, fit_vectors, split_dense, with_scaling
 from svmstruct_taxonomy.plugin import Taxonomy
 from svmstruct_words import Sentence
 
@@ -151,3 +151,20 @@ def test_dense_features_beside_the_words_of_documents(learner, pairs, tmp_path):
     loaded = svmstruct.load(tmp_path / "m", plugin=WithLengths())
     for k, (x, y) in enumerate(documents):
         assert loaded.score(x, y) == pytest.approx(plain.score(matrix[[k]], y), abs=5e-3)
+
+
+@given(st.integers(1, 9), st.integers(1, 5), st.integers(1, 19), st.sampled_from([np.float32, np.float64]))
+def test_the_products_of_a_block_are_those_of_matrices(parts, features, labels, dtype):
+    random = np.random.default_rng(0)
+    x, counts = random.normal(size=(parts + 1, features)).astype(dtype), random.normal(size=(parts, labels))
+    w, gradient = random.normal(size=2 + features * labels), np.zeros(2 + features * labels)
+    kind = PartFeatures(np.array([0, 1, parts + 1]), PairTable.full(0, 0, labels), SparseRows.concatenate([]), x, 2)
+    kind.add_counts(gradient, np.array([1]), counts)
+    assert kind.scores(w, np.array([1])) == pytest.approx(x[1:] @ w[2:].reshape(features, labels))
+    assert gradient == pytest.approx([0, 0, *(x[1:].T @ counts).ravel()])
+
+
+def test_long_sequences_with_many_tags():
+    random = np.random.default_rng(0)
+    examples = [(random.normal(size=(length, 5)), random.integers(11, size=length).tolist()) for length in range(1, 12)]
+    assert_same_model(examples, "chain", **LEARNERS[0])
