@@ -1,6 +1,7 @@
 """Unlabelled dependency parsing as a maximum spanning tree (McDonald et al., HLT/EMNLP 2005), on CoNLL-U.
 
     svmstruct learn --plugin examples/plugins/dependencies.py examples/plugins/data/trees.train.conllu parser.model
+    svmstruct classify --plugin examples/plugins/dependencies.py examples/plugins/data/trees.test.conllu parser.model
 
 x is a `Sentence`, y a tuple with the head of each word (0 for the root), and the parts are the arcs [head, dependent].
 `uas` is the share of words, punctuation included, that get the right head. For 1,000 sentences, start from `-c 10`.
@@ -14,7 +15,7 @@ import numpy as np
 from svmstruct import Parts, Scorer, hookimpl
 from svmstruct.blocks import Array, SparseRows
 from svmstruct_spanning import best_spanning_tree
-from svmstruct_words import Sentence, read_dependencies, read_predicted_heads, with_heads
+from svmstruct_words import AttachmentScorer, Sentence, read_dependencies, read_predicted_heads, with_heads
 
 Heads = tuple[int, ...]
 BITS = 20
@@ -96,17 +97,6 @@ def read_predictions(gold: str, predicted: str) -> tuple[None, list[tuple[Senten
     return None, read_predicted_heads(gold, predicted)
 
 
-class Attachment(Scorer):
-    words = right = 0
-
-    def add(self, y: Heads, y_hat: Heads) -> None:
-        self.words += len(y)
-        self.right += sum(head == guess for head, guess in zip(y, y_hat, strict=True))
-
-    def metrics(self) -> dict[str, float]:
-        return {"uas": self.right / self.words, "words": self.words}
-
-
 @hookimpl
 def scorer() -> Scorer:
-    return Attachment()
+    return AttachmentScorer()

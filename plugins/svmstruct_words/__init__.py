@@ -1,5 +1,6 @@
 """Sentences of words for any structure: their readers, a tokeniser, and features from templates and word lists."""
 
+from svmstruct_words.attachment import AttachmentScorer
 from svmstruct_words.columns import Columns
 from svmstruct_words.features.featuriser import Featuriser, TokenRows
 from svmstruct_words.features.templates import PreviousTagError
@@ -15,6 +16,7 @@ from svmstruct_words.tokenizer import tokenize
 __all__ = [
     "FEATURE_OPTIONS",
     "READER_OPTIONS",
+    "AttachmentScorer",
     "Columns",
     "Featuriser",
     "PreviousTagError",
