@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from measure import HERE, inner, svmstruct
+from parts import plugins_of_parts
 from workloads import Folders, learning
 
 CHUNK = "--plugin chain --no-boundary -e 0.1"
@@ -102,4 +103,5 @@ STUDIES: dict[str, Callable[[Folders], str]] = {
     "workers": workers,
     "growth": growth,
     "recurrences": recurrences,
+    "parts": plugins_of_parts,
 }

@@ -64,7 +64,7 @@ def arc_facts(x: Sentence) -> Array:
 def parts(x: Sentence) -> dict[str, Parts]:
     """A feature's number is the top bits of its facts times their multipliers, summed: a hash of all arcs at once."""
     words = word_facts(x)
-    hashes = (words @ OF_HEAD)[:, None] + words @ OF_DEPENDENT + arc_facts(x) @ OF_ARC
+    hashes = (words @ OF_HEAD)[:, None] + words @ OF_DEPENDENT + np.einsum("hdf,ft->hdt", arc_facts(x), OF_ARC)
     features = SparseRows.from_lengths(np.full(len(words) ** 2, len(TEMPLATES)), hashes.ravel() >> (32 - BITS))
     return {"arc": Parts(features, cost=0.5)}  # a wrong head makes two arcs differ
 

@@ -29,10 +29,8 @@ def _checked(emissions: Any, transitions: Any, start: Any, stop: Any) -> tuple[A
             f"emissions {scores.shape} must be [token, tag], "
             f"and transitions {steps.shape} [tag, tag] or [token − 1, tag, tag]"
         )
-    if start is not None:
-        scores[0] += start
-    if stop is not None:
-        scores[-1] += stop
+    scores[0] += start
+    scores[-1] += stop
     return scores, steps.reshape(-1, tags * tags)
 
 
@@ -61,7 +59,7 @@ def _as_lattice(scores: Array, steps: Array) -> tuple[ArcScorer, Lattice]:
     return new_arc_scorer(layout, w, tokens), new_lattice(layout, w, scores, 0)
 
 
-def best_path(emissions: Any, transitions: Any, start: Any = None, stop: Any = None) -> tuple[Array, float]:
+def best_path(emissions: Any, transitions: Any, start: Any = 0.0, stop: Any = 0.0) -> tuple[Array, float]:
     """The best tags [token] and their score, from emissions [token, tag] and transitions [previous tag, tag].
 
     Transitions [token − 1, previous tag, tag] give each step scores of its own. `start` and `stop` [tag] score the
@@ -73,7 +71,7 @@ def best_path(emissions: Any, transitions: Any, start: Any = None, stop: Any = N
     return path, score
 
 
-def k_best_paths(emissions: Any, transitions: Any, k: int, start: Any = None, stop: Any = None) -> tuple[Array, Array]:
+def k_best_paths(emissions: Any, transitions: Any, k: int, start: Any = 0.0, stop: Any = 0.0) -> tuple[Array, Array]:
     """Up to k paths [rank, token], best first, and their scores."""
     if k < 1:
         raise UsageError(f"k must be at least 1, not {k}")
@@ -81,9 +79,7 @@ def k_best_paths(emissions: Any, transitions: Any, k: int, start: Any = None, st
     return k_best_viterbi.k_best_paths(scorer, lattice, k)
 
 
-def forward_backward(
-    emissions: Any, transitions: Any, start: Any = None, stop: Any = None
-) -> tuple[float, Array, Array]:
+def forward_backward(emissions: Any, transitions: Any, start: Any = 0.0, stop: Any = 0.0) -> tuple[float, Array, Array]:
     """log Z, and the marginals of tags [token, tag] and of pairs [token, tag, next token's tag]."""
     scorer, lattice = _as_lattice(*_checked(emissions, transitions, start, stop))
     length, tags = np.shape(emissions)

@@ -48,6 +48,12 @@ CORPORA = {
         "research only",
     ),
     "movie_reviews": Corpus("movie_reviews.zip", f"{_NLTK}/movie_reviews.zip", "Pang and Lee (2004)", "see its README"),
+    "ud-afrikaans": Corpus(
+        "ud-afrikaans",
+        "UniversalDependencies/UD_Afrikaans-AfriBooms/a6dd726120c8bf1a0f8fb40f6a9ca15e880a192a",
+        "Dirix, Augustinus, van Niekerk and the AfriBooms annotators",
+        "CC BY-SA 4.0",
+    ),
     "ud-german-gsd": Corpus(
         "ud-german-gsd",
         "UniversalDependencies/UD_German-GSD/297fcf350481058d0737a27f0f8fd03b2eadd67a",

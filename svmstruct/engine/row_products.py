@@ -14,7 +14,7 @@ from svmstruct.base.arrays import Array
 from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
 from svmstruct.engine.dense_cells import multiply_dense
 from svmstruct.features.cells import PartStore, locate, sparse_entries, table_of
-from svmstruct.features.pairs import add_counts, add_scores
+from svmstruct.features.pairs import add_counts, add_scores, column_dot
 
 NUMBER, LISTED = range(2)
 _SCORE, _ADD = np.False_, np.True_  # numba would compile once for each plain bool
@@ -77,26 +77,6 @@ def _written_dot(w: Array, indices: Array, values: Array, start: int, end: int) 
 
 
 @inlined_kernel
-def _column_dot(w: Array, first: int, stride: int, features: Array, values: Array, begin: int, end: int) -> float:
-    """Σ_f x[f] · w[first + f · stride] over these sparse entries, in two sums that do not wait for each other."""
-    even = odd = 0.0
-    base, step, paired = unsigned(first), unsigned(stride), end - ((end - begin) & 1)
-    if len(values):
-        for at in range(begin, paired, 2):
-            even += w[base + features[unsigned(at)] * step] * values[unsigned(at)]
-            odd += w[base + features[unsigned(at + 1)] * step] * values[unsigned(at + 1)]
-        if paired < end:
-            even += w[base + features[paired] * step] * values[paired]
-    else:
-        for at in range(begin, paired, 2):
-            even += w[base + features[unsigned(at)] * step]
-            odd += w[base + features[unsigned(at + 1)] * step]
-        if paired < end:
-            even += w[base + features[paired] * step]
-    return even + odd
-
-
-@inlined_kernel
 def _takes_labels_singly(kind: Any) -> bool:
     """With only seen pairs, all labels of a part cost about as much as one."""
     return kind["first_start"] == kind["stop_start"]
@@ -132,7 +112,7 @@ def score_cells(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
         kind = parts.kinds[number]
         if _takes_labels_singly(kind):
             begin, end = sparse_entries(parts, kind, part)
-            score = _column_dot(w, kind["offset"] + label, kind["labels"], features, values, begin, end)
+            score = column_dot(w, kind["offset"] + label, kind["labels"], features, values, begin, end)
             visit.scores[unsigned(cell)] = score
         elif np.isnan(visit.scores[cell]):  # no other label of this part has been scored
             _score_part(parts, kind, part, w, visit.scores[cell - label : cell - label + kind["labels"]])

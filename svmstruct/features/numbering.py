@@ -13,6 +13,7 @@ import numpy as np
 from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, SparseRows, offsets
 from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError
+from svmstruct.compiled.decorators import borrowing_kernel
 from svmstruct.features.mixed import MixedRows, as_dense
 
 _LOOKUP_TABLE_LIMIT = 2**25
@@ -102,6 +103,21 @@ def as_rows(x: Any) -> SparseRows:
     return SparseRows(starts, indices.astype(np.uint32), NO_VALUES if (values == 1).all() else values)
 
 
+@borrowing_kernel
+def _mark(numbers: Array, used: Array) -> None:
+    """used[numbers] = True, without the copy in 64 bits that numpy makes of its indices."""
+    for number in numbers:
+        used[number] = True
+
+
+@borrowing_kernel
+def _look_up(table: Array, numbers: Array, found: Array) -> None:
+    """found = table[numbers], where the last cell stands for all larger numbers."""
+    last = np.uint32(len(table) - 1)
+    for k in range(len(numbers)):
+        found[k] = table[min(numbers[k], last)]
+
+
 class NumberedFeatures:
     """For inputs that are vectors already. Only the feature numbers in use take room, however large they are."""
 
@@ -116,10 +132,11 @@ class NumberedFeatures:
             encoder = cls(np.flatnonzero(mixed.dense.any(axis=0)).astype(np.uint32))
             return encoder, encoder._own_columns(mixed)
         rows = SparseRows.concatenate([as_rows(x) for x in xs])
-        top = int(rows.indices.max(initial=0))
+        indices = np.asarray(rows.indices, np.uint32)
+        top = int(indices.max(initial=0))
         if top < _LOOKUP_TABLE_LIMIT:
             used = np.zeros(top + 1, bool)
-            used[rows.indices] = True
+            _mark(indices, used)
             encoder = cls(np.flatnonzero(used).astype(np.uint32))
         else:
             encoder = cls(np.unique(rows.indices))
@@ -153,7 +170,8 @@ class NumberedFeatures:
             places = np.minimum(np.searchsorted(self.numbers, rows.indices), self.size - 1)
             features = np.where(self.numbers[places] == rows.indices, places, -1)
         else:
-            features = self._lookup[np.minimum(rows.indices, len(self._lookup) - 1)]
+            features = np.empty(len(rows.indices), np.int32)
+            _look_up(self._lookup, np.asarray(rows.indices, np.uint32), features)
         return known_entries(rows.starts, features, rows.values)
 
     def name(self, feature: int) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from svmstruct.base.arrays import Array, Rows, SparseRows, offsets, stretches
 from svmstruct.base.errors import InputError, UsageError
 from svmstruct.base.options import Option
-from svmstruct.compiled.decorators import borrowing_kernel, signed, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
 from svmstruct.compiled.lanes import FITS_IN_CACHE, LANES, load, prefetch, prefetch_stretch, splat, store
 from svmstruct.features.mixed import MixedRows
 
@@ -223,6 +223,26 @@ def _add_columns(w: Array, offset: int, width: int, row: Any, scores: Array, at:
             store(scores, at + done, count - done, sums + load(scores, at + done, count - done))
 
 
+@inlined_kernel
+def column_dot(w: Array, first: int, stride: int, features: Array, values: Array, begin: int, end: int) -> float:
+    """Σ_f x[f] · w[first + f · stride] over these sparse entries, in two sums that do not wait for each other."""
+    even = odd = 0.0
+    base, step, paired = unsigned(first), unsigned(stride), end - ((end - begin) & 1)
+    if len(values):
+        for at in range(begin, paired, 2):
+            even += w[base + features[unsigned(at)] * step] * values[unsigned(at)]
+            odd += w[base + features[unsigned(at + 1)] * step] * values[unsigned(at + 1)]
+        if paired < end:
+            even += w[base + features[paired] * step] * values[paired]
+    else:
+        for at in range(begin, paired, 2):
+            even += w[base + features[unsigned(at)] * step]
+            odd += w[base + features[unsigned(at + 1)] * step]
+        if paired < end:
+            even += w[base + features[paired] * step]
+    return even + odd
+
+
 @borrowing_kernel
 def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
     """scores[r, c] += Σ_f x[first + r, f] · w[f, c], for scores [row, width]."""
@@ -230,8 +250,16 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
     row_starts, features, values = rows
     for r in range(len(scores)):
         begin, end = unsigned(row_starts[first + r]), unsigned(row_starts[first + r + 1])
+        if width == 1 and len(starts) == 0:  # lanes would carry a single number
+            scores[r, 0] += column_dot(w, offset, 1, features, values, signed(begin), signed(end))
+            continue
         _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
-        if len(starts) == 0:
+        if len(starts) == 0 and end - begin == 1:  # such as a constant, which needs no sums in registers
+            value = values[begin] if len(values) else 1.0
+            weights = unsigned(offset + signed(features[begin]) * width)
+            for label in range(unsigned(width)):
+                scores[r, label] += value * w[weights + label]
+        elif len(starts) == 0:
             for column in range(0, width, 4 * LANES):
                 row = features, values, begin, end
                 _add_columns(w, offset + column, width, row, scores, r * width + column, width - column)

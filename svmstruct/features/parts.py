@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import Array, Rows, SparseRows
-from svmstruct.compiled.decorators import borrowing_kernel
+from svmstruct.compiled.decorators import borrowing_kernel, unsigned
 from svmstruct.features.dense import NO_DENSE, add_dense_counts, add_dense_scores
 from svmstruct.features.pairs import PairTable, Table, add_counts, add_scores
 
@@ -27,9 +27,11 @@ class PartFeatures(NamedTuple):
 
     def scores(self, w: Array, indices: Array) -> Array:
         """[part, label], for the parts of these examples, end to end."""
-        scores = np.zeros(((self.starts[indices + 1] - self.starts[indices]).sum(), self.table.width))
+        scores = np.empty(((self.starts[indices + 1] - self.starts[indices]).sum(), self.table.width))
         if len(self.sparse):
-            _add_sparse_scores(self.table.arrays, w, self.sparse.arrays, self.starts, indices, scores)
+            _write_sparse_scores(self.table.arrays, w, self.sparse.arrays, self.starts, indices, scores)
+        else:
+            scores.fill(0.0)
         if self.dense.size:
             _add_dense_scores(w, self.dense_offset, self.dense, self.starts, indices, scores)
         return scores
@@ -43,10 +45,13 @@ class PartFeatures(NamedTuple):
 
 
 @borrowing_kernel
-def _add_sparse_scores(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, scores: Array) -> None:
+def _write_sparse_scores(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, scores: Array) -> None:
     done = 0
     for i in indices:
         count = starts[i + 1] - starts[i]
+        for part in range(unsigned(done), unsigned(done + count)):  # zeroed only now, so that it stays in the cache
+            for label in range(scores.shape[1]):
+                scores[part, label] = 0.0
         add_scores(table, w, rows, starts[i], scores[done : done + count])
         done += count
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from svmstruct.base.errors import Error, PluginError
@@ -102,8 +102,34 @@ class Hooks:
         if answer is None:
             if not self.has(hook):
                 raise self.missing("this", hook)
-            raise HookFailure(f"{self.owner(hook)}: the hook {hook} returned None, which is never an answer", hook)
+            raise _no_answer(self.owner(hook), hook)
         return answer
+
+    def bound(self, hook: str, *names: str) -> Callable[..., Any]:
+        """`answer` as a function of these arguments by position, which is quicker to call for example after example."""
+        if len(self._valid[hook]) != 1 or self._valid[hook][0].blanked is not None:
+            return self._by_position(hook, names)
+        [found] = self._valid[hook]
+        function, places = found.function, [(name, names.index(name)) for name in found.arguments]
+
+        def call(*values: Any) -> Any:
+            arguments = {}
+            for name, place in places:
+                arguments[name] = values[place]
+            try:
+                answer = function(**arguments)
+            except (Error, MemoryError):
+                raise
+            except Exception as error:
+                raise _failure(found.plugin, hook, error) from error
+            if answer is None:
+                raise _no_answer(found.plugin, hook)
+            return answer
+
+        return call
+
+    def _by_position(self, hook: str, names: Sequence[str]) -> Callable[..., Any]:
+        return lambda *values: self.answer(hook, **dict(zip(names, values, strict=True)))
 
     def each(self, hook: str, /, **arguments: Any) -> Iterable[Any]:
         """Go through the items that a hook answers with, blaming it for errors in a generator's body too."""
@@ -149,3 +175,7 @@ def _call(hook: str, found: Implementation, arguments: dict[str, Any]) -> Any:
 
 def _failure(plugin: str, hook: str, error: Exception) -> HookFailure:
     return HookFailure(f"{plugin}: the hook {hook} raised {type(error).__name__}: {error}", hook)
+
+
+def _no_answer(plugin: str, hook: str) -> HookFailure:
+    return HookFailure(f"{plugin}: the hook {hook} returned None, which is never an answer", hook)

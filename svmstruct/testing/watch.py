@@ -7,7 +7,7 @@ import hashlib
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from svmstruct.io.plain_data import encode
@@ -42,6 +42,10 @@ class WatchedHooks(Hooks):
         if changed or (state is not None and state != self._fingerprint()):
             raise HookFailure(f"it changes its argument {(changed or ['state'])[0]}; work on a copy", hook)
         return answer
+
+    def bound(self, hook: str, *names: str) -> Callable[..., Any]:
+        """Without the shortcut, which would pass `first` by."""
+        return self._by_position(hook, names)
 
     def _fingerprint(self) -> bytes:
         arrays: list[Any] = []

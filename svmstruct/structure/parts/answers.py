@@ -69,7 +69,8 @@ class Labelling(NamedTuple):
 
     def out_of_range(self, choices: Array) -> tuple[int, HookFailure] | None:
         """The place of the first choice that names no label, with its error."""
-        if not len(choices) or (choices.min() >= UNUSED and choices.max() < self.options):
+        # For the few choices of one example, argmin and argmax are several times as quick as min and max.
+        if not len(choices) or (choices[choices.argmin()] >= UNUSED and choices[choices.argmax()] < self.options):
             return None
         place = int(np.argmax((choices < UNUSED) | (choices >= self.options)))
         advice = "; to mark the parts in use, give booleans" if self.options == 1 else ""

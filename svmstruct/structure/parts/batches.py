@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,9 +11,12 @@ import numpy as np
 from svmstruct.base.arrays import Array, SparseRows, offsets, stretches
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.answers import UNUSED, by_kind, fault, log_z_and_marginals
+from svmstruct.structure.parts.choices import add_costs, count_differences, write_differences
 from svmstruct.structure.parts.packing import Caller, PackedKind, PackedParts
 
 _ROUNDING = 1e-6
+# Guesses for a compiled decoder that is called from Python. They decide how long the QP is worked on between passes.
+_EFFORT_PER_EXAMPLE, _EFFORT_PER_CELL = 30_000, 2
 
 
 class KindInBatch:
@@ -41,10 +45,12 @@ class KindInBatch:
     def add_costs(self, scores: Array, gold: Array) -> None:
         """Afterwards an output scores its Δ from `gold` more than before, up to a constant."""
         if self.costs.any():
-            costs, is_used = np.repeat(self.costs, np.diff(self.choice_starts)), gold != UNUSED
-            if not is_used.all():
-                scores.reshape(len(gold), -1)[...] += np.where(is_used, 0.0, costs)[:, None]
-            scores.reshape(-1)[self.cells(gold)] -= costs[is_used]
+            table = scores.reshape(len(gold), self.labelling.options)
+            add_costs(table, self.choice_starts, gold.astype(np.int32, copy=False), self.costs)
+
+    def split(self, table: Array) -> list[Array]:
+        """Each example's rows of a table."""
+        return [table[first:stop] for first, stop in itertools.pairwise(self.starts)]
 
 
 class Batch:
@@ -58,11 +64,12 @@ class Batch:
     def scores(self, w: Array) -> list[Array]:
         return [kind.features.scores(w, self.indices) for kind in self.kinds]
 
-    def of_example(self, tables: list[Array], k: int) -> dict[str, Array]:
-        return {
-            kind.name: table[kind.starts[k] : kind.starts[k + 1]]
-            for kind, table in zip(self.kinds, tables, strict=False)
-        }
+    def by_example(self, tables: list[Array]) -> list[dict[str, Array]]:
+        examples: list[dict[str, Array]] = [{} for _ in range(len(self.indices))]
+        for kind, table in zip(self.kinds, tables, strict=True):
+            for example, rows in zip(examples, kind.split(table), strict=True):
+                example[kind.name] = rows
+        return examples
 
     def each(self, work: Callable[[int, Any], Any]) -> list[Any]:
         """`work(k, x)` for each example, naming the example if a hook fails."""
@@ -76,21 +83,24 @@ class Batch:
         return results
 
     def search(self, hook: str, scores: list[Array]) -> list[Any]:
+        answer, own_scores = self._hooks.bound(hook, "state", "x", "scores"), self.by_example(scores)
+
         def one(k: int, x: Any) -> Any:
             self._data.before_search(1)
-            return self._hooks.answer(hook, state=self._state, x=x, scores=self.of_example(scores, k))
+            return answer(self._state, x, own_scores[k])
 
         return self.each(one)
 
     def choices(self, outputs: list[Any]) -> list[Array]:
         """What `chosen` says of an output for each example."""
+        answer, known = self._hooks.bound("chosen", "state", "x", "y"), self._data.layout.kinds
         found: list[list[Array]] = [[] for _ in self.kinds]
+        collectors = [(kind.labelling, kind.counts.tolist(), own) for kind, own in zip(self.kinds, found, strict=True)]
 
         def one(k: int, x: Any) -> None:
-            answer = self._hooks.answer("chosen", state=self._state, x=x, y=outputs[k])
-            chosen = by_kind("chosen", answer, self._data.layout.kinds)
-            for kind, own in zip(self.kinds, found, strict=False):
-                own.append(kind.labelling.choices(chosen, kind.starts[k + 1] - kind.starts[k]).copy())
+            chosen = by_kind("chosen", answer(self._state, x, outputs[k]), known)
+            for labelling, counts, own in collectors:
+                own.append(labelling.choices(chosen, counts[k]).copy())
 
         self.each(one)
         joined = [np.concatenate(own, dtype=np.int64, casting="unsafe") for own in found]
@@ -104,10 +114,11 @@ class Batch:
     def marginals(self, scores: list[Array]) -> tuple[Array, list[Array]]:
         """log Z of each example, and the tables of probabilities."""
         log_z, tables = np.empty(len(self.indices)), [np.empty_like(table) for table in scores]
+        own_scores = self.by_example(scores)
 
         def one(k: int, x: Any) -> None:
             self._data.before_search(1)
-            answer = self._hooks.answer("part_marginals", state=self._state, x=x, scores=self.of_example(scores, k))
+            answer = self._hooks.answer("part_marginals", state=self._state, x=x, scores=own_scores[k])
             marginals: Mapping[str, Any]
             log_z[k], marginals = log_z_and_marginals(answer, self._data.layout.kinds)
             for kind, table in zip(self.kinds, tables, strict=False):
@@ -135,20 +146,20 @@ class Batch:
     def differences(self, gold: list[Array], found: list[Array]) -> tuple[SparseRows, Array]:
         """δΨ by reference (see `features.cells`), and Δ, for each example."""
         count = len(self.indices)
-        losses, first_cell = np.zeros(count), np.full(count, self._data.layout.size)
-        owners, cells, signs = [np.empty(0, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
+        losses, wrong, entries = np.zeros(count), np.empty(count, np.int64), np.zeros(count, np.int64)
         for kind, own_gold, own_found in zip(self.kinds, gold, found, strict=True):
-            wrong = np.flatnonzero(own_gold != own_found)
-            owner = kind.owners(wrong)
-            losses += kind.costs * np.bincount(owner, minlength=count)
-            first_option = first_cell[owner] + (wrong - kind.choice_starts[owner]) * kind.labelling.options
-            for choices, sign in ((own_gold[wrong], 1.0), (own_found[wrong], -1.0)):
-                is_used = choices != UNUSED
-                owners.append(owner[is_used])
-                cells.append((first_option + choices)[is_used])
-                signs.append(np.full(len(owners[-1]), sign))
-            first_cell += kind.counts * kind.labelling.labels
-        all_owners = np.concatenate(owners)
-        order = np.argsort(all_owners, kind="stable")
-        lengths = np.bincount(all_owners, minlength=count)
-        return SparseRows.from_lengths(lengths, np.concatenate(cells)[order], np.concatenate(signs)[order]), losses
+            count_differences(kind.choice_starts, own_gold, own_found, wrong, entries)
+            losses += kind.costs * wrong
+        starts = offsets(entries)
+        cells, signs = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
+        first_cells, ends = np.full(count, self._data.layout.size, np.int64), starts[:-1].copy()
+        for kind, own_gold, own_found in zip(self.kinds, gold, found, strict=True):
+            options = kind.labelling.options
+            write_differences(kind.choice_starts, own_gold, own_found, options, first_cells, ends, cells, signs)
+            first_cells += kind.counts * kind.labelling.labels
+        return SparseRows(starts, cells, signs), losses
+
+    def effort(self) -> float:
+        """What searching these examples costs, as `Violations.effort` counts it."""
+        cells = sum(kind.starts[-1] * kind.labelling.labels for kind in self.kinds)
+        return _EFFORT_PER_EXAMPLE * len(self.indices) + _EFFORT_PER_CELL * cells

@@ -59,6 +59,20 @@ class DerivedHooks:
         chosen = by_kind("chosen", self._hooks.answer("chosen", state=state, x=x, y=y), self._layout.kinds)
         return [checked_choices(kind.labelling, chosen, kind.starts[-1]) for kind in batch.kinds]
 
+    def _training_loss(self, state: Any, index: int, y: Any, y_hat: Any) -> float:
+        """Δ on a training example, without a `Batch`, which would cost several times as much as the counting."""
+        assert self._training is not None
+        (x, gold), kinds = self._training.examples[index], self._training.kinds
+
+        def choices(output: Any) -> list[Array]:
+            if output is gold:
+                return [kind.gold_of(index) for kind in kinds]
+            chosen = by_kind("chosen", self._hooks.answer("chosen", state=state, x=x, y=output), self._layout.kinds)
+            return [checked_choices(kind.labelling, chosen, kind.part_count(index)) for kind in kinds]
+
+        pairs = zip(kinds, choices(y), choices(y_hat), strict=True)
+        return float(sum(kind.costs[index] * np.count_nonzero(a != b) for kind, a, b in pairs))
+
     def _written_out(self, batch: Batch, cells: Sequence[Array], values: Array) -> Entries:
         """The sum of the features in these cells of each kind, each times its value."""
         size = self._layout.size
@@ -72,7 +86,7 @@ class DerivedHooks:
 
     def scores(self, state: Any, w: Array, x: Any) -> dict[str, Array]:
         batch = self._one(state, x)
-        return batch.of_example(batch.scores(w), 0)
+        return batch.by_example(batch.scores(w))[0]
 
     def psi(self, state: Any, x: Any, y: Any) -> Entries:
         batch = self._one(state, x)
@@ -81,18 +95,16 @@ class DerivedHooks:
 
     def loss(self, state: Any, x: Any, y: Any, y_hat: Any) -> float:
         if id(x) in self._training_indices:
-            batch = self._one(state, x)
-            costs = [kind.costs[0] for kind in batch.kinds]
-            gold, found = (self._choices(state, batch, x, output) for output in (y, y_hat))
-        else:  # the features are of no account, and `evaluate` has no layout for them
-            kinds = kinds_of(self._hooks.answer("parts", state=state, x=x))
-            costs = [parts.cost for parts in kinds.values()]
-            shapes = [(Labelling.of(kind, parts), part_count(kind, parts.features)) for kind, parts in kinds.items()]
-            answers = (self._hooks.answer("chosen", state=state, x=x, y=output) for output in (y, y_hat))
-            gold, found = (
-                [checked_choices(labelling, by_kind("chosen", answer, answer), count) for labelling, count in shapes]
-                for answer in answers
-            )
+            return self._training_loss(state, self._training_indices[id(x)], y, y_hat)
+        # The features are of no account, and `evaluate` has no layout for them.
+        kinds = kinds_of(self._hooks.answer("parts", state=state, x=x))
+        costs = [parts.cost for parts in kinds.values()]
+        shapes = [(Labelling.of(kind, parts), part_count(kind, parts.features)) for kind, parts in kinds.items()]
+        answers = (self._hooks.answer("chosen", state=state, x=x, y=output) for output in (y, y_hat))
+        gold, found = (
+            [checked_choices(labelling, by_kind("chosen", answer, answer), count) for labelling, count in shapes]
+            for answer in answers
+        )
         return float(sum(cost * np.count_nonzero(a != b) for cost, a, b in zip(costs, gold, found, strict=True)))
 
     def predict(self, state: Any, w: Array, x: Any) -> Any:
@@ -103,7 +115,7 @@ class DerivedHooks:
         scores = batch.scores(w)
         for kind, table, gold in zip(batch.kinds, scores, self._choices(state, batch, x, y), strict=True):
             kind.add_costs(table, gold)
-        return self._hooks.answer("decode", state=state, x=x, scores=batch.of_example(scores, 0))
+        return self._hooks.answer("decode", state=state, x=x, scores=batch.by_example(scores)[0])
 
     def expectation(self, state: Any, w: Array, x: Any) -> tuple[float, Entries]:
         batch = self._one(state, x)
@@ -118,7 +130,7 @@ class DerivedHooks:
 
     def marginals(self, state: Any, w: Array, x: Any) -> dict[str, Array]:
         batch = self._one(state, x)
-        return batch.of_example(batch.marginals(batch.scores(w))[1], 0)
+        return batch.by_example(batch.marginals(batch.scores(w))[1])[0]
 
     def predict_by_marginals(self, state: Any, w: Array, x: Any) -> Any:
         """Using a label lowers the expected Δ by its probability, less that of the part being unused."""
@@ -128,7 +140,7 @@ class DerivedHooks:
             options = table.reshape(-1, kind.labelling.options)
             options -= 1 - options.sum(axis=1, keepdims=True)
             table *= kind.costs[0]
-        return self._hooks.answer("decode", state=state, x=x, scores=batch.of_example(tables, 0))
+        return self._hooks.answer("decode", state=state, x=x, scores=batch.by_example(tables)[0])
 
     def weight_names(self, positions: Array) -> list[tuple[str, str]]:
         return self._layout.weight_names(positions)
@@ -161,7 +173,11 @@ class DerivedHooks:
             kind.add_costs(table, own)
         outputs = batch.search("decode", scores)
         rows, losses = batch.differences(gold, batch.choices(outputs))
-        return Violations(rows, losses, lambda k: outputs[k] if rows.starts[k + 1] > rows.starts[k] else None)
+
+        def output(k: int) -> Any:
+            return outputs[k] if rows.starts[k + 1] > rows.starts[k] else None
+
+        return Violations(rows, losses, output, batch.effort())
 
     def likelihood_batch(
         self, state: Any, w: Array, data: PackedParts, indices: Array, weights: Array, gradient: Array

@@ -18,6 +18,8 @@ from svmstruct.structure.vectors import plain_name
 
 # A matrix with a smaller share of non-zeros is quicker as sparse rows.
 _SPARSE_BELOW = 0.25
+# So is a narrow one, such as the constant of a chain's steps: the solver scores a dense part for all of its labels.
+_FEW_COLUMNS = 2
 NO_ROWS = SparseRows.from_lengths([], [])
 
 
@@ -63,6 +65,8 @@ class DenseEncoder(PartEncoder):
         entries = sum(block.size for block in blocks)
         if not entries:
             return NO_ROWS, NO_DENSE
+        if self.size <= _FEW_COLUMNS:
+            return as_rows(np.concatenate(blocks)), NO_DENSE
         if sum(map(np.count_nonzero, blocks)) < _SPARSE_BELOW * entries:
             return SparseRows.concatenate([as_rows(block) for block in blocks]), NO_DENSE
         return NO_ROWS, dense_block(blocks)

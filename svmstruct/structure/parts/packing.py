@@ -23,6 +23,8 @@ class Caller(Protocol):
 
     def answer(self, hook: str, /, **arguments: Any) -> Any: ...
 
+    def bound(self, hook: str, *names: str) -> Callable[..., Any]: ...
+
 
 class PackedKind(NamedTuple):
     """`costs` has one for each example, and `gold` the choices of all gold outputs, end to end."""
@@ -31,6 +33,13 @@ class PackedKind(NamedTuple):
     features: PartFeatures
     costs: Array
     gold: Array
+
+    def part_count(self, index: int) -> int:
+        return int(self.features.starts[index + 1] - self.features.starts[index])
+
+    def gold_of(self, index: int) -> Array:
+        starts, per_part = self.features.starts, self.labelling.choices_per_part
+        return self.gold[starts[index] * per_part : starts[index + 1] * per_part]
 
 
 class PackedParts:
