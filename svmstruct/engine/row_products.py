@@ -101,6 +101,12 @@ def _add_part(parts: PartStore, kind: Any, part: int, w: Array, coefficients: Ar
 
 
 @inlined_kernel
+def _has_dense_cells(parts: PartStore, visit: Visit) -> bool:
+    """A set of initial constraints lists no cells, and belongs to no example."""
+    return visit.counts[LISTED] > 0 and len(parts.singles) + len(parts.doubles) > 0
+
+
+@inlined_kernel
 def score_cells(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
     """Score the listed cells."""
     _, features, values = parts.rows
@@ -116,7 +122,7 @@ def score_cells(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
             visit.scores[unsigned(cell)] = score
         elif np.isnan(visit.scores[cell]):  # no other label of this part has been scored
             _score_part(parts, kind, part, w, visit.scores[cell - label : cell - label + kind["labels"]])
-    if len(parts.singles) or len(parts.doubles):
+    if _has_dense_cells(parts, visit):
         for cell in cells:
             visit.wanted[cell] = 1.0
         multiply_dense(parts, example, w, visit.wanted, visit.scores, _SCORE)
@@ -149,7 +155,7 @@ def row_add(
 @inlined_kernel
 def add_pending(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
     _, features, values = parts.rows
-    if len(parts.singles) or len(parts.doubles):
+    if _has_dense_cells(parts, visit):
         multiply_dense(parts, example, w, visit.pending, visit.pending, _ADD)
     for cell in visit.cells[: visit.counts[LISTED]]:
         coefficient = visit.pending[unsigned(cell)]

@@ -50,7 +50,7 @@ class TextFile:
 
     def head(self, count: int = 200) -> list[str]:
         """Up to `count` lines from the start, blank ones included. It waits only for the first line with content."""
-        while not any(text.strip() for _, text in self._peeked[-1:]):
+        while not any(text.strip() for _, text in self._peeked[-1:]) or self._may_lack_last_line(count):
             try:
                 block = next(self._blocks, None)
             except InputError as error:
@@ -61,6 +61,10 @@ class TextFile:
             self._peeked.append(block)
         text = _composed("".join(text for _, text in self._peeked)).lstrip("\n")
         return text.split("\n", count)[:-1]
+
+    def _may_lack_last_line(self, count: int) -> bool:
+        """A last line without a line end comes in a block of its own. On disk, asking for it never waits."""
+        return len(self._peeked) == 1 and self._peeked[0][1].count("\n") < count and os.path.isfile(self.path)
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first line, as soon as they are available."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 
@@ -67,14 +68,26 @@ def _separator(file: TextFile, known: Known) -> str:
     return separator if cells.header_of(rows) or 2 * len(with_tag) > len(rows) > 1 else ""
 
 
-def is_table_of_tokens(file: TextFile, known: Known) -> bool:
+def is_table_of_tokens(file: TextFile, known: Known | None) -> bool:
     """As opposed to a table of records: a column has the model's tags, a header names the word, or all are words."""
+    if known is None:
+        return _has_sentences(file)
     shape, rows = shape_of(file.head(SAMPLE_LINES), _separator(file, known))
     word_names = {*cells.WORD_NAMES, *map(str.lower, known.trained.layout.names)}
     has_tags = any(all(map(known.is_tag, column)) for column in zip(*rows, strict=True))
     if not shape.names:
         return has_tags or not any(" " in cell for row in rows for cell in row)
     return has_tags or any(name.lower() in word_names for name in shape.names)
+
+
+def _has_sentences(file: TextFile) -> bool:
+    """Below a header that names no word, only blank lines or a column of repeated ids show that rows are tokens."""
+    lines = file.head(SAMPLE_LINES)
+    shape, rows = shape_of(lines, cells.csv_separator(lines, file.suffix))
+    if not shape.names or any(name.lower() in cells.WORD_NAMES for name in shape.names):
+        return True
+    repeats = [sum(now in (last, "") for last, now in itertools.pairwise(one)) for one in zip(*rows, strict=True)]
+    return not all(line.strip(" ,;") for line in lines[:-1]) or 2 * max(repeats[:-1], default=0) > len(rows)
 
 
 def shape_of(lines: Sequence[str], separator: str) -> tuple[Columns, list[cells.Row]]:

@@ -25,7 +25,7 @@ def _reader(file: TextFile, format: str | None, known: Known | None) -> ModuleTy
         return FORMATS[format]
     reader = next(reader for reader in FORMATS.values() if reader.is_own(file, known))
     ours = ["columns", "conllu"]
-    if reader is not conll or known is None or conll.is_table_of_tokens(file, known):
+    if reader is not conll or conll.is_table_of_tokens(file, known):
         ours.append("table")
     if reader in (conll, plain_text) and (hint := wrong_format_hint(file.head(), *ours)):
         first = next(number for number, line in file.lines() if line.strip())

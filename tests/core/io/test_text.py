@@ -316,3 +316,8 @@ def test_a_respelt_training_tag_is_pointed_out(name, tag, slip, write, notices):
     assert "spell them alike" not in notices.text
     train(name, write("data", clean.replace(tag, slip, 1)))
     assert "spell them alike" in notices.text
+
+
+def test_the_head_has_a_last_line_without_a_line_end(tmp_path):
+    (tmp_path / "short").write_text("one\ntwo")
+    assert TextFile(tmp_path / "short").head() == ["one", "two"]
