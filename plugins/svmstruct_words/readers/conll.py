@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import itertools
 import logging
 from collections.abc import Iterator, Sequence
 
