@@ -22,32 +22,26 @@ BITS = 20
 BETWEEN = ["VERB", "AUX", "NOUN", "ADP", "CCONJ", "PUNCT"]
 # Each template joins facts about the head (h.), the dependent (d.) and the words between them.
 BASES = """h.xpos, h.form, h.upos d.upos, h.xpos d.xpos, h.lemma d.xpos, h.xpos d.form, h.lemma d.lemma,
-    h.upos h.case d.upos d.case, h.xpos d.xpos h.next d.last, h.xpos d.xpos h.last d.next, h.upos d.upos h.next d.next,
+    h.xpos d.xpos NOUN ADP, h.xpos d.xpos h.next d.last, h.xpos d.xpos h.last d.next, h.upos d.upos h.next d.next,
     h.upos d.upos h.last d.last, h.upos d.xpos h.last, h.upos d.xpos h.next, h.xpos d.upos d.last, h.xpos d.upos d.next,
     h.xpos d.xpos VERB, h.upos d.xpos PUNCT, h.upos d.xpos NOUN, h.upos d.upos ADP, h.upos d.upos CCONJ,
-    h.xpos d.upos AUX, h.upos d.upos VERB PUNCT"""
+    h.xpos d.upos AUX, h.upos d.upos VERB PUNCT, h.form d.xpos d.next, h.xpos d.form d.last, h.form h.last d.xpos,
+    h.xpos d.xpos CCONJ PUNCT"""
 TEMPLATES = [[*base.split(), span] for base in BASES.split(",") for span in ("direction", "distance")]
-
-
-def multipliers(facts: list[str], seed: int) -> Array:
-    """[fact, template]: a random number where the template uses the fact, and else 0."""
-    is_used = np.array([[fact in template for template in TEMPLATES] for fact in facts])
-    return is_used * np.random.RandomState(seed).randint(2**32, size=is_used.shape, dtype=np.uint32)
-
-
-WORD_FACTS = ["form", "lemma", "case", "xpos", "upos", "last", "next"]
-OF_HEAD = multipliers([f"h.{fact}" for fact in WORD_FACTS], seed=1)
-OF_DEPENDENT = multipliers([f"d.{fact}" for fact in WORD_FACTS], seed=2)
-OF_ARC = multipliers(["direction", "distance", *BETWEEN], seed=3)
+WORD_FACTS = ["form", "lemma", "xpos", "upos", "last", "next"]
+FACTS = [f"{side}.{fact}" for side in "hd" for fact in WORD_FACTS] + ["direction", "distance", *BETWEEN]
+# A multiplier [fact, template] is a random number where the template uses the fact, and else 0.
+IS_USED = np.array([[fact in template for template in TEMPLATES] for fact in FACTS])
+MULTIPLIERS = IS_USED * np.random.RandomState(0).randint(2**32, size=IS_USED.shape, dtype=np.uint32)
+OF_HEAD, OF_DEPENDENT, OF_ARC = np.split(MULTIPLIERS, [len(WORD_FACTS), 2 * len(WORD_FACTS)])
 
 
 def word_facts(x: Sentence) -> Array:
     """[word, fact], with the root first. The numbers are not from hash(), which differs between processes."""
     tags = ["<root>", *x.columns[1], "<end>"]
     facts = [["<root>"] * len(WORD_FACTS)]
-    for i, (form, lemma, upos, xpos, feats) in enumerate(zip(x.words, *x.columns, strict=True), 1):
-        case = feats.partition("Case=")[2][:3]
-        facts.append([form.lower(), form if lemma == "_" else lemma, case, upos + xpos, upos, tags[i - 1], tags[i + 1]])
+    for i, (form, lemma, upos, xpos) in enumerate(zip(x.words, *x.columns[:3], strict=True), 1):
+        facts.append([form.lower(), form if lemma == "_" else lemma, upos + xpos, upos, tags[i - 1], tags[i + 1]])
     return np.array([[zlib.crc32(fact.encode()) for fact in word] for word in facts], np.uint32)
 
 

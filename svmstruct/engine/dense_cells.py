@@ -1,5 +1,7 @@
 """The dense features of one example's cells: scoring them, and adding them to w."""
 
+import numpy as np
+
 from svmstruct.base.arrays import Array
 from svmstruct.compiled.decorators import borrowing_kernel, unsigned
 from svmstruct.features.cells import PartStore
@@ -10,7 +12,7 @@ _FEW_LABELS = 32
 
 
 @borrowing_kernel
-def multiply_dense(parts: PartStore, example: int, w: Array, marks: Array, numbers: Array, adds: bool) -> None:
+def multiply_dense(parts: PartStore, example: int, w: Array, marks: Array, numbers: Array, adds: np.bool_) -> None:
     """Work on the cells whose `marks` are not 0. Those and `numbers` are [cell].
 
     If it `adds`, w gains each cell's features times its number, which must be 0 for the other cells. Otherwise each
@@ -33,7 +35,7 @@ def multiply_dense(parts: PartStore, example: int, w: Array, marks: Array, numbe
 
 
 @borrowing_kernel
-def _multiply_kind(w: Array, offset: int, dense: Array, marks: Array, numbers: Array, adds: bool) -> None:
+def _multiply_kind(w: Array, offset: int, dense: Array, marks: Array, numbers: Array, adds: np.bool_) -> None:
     """`dense` is [part, feature], and `marks` and `numbers` are [part, label]."""
     if marks.shape[1] > _FEW_LABELS:
         _multiply_singly(w, offset, dense, marks, numbers, adds)
@@ -61,7 +63,7 @@ def _next_marked(marks: Array, after: int) -> int:
 
 
 @borrowing_kernel
-def _multiply_singly(w: Array, offset: int, dense: Array, marks: Array, numbers: Array, adds: bool) -> None:
+def _multiply_singly(w: Array, offset: int, dense: Array, marks: Array, numbers: Array, adds: np.bool_) -> None:
     width = marks.shape[1]
     for part in range(len(marks)):
         x = dense[part]
