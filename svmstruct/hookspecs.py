@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from svmstruct.base.answers import Constraint, Parts, Violations
+    from svmstruct.base.answers import Constraint, Gradients, Parts, Violations
     from svmstruct.base.arrays import Array, Example
     from svmstruct.base.options import Option, Options
     from svmstruct.base.scores import Scorer
@@ -281,3 +281,8 @@ def likelihood_batch(state: Any, w: Any, data: Any, indices: Array, weights: Arr
 @hookspec(firstresult=True)
 def support_batch(state: Any, data: Any, indices: Array) -> Array:
     """The distinct positions of w that `likelihood_batch` touches for these examples, so that small steps are cheap."""
+
+
+@hookspec(firstresult=True)
+def gradients_batch(state: Any, w: Any, data: Any, indices: Array) -> Gradients:
+    """`likelihood_batch` for each example apart and by reference, which makes the CRF's dual ascent quick and small."""

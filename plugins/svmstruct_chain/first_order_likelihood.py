@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, add_block_counts, add_block_scores, borrowing_kernel, kernel, signed
+from svmstruct.blocks import Array, Rows, add_block_counts, add_block_scores, borrowing_kernel, kernel, signed, unsigned
 from svmstruct_chain.frequency_split import SplitFeatures, add_split_counts, add_split_scores
 from svmstruct_chain.layout import Layout, Tokens, count_edge_pairs, has_rows, transition_scores
 from svmstruct_chain.searches.first_order_forward_backward import (
@@ -30,6 +30,7 @@ _EDGE = np.dtype(
         ("value", np.float64),  # of the feature
         ("excess", np.float64),  # what it adds to the factor of its step
         ("factor", np.float64),  # of its step, with all of the token's edge features
+        ("slope", np.float64),  # of the likelihood, by this weight
     ]
 )
 
@@ -109,8 +110,8 @@ def _negative_log_likelihood(w: Array, gold: Array, weight: float, transitions: 
 
 
 @borrowing_kernel
-def _compare_with_gold(gold: Array, weight: float, chart: Chart, observed: Array, gradient: Array) -> None:
-    """Count the gold steps, add the edge features' gradient, and turn `chart.beta` into that of the unary scores."""
+def _compare_with_gold(gold: Array, weight: float, chart: Chart, observed: Array) -> None:
+    """Count the gold steps, give the edges their slopes, and turn `chart.beta` into the unary scores' gradient."""
     length, boundary = chart.unary.shape
     previous = boundary
     for t in range(length):
@@ -120,7 +121,7 @@ def _compare_with_gold(gold: Array, weight: float, chart: Chart, observed: Array
             without_factor = chart.unary[t, b] * alpha_before(chart, t, a)
             observed[a, b] -= without_factor * edge["excess"]  # the part of the marginal that `expected` misses
             gold_count = weight if a == previous and b == gold[t] else 0.0
-            gradient[edge["position"]] += edge["value"] * (without_factor * edge["factor"] - gold_count)
+            edge["slope"] = edge["value"] * (without_factor * edge["factor"] - gold_count)
         chart.beta[t, gold[t]] -= weight
         observed[previous, gold[t]] += weight
         previous = gold[t]
@@ -128,8 +129,9 @@ def _compare_with_gold(gold: Array, weight: float, chart: Chart, observed: Array
 
 
 @borrowing_kernel
-def _add_step_gradient(layout: Layout, factors: Array, counts: _StepCounts, gradient: Array) -> None:
-    offset, _, starts, columns = layout.runs
+def _add_step_gradient(layout: Layout, factors: Array, counts: _StepCounts, gradient: Array, offset: int) -> None:
+    """The table of runs begins at `offset` in `gradient`."""
+    _, _, starts, columns = layout.runs
     for a in range(layout.tags + 1):
         for entry in range(starts[a], starts[a + 1]):
             b = columns[entry]
@@ -176,8 +178,72 @@ def add_first_order_likelihood(
 
         total += weights[i] * term
         add_step_marginals(transitions, chart, counts.expected)
-        _compare_with_gold(gold, weights[i], chart, counts.observed, gradient)
+        _compare_with_gold(gold, weights[i], chart, counts.observed)
+        for edge in chart.edges[: chart.edge_starts[-1]]:
+            gradient[edge["position"]] += edge["slope"]
         add_split_counts(layout.emission, gradient, features, first, chart.beta)
         add_block_counts(tokens.dense, gradient, first, chart.beta)
-    _add_step_gradient(layout, transitions.factors, counts, gradient)
+    _add_step_gradient(layout, transitions.factors, counts, gradient, layout.runs[0])
     return total, left_out[:left_count]
+
+
+@kernel
+def first_order_gradients(
+    layout: Layout, w: Array, tokens: Tokens, golds: Array, indices: Array, tables: Array
+) -> tuple[Array, Array, Rows]:
+    """The losses, the entropies and the rest of `Gradients`, in which a sequence that is too extreme has NaN.
+
+    `tables` [token, tag] comes in with the scores of these sequences, and leaves with their gradient.
+    """
+    transitions = new_transitions(transition_scores(layout, w))
+    square, runs_offset, runs = transitions.scores.shape, layout.runs[0], len(layout.runs[3])
+    multipliers = np.ones(square)
+    longest = most_edges = room = 0
+    for i in indices:
+        edge_count = count_edge_pairs(layout, tokens.edges, tokens.starts[i], tokens.starts[i + 1])
+        longest, most_edges = max(longest, tokens.starts[i + 1] - tokens.starts[i]), max(most_edges, edge_count)
+        room += edge_count + runs
+    shape = longest, layout.tags
+    unary, alpha, beta = np.empty(shape), np.empty(shape), np.empty(shape)
+    edges, edge_starts = np.empty(most_edges, _EDGE), np.zeros(longest + 1, np.int64)
+    counts = _StepCounts(np.empty(square), np.empty(square))
+    losses, entropies = np.empty(len(indices)), np.empty(len(indices))
+    starts, positions, slopes = np.zeros(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.zeros(room)
+    done = at = 0
+    for k in range(len(indices)):
+        first, length = tokens.starts[indices[k]], tokens.starts[indices[k] + 1] - tokens.starts[indices[k]]
+        gold, table = golds[first : first + length], tables[done : done + length].reshape(-1)
+        chart = Chart(unary[:length], alpha[:length], beta[:length], edges, edge_starts[: length + 1])
+        _copy(table, chart.unary.reshape(-1))
+        loss = entropy = np.nan
+        if _list_edges(layout, w, tokens.edges, first, transitions.factors, multipliers, chart):
+            loss = entropy = _negative_log_likelihood(w, gold, 1.0, transitions, chart)
+        if not np.isnan(loss):
+            counts.expected.fill(0.0)
+            counts.observed.fill(0.0)
+            add_step_marginals(transitions, chart, counts.expected)
+            _compare_with_gold(gold, 1.0, chart, counts.observed)
+            for edge in edges[: edge_starts[length]]:
+                positions[at], slopes[at] = edge["position"], edge["slope"]
+                at += 1
+            _add_step_gradient(layout, transitions.factors, counts, slopes, at)
+            for entry in range(runs):
+                positions[at + entry] = runs_offset + entry
+            at += runs
+
+            # The entropy is the loss less ⟨w, its gradient⟩.
+            table_slopes = chart.beta.reshape(-1)
+            for cell in range(len(table)):
+                entropy -= table[cell] * table_slopes[cell]
+            for entry in range(unsigned(starts[k]), unsigned(at)):
+                entropy -= w[positions[entry]] * slopes[entry]
+            _copy(table_slopes, table)
+        losses[k], entropies[k], starts[k + 1] = loss, entropy, at
+        done += length
+    return losses, entropies, (starts, positions[:at], slopes[:at])
+
+
+@borrowing_kernel
+def _copy(source: Array, target: Array) -> None:
+    for place in range(len(source)):
+        target[place] = source[place]

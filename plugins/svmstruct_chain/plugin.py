@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
+from svmstruct import Gradients, InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import (
     PAIRS_OPTION,
     SCALING_OPTIONS,
@@ -257,6 +257,10 @@ class Chain:
         self, state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
     ) -> float:
         return probabilities.add_likelihood(state, w, data, indices, weights, gradient)
+
+    @hookimpl
+    def gradients_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> Gradients | None:
+        return probabilities.gradients(state, w, data, indices, *self.part_features(state, data))
 
     @hookimpl
     def support_batch(self, state: Chains, data: Packed, indices: Array) -> Array:

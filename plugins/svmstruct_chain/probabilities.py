@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, SparseRows
+from svmstruct import Gradients
+from svmstruct.blocks import Array, PartFeatures, SparseRows
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.chains import Chains, Packed, Tags
 from svmstruct_chain.expectations import add_expectations
-from svmstruct_chain.first_order_likelihood import add_first_order_likelihood
+from svmstruct_chain.first_order_likelihood import add_first_order_likelihood, first_order_gradients
 from svmstruct_chain.frequency_split import FrequencySplit
 from svmstruct_chain.inputs import NO_ROWS
 from svmstruct_chain.lattice import new_lattice
@@ -48,6 +49,16 @@ def add_likelihood(state: Chains, w: Array, data: Packed, indices: Array, weight
         total += add_expectations(state.layout, w, data.tokens, remaining, weights, gradient)
         total -= psi.subtract_golds(state.layout, w, data.tokens, data.golds, remaining, weights, gradient)
     return total
+
+
+def gradients(state: Chains, w: Array, data: Packed, indices: Array, emissions: PartFeatures) -> Gradients | None:
+    """Only a plain first-order chain has them by reference."""
+    if not state.is_plain_first_order(data):
+        return None
+    state.check_chart(int(data.lengths(indices).max()), _CELLS_PER_STATE, "forward-backward on")
+    table = emissions.scores(w, indices)
+    losses, entropies, rest = first_order_gradients(state.layout, w, data.tokens, data.golds, indices, table)
+    return Gradients(losses, entropies, [table], SparseRows(*rest))
 
 
 def _frequency_split(state: Chains, data: Packed, batch_size: int) -> FrequencySplit:

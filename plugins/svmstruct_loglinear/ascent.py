@@ -133,7 +133,7 @@ def stochastic(objective: Objective) -> None:
         log_shrink, owed = float(saved_shrink), float(saved_owed)
 
     w = objective.start(origin, lambda: [log_shrink, owed, shrunk, paid], restore).w.copy()
-    objective.unmeasured = w
+    objective.record.unmeasured = w
     slowing = min(count / size / _STEPS_PER_EPOCH, 1.0)
     while True:
         order = training.random(objective.passes + 1).permutation(count)

@@ -1,4 +1,4 @@
-"""The penalised negative log-likelihood, and what all optimisers share: progress, stopping and the result."""
+"""The penalised negative log-likelihood, and when an optimiser that follows its gradient may stop."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Fit, Training, TrainingError
+from svmstruct import Training, TrainingError
 from svmstruct.blocks import Array
 from svmstruct_loglinear import scales
+from svmstruct_loglinear.record import Record
 from svmstruct_loglinear.slices import Slices
 from svmstruct_loglinear.vectors import dot, penalise
 
-_PATIENCE = 15
 _WINDOW = 5
-_FEW_WEIGHTS, _MANY_WEIGHTS, _MANY_EXAMPLES = 2000, 20_000, 2000
+FEW_WEIGHTS, _MANY_WEIGHTS, _MANY_EXAMPLES = 2000, 20_000, 2000
 # The share of the objective that may be rounding, and for how many passes a run may gain no more than that.
 ROUNDING, _IDLE_PASSES = 1e-12, 50
 
@@ -31,38 +31,19 @@ class Point(NamedTuple):
     norm: float
 
 
-class _Best(NamedTuple):
-    """The point with the lowest `rank` so far, and the pass that first reached that rank."""
-
-    rank: float
-    w: Array
-    value: float
-    norm: float
-    since: int
-
-
 class Objective:
-    """`unmeasured` is the result if the run is cut short before its first pass ends."""
+    """`head_start` is a w to begin from, if that is better than 0."""
 
     def __init__(self, training: Training, l1: float, l2: float, slices: Slices) -> None:
-        self.slices = slices
+        self.slices, self.record = slices, Record(training)
         self.training, self.options, self.l1, self.l2 = training, training.options, l1, l2
-        self._score = None if self.options.dev is None else training.held_out(self.options.dev)
+        self.head_start = None if training.previous is None else training.previous.w
         self._values: list[float] = []
-        self._best: _Best | None = None
-        self._development: dict[str, float] = {}
-        self._best_development: dict[str, float] = {}
         self._floor = self._first_norm = 0.0
-        self._converged, self._stopped_by, self._evaluations = False, "", 0
-        self._lower_bound = -math.inf
         self._last: Point | None = None
-        self.unmeasured = np.zeros(training.size) if training.previous is None else training.previous.w
-        with training.resuming() as saved:
-            if saved is not None:
-                self.unmeasured = np.array(saved["best"][1], np.float64).reshape(training.size)
 
     def at(self, w: Array) -> Point:
-        self._evaluations += 1
+        self.record.evaluations += 1
         value, gradient = self.training.likelihood.total(w)
         w = self.training.pad(w)
         steepest = np.empty(len(w)) if self.l1 else gradient
@@ -76,7 +57,7 @@ class Objective:
             raise TrainingError(
                 "the likelihood is not finite even at w = 0: psi is too large, or y is not a possible output"
             )
-        self.has_few_weights = len(point.w) <= _FEW_WEIGHTS
+        self.has_few_weights = len(point.w) <= FEW_WEIGHTS
         with np.errstate(over="ignore"):
             self.scales = scales.measure(self.training, point.gradient)
         self._floor, self._first_norm = 1e-6 * point.value, self._unit_free_norm(point)
@@ -86,33 +67,29 @@ class Objective:
         """Where to begin. `save` gives what the optimiser needs to go on after a checkpoint, and `restore` takes it."""
         self._save_optimiser = save
         with self.training.resuming() as saved:
-            if saved is not None:
-                rank, w, value, norm, since = saved["best"]
-                w = np.array(w, np.float64).reshape(self.training.size)
-                self._best = _Best(float(rank), w, float(value), float(norm), int(since))
-                self._values, self._best_development = list(map(float, saved["values"])), dict(saved["development"])
-                self._lower_bound = float(saved.get("lower_bound", -math.inf))
+            is_resumed = saved is not None and "optimiser" in saved  # the dual ascent leaves none
+            if is_resumed:
+                self._values = list(map(float, saved["values"]))
                 restore(saved["optimiser"])
                 w, evaluations = np.array(saved["w"], np.float64).reshape(self.training.size), int(saved["evaluations"])
-        if saved is not None:
+        if is_resumed:
             point = self.at(w)
-            self._evaluations = evaluations
+            self.record.evaluations = evaluations
             return point
-        previous = self.training.previous
-        if previous is None:
+        if self.head_start is None:
             return origin
-        return min(origin, self.at(self.training.pad(previous.w.copy())), key=lambda one: one.value)
+        return min(origin, self.at(self.training.pad(self.head_start.copy())), key=lambda one: one.value)
 
     @property
     def passes(self) -> int:
-        return len(self._values)
+        return self.record.passes
 
     @property
     def is_stuck(self) -> bool:
         values = self._values
         return len(values) > _IDLE_PASSES and values[-_IDLE_PASSES - 1] <= values[-1] * (1 + ROUNDING)
 
-    def _bound(self, point: Point) -> float:
+    def bound(self, point: Point) -> float:
         """The objective is at most this far above its minimum: by strong convexity with L2, by duality with L1."""
         if point.norm == 0:
             return 0.0
@@ -168,81 +145,40 @@ class Objective:
 
     def finished(self, point: Point, most_passes: int, steady: bool) -> bool:
         """Report a pass that ended at `point`, and say whether to stop. `steady` progress can be forecast."""
+        record = self.record
+        record.passes += 1
         self._values.append(point.value)
         allowed = self.options.tolerance * max(point.value, self._floor)
-        bound = self._bound(point)
+        bound = self.bound(point)
         if bound < math.inf:
-            self._lower_bound = max(self._lower_bound, point.value - bound)
-        left = point.value - self._lower_bound
+            record.lower_bound = max(record.lower_bound, point.value - bound)
+        left = point.value - record.lower_bound
         if steady and self._trusts_forecast(point, bound, allowed):
             left = min(left, self._forecast())
-        best = self._keep_if_best(point)
+        record.keep_if_best(point.w, point.value, point.norm)
         self._last = point
-        self.training.report(self.passes, point.w, objective=point.value, gradient_norm=point.norm, **self._development)
-        self._converged = left <= allowed
-        self._stopped_by = self.training.stop_reason(self.passes, self.options.epochs or most_passes) or ""
-        if self._score is not None and self.passes - best.since >= (self.options.patience or _PATIENCE):
-            self._stopped_by = "early stopping on the development data"
-        if not self._converged:
-            self.training.checkpoint(lambda: self._saved(point), now=bool(self._stopped_by))
-        return self._converged or bool(self._stopped_by)
-
-    def _keep_if_best(self, point: Point) -> _Best:
-        """Points rank by their score on the development data, or without such data by the objective."""
-        rank = point.value
-        if self._score is not None:
-            name, score = self._score(point.w)
-            self._development = {f"development_{name}": score}
-            rank = score if name == "loss" else -score
-        if self._best is None or (rank, point.value) <= (self._best.rank, self._best.value):
-            since = self.passes if self._best is None or rank < self._best.rank else self._best.since
-            self._best = _Best(rank, point.w, point.value, point.norm, since)
-            self._best_development = self._development
-        return self._best
+        record.report(point.w, objective=point.value, gradient_norm=point.norm)
+        record.converged, record.stopped_by = left <= allowed, record.stop_reason(most_passes)
+        if not record.converged:
+            record.checkpoint(lambda: self._saved(point), now=bool(record.stopped_by))
+        return record.converged or bool(record.stopped_by)
 
     def _saved(self, point: Point) -> dict[str, Any]:
-        progress: dict[str, Any] = {
-            "values": self._values,
-            "best": tuple(self._best or ()),
-            "development": self._best_development,
-        }
-        progress |= {"l2": self.l2, "lower_bound": self._lower_bound}
-        return progress | {"w": point.w, "optimiser": self._save_optimiser(), "evaluations": self._evaluations}
+        return {"values": self._values, "l2": self.l2, "w": point.w, "optimiser": self._save_optimiser()}
 
     def stalled(self, point: Point) -> None:
         """No step lowers the objective, which in floating point also happens at the optimum."""
         if not self._values or self._values[-1] != point.value:
             self.finished(point, most_passes=1, steady=True)
         allowed = max(self.options.tolerance, 1e-9) * max(point.value, self._floor)
-        flat = not self.l2 and self._trusts_forecast(point, self._bound(point), allowed)
+        flat = not self.l2 and self._trusts_forecast(point, self.bound(point), allowed)
         flat = flat and float(np.abs(point.steepest * point.w).sum()) <= 1e3 * allowed
-        self._converged = self._converged or point.value - self._lower_bound <= allowed or flat
-        self._stopped_by = "the limit of numerical precision"
+        record = self.record
+        record.converged = record.converged or point.value - record.lower_bound <= allowed or flat
+        record.stopped_by = "the limit of numerical precision"
 
     def cut_short(self, reason: str) -> None:
         """End in the middle of a pass. Stochastic steps have by then changed what a checkpoint would need."""
-        self._converged, self._stopped_by = False, reason
-        if (last := self._last) is not None and self.options.optimizer in ("lbfgs", "batch"):
-            self.training.checkpoint(lambda: self._saved(last), now=True)
-
-    def result(self) -> Fit:
-        w, value, norm, bound = self.unmeasured, None, None, math.inf
-        if self._best is not None:
-            _, w, value, norm, _ = self._best
-            bound = max(value - self._lower_bound, 0.0)
-        figures = {
-            "primal": value,
-            "converged": self._converged,
-            "certified": value is not None and bound <= self.options.tolerance * value,
-            "iterations": self.passes,
-            "oracle_calls": self._evaluations * len(self.training.examples),
-            "stopped_by": None if self._converged else self._stopped_by,
-            "probabilistic": True,
-            "optimizer": self.options.optimizer,
-            "l1": self.l1,
-            "l2": self.l2,
-            "gradient_norm": norm,
-            "gap_bound": bound if bound < math.inf else None,
-            "nonzero_weights": int(np.count_nonzero(w)),
-        }
-        return Fit(w, figures | self._best_development)
+        self.record.converged, self.record.stopped_by = False, reason
+        if (last := self._last) is not None and self.record.optimizer in ("lbfgs", "batch"):
+            self.record.checkpoint(lambda: self._saved(last), now=True)

@@ -16,7 +16,14 @@ OPTIONS = (
         "l2", bounded(float, 0), metavar="MU", help="the penalty MU/2·‖w‖² (default: to suit the data; 0 with --l1)"
     ),
     Option("l1", bounded(float, 0), 0.0, "the penalty MU·‖w‖₁, which gives exact zeros", metavar="MU"),
-    Option("optimizer", str, "lbfgs", "L-BFGS, or plain gradient ascent", ("lbfgs", "batch", "sgd", "minibatch")),
+    Option(
+        "optimizer",
+        str,
+        "auto",
+        "dual coordinate ascent, L-BFGS, or plain gradient ascent; auto picks one of the first two",
+        ("auto", "dual", "lbfgs", "batch", "sgd", "minibatch"),
+        scope="stopping",  # a checkpoint names its optimiser itself
+    ),
     Option(
         "tolerance",
         positive,
@@ -70,6 +77,11 @@ def _check(hooks: Any, options: Options) -> None:
     for name, optimizers in {"learning_rate": ascent, "schedule": ascent, "batch_size": ("minibatch",)}.items():
         if options.was_given(name) and options.optimizer not in optimizers:
             raise UsageError(f"--{name.replace('_', '-')} has no effect on --optimizer {options.optimizer}")
+    if options.optimizer == "dual":
+        if options.l2 == 0 or (options.l1 and options.l2 is None):
+            raise UsageError("--optimizer dual needs --l2 above 0")
+        if options.warm_start is not None or options.cluster is not None:
+            raise UsageError("--optimizer dual takes neither --warm-start nor --cluster; use --optimizer lbfgs")
     if options.was_given("patience") and options.dev is None:
         raise UsageError("--patience needs --dev")
 
@@ -93,14 +105,13 @@ def _l2_of_checkpoint(training: Training) -> float | None:
 
 
 def _train(training: Training) -> Fit:
-    from svmstruct_loglinear import ascent, lbfgs
+    from svmstruct_loglinear.choice import optimise
     from svmstruct_loglinear.objective import Objective
     from svmstruct_loglinear.slices import Slices
 
     options = training.options
     if training.inexact:
         raise UsageError("--learner crf needs exact sums, but the search is inexact; for tags, use --beam 0")
-    optimise = {"lbfgs": lbfgs.minimise, "batch": ascent.batch}.get(options.optimizer, ascent.stochastic)
     with Slices(training.jobs) as slices:
         objective = Objective(training, options.l1, options.l2 or 0.0, slices)
         try:
@@ -110,7 +121,7 @@ def _train(training: Training) -> Fit:
             optimise(objective)
         except CutShort as cut:
             objective.cut_short(cut.reason)
-    return objective.result()
+    return objective.record.result(objective.l1, objective.l2)
 
 
 def _grid(training: Training) -> dict[str, list[float]]:

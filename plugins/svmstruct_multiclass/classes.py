@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import InputError, Violations
+from svmstruct import Gradients, InputError, Violations
 from svmstruct.blocks import (
     Array,
     DenseBlock,
@@ -117,6 +117,10 @@ class Classes:
 
     def add_likelihood(self, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
         return softmax.add_likelihood(self.layout, w, data.features, data.golds, indices, weights, gradient)
+
+    def gradients(self, w: Array, data: Packed, indices: Array) -> Gradients:
+        losses, entropies, table = softmax.gradients(self.layout, w, data.features, data.golds, indices)
+        return Gradients(losses, entropies, [table])
 
     def part_features(self, data: Packed) -> PartFeatures:
         """Each example is one part, whose labels are the nodes."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
+from svmstruct import Gradients, InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
 from svmstruct.blocks import (
     PAIRS_OPTION,
     SCALING_OPTIONS,
@@ -234,6 +234,10 @@ class Multiclass:
         self, state: Classes, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
     ) -> float:
         return state.add_likelihood(w, data, indices, weights, gradient)
+
+    @hookimpl
+    def gradients_batch(self, state: Classes, w: Array, data: Packed, indices: Array) -> Gradients:
+        return state.gradients(w, data, indices)
 
     @hookimpl
     def support_batch(self, state: Classes, data: Packed, indices: Array) -> Array:

@@ -57,3 +57,17 @@ class Violations(NamedTuple):
     losses: Array
     output: Callable[[int], Any]
     effort: float = math.inf
+
+
+class Gradients(NamedTuple):
+    """The likelihood of each example in a batch, with its gradient E[Ψ] − Ψ(x, y) by reference.
+
+    `losses` has −log p(y | x), and `entropies` those of p(· | x); NaN in both stands for an example that is left out.
+    `tables` has an array [part, label] for each kind of `part_features`, with the examples end to end: the label's
+    probability, less 1 if y uses it. `rest` has the remainder of each gradient, at the same positions in every call.
+    """
+
+    losses: Array
+    entropies: Array
+    tables: Sequence[Array]
+    rest: SparseRows | None = None

@@ -38,6 +38,7 @@ _QUICKER_FORM_OF = {
     "predict_batch": ("predict", "k_best"),
     "most_violated_batch": _ORACLES,
     "likelihood_batch": ("expectation",),
+    "gradients_batch": ("likelihood_batch",),
     "support_batch": ("likelihood_batch",),
 }
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.base.answers import Violations
-from svmstruct.base.arrays import MAX_INDEX, Array
+from svmstruct.base.answers import Gradients, Violations
+from svmstruct.base.arrays import MAX_INDEX, Array, SparseRows
 from svmstruct.compiled.decorators import borrowing_kernel, unsigned
 from svmstruct.features.cells import PartStore
 from svmstruct.features.pairs import PairTable
 from svmstruct.features.parts import PartFeatures
 from svmstruct.structure.failures import HookFailure
+
+_NO_INDICES = np.empty(0, np.uint32)
 
 
 def checked_store(kinds: Any, examples: int, size: int | None) -> PartStore:
@@ -76,6 +78,48 @@ def check_violations(answer: Any, size: int, cell_counts: Array) -> None:
         raise HookFailure(
             f"{hook} must give {count} losses and rows, each with indices below {size}{cells_first}", hook
         )
+
+
+def checked_gradients(answer: Any, parts: PartStore, indices: Array, size: int) -> Gradients:
+    """With its `rest` filled in. This is called for every few examples, so the counting is compiled."""
+    if isinstance(answer, Gradients):
+        rest = SparseRows(np.zeros(len(indices) + 1, np.int64), _NO_INDICES) if answer.rest is None else answer.rest
+        shapes = np.array([table.shape for table in answer.tables], np.int64).reshape(
+            len(answer.tables), -1 if answer.tables else 2
+        )
+        if (
+            len(answer.losses) == len(answer.entropies) == len(rest) == len(indices)
+            and len(rest.values) in (0, len(rest.indices))
+            and _tables_fit(shapes, parts.kinds, parts.starts, indices)
+            and _rows_fit(rest.starts, rest.indices, size)
+        ):
+            return Gradients(answer.losses, answer.entropies, answer.tables, rest)
+    hook = "gradients_batch"
+    raise HookFailure(f"{hook} must give Gradients with a table for each kind, and positions below {size}", hook)
+
+
+@borrowing_kernel
+def _tables_fit(shapes: Array, kinds: Array, starts: Array, indices: Array) -> bool:
+    if len(shapes) != len(kinds) or (len(kinds) and shapes.shape[1] != 2):
+        return False
+    for number in range(len(kinds)):
+        parts = 0
+        for i in indices:
+            parts += starts[number, i + 1] - starts[number, i]
+        if shapes[number, 0] != parts or shapes[number, 1] != kinds[number]["labels"]:
+            return False
+    return True
+
+
+@borrowing_kernel
+def _rows_fit(starts: Array, indices: Array, size: int) -> bool:
+    for row in range(len(starts) - 1):
+        if starts[row] > starts[row + 1]:
+            return False
+    highest = 0
+    for entry in range(len(indices)):
+        highest = max(highest, indices[entry])
+    return starts[0] == 0 and starts[-1] <= len(indices) and highest < max(size, 1)
 
 
 @borrowing_kernel

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.base.answers import Violations
+from svmstruct.base.answers import Gradients, Violations
 from svmstruct.base.arrays import Array, Example
 from svmstruct.features.cells import NO_PARTS, PartStore
 from svmstruct.structure.failures import HookFailure
-from svmstruct.structure.references import check_violations, checked_store
+from svmstruct.structure.references import check_violations, checked_gradients, checked_store
 from svmstruct.structure.searches import Structure, same
 from svmstruct.structure.vectors import Space, Vector, dot, subtract, weighted_sum
 
@@ -150,6 +150,11 @@ class Shard:
             return batch if outputs else batch._replace(output=no_output)
         found = self._search_each(indices, find)
         return found if self.structure.size is None else numbered(found, Space(self.structure.size))
+
+    def gradients(self, w: Any, indices: Array) -> Gradients | None:
+        """None if the plugin has no such batch form, or none for this model."""
+        found = self._batch("gradients_batch", w, indices)
+        return None if found is None else checked_gradients(found, self.parts, indices, len(w))
 
     def likelihood(self, w: Any, indices: Array, weights: Array, gradient: Array | None = None) -> tuple[float, Any]:
         """The weighted negative log-likelihood, and its gradient: a vector, or an array (`gradient`, if given)."""

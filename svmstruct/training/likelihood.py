@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from svmstruct.base.arrays import Array
+from svmstruct.base.answers import Gradients
+from svmstruct.base.arrays import Array, SparseRows
+from svmstruct.features.cells import NO_PARTS
 from svmstruct.structure.shard import Shard
-from svmstruct.structure.vectors import Vector
+from svmstruct.structure.vectors import Vector, read_only
+from svmstruct.training.dual_rows import DualRows
 from svmstruct.workers import Workers
+
+_SAMPLE = 50
 
 
 class Likelihood:
@@ -15,6 +22,7 @@ class Likelihood:
         self._shard, self._workers, self._space, self._weights = shard, workers, workers.space, example_weights
         self._supports: dict[int, Array] = {}
         self._arbitrary: Array | None = None
+        self._ones, self._zeros = np.ones(len(example_weights)), np.zeros(0)
 
     def total(self, w: Array) -> tuple[float, Array]:
         """The value and the gradient over all examples."""
@@ -28,6 +36,46 @@ class Likelihood:
         for other in others:
             gradient = self._add(gradient, other)
         return sum(values), gradient
+
+    def dual_rows(self, l1: float, l2: float, most_entries: float = math.inf) -> DualRows | None:
+        """The variables of the dual, all at 0. None if they would be more than `most_entries` numbers."""
+        examples, size = len(self._weights), self._space.size
+        first = self._shard.gradients(read_only(np.zeros(size)), np.zeros(1, np.int64)) if size else None
+        if first is not None:
+            parts = self._shard.parts
+            if parts.cell_counts().sum() + examples * len(first.rest.indices) > most_entries:
+                return None
+            return DualRows(parts, self._weights, size, l1, l2, self._by_reference)
+        # A plugin that does not give its gradients by reference needs room for the whole support of each.
+        sample = np.arange(0, examples, examples // _SAMPLE + 1)
+        if examples * np.mean([len(self.support(member)) for member in sample[:, None]]) > most_entries:
+            return None
+        if self._space.named:
+            self.support(np.arange(examples))  # which numbers all the names
+        self._zeros = np.zeros(self._space.size)
+        return DualRows(NO_PARTS, self._weights, self._space.size, l1, l2, self._written_out)
+
+    def _by_reference(self, w: Array, indices: Array) -> Gradients | None:
+        return self._shard.gradients(read_only(w), indices)
+
+    def _written_out(self, w: Array, indices: Array) -> Gradients | None:
+        """None if a gradient reaches beyond the support that it had at other weights."""
+        view = self._space.view(w)
+        losses, entropies, positions, values = np.empty(len(indices)), np.empty(len(indices)), [], []
+        for k, member in enumerate(indices[:, None]):
+            support = self.support(member)
+            losses[k], own = self._shard.likelihood(view, member, self._ones, self._zeros)
+            if own is not self._zeros:
+                row = self._space.rows([own])
+                if not np.isin(row.indices, support).all():
+                    return None
+                self._zeros[row.indices] = row.values
+            positions.append(support)
+            values.append(self._zeros[support])
+            self._zeros[support] = 0
+            entropies[k] = losses[k] - (w[support] * values[-1]).sum()
+        rest = SparseRows.from_lengths(list(map(len, values)), np.concatenate(positions), np.concatenate(values))
+        return Gradients(losses, entropies, [], rest)
 
     def add_gradient(self, w: Array, indices: Array, gradient: Array) -> None:
         """Add the gradient of a few examples, in time that does not depend on the size of w."""
@@ -58,7 +106,6 @@ class Likelihood:
             # Where no output is favoured, signed values can cancel; at arbitrary weights they do not.
             if self._arbitrary is None:
                 self._arbitrary = np.random.default_rng(0).normal(0, 1e-3, self._space.size)
-            ones = np.broadcast_to(1.0, len(self._weights))
-            _, vector = self._shard.likelihood(self._space.view(self._arbitrary), np.array([index]), ones)
+            _, vector = self._shard.likelihood(self._space.view(self._arbitrary), np.array([index]), self._ones)
             self._supports[index] = self._space.rows([vector]).indices.astype(np.int64)
         return self._supports[index]

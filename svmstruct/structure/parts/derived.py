@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.base.answers import Violations
+from svmstruct.base.answers import Gradients, Violations
 from svmstruct.base.arrays import Array, Example, SparseRows
 from svmstruct.base.errors import UsageError
 from svmstruct.features.cells import PartStore
@@ -179,23 +179,31 @@ class DerivedHooks:
 
         return Violations(rows, losses, output, batch.effort())
 
-    def likelihood_batch(
-        self, state: Any, w: Array, data: PackedParts, indices: Array, weights: Array, gradient: Array
-    ) -> float:
+    def gradients_batch(self, state: Any, w: Array, data: PackedParts, indices: Array) -> Gradients:
         batch = Batch(self._hooks, state, data, indices)
         scores, gold = batch.scores(w), [kind.gold() for kind in batch.kinds]
         gold_scores = batch.sums(scores, gold)
-        log_z, tables = batch.marginals(scores)
+        log_z, tables = batch.marginals([table.copy() for table in scores])
         is_impossible = log_z < gold_scores - _ROUNDING * (1 + np.abs(gold_scores))
         if is_impossible.any():
             failure = HookFailure("the hook part_marginals leaves the gold output out of log Z", "part_marginals")
             failure.example = int(indices[np.argmax(is_impossible)])
             raise failure
-        for kind, table, own in zip(batch.kinds, tables, gold, strict=True):
-            table.reshape(-1)[kind.cells(own)] -= 1
-            table *= np.repeat(weights[indices], kind.counts)[:, None]
-            kind.features.add_counts(gradient, batch.indices, table)
-        return float((weights[indices] * (log_z - gold_scores)).sum())
+        entropies = log_z.copy()
+        for kind, table, own_scores, own_gold in zip(batch.kinds, tables, scores, gold, strict=True):
+            owners = np.repeat(np.arange(len(indices)), kind.counts)
+            entropies -= np.bincount(owners, (table * own_scores).sum(axis=1), len(indices))
+            table.reshape(-1)[kind.cells(own_gold)] -= 1
+        return Gradients(log_z - gold_scores, entropies, tables)
+
+    def likelihood_batch(
+        self, state: Any, w: Array, data: PackedParts, indices: Array, weights: Array, gradient: Array
+    ) -> float:
+        found = self.gradients_batch(state, w, data, indices)
+        for features, table in zip(self.part_features(data), found.tables, strict=True):
+            table *= np.repeat(weights[indices], features.starts[indices + 1] - features.starts[indices])[:, None]
+            features.add_counts(gradient, indices, table)
+        return float((weights[indices] * found.losses).sum())
 
     def support_batch(self, data: PackedParts, indices: Array) -> Array:
         positions = [np.empty(0, np.int64)]

@@ -33,6 +33,7 @@ _DERIVATIONS = {
     "marginals": _Derivation(("part_marginals",)),
     "predict_by_marginals": _Derivation(("part_marginals", "decode")),
     "likelihood_batch": _Derivation(("part_marginals",), ("psi", "pack", "expectation")),
+    "gradients_batch": _Derivation(("part_marginals",), ("psi", "pack", "expectation", "likelihood_batch")),
     "support_batch": _Derivation(("part_marginals",), ("psi", "pack", "expectation", "likelihood_batch")),
 }
 

@@ -17,7 +17,7 @@ from svmstruct.structure.layers import Hooks
 from svmstruct_multiclass import Multiclass
 
 ORACLES = {"most_violated", "most_violated_slack", "best_per_loss", "most_violated_batch"}
-LIKELIHOOD = {"log_partition", "likelihood_batch", "support_batch"}
+LIKELIHOOD = {"log_partition", "likelihood_batch", "support_batch", "gradients_batch"}
 SEARCHES = {"predict", "predict_batch", "k_best", "expectation", "marginals", "predict_by_marginals"}
 SEARCHES |= ORACLES | LIKELIHOOD
 # Written by hand from the manual: the hooks that one on top puts out of use.
@@ -25,7 +25,14 @@ IGNORED_BELOW = {
     "psi": SEARCHES | {"psi_size", "part_features", "weight_names", "initial_constraints", "default_c"},
     "loss": ORACLES | {"default_c"},
     "outputs": SEARCHES,
-    "pack": {"part_features", "predict_batch", "most_violated_batch", "likelihood_batch", "support_batch"},
+    "pack": {
+        "part_features",
+        "predict_batch",
+        "most_violated_batch",
+        "likelihood_batch",
+        "support_batch",
+        "gradients_batch",
+    },
     "init_state": {"save_state", "load_state"},
     "predict": {"predict_batch"},
     "k_best": {"predict_batch"},
@@ -33,7 +40,7 @@ IGNORED_BELOW = {
     "most_violated_slack": {"most_violated_batch"},
     "best_per_loss": {"most_violated_batch"},
     "expectation": LIKELIHOOD,
-    "likelihood_batch": {"support_batch"},
+    "likelihood_batch": {"support_batch", "gradients_batch"},
 }
 
 

@@ -1,0 +1,119 @@
+"""Dual coordinate ascent, which proves how near the optimum it is. docs/crf.md describes the method."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from svmstruct import DualRows
+from svmstruct.blocks import Array
+from svmstruct_loglinear.objective import Objective, Point
+
+_MOST_PASSES = 1000
+# How often in a pass the examples' chances are renewed, and the share of the draws that ignores their gaps.
+_ROUNDS_PER_PASS, _UNIFORM_SHARE = 8, 0.2
+# Each call from Python has a fixed cost, but all rows of a call are found at one w, and stale rows need more passes.
+_CALLS_PER_PASS = 2000
+# The ascent has stalled if its estimate of the gap does not halve in this many passes.
+_PASSES_TO_HALVE = 12
+_ROUNDING = 1e-9
+
+
+class DualAscent:
+    """The gaps that the steps meet only estimate the true one, which takes a pass at a fixed w.
+
+    `_correction` is how many times the estimate the true gap was, when it was last measured.
+    """
+
+    def __init__(self, objective: Objective, rows: DualRows) -> None:
+        self._objective, self._rows = objective, rows
+        self._training, self._record = objective.training, objective.record
+        self._examples = np.flatnonzero(self._training.example_weights)
+        self._estimates: list[float] = []
+        self._correction = 1.0
+        with self._training.resuming() as saved:
+            if saved is not None:
+                rows.restore(saved["rows"])
+                self._estimates, self._correction = list(map(float, saved["estimates"])), float(saved["correction"])
+        self._record.unmeasured = rows.w
+
+    def _saved(self) -> dict[str, Any]:
+        own = {"rows": self._rows.save(), "estimates": self._estimates, "correction": self._correction}
+        return own | {"l2": self._objective.l2}
+
+    def run(self) -> bool:
+        """Returns False if another optimiser must go on from `objective.head_start`."""
+        record, tolerance = self._record, self._objective.options.tolerance
+        while not self._has_stalled():
+            if self._objective.options.dev is None:
+                record.best = None  # a run that is cut short should give its latest w
+            if not self._pass():
+                break
+            record.passes += 1
+            record.evaluations += 1
+            dual, estimate = self._rows.dual(), float(self._rows.gaps.sum())
+            record.lower_bound = max(record.lower_bound, dual)
+            self._estimates.append(estimate)
+
+            may_have_converged = estimate * self._correction <= tolerance * dual
+            point = None
+            if may_have_converged or self._objective.options.dev is not None or record.stop_reason(_MOST_PASSES):
+                point = self._measure()
+                if not dual - _ROUNDING * abs(dual) <= point.value < math.inf:
+                    record.lower_bound, record.passes = -math.inf, record.passes - 1  # the plugin's sums are not exact
+                    break
+                if may_have_converged and estimate > 0:
+                    self._correction = (point.value - dual) / estimate
+            if self._finished(point, dual, estimate):
+                return True
+        self._objective.head_start = self._rows.w
+        return False
+
+    def _has_stalled(self) -> bool:
+        recent, earlier = self._estimates[-_PASSES_TO_HALVE:], self._estimates[:-_PASSES_TO_HALVE]
+        return bool(earlier) and not min(recent) < min(earlier) / 2
+
+    def _pass(self) -> bool:
+        """As many steps as there are examples. Returns False if the rows cannot be mixed."""
+        random = self._training.random(self._record.passes + 1)
+        at_once = len(self._examples) // _CALLS_PER_PASS or 1
+        for drawn in np.array_split(random.permutation(self._examples), _ROUNDS_PER_PASS):
+            if self._record.passes > 0:
+                drawn = random.choice(self._examples, len(drawn), p=self._chances())
+            for first in range(0, len(drawn), at_once):
+                if not self._rows.step(drawn[first : first + at_once]):
+                    return False
+            if self._training.must_cut_pass():
+                break
+        return True
+
+    def _chances(self) -> Array | None:
+        gaps = self._rows.gaps[self._examples]
+        total = gaps.sum()
+        return _UNIFORM_SHARE / len(gaps) + (1 - _UNIFORM_SHARE) * gaps / total if 0 < total < math.inf else None
+
+    def _measure(self) -> Point:
+        point = self._objective.at(self._rows.w.copy())
+        if point.value < math.inf:
+            self._record.keep_if_best(point.w, point.value, point.norm)
+            self._record.lower_bound = max(self._record.lower_bound, point.value - self._objective.bound(point))
+        return point
+
+    def _finished(self, point: Point | None, dual: float, estimate: float) -> bool:
+        """Report the pass, and say whether to stop."""
+        record, tolerance = self._record, self._objective.options.tolerance
+        if point is None:
+            figures = {"objective": dual + estimate, "gradient_norm": None, "gap": None, "estimate": estimate}
+        else:
+            gap = max(point.value - record.lower_bound, 0.0)
+            figures = {"objective": point.value, "gradient_norm": point.norm, "gap": gap, "estimate": None}
+            record.converged = gap <= tolerance * point.value
+        record.report(self._rows.w, **figures, dual=dual, target=tolerance * dual)
+        record.stopped_by = record.stop_reason(_MOST_PASSES)
+        if not record.converged:
+            record.checkpoint(self._saved, now=bool(record.stopped_by))
+        if record.stopped_by and point is None:
+            self._measure()
+        return record.converged or bool(record.stopped_by)

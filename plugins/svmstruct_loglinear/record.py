@@ -1,0 +1,117 @@
+"""The record of a run, whichever optimiser makes it: its passes, its best point, its checkpoints and its result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct import Fit, Training
+from svmstruct.blocks import Array
+
+_PATIENCE = 15
+
+
+class Best(NamedTuple):
+    """The point with the lowest `rank` so far, and the pass that first reached that rank."""
+
+    rank: float
+    w: Array
+    value: float
+    norm: float
+    since: int
+
+
+class Record:
+    """`optimizer` names the one at work, and `lower_bound` is proven to lie below the optimum.
+
+    `unmeasured` is the result of a run that is cut short while it has no `best`.
+    """
+
+    def __init__(self, training: Training) -> None:
+        self._training, self._options = training, training.options
+        self._score = None if self._options.dev is None else training.held_out(self._options.dev)
+        self.optimizer: str = self._options.optimizer
+        self.passes = self.evaluations = 0
+        self.lower_bound = -math.inf
+        self.converged, self.stopped_by = False, ""
+        self.best: Best | None = None
+        self._development: dict[str, float] = {}
+        self._best_development: dict[str, float] = {}
+        self.unmeasured = np.zeros(training.size) if training.previous is None else training.previous.w
+        with training.resuming() as saved:
+            if saved is not None:
+                self._restore(saved)
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        """Release 0.1 stored no optimizer, number of passes or lower bound."""
+        if saved["best"]:
+            rank, w, value, norm, since = saved["best"]
+            w = np.array(w, np.float64).reshape(self._training.size)
+            self.best = Best(float(rank), w, float(value), float(norm), int(since))
+        self._best_development = dict(saved["development"])
+        self.passes = int(saved["passes"]) if "passes" in saved else len(saved["values"])
+        self.evaluations = int(saved["evaluations"])
+        self.lower_bound = float(saved.get("lower_bound", -math.inf))
+
+    def keep_if_best(self, w: Array, value: float, norm: float) -> None:
+        """Points rank by their score on the development data, or without such data by the objective."""
+        rank = value
+        if self._score is not None:
+            name, score = self._score(w)
+            self._development = {f"development_{name}": score}
+            rank = score if name == "loss" else -score
+        if self.best is None or (rank, value) <= (self.best.rank, self.best.value):
+            since = self.passes if self.best is None or rank < self.best.rank else self.best.since
+            self.best = Best(rank, w, value, norm, since)
+            self._best_development = self._development
+
+    def stop_reason(self, most_passes: int) -> str:
+        """Why the run must end after this pass, if it must."""
+        passes_since_best = 0 if self.best is None else self.passes - self.best.since
+        if self._score is not None and passes_since_best >= (self._options.patience or _PATIENCE):
+            return "early stopping on the development data"
+        return self._training.stop_reason(self.passes, self._options.epochs or most_passes) or ""
+
+    def report(self, w: Array, **figures: float | None) -> None:
+        self._training.report(self.passes, w, **figures, **self._development)
+
+    def checkpoint(self, of_optimiser: Callable[[], dict[str, Any]], now: bool) -> None:
+        def state() -> dict[str, Any]:
+            return of_optimiser() | {
+                "optimizer": self.optimizer,
+                "passes": self.passes,
+                "evaluations": self.evaluations,
+                "lower_bound": self.lower_bound,
+                "best": tuple(self.best or ()),
+                "development": self._best_development,
+            }
+
+        self._training.checkpoint(state, now)
+
+    def result(self, l1: float, l2: float) -> Fit:
+        w, value, norm, gap = self.unmeasured, None, None, None
+        if self.best is not None:
+            _, w, value, norm, _ = self.best
+            if self.lower_bound > -math.inf:
+                gap = max(value - self.lower_bound, 0.0)
+        figures = {
+            "primal": value,
+            "dual": None if value is None or gap is None else value - gap,
+            "gap": gap,
+            "converged": self.converged,
+            "certified": value is not None and gap is not None and gap <= self._options.tolerance * value,
+            "iterations": self.passes,
+            "oracle_calls": self.evaluations * len(self._training.examples),
+            "stopped_by": None if self.converged else self.stopped_by,
+            "probabilistic": True,
+            "optimizer": self.optimizer,
+            "l1": l1,
+            "l2": l2,
+            "gradient_norm": norm,
+            "gap_bound": gap,
+            "nonzero_weights": int(np.count_nonzero(w)),
+        }
+        return Fit(w, figures | self._best_development)

@@ -1,0 +1,261 @@
+"""The kernels of the CRF's dual ascent, which mix a new row into an example's stored one.
+
+With g = E[Ψ] − Ψ(gold) and the entropy b for a row, and d for the new g less the stored one, a step is
+
+    gap = (b − the stored b) + ⟨w, d⟩          γ = μ₂ · gap / (weight · ‖d‖²), clipped to [0, 1]
+    sums −= γ · weight · d / μ₂                w = sums, shrunk towards 0 by μ₁ / μ₂
+
+d is worked out in a small buffer, which has a row for each distinct feature of the example.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmstruct.base.arrays import Array, Rows
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, kernel, signed, unsigned
+from svmstruct.compiled.lanes import LANES, choose, load, splat, store, total
+from svmstruct.features.cells import PartStore, table_of
+from svmstruct.features.dense import add_dense_counts
+from svmstruct.features.pairs import add_counts
+
+ROW = np.dtype(
+    [(name, np.int64) for name in ("rest_start", "rest_length", "checksum")] + [("entropy", float), ("gap", float)]
+)
+NEVER_SEEN = -1
+
+
+class LocalFeatures(NamedTuple):
+    """`rows` are the parts' sparse rows, with each feature replaced by its place among its example's `distinct` ones.
+
+    Those of a kind in example i are `distinct[starts[kind, i]:starts[kind, i + 1]]`.
+    """
+
+    rows: Rows
+    distinct: Array
+    starts: Array
+
+
+class Stored(NamedTuple):
+    """The rows' tables lie in `cells`, a kind's from `first_cells[kind]`. `rest_used` [1] is how much is taken."""
+
+    rows: Array
+    cells: Array
+    first_cells: Array
+    rest: Array
+    rest_used: Array
+
+
+class Found(NamedTuple):
+    """New rows. The next table of each kind begins at `cells[next_cells[kind]]`."""
+
+    indices: Array
+    entropies: Array
+    cells: Array
+    next_cells: Array
+    rest: Rows
+
+
+class Direction(NamedTuple):
+    """Room for d: stretches of w with their values in `buffer`, and single `positions` with their `values`.
+
+    `stretches` is [stretch, (position in w, position in the buffer)], and `lengths` is [stretch].
+    `place_of` [position in w] may say where a position was last listed.
+    """
+
+    table: Array
+    buffer: Array
+    stretches: Array
+    lengths: Array
+    positions: Array
+    values: Array
+    place_of: Array
+
+
+@kernel
+def number_locally(parts: PartStore, features: int) -> LocalFeatures:
+    row_starts, indices, values = parts.rows
+    local, distinct = np.empty(len(indices), np.uint32), np.empty(len(indices), np.uint32)
+    starts, place_of = np.zeros(parts.starts.shape, np.int64), np.full(features, -1)
+    count = 0
+    for number in range(len(parts.kinds)):
+        first_row = parts.kinds[number]["first_row"]
+        for i in range(parts.starts.shape[1] - 1):
+            first = starts[number, i] = count
+            if first_row >= 0:
+                own_rows = row_starts[first_row + parts.starts[number, i] : first_row + parts.starts[number, i + 1] + 1]
+                for entry in range(own_rows[0], own_rows[-1]):
+                    feature = indices[entry]
+                    if place_of[feature] < first:
+                        place_of[feature], distinct[count] = count, feature
+                        count += 1
+                    local[entry] = place_of[feature] - first
+            starts[number, i + 1] = count
+    return LocalFeatures((row_starts, local, values), distinct[:count], starts)
+
+
+@inlined_kernel
+def _clear(buffer: Array) -> None:
+    for place in range(len(buffer)):
+        buffer[place] = 0.0
+
+
+@borrowing_kernel
+def _add_kind(
+    parts: PartStore, local: LocalFeatures, number: int, i: int, table: Array, d: Direction, ends: tuple[int, int, int]
+) -> tuple[int, int, int]:
+    """Add the features of a kind, times `table` [part, label]. `ends` counts d's buffer, stretches and positions."""
+    at, stretch, single = ends
+    kind, first_part = parts.kinds[number], parts.starts[number, i]
+    offset, labels, pair_starts, pair_columns = table_of(parts, kind)
+    features = local.distinct[local.starts[number, i] : local.starts[number, i + 1]]
+    if len(features):
+        sums = d.buffer[at : at + len(features) * labels]
+        _clear(sums)
+        add_counts((0, labels, pair_starts[:0], pair_columns), sums, local.rows, kind["first_row"] + first_part, table)
+        if len(pair_starts):
+            for place in range(len(features)):
+                feature, first = features[place], unsigned(place * labels)
+                for pair in range(unsigned(pair_starts[feature]), unsigned(pair_starts[feature + unsigned(1)])):
+                    d.positions[unsigned(single)] = unsigned(offset) + pair
+                    d.values[unsigned(single)] = sums[first + pair_columns[pair]]
+                    single += 1
+        else:
+            for feature in features:
+                d.stretches[stretch, 0], d.stretches[stretch, 1] = offset + signed(feature) * labels, at
+                d.lengths[stretch] = labels
+                at, stretch = at + labels, stretch + 1
+    width = kind["dense_features"]
+    if width:
+        sums, first = d.buffer[at : at + width * labels], kind["first_dense"] + first_part * width
+        _clear(sums)
+        if kind["is_double"]:
+            add_dense_counts(sums, 0, parts.doubles[first : first + len(table) * width].reshape(-1, width), 0, table)
+        else:
+            add_dense_counts(sums, 0, parts.singles[first : first + len(table) * width].reshape(-1, width), 0, table)
+        d.stretches[stretch, 0], d.stretches[stretch, 1], d.lengths[stretch] = kind["dense_offset"], at, len(sums)
+        at, stretch = at + len(sums), stretch + 1
+    return at, stretch, single
+
+
+@inlined_kernel
+def _add_rest(indices: Array, new: Array, old: Array, d: Direction, single: int) -> tuple[int, int]:
+    """List new − old, with repeated positions summed. Returns d's count of positions, and a checksum of these."""
+    first, checksum = single, 0
+    for entry in range(len(indices)):
+        position = indices[entry]
+        checksum += signed(position) * (entry + 1)
+        place = d.place_of[position]
+        if first <= place < single and d.positions[place] == position:
+            d.values[place] += new[entry] - old[entry]
+        else:
+            d.place_of[position], d.positions[unsigned(single)] = single, position
+            d.values[unsigned(single)] = new[entry] - old[entry]
+            single += 1
+    return single, checksum
+
+
+@borrowing_kernel
+def _products(d: Direction, stretches: int, singles: int, w: Array) -> tuple[float, float]:
+    """⟨w, d⟩ and ‖d‖²."""
+    dots = squares = splat(0.0)
+    for stretch in range(stretches):
+        position, at, length = d.stretches[stretch, 0], d.stretches[stretch, 1], d.lengths[stretch]
+        for done in range(0, length, LANES):
+            own = load(d.buffer, at + done, length - done)
+            dots, squares = dots + own * load(w, position + done, length - done), squares + own * own
+    dot, square = total(dots), total(squares)
+    for single in range(singles):
+        dot += d.values[single] * w[d.positions[single]]
+        square += d.values[single] * d.values[single]
+    return dot, square
+
+
+@borrowing_kernel
+def _move(d: Direction, stretches: int, singles: int, factor: float, shrinkage: float, sums: Array, w: Array) -> None:
+    """Without shrinkage, `sums` is w itself."""
+    high, low = splat(shrinkage), splat(-shrinkage)
+    for stretch in range(stretches):
+        position, at, length = d.stretches[stretch, 0], d.stretches[stretch, 1], d.lengths[stretch]
+        for done in range(0, length, LANES):
+            count = length - done
+            moved = load(sums, position + done, count) + splat(factor) * load(d.buffer, at + done, count)
+            store(sums, position + done, count, moved)
+            if shrinkage:
+                clipped = choose(moved, high, high, choose(low, moved, low, moved))
+                store(w, position + done, count, moved - clipped)
+    for single in range(singles):
+        position = d.positions[single]
+        value = sums[position] = sums[position] + factor * d.values[single]
+        if shrinkage:
+            w[position] = value - min(max(value, -shrinkage), shrinkage)
+
+
+@inlined_kernel
+def _cells(parts: PartStore, stored: Stored, number: int, i: int) -> tuple[int, int]:
+    """Where the stored cells of one kind in example i begin, and how many they are."""
+    labels = parts.kinds[number]["labels"]
+    count = (parts.starts[number, i + 1] - parts.starts[number, i]) * labels
+    return stored.first_cells[number] + parts.starts[number, i] * labels, count
+
+
+@borrowing_kernel
+def _blend(old: Array, new: Array, step: float) -> None:
+    for place in range(len(old)):
+        old[place] += step * (new[place] - old[place])
+
+
+@borrowing_kernel
+def mix(
+    parts: PartStore,
+    local: LocalFeatures,
+    stored: Stored,
+    found: Found,
+    d: Direction,
+    weights: Array,
+    penalties: Any,
+    sums: Array,
+    w: Array,
+) -> bool:
+    """Take a step for each found row. Returns False at a row that has other positions than before."""
+    l1, l2 = penalties
+    rest_starts, rest_indices, rest_values = found.rest
+    for k in range(len(found.indices)):
+        i, begin, end = found.indices[k], rest_starts[k], rest_starts[k + 1]
+        row, step = stored.rows[i], 0.0
+        if not np.isnan(found.entropies[k]):
+            is_new = row["rest_length"] == NEVER_SEEN
+            if is_new:
+                row["rest_start"], row["rest_length"] = stored.rest_used[0], end - begin
+                stored.rest_used[0] += end - begin
+            if row["rest_length"] != end - begin:
+                return False
+
+            ends = 0, 0, 0
+            for number in range(len(parts.kinds)):
+                first, count = _cells(parts, stored, number, i)
+                old, new = stored.cells[first:], found.cells[found.next_cells[number] :]
+                for cell in range(count):
+                    d.table[cell] = new[cell] - old[cell]
+                table = d.table[:count].reshape(-1, parts.kinds[number]["labels"])
+                ends = _add_kind(parts, local, number, i, table, d, ends)
+            old_rest = stored.rest[row["rest_start"] : row["rest_start"] + end - begin]
+            singles, checksum = _add_rest(rest_indices[begin:end], rest_values[begin:end], old_rest, d, ends[2])
+            if not is_new and checksum != row["checksum"]:
+                return False
+            row["checksum"] = checksum
+
+            dot, square = _products(d, ends[1], singles, w)
+            gap = found.entropies[k] - row["entropy"] + dot
+            row["gap"] = weights[i] * gap if gap > 0 else 0.0
+            if gap > 0 and square < np.inf:
+                step = 1.0 if l2 * gap >= weights[i] * square else l2 * gap / (weights[i] * square)
+                _move(d, ends[1], singles, -step * weights[i] / l2, l1 / l2, sums, w)
+                _blend(old_rest, rest_values[begin:end], step)
+                row["entropy"] += step * (found.entropies[k] - row["entropy"])
+        for number in range(len(parts.kinds)):
+            first, count = _cells(parts, stored, number, i)
+            if step > 0:
+                _blend(stored.cells[first : first + count], found.cells[found.next_cells[number] :], step)
+            found.next_cells[number] += count
+    return True
