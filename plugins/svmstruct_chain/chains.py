@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, offsets, split_dense
+from svmstruct.blocks import Array, PairTable, PartFeatures, SparseRows, cached_attribute, offsets, split_dense
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
@@ -125,6 +125,12 @@ class Chains:
                 choices[first + position] = self.tags.meanings(tag)
         rows = SparseRows.from_lengths(list(map(len, choices)), list(itertools.chain.from_iterable(choices)))
         return tokens._replace(choices=rows.arrays)
+
+    def part_features(self, data: Packed) -> PartFeatures:
+        """Each token is a part."""
+        tokens, dense = data.tokens, data.tokens.dense
+        sparse = SparseRows(*tokens.features)
+        return PartFeatures(tokens.starts, self.tables.emission, sparse, dense.matrix, dense.offset)
 
     def is_plain_first_order(self, data: Packed) -> bool:
         """Whether the first-order searches apply: every tag is open, and any edge features have only seen pairs."""

@@ -19,7 +19,6 @@ from svmstruct.blocks import (
     LabelScorer,
     NamedFeatures,
     PartFeatures,
-    SparseRows,
     TextFile,
     bounded,
     guess_format,
@@ -226,9 +225,7 @@ class Chain:
 
     @hookimpl
     def part_features(self, state: Chains, data: Packed) -> list[PartFeatures]:
-        tokens, dense = data.tokens, data.tokens.dense
-        sparse = SparseRows(*tokens.features)
-        return [PartFeatures(tokens.starts, state.tables.emission, sparse, dense.matrix, dense.offset)]
+        return [state.part_features(data)]
 
     @hookimpl
     def most_violated_batch(
@@ -260,7 +257,7 @@ class Chain:
 
     @hookimpl
     def gradients_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> Gradients | None:
-        return probabilities.gradients(state, w, data, indices, *self.part_features(state, data))
+        return probabilities.gradients(state, w, data, indices)
 
     @hookimpl
     def support_batch(self, state: Chains, data: Packed, indices: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import Gradients
-from svmstruct.blocks import Array, PartFeatures, SparseRows
+from svmstruct.blocks import Array, SparseRows
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.chains import Chains, Packed, Tags
@@ -51,12 +51,14 @@ def add_likelihood(state: Chains, w: Array, data: Packed, indices: Array, weight
     return total
 
 
-def gradients(state: Chains, w: Array, data: Packed, indices: Array, emissions: PartFeatures) -> Gradients | None:
+def gradients(state: Chains, w: Array, data: Packed, indices: Array) -> Gradients | None:
     """Only a plain first-order chain has them by reference."""
     if not state.is_plain_first_order(data):
         return None
-    state.check_chart(int(data.lengths(indices).max()), _CELLS_PER_STATE, "forward-backward on")
-    table = emissions.scores(w, indices)
+    if "emissions" not in data.derived:  # this is called for every few sequences
+        state.check_chart(int(np.diff(data.tokens.starts).max()), _CELLS_PER_STATE, "forward-backward on")
+        data.derived["emissions"] = state.part_features(data)
+    table = data.derived["emissions"].scores(w, indices)
     losses, entropies, rest = first_order_gradients(state.layout, w, data.tokens, data.golds, indices, table)
     return Gradients(losses, entropies, [table], SparseRows(*rest))
 

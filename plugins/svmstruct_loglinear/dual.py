@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from svmstruct import DualRows
-from svmstruct.blocks import Array
 from svmstruct_loglinear.objective import Objective, Point
+from svmstruct_loglinear.turns import Turns
 
 _MOST_PASSES = 1000
-# How often in a pass the examples' chances are renewed, and the share of the draws that ignores their gaps.
-_ROUNDS_PER_PASS, _UNIFORM_SHARE = 8, 0.2
+# How often in a pass the examples' turns are worked out anew.
+_ROUNDS_PER_PASS = 8
 # Each call from Python has a fixed cost, but all rows of a call are found at one w, and stale rows need more passes.
 _CALLS_PER_PASS = 2000
 # The ascent has stalled if its estimate of the gap does not halve in this many passes.
@@ -31,24 +31,25 @@ class DualAscent:
         self._objective, self._rows = objective, rows
         self._training, self._record = objective.training, objective.record
         self._examples = np.flatnonzero(self._training.example_weights)
+        self._turns = Turns(self._training.example_weights > 0, self._training.random(0))
         self._estimates: list[float] = []
         self._correction = 1.0
         with self._training.resuming() as saved:
             if saved is not None:
                 rows.restore(saved["rows"])
+                self._turns.restore(saved["turns"])
                 self._estimates, self._correction = list(map(float, saved["estimates"])), float(saved["correction"])
         self._record.unmeasured = rows.w
 
     def _saved(self) -> dict[str, Any]:
         own = {"rows": self._rows.save(), "estimates": self._estimates, "correction": self._correction}
-        return own | {"l2": self._objective.l2}
+        return own | {"turns": self._turns.save(), "l2": self._objective.l2}
 
     def run(self) -> bool:
         """Returns False if another optimiser must go on from `objective.head_start`."""
         record, tolerance = self._record, self._objective.options.tolerance
         while not self._has_stalled():
-            if self._objective.options.dev is None:
-                record.best = None  # a run that is cut short should give its latest w
+            self._forget_best()
             if not self._pass():
                 break
             record.passes += 1
@@ -68,34 +69,37 @@ class DualAscent:
                     self._correction = (point.value - dual) / estimate
             if self._finished(point, dual, estimate):
                 return True
+        self._forget_best()
         self._objective.head_start = self._rows.w
         return False
+
+    def _forget_best(self) -> None:
+        """Without development data, the result is the latest w, whether or not it has been measured."""
+        if self._objective.options.dev is None:
+            self._record.best = None
 
     def _has_stalled(self) -> bool:
         recent, earlier = self._estimates[-_PASSES_TO_HALVE:], self._estimates[:-_PASSES_TO_HALVE]
         return bool(earlier) and not min(recent) < min(earlier) / 2
 
     def _pass(self) -> bool:
-        """As many steps as there are examples. Returns False if the rows cannot be mixed."""
+        """About as many steps as there are examples. Returns False if the rows cannot be mixed."""
         random = self._training.random(self._record.passes + 1)
         at_once = len(self._examples) // _CALLS_PER_PASS or 1
         for drawn in np.array_split(random.permutation(self._examples), _ROUNDS_PER_PASS):
             if self._record.passes > 0:
-                drawn = random.choice(self._examples, len(drawn), p=self._chances())
+                drawn = random.permutation(self._turns.next_examples(len(drawn)))
             for first in range(0, len(drawn), at_once):
                 if not self._rows.step(drawn[first : first + at_once]):
                     return False
+            self._turns.note(drawn, self._rows.gaps[drawn])
             if self._training.must_cut_pass():
                 break
         return True
 
-    def _chances(self) -> Array | None:
-        gaps = self._rows.gaps[self._examples]
-        total = gaps.sum()
-        return _UNIFORM_SHARE / len(gaps) + (1 - _UNIFORM_SHARE) * gaps / total if 0 < total < math.inf else None
-
     def _measure(self) -> Point:
-        point = self._objective.at(self._rows.w.copy())
+        w = self._rows.w
+        point = self._objective.at(w if self._objective.options.dev is None else w.copy())  # a best w must not move
         if point.value < math.inf:
             self._record.keep_if_best(point.w, point.value, point.norm)
             self._record.lower_bound = max(self._record.lower_bound, point.value - self._objective.bound(point))

@@ -44,7 +44,7 @@ class Objective:
 
     def at(self, w: Array) -> Point:
         self.record.evaluations += 1
-        value, gradient = self.training.likelihood.total(w)
+        value, gradient = self.training.likelihood.total(w, saves_memory=self.record.optimizer == "dual")
         w = self.training.pad(w)
         steepest = np.empty(len(w)) if self.l1 else gradient
         penalty, squared_norm = self.slices.sum(penalise, len(w), w, gradient, self.l1, self.l2, steepest).tolist()

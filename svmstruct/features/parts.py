@@ -27,7 +27,7 @@ class PartFeatures(NamedTuple):
 
     def scores(self, w: Array, indices: Array) -> Array:
         """[part, label], for the parts of these examples, end to end."""
-        scores = np.empty(((self.starts[indices + 1] - self.starts[indices]).sum(), self.table.width))
+        scores = np.empty((_part_count(self.starts, indices), self.table.width))
         if len(self.sparse):
             _write_sparse_scores(self.table.arrays, w, self.sparse.arrays, self.starts, indices, scores)
         else:
@@ -42,6 +42,15 @@ class PartFeatures(NamedTuple):
             _add_sparse_counts(self.table.arrays, gradient, self.sparse.arrays, self.starts, indices, counts)
         if self.dense.size:
             _add_dense_counts(gradient, self.dense_offset, self.dense, self.starts, indices, counts)
+
+
+@borrowing_kernel
+def _part_count(starts: Array, indices: Array) -> int:
+    """Compiled, since numpy would take longer over this than the scoring of a few short examples does."""
+    count = 0
+    for i in indices:
+        count += starts[i + 1] - starts[i]
+    return count
 
 
 @borrowing_kernel

@@ -10,8 +10,10 @@ import numpy as np
 from svmstruct.base.answers import Gradients
 from svmstruct.base.arrays import Array, offsets
 from svmstruct.base.errors import InputError
+from svmstruct.compiled.lanes import LANES
 from svmstruct.features.cells import PartStore
 from svmstruct.training import mixing
+from svmstruct.training.by_feature import by_feature
 
 
 class DualRows:
@@ -30,7 +32,7 @@ class DualRows:
         self._penalties = float(l1), float(l2)
         self.w = np.zeros(size)
         self._sums = np.zeros(size) if l1 else self.w
-        self._local = mixing.number_locally(parts, int(parts.rows[1].max(initial=0)) + 1)
+        self._turned = by_feature(parts, int(parts.rows[1].max(initial=0)) + 1)
         first_cells = offsets(parts.starts[:, -1] * parts.kinds["labels"])
         rows = np.zeros(len(weights), mixing.ROW)
         rows["rest_length"] = mixing.NEVER_SEEN
@@ -38,8 +40,8 @@ class DualRows:
         self._direction = self._room_for_direction()
 
     def _room_for_direction(self) -> mixing.Direction:
-        kinds, distinct = self._parts.kinds, np.diff(self._local.starts).max(axis=1, initial=0)
-        most = int(((distinct + kinds["dense_features"]) * kinds["labels"]).sum())
+        kinds, distinct = self._parts.kinds, np.diff(self._turned.starts).max(axis=1, initial=0)
+        most = int(((distinct + kinds["dense_features"]) * (kinds["labels"] + LANES)).sum())
         stretches = int(distinct.sum()) + len(kinds)
         self._most_from_parts = most
         return mixing.Direction(
@@ -69,15 +71,16 @@ class DualRows:
         new = self._gradients(self.w, indices)
         if new is None:
             return False
+        assert new.rest is not None
         self._make_room(len(new.rest.indices))
-        if len(new.tables) == 1:
-            cells = np.require(new.tables[0], np.float64, "CW").reshape(-1)
+        if len(new.tables) == 1:  # the usual case, which needs no copy
+            cells, next_cells = np.ascontiguousarray(new.tables[0], np.float64).reshape(-1), np.zeros(2, np.int64)
         else:
             cells = np.concatenate([np.empty(0), *new.tables], axis=None)
-        next_cells = offsets([table.size for table in new.tables])
+            next_cells = offsets([table.size for table in new.tables])
         rest = new.rest.starts, new.rest.indices, new.rest.explicit_values()
-        found = mixing.Found(indices, np.require(new.entropies, np.float64, "CW"), cells, next_cells, rest)
-        rows = self._parts, self._local, self._stored, found, self._direction
+        found = mixing.Found(indices, np.ascontiguousarray(new.entropies, np.float64), cells, next_cells, rest)
+        rows = self._parts, self._turned, self._stored, found, self._direction
         return mixing.mix(*rows, self._weights, self._penalties, self._sums, self.w)
 
     def _make_room(self, entries: int) -> None:

@@ -24,11 +24,11 @@ class Likelihood:
         self._arbitrary: Array | None = None
         self._ones, self._zeros = np.ones(len(example_weights)), np.zeros(0)
 
-    def total(self, w: Array) -> tuple[float, Array]:
-        """The value and the gradient over all examples."""
+    def total(self, w: Array, saves_memory: bool = False) -> tuple[float, Array]:
+        """The value and the gradient over all examples. If it `saves_memory`, a long w keeps fewer workers busy."""
         # The parts depend on the problem alone, so that the sums do not depend on the jobs. Each takes a gradient.
         size = self._space.size
-        count = 8 if size <= 2**18 or self._space.named else 4 if size <= 2**23 else 2
+        count = 8 if size <= 2**18 or self._space.named else 4 if size <= (2**21 if saves_memory else 2**23) else 2
         parts = self._workers.split(np.arange(len(self._weights)), count)
         answers = self._workers.map(Shard.likelihood, w, parts, self._weights, batch_hook="likelihood_batch")
         values, (first, *others) = zip(*answers, strict=True)
@@ -43,7 +43,7 @@ class Likelihood:
         first = self._shard.gradients(read_only(np.zeros(size)), np.zeros(1, np.int64)) if size else None
         if first is not None:
             parts = self._shard.parts
-            if parts.cell_counts().sum() + examples * len(first.rest.indices) > most_entries:
+            if parts.cell_counts().sum() + examples * len(first.rest.indices if first.rest else ()) > most_entries:
                 return None
             return DualRows(parts, self._weights, size, l1, l2, self._by_reference)
         # A plugin that does not give its gradients by reference needs room for the whole support of each.

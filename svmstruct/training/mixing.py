@@ -13,27 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import Array, Rows
-from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, kernel, signed, unsigned
-from svmstruct.compiled.lanes import LANES, choose, load, splat, store, total
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
+from svmstruct.compiled.lanes import LANES, choose, load, prefetch, splat, store, total
 from svmstruct.features.cells import PartStore, table_of
 from svmstruct.features.dense import add_dense_counts
-from svmstruct.features.pairs import add_counts
+from svmstruct.training.by_feature import ByFeature
 
 ROW = np.dtype(
     [(name, np.int64) for name in ("rest_start", "rest_length", "checksum")] + [("entropy", float), ("gap", float)]
 )
 NEVER_SEEN = -1
-
-
-class LocalFeatures(NamedTuple):
-    """`rows` are the parts' sparse rows, with each feature replaced by its place among its example's `distinct` ones.
-
-    Those of a kind in example i are `distinct[starts[kind, i]:starts[kind, i + 1]]`.
-    """
-
-    rows: Rows
-    distinct: Array
-    starts: Array
+_STRETCHES_AHEAD = 12
 
 
 class Stored(NamedTuple):
@@ -72,63 +62,62 @@ class Direction(NamedTuple):
     place_of: Array
 
 
-@kernel
-def number_locally(parts: PartStore, features: int) -> LocalFeatures:
-    row_starts, indices, values = parts.rows
-    local, distinct = np.empty(len(indices), np.uint32), np.empty(len(indices), np.uint32)
-    starts, place_of = np.zeros(parts.starts.shape, np.int64), np.full(features, -1)
-    count = 0
-    for number in range(len(parts.kinds)):
-        first_row = parts.kinds[number]["first_row"]
-        for i in range(parts.starts.shape[1] - 1):
-            first = starts[number, i] = count
-            if first_row >= 0:
-                own_rows = row_starts[first_row + parts.starts[number, i] : first_row + parts.starts[number, i + 1] + 1]
-                for entry in range(own_rows[0], own_rows[-1]):
-                    feature = indices[entry]
-                    if place_of[feature] < first:
-                        place_of[feature], distinct[count] = count, feature
-                        count += 1
-                    local[entry] = place_of[feature] - first
-            starts[number, i + 1] = count
-    return LocalFeatures((row_starts, local, values), distinct[:count], starts)
-
-
 @inlined_kernel
-def _clear(buffer: Array) -> None:
-    for place in range(len(buffer)):
-        buffer[place] = 0.0
+def _sum_rows(table: Array, turned: ByFeature, begin: int, end: int, sums: Array, at: int) -> None:
+    """sums[at + label] = Σ over these entries of their value · table[their part, label].
+
+    Whole lanes are written, so `sums` needs room for that.
+    """
+    labels = table.shape[1]
+    for column in range(0, labels, 4 * LANES):
+        count = labels - column
+        first = second = third = fourth = splat(0.0)
+        for entry in range(unsigned(begin), unsigned(end)):
+            cell = signed(turned.parts[entry]) * labels + column
+            value = splat(turned.values[entry] if len(turned.values) else 1.0)
+            first = first + value * load(table, cell, count)
+            if count > LANES:
+                second = second + value * load(table, cell + LANES, count - LANES)
+            if count > 2 * LANES:
+                third = third + value * load(table, cell + 2 * LANES, count - 2 * LANES)
+            if count > 3 * LANES:
+                fourth = fourth + value * load(table, cell + 3 * LANES, count - 3 * LANES)
+        store(sums, at + column, LANES, first)
+        if count > LANES:
+            store(sums, at + column + LANES, LANES, second)
+        if count > 2 * LANES:
+            store(sums, at + column + 2 * LANES, LANES, third)
+        if count > 3 * LANES:
+            store(sums, at + column + 3 * LANES, LANES, fourth)
 
 
 @borrowing_kernel
 def _add_kind(
-    parts: PartStore, local: LocalFeatures, number: int, i: int, table: Array, d: Direction, ends: tuple[int, int, int]
+    parts: PartStore, turned: ByFeature, number: int, i: int, table: Array, d: Direction, ends: tuple[int, int, int]
 ) -> tuple[int, int, int]:
     """Add the features of a kind, times `table` [part, label]. `ends` counts d's buffer, stretches and positions."""
     at, stretch, single = ends
     kind, first_part = parts.kinds[number], parts.starts[number, i]
     offset, labels, pair_starts, pair_columns = table_of(parts, kind)
-    features = local.distinct[local.starts[number, i] : local.starts[number, i + 1]]
-    if len(features):
-        sums = d.buffer[at : at + len(features) * labels]
-        _clear(sums)
-        add_counts((0, labels, pair_starts[:0], pair_columns), sums, local.rows, kind["first_row"] + first_part, table)
+    entry = parts.rows[0][kind["first_row"] + first_part] if kind["first_row"] >= 0 else 0
+    for place in range(unsigned(turned.starts[number, i]), unsigned(turned.starts[number, i + 1])):
+        feature, end = turned.features[place], entry + signed(turned.counts[place])
+        _sum_rows(table, turned, entry, end, d.buffer, at)
+        entry = end
         if len(pair_starts):
-            for place in range(len(features)):
-                feature, first = features[place], unsigned(place * labels)
-                for pair in range(unsigned(pair_starts[feature]), unsigned(pair_starts[feature + unsigned(1)])):
-                    d.positions[unsigned(single)] = unsigned(offset) + pair
-                    d.values[unsigned(single)] = sums[first + pair_columns[pair]]
-                    single += 1
+            for pair in range(unsigned(pair_starts[feature]), unsigned(pair_starts[feature + unsigned(1)])):
+                d.positions[unsigned(single)] = unsigned(offset) + pair
+                d.values[unsigned(single)] = d.buffer[unsigned(at) + pair_columns[pair]]
+                single += 1
         else:
-            for feature in features:
-                d.stretches[stretch, 0], d.stretches[stretch, 1] = offset + signed(feature) * labels, at
-                d.lengths[stretch] = labels
-                at, stretch = at + labels, stretch + 1
+            d.stretches[stretch, 0], d.stretches[stretch, 1] = offset + signed(feature) * labels, at
+            d.lengths[stretch] = labels
+            at, stretch = at + (labels + LANES - 1) // LANES * LANES, stretch + 1
     width = kind["dense_features"]
     if width:
         sums, first = d.buffer[at : at + width * labels], kind["first_dense"] + first_part * width
-        _clear(sums)
+        for cell in range(len(sums)):
+            sums[cell] = 0.0
         if kind["is_double"]:
             add_dense_counts(sums, 0, parts.doubles[first : first + len(table) * width].reshape(-1, width), 0, table)
         else:
@@ -161,7 +150,9 @@ def _products(d: Direction, stretches: int, singles: int, w: Array) -> tuple[flo
     dots = squares = splat(0.0)
     for stretch in range(stretches):
         position, at, length = d.stretches[stretch, 0], d.stretches[stretch, 1], d.lengths[stretch]
+        ahead = d.stretches[min(stretch + _STRETCHES_AHEAD, stretches - 1), 0]
         for done in range(0, length, LANES):
+            prefetch(w, ahead + done)
             own = load(d.buffer, at + done, length - done)
             dots, squares = dots + own * load(w, position + done, length - done), squares + own * own
     dot, square = total(dots), total(squares)
@@ -208,7 +199,7 @@ def _blend(old: Array, new: Array, step: float) -> None:
 @borrowing_kernel
 def mix(
     parts: PartStore,
-    local: LocalFeatures,
+    turned: ByFeature,
     stored: Stored,
     found: Found,
     d: Direction,
@@ -238,7 +229,7 @@ def mix(
                 for cell in range(count):
                     d.table[cell] = new[cell] - old[cell]
                 table = d.table[:count].reshape(-1, parts.kinds[number]["labels"])
-                ends = _add_kind(parts, local, number, i, table, d, ends)
+                ends = _add_kind(parts, turned, number, i, table, d, ends)
             old_rest = stored.rest[row["rest_start"] : row["rest_start"] + end - begin]
             singles, checksum = _add_rest(rest_indices[begin:end], rest_values[begin:end], old_rest, d, ends[2])
             if not is_new and checksum != row["checksum"]:
