@@ -14,7 +14,9 @@ def _compare_with_gold(paths: Array, gold: int, weight: float, scores: Array, no
 
     `nodes` [1, node] gets the derivative of that by each node's score, times the `weight`.
     """
-    top = scores.max()
+    top = -np.inf
+    for score in scores:
+        top = max(top, score)
     shortfall = top - (scores[gold] if gold >= 0 else 0.0)
     for label in range(len(scores)):
         scores[label] -= top
