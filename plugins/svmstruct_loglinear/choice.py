@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import logging
-import math
 
 from svmstruct import InputError, Training
 from svmstruct_loglinear import ascent, lbfgs
 from svmstruct_loglinear.dual import DualAscent
-from svmstruct_loglinear.objective import FEW_WEIGHTS, Objective
+from svmstruct_loglinear.objective import MANY_WEIGHTS, Objective
 
 log = logging.getLogger("svmstruct")
 _GRADIENT_METHODS = {
@@ -17,17 +16,15 @@ _GRADIENT_METHODS = {
     "sgd": ascent.stochastic,
     "minibatch": ascent.stochastic,
 }
-# The dual ascent gains from the overlap between examples, and keeps a row of numbers for each: here up to 2 GB.
-_FEWEST_EXAMPLES, _MOST_ENTRIES = 500, 2**28
+_MANY_EXAMPLES = 500
 
 
 def optimise(objective: Objective) -> None:
     training, record = objective.training, objective.record
     record.optimizer = _of_checkpoint(training) or training.options.optimizer
     if record.optimizer == "dual" or (record.optimizer == "auto" and _suits_the_dual(objective)):
-        most_entries = math.inf if record.optimizer == "dual" else _MOST_ENTRIES
-        record.optimizer = "dual"
-        rows = training.likelihood.dual_rows(objective.l1, objective.l2, most_entries)
+        is_required, record.optimizer = record.optimizer == "dual", "dual"
+        rows = training.likelihood.dual_rows(objective.l1, objective.l2, only_if_cheap=not is_required)
         if rows is not None:
             if DualAscent(objective, rows).run():
                 return
@@ -38,18 +35,20 @@ def optimise(objective: Objective) -> None:
     _GRADIENT_METHODS[record.optimizer](objective)
 
 
-def _suits_the_dual(objective: Objective) -> bool:
-    """With few weights, L-BFGS soon knows the whole curvature, and then proves its result too."""
-    training, options = objective.training, objective.options
-    if not objective.l2 or options.warm_start is not None or options.cluster is not None:
+def is_large(training: Training) -> bool:
+    """With fewer weights or examples, L-BFGS needs less time than the dual ascent, though more passes."""
+    if len(training.examples) < _MANY_EXAMPLES:
         return False
-    if len(training.examples) < _FEWEST_EXAMPLES:
-        return False
-    for index, (_, y) in enumerate(training.examples[:_FEWEST_EXAMPLES]):
-        if training.size > FEW_WEIGHTS:
+    for index, (_, y) in enumerate(training.examples[:_MANY_EXAMPLES]):
+        if training.size >= MANY_WEIGHTS:
             return True
         training.psi(index, y)  # named features count only once they have turned up
     return False
+
+
+def _suits_the_dual(objective: Objective) -> bool:
+    options = objective.options
+    return objective.l2 > 0 and options.warm_start is None and options.cluster is None and is_large(objective.training)
 
 
 def _of_checkpoint(training: Training) -> str | None:

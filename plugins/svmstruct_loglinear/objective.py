@@ -16,7 +16,7 @@ from svmstruct_loglinear.slices import Slices
 from svmstruct_loglinear.vectors import dot, penalise
 
 _WINDOW = 5
-FEW_WEIGHTS, _MANY_WEIGHTS, _MANY_EXAMPLES = 2000, 20_000, 2000
+_FEW_WEIGHTS, MANY_WEIGHTS, _MANY_EXAMPLES = 2000, 20_000, 2000
 # The share of the objective that may be rounding, and for how many passes a run may gain no more than that.
 ROUNDING, _IDLE_PASSES = 1e-12, 50
 
@@ -57,7 +57,7 @@ class Objective:
             raise TrainingError(
                 "the likelihood is not finite even at w = 0: psi is too large, or y is not a possible output"
             )
-        self.has_few_weights = len(point.w) <= FEW_WEIGHTS
+        self.has_few_weights = len(point.w) <= _FEW_WEIGHTS
         with np.errstate(over="ignore"):
             self.scales = scales.measure(self.training, point.gradient)
         self._floor, self._first_norm = 1e-6 * point.value, self._unit_free_norm(point)
@@ -127,7 +127,7 @@ class Objective:
 
     def _trusts_forecast(self, point: Point, bound: float, allowed: float) -> bool:
         """Progress also slows far from the optimum, above all on raw measurements. A small problem can make sure."""
-        is_wide, is_long = len(point.w) >= _MANY_WEIGHTS, len(self.training.examples) >= _MANY_EXAMPLES
+        is_wide, is_long = len(point.w) >= MANY_WEIGHTS, len(self.training.examples) >= _MANY_EXAMPLES
         is_doubtful = self.has_few_weights or self.scales.has_large_features
         if not (self.l1 or self.l2):  # there is no bound
             return self._unit_free_norm(point) <= self._first_norm * (1e-6 if is_doubtful else 0.01)

@@ -65,7 +65,8 @@ OPTIONS = (
     ),
 )
 # The default μ₂ is this over the plugin's default C/n, so that it follows the squared size of the features.
-_L2_TIMES_COST = 0.01
+# On large problems, four times as much lost at most 0.3 points on development data, and saved most of the passes.
+_L2_TIMES_COST, _L2_TIMES_COST_IF_LARGE = 0.01, 0.04
 
 
 def _check(hooks: Any, options: Options) -> None:
@@ -87,8 +88,12 @@ def _check(hooks: Any, options: Options) -> None:
 
 
 def _usual_l2(training: Training) -> float:
+    from svmstruct_loglinear.choice import is_large
+
     cost = training.default_c()
-    return float(f"{_L2_TIMES_COST / cost:.2g}") if cost else 1.0
+    if not cost:
+        return 1.0
+    return float(f"{(_L2_TIMES_COST_IF_LARGE if is_large(training) else _L2_TIMES_COST) / cost:.2g}")
 
 
 def _l2_of_checkpoint(training: Training) -> float | None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from svmstruct.base.answers import Gradients
@@ -14,7 +12,7 @@ from svmstruct.structure.vectors import Vector, read_only
 from svmstruct.training.dual_rows import DualRows
 from svmstruct.workers import Workers
 
-_SAMPLE = 50
+_SAMPLE, _MOST_ENTRIES = 50, 2**28
 
 
 class Likelihood:
@@ -37,19 +35,26 @@ class Likelihood:
             gradient = self._add(gradient, other)
         return sum(values), gradient
 
-    def dual_rows(self, l1: float, l2: float, most_entries: float = math.inf) -> DualRows | None:
-        """The variables of the dual, all at 0. None if they would be more than `most_entries` numbers."""
+    def dual_rows(self, l1: float, l2: float, only_if_cheap: bool = False) -> DualRows | None:
+        """The variables of the dual, all at 0.
+
+        `only_if_cheap` gives None where they would take over 2 GB, or a step far longer than the plugin's own work.
+        """
         examples, size = len(self._weights), self._space.size
-        first = self._shard.gradients(read_only(np.zeros(size)), np.zeros(1, np.int64)) if size else None
+        first = self._by_reference(np.zeros(size), np.zeros(1, np.int64))
         if first is not None:
             parts = self._shard.parts
-            if parts.cell_counts().sum() + examples * len(first.rest.indices if first.rest else ()) > most_entries:
+            entries = parts.cell_counts().sum() + examples * len(first.rest.indices if first.rest else ())
+            if only_if_cheap and entries > _MOST_ENTRIES:
                 return None
             return DualRows(parts, self._weights, size, l1, l2, self._by_reference)
-        # A plugin that does not give its gradients by reference needs room for the whole support of each.
-        sample = np.arange(0, examples, examples // _SAMPLE + 1)
-        if examples * np.mean([len(self.support(member)) for member in sample[:, None]]) > most_entries:
-            return None
+        # Without references, a row is as long as its example's support, and is written out in Python.
+        if only_if_cheap:
+            if self._shard.structure.hooks.has("likelihood_batch"):
+                return None
+            sample = np.arange(0, examples, examples // _SAMPLE + 1)
+            if examples * np.mean([len(self.support(member)) for member in sample[:, None]]) > _MOST_ENTRIES:
+                return None
         if self._space.named:
             self.support(np.arange(examples))  # which numbers all the names
         self._zeros = np.zeros(self._space.size)

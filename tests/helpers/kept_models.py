@@ -42,6 +42,8 @@ CASES = {
 CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
 # The endings of the checkpoints' files in format versions 1 and 2.
 CHECKPOINT_SUFFIXES = (".checkpoint", ".v2.checkpoint")
+# The dual ascent came with format version 2.
+DUAL_CHECKPOINT = MODELS / "multiclass-crf.dual.v2.checkpoint"
 CRFS = [name for name, case in CASES.items() if case.options.get("learner") == "crf"]
 NUMBER = re.compile(r"(?:(?<=\t)|(?<=probability = ))-?\d[-+.e\d]*")
 
@@ -80,3 +82,5 @@ if __name__ == "__main__":
         newest = MODELS / f"{name}{CHECKPOINT_SUFFIXES[-1]}"
         if not newest.exists():
             train(name, checkpoint=newest, max_passes=2, **options)
+    if not DUAL_CHECKPOINT.exists():
+        train("multiclass-crf", checkpoint=DUAL_CHECKPOINT, max_passes=2, optimizer="dual", l2=1)

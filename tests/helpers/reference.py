@@ -122,3 +122,17 @@ def assert_searches_are_exact(model, x, y, outputs, k=4):
         assert np.isclose(max(violation(found), 0), largest), power
         assert np.isclose(batch.losses[0], structure.loss(y, found))
         assert np.isclose((batch.differences.to_scipy(len(model.w)) @ model.w)[0], scores[y] - scores[found])
+
+
+def crf_optimum(examples, outputs, psi, l1, l2, weights=None):
+    """The least penalised negative log-likelihood, with every output written out, by an interior-point solver."""
+    import cvxpy
+
+    listed = [[psi(x, other) for other in [y, *outputs(x)]] for x, y in examples]
+    names = sorted({name for vectors in listed for vector in vectors for name in vector}, key=repr)
+    w = cvxpy.Variable(len(names))
+    objective = l1 * cvxpy.norm1(w) + l2 / 2 * cvxpy.sum_squares(w)
+    for vectors, weight in zip(listed, weights or [1] * len(listed), strict=True):
+        gold, *others = np.array([[vector.get(name, 0) for name in names] for vector in vectors], float)
+        objective += weight * cvxpy.log_sum_exp((np.array(others) - gold) @ w)
+    return cvxpy.Problem(cvxpy.Minimize(objective)).solve(solver="CLARABEL")

@@ -10,6 +10,7 @@ from helpers.kept_models import (
     CHECKPOINT_SUFFIXES,
     CHECKPOINTS,
     CRFS,
+    DUAL_CHECKPOINT,
     MODELS,
     SAMPLES,
     assert_same_predictions,
@@ -50,3 +51,9 @@ def test_a_kept_checkpoint_resumes(name, suffix, tmp_path, notices):
     resumed = train(name, checkpoint=checkpoint, resume=True, **CHECKPOINTS[name])
     assert "resuming after pass" in notices.text
     assert resumed.summary.primal == pytest.approx(train(name, **CHECKPOINTS[name]).summary.primal, rel=0.01)
+
+
+def test_the_kept_checkpoint_of_the_dual_ascent_resumes(tmp_path, notices):
+    resumed = train("multiclass-crf", checkpoint=shutil.copy(DUAL_CHECKPOINT, tmp_path), resume=True, l2=1)
+    assert "resuming after pass 2" in notices.text and resumed.summary.optimizer == "dual"
+    assert resumed.summary.primal == pytest.approx(train("multiclass-crf", l2=1).summary.primal, rel=0.01)

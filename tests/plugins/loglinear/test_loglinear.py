@@ -40,7 +40,7 @@ def test_probabilities_agree_with_scikit_learn(structure):
     assert np.array([[model.probability(x, y) for y in "abc"] for x in X]) == pytest.approx(
         peer.predict_proba(X), abs=1e-4
     )
-    assert model.summary.converged and model.summary.dual is None
+    assert model.summary.converged and model.summary.dual <= model.summary.primal
     assert crf(EXAMPLES, structure, l2=2, optimizer="minibatch", batch_size=6).summary.primal == pytest.approx(
         model.summary.primal, rel=0.01
     )
@@ -77,7 +77,7 @@ def test_l1_gives_a_smaller_file(tmp_path):
         ("-c 5", 2, "-c is an option of --learner svm"),
         ("--one-slack", 2, "--one-slack is an option of --learner svm"),
         ("--loss zero-one", 2, "--loss has no effect"),
-        ("--batch-size 4", 2, "no effect on --optimizer lbfgs"),
+        ("--batch-size 4", 2, "no effect on --optimizer auto"),
         ("--beam 2", 2, "exact sums"),
     ],
 )
@@ -130,10 +130,10 @@ def test_tune_searches_the_penalties():
 def test_a_run_that_is_cut_short_keeps_its_best(optimizer, evaluations, monkeypatch):
     total, calls = Likelihood.total, itertools.count()
 
-    def cutting(self, w):
+    def cutting(self, w, **options):
         if next(calls) >= evaluations:
             raise svmstruct.CutShort("a test")
-        return total(self, w)
+        return total(self, w, **options)
 
     monkeypatch.setattr(Likelihood, "total", cutting)
     model = crf(EXAMPLES, "multiclass", l2=1, optimizer=optimizer, tolerance=1e-12)
