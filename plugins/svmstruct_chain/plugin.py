@@ -107,6 +107,10 @@ class Chain:
         """How many tags each tag looks back on."""
         return int(options.order)
 
+    def listed_pairs(self, observer: Observer) -> tuple[Array, Array] | None:
+        """For a first-order chain with just these weights: rows of (feature, tag), and of (previous tag, tag)."""
+        return None
+
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
         """The inverse of `Observer.save`."""
         return Vectors.load(saved, options)
@@ -145,8 +149,12 @@ class Chain:
         warn_of_lookalikes(tags.written(), "tags")
         observer, observed = self.fit_observer(examples, tags, options)
         starts, golds = line_up_tokens(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
-        shape = Shape(len(tags), self.choose_order(observer, options), options.boundary, *observer.sizes)
-        tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, starts, golds)
+        if (pairs := self.listed_pairs(observer)) is None:
+            shape = Shape(len(tags), self.choose_order(observer, options), options.boundary, *observer.sizes)
+            tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, starts, golds)
+        else:
+            shape = Shape(len(tags), order=1, boundary=False, features=observer.sizes[0], edge_features=0)
+            tables = Tables.of_pairs(shape, *pairs)
         state = Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
         if state.is_inexact and options.beam is None:
             log.info(f"exact search over {len(tags)} tags at order {shape.order} is slow; using --beam {state.beam}")

@@ -1,5 +1,6 @@
 """`svmstruct convert`."""
 
+import zipfile
 from collections.abc import Sequence
 
 import svmstruct
@@ -7,10 +8,10 @@ from svmstruct.blocks import Parser, check_outputs
 
 
 def convert(argv: Sequence[str]) -> None:
-    """Convert a model to or from the format of SVM-multiclass and SVM-hmm."""
+    """Convert a model from CRFsuite, or to or from SVM-multiclass and SVM-hmm."""
     parser = Parser(
         "svmstruct convert MODEL CONVERTED",
-        "Turn a text model of SVM-multiclass or SVM-hmm into ours, or one of ours into theirs.",
+        "Turn a model of CRFsuite, SVM-multiclass or SVM-hmm into ours, or ours into the text of the last two.",
         "svmstruct convert svm_struct_model my.model",
     )
     parser.add_argument("model", metavar="MODEL")
@@ -23,7 +24,7 @@ def convert(argv: Sequence[str]) -> None:
     from svmstruct_classic import export, model_text
 
     model = svmstruct.load(arguments.model)
-    if model_text.is_classic(arguments.model):
+    if not zipfile.is_zipfile(arguments.model):  # another program's
         model.save(arguments.converted)
         return
     with blaming(arguments.model):

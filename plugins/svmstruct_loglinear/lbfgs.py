@@ -30,6 +30,14 @@ def _move(
     return change
 
 
+@borrowing_kernel
+def _keep_downhill(first: int, stop: int, steepest: Array, direction: Array) -> int:
+    """Hold each weight that the direction would move against its own slope."""
+    for i in range(unsigned(first), unsigned(stop)):
+        direction[i] = direction[i] if direction[i] * steepest[i] > 0 else 0.0
+    return 0  # `Slices.sum` adds up what its kernels return
+
+
 def _line_search(objective: Objective, point: Point, direction: Array) -> Point | None:
     """Backtrack from a whole step until the objective falls enough. None means that no step does."""
     size = 1.0
@@ -74,12 +82,15 @@ def _scaling(origin: Point, units: Array) -> Array:
 def minimise(objective: Objective) -> None:
     point = objective.origin()
     memory: Curvature | LongMemory
+    # With both penalties on text, this needed half the passes of scaling. With L1 alone it was slower near the optimum.
+    keeps_downhill = bool(objective.l1 and objective.l2)
+    keeps_downhill &= not (objective.has_few_weights or objective.scales.has_large_features)
     if objective.has_few_weights:
         diagonal = objective.scales.curvature + objective.l2
         scaling = 1 / np.where(diagonal > 1e-300, diagonal, 1.0)
         memory = LongMemory(scaling, objective.l1 > 0)
     else:
-        scaling = _scaling(point, objective.scales.units)
+        scaling = np.ones(len(point.w), np.float32) if keeps_downhill else _scaling(point, objective.scales.units)
         memory = Curvature(scaling, objective.slices)
     direction = np.empty(len(point.w))
     point = objective.start(point, memory.save, memory.restore)
@@ -87,6 +98,8 @@ def minimise(objective: Objective) -> None:
         if not memory.direction(point.w, point.steepest, direction):
             np.multiply(point.steepest, scaling, out=direction)
             direction *= point.value / max(dot(direction, point.steepest), 1e-300) / 2
+        if keeps_downhill:
+            objective.slices.sum(_keep_downhill, len(direction), point.steepest, direction)
         trial = _line_search(objective, point, direction)
         if trial is None:
             if memory.clear():

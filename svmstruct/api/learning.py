@@ -31,6 +31,7 @@ from svmstruct.workers import Workers, available_cores
 from svmstruct.workers.threads import Threads
 
 log = logging.getLogger("svmstruct")
+_STOPS_ON_REQUEST = ("the callback", "early stopping on the development data")
 Callback = Callable[[Progress], Any] | None
 
 
@@ -126,7 +127,8 @@ class Session:
             if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
                 raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
             if summary.converged is not None and not summary.converged:
-                log.warning("%s", _unfinished(summary, w))
+                was_asked = summary.get("stopped_by") in _STOPS_ON_REQUEST
+                log.log(logging.INFO if was_asked else logging.WARNING, "%s", _unfinished(summary, w))
             elif training._deadline.cut_by is not None:
                 log.warning("training had finished, but its last measurements were ended by %s", training.stop_reason())
             elif checks_fit and training.stop_reason() is None and summary.get("training_loss") != 0:

@@ -134,7 +134,7 @@ class Training:
         self._workers.begin(f"after pass {iteration}")
         if self._callback is not None:
             with clock.stopped():
-                if self._callback(Progress(iteration, self.seconds, figures, w, working_set)) is True:
+                if self._callback(Progress(iteration, self.seconds, figures, w, working_set, self.state)) is True:
                     self._callback_stopped = True
 
     def checkpoint(self, state: Callable[[], Any], now: bool = False) -> None:

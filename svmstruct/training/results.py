@@ -42,6 +42,7 @@ class Progress:
     figures: dict[str, Any]
     w: Array = field(repr=False)
     working_set: Callable[[int], WorkingSet] | None = field(default=None, repr=False)
+    state: Any = field(default=None, repr=False)  # the plugin's, which `Model.assemble` can join with w
 
 
 class Fit(NamedTuple):

@@ -1,0 +1,113 @@
+"""The plugin `crfsuite`: a chain with just the weights that CRFsuite would have."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import Option, Options, hookimpl
+from svmstruct.blocks import Array, Example, SparseRows, bounded, check_types, offsets
+from svmstruct_chain import Chain, Observed, Observer, TagSet
+from svmstruct_crfsuite.items import Attributes, tokens_of, without_zeros
+
+_COUNTABLE_PAIRS = 2**24
+
+
+class Items:
+    """The observer. In training, `pairs` holds the (attribute, tag) and the (previous tag, tag) that get a weight."""
+
+    def __init__(self, encoder: Attributes, pairs: tuple[Array, Array] | None = None) -> None:
+        self.encoder, self.pairs = encoder, pairs
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.encoder.size, 0
+
+    def tokens(self, x: Any) -> Any:
+        return tokens_of(x)
+
+    def observe(self, xs: Sequence[Any]) -> Observed:
+        return Observed(self.encoder.encode(xs))
+
+    def name(self, feature: int, on_edge: bool) -> str:
+        return self.encoder.name(feature)
+
+    def save(self) -> dict[str, Any]:
+        return {"kind": "items", "names": self.encoder.index.names}
+
+
+def _frequent_pairs(
+    rows: Array, tags: Array, values: Array, shape: tuple[int, int], least: float, with_unseen: bool
+) -> Array:
+    """[pair, (row, tag)] for those whose values add up to at least `least`."""
+    keys, size = rows.astype(np.int64) * shape[1] + tags, shape[0] * shape[1]
+    if size <= _COUNTABLE_PAIRS:  # which is several times as quick as sorting
+        seen = np.flatnonzero(np.bincount(keys))
+        sums = np.bincount(keys, values)[seen]
+    else:
+        seen, places = np.unique(keys, return_inverse=True)
+        sums = np.bincount(places, values)
+    if with_unseen and least <= 0:
+        kept = np.delete(np.arange(size), seen[sums < least])
+    else:
+        kept = seen[sums >= least]
+    return np.column_stack(np.divmod(kept, shape[1]))
+
+
+def _weighted_pairs(
+    rows: SparseRows, features: int, ys: list[Any], tags: TagSet, options: Options
+) -> tuple[Array, Array]:
+    golds = tags.numbers(itertools.chain.from_iterable(ys))
+    states = _frequent_pairs(
+        rows.indices,
+        np.repeat(golds, np.diff(rows.starts)),
+        rows.explicit_values(),
+        (features, len(tags)),
+        options.min_freq,
+        options.all_possible_states,
+    )
+    later = np.delete(np.arange(len(golds)), offsets(list(map(len, ys)))[:-1])
+    steps = golds[later - 1], golds[later], np.ones(len(later))
+    return states, _frequent_pairs(*steps, (len(tags), len(tags)), options.min_freq, options.all_possible_transitions)
+
+
+class Crfsuite(Chain):
+    """A chain with the attributes and the weights of CRFsuite.
+
+    x has an item for each token, in any form that python-crfsuite takes.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        """Without those that CRFsuite leaves no choice in."""
+        return [option for option in super().add_options() if option.name not in ("order", "boundary", "pairs")]
+
+    def input_options(self) -> list[Option]:
+        return [
+            Option("min_freq", bounded(float, -np.inf), 0.0, "leave out pairs that are rarer than this", metavar="N"),
+            Option("all_possible_states", bool, False, "a weight for every attribute and tag, even if never seen"),
+            Option("all_possible_transitions", bool, False, "a weight for every pair of tags, even if never seen"),
+        ]
+
+    def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
+        """In the order of their first use, which also breaks ties as CRFsuite does."""
+        known = TagSet.of(ys)
+        return TagSet(known.names[known.get(tag)] for tag in dict.fromkeys(itertools.chain.from_iterable(ys)))
+
+    def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
+        xs, ys = [tokens_of(x) for x, _ in examples], [y for _, y in examples]
+        encoder, rows = Attributes.fit(xs)
+        if list(map(len, xs)) != list(map(len, ys)):  # which the caller reports
+            return Items(encoder), Observed(rows)
+        return Items(encoder, _weighted_pairs(rows, encoder.size, ys, tags, options)), Observed(without_zeros(rows))
+
+    def listed_pairs(self, observer: Any) -> tuple[Array, Array] | None:
+        pairs, observer.pairs = observer.pairs, None
+        return pairs
+
+    def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
+        check_types(saved, names=list[str])
+        return Items(Attributes(saved["names"]))
