@@ -127,7 +127,8 @@ class CRF(BaseEstimator):
             return self.max_iterations is not None and progress.iteration >= self.max_iterations
 
         model = svmstruct.learn(_examples(X, y), "crfsuite", callback=after_pass, **self._options())
-        self.model_, self._log, self._cached = model, log, {}
+        self.model_, self._log = model, log
+        self._cached: dict[str, Any] = {}
         if self.model_filename is not None:
             model.save(self.model_filename)
         return self

@@ -12,6 +12,8 @@ from svmstruct_loglinear.vectors import dot
 
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_HALVINGS = 40
+# Features this many times the usual size need scaled steps. The count of a common pair of tags stays below it.
+_UNEVEN = 300
 
 
 @borrowing_kernel
@@ -84,7 +86,7 @@ def minimise(objective: Objective) -> None:
     memory: Curvature | LongMemory
     # With both penalties on text, this needed half the passes of scaling. With L1 alone it was slower near the optimum.
     keeps_downhill = bool(objective.l1 and objective.l2)
-    keeps_downhill &= not (objective.has_few_weights or objective.scales.has_large_features)
+    keeps_downhill &= not objective.has_few_weights and objective.scales.units.max() < _UNEVEN
     if objective.has_few_weights:
         diagonal = objective.scales.curvature + objective.l2
         scaling = 1 / np.where(diagonal > 1e-300, diagonal, 1.0)

@@ -1,5 +1,6 @@
 """Sentences of words for any structure: their readers, a tokeniser, and features from templates and word lists."""
 
+from svmstruct.blocks import allow_uncompiled
 from svmstruct_words.attachment import AttachmentScorer
 from svmstruct_words.columns import Columns
 from svmstruct_words.features.featuriser import Featuriser, TokenRows
@@ -12,6 +13,8 @@ from svmstruct_words.readers.writing import with_tags
 from svmstruct_words.sentences import Sentence, Source
 from svmstruct_words.spans import Span, SpanScheme, tagged_texts
 from svmstruct_words.tokenizer import tokenize
+
+allow_uncompiled(__name__)
 
 __all__ = [
     "FEATURE_OPTIONS",

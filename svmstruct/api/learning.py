@@ -14,6 +14,7 @@ from svmstruct.api.warm_start import starting_weights
 from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, blaming
+from svmstruct.base.haste import always_compiling
 from svmstruct.base.options import Options, for_other_files, named_encoding
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
@@ -47,6 +48,7 @@ def learn(
     return learn_with(Run(plugin, options.get("learner")), data, options, callback)
 
 
+@always_compiling()
 def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
     options = run.resolve(given)
     with blaming(data), reading_as(named_encoding(options), data):

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
+from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import Options, named_encoding, resolve_options, with_encoding
 from svmstruct.base.scores import Evaluation
 from svmstruct.features.label_scores import line_up
@@ -29,6 +30,7 @@ _BATCH = 1024
 _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
 
+@answering_quickly()
 def classify(
     model: Model, test: PathLike, predictions: PathLike | None = None, *, encoding: str | None = None
 ) -> Evaluation:

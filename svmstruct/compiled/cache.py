@@ -20,7 +20,7 @@ from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
 from svmstruct.base.cached import cached_attribute
-from svmstruct.compiled.cache_key import describe_type, digest, kernel_key
+from svmstruct.compiled.cache_key import Uncacheable, describe_type, digest, kernel_key
 
 log = logging.getLogger("svmstruct")
 _CHECKSUM_BYTES = 32
@@ -50,6 +50,12 @@ class _Cache(caching.NullCache):
     @property
     def is_writable(self) -> bool:
         return self._codec is not None
+
+    def holds(self, signature: Any, context: Any) -> bool:
+        try:
+            return self.is_writable and self._file(signature, context.codegen()).exists()
+        except Uncacheable:
+            return False
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

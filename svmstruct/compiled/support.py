@@ -14,6 +14,7 @@ import numba
 import numpy as np
 
 from svmstruct.base.arrays import Array
+from svmstruct.base.haste import always_compiling
 from svmstruct.compiled.forks import guard_forks
 
 log = logging.getLogger("svmstruct")
@@ -40,9 +41,10 @@ def jit(
             options["forceinline"] = True
     dispatcher = numba.njit(**options)(function)
     if support.cache:
-        from svmstruct.compiled import cache
+        from svmstruct.compiled import cache, uncompiled
 
         cache.attach(dispatcher, options)
+        uncompiled.attach(dispatcher)
     return dispatcher
 
 
@@ -94,4 +96,5 @@ def _find_support() -> Support:
 
 
 guard_forks()
-SUPPORT = _find_support()
+with always_compiling():
+    SUPPORT = _find_support()

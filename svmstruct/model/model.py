@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import PathLike, UsageError
+from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import PREDICTION_OPTIONS, Options, resolve_options
 from svmstruct.base.scores import Evaluation
 from svmstruct.io.archive import write_archive
@@ -96,6 +97,7 @@ class Model:
             parts = pool.map(self._predict, [examples[first : first + step] for first in range(0, len(examples), step)])
             return [y for part in parts for y in part]
 
+    @answering_quickly()
     def _predict(self, examples: list[Example]) -> list[Any]:
         if self.options.get("decode") == "marginals":
             return [self._structure.predict_by_marginals(self.w, x) for x, _ in examples]
@@ -104,12 +106,14 @@ class Model:
     def predict_one(self, x: Any) -> Any:
         return self._predict([(x, None)])[0]
 
+    @answering_quickly()
     def k_best(self, x: Any, k: int) -> list[tuple[Any, float]]:
         """Up to k outputs with their scores, best first."""
         if k < 1:
             raise UsageError(f"k must be at least 1, not {k}")
         return [(y, self.score(x, y)) for y in self._structure.k_best(self.w, x, k)]
 
+    @answering_quickly()
     def score(self, x: Any, y: Any) -> float:
         """⟨w, Ψ(x, y)⟩."""
         return self._structure.score(self.w, x, y)
@@ -123,15 +127,18 @@ class Model:
         log_z = self._log_partition(x)
         return [(y, math.exp(min(score - log_z, 0.0))) for y, score in self.k_best(x, k)]
 
+    @answering_quickly()
     def marginals(self, x: Any) -> Any:
         """The probabilities of each class, tag or bracket; each plugin's page gives their form."""
         require_probabilities(self.summary)
         return self._structure.marginals(self.w, x)
 
+    @answering_quickly()
     def _log_partition(self, x: Any) -> float:
         require_probabilities(self.summary)
         return self._structure.log_partition(self.w, x)
 
+    @answering_quickly()
     def psi(self, x: Any, y: Any) -> dict[Any, float]:
         """The non-zeros of Ψ(x, y), by name."""
         vector = self._structure.psi(x, y)
@@ -180,6 +187,7 @@ class Model:
         write_archive(path, "model", *file_form(*self._contents))
 
 
+@answering_quickly()
 def _rebuild(form: dict[str, Any]) -> Model:
     return Model(*from_pickled_form(form))
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from svmstruct.base.errors import InputError, PathLike, blaming
+from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import PREDICTION_OPTIONS, Option, Options, resolve_options
 from svmstruct.io import archive
 from svmstruct.loading.plugins import Plugin, PluginSpec, installed, load_entry_point, load_plugins
@@ -71,6 +72,7 @@ class StoredModel:
                 raise InputError(f"the model is for {' + '.join(sorted(names))}, not for {plugin.name}", self._path)
         return plugins + others
 
+    @answering_quickly()
     def open(self, given: Mapping[str, Any]) -> Model:
         now = resolve_options(prediction_options(self.hooks), given)
         with archive.reading(self._path, "model"):
