@@ -22,11 +22,16 @@ def startup(folders: Folders) -> str:
     small = ["learn", "--plugin", "chain", "--qp", "block", HERE.parent / "examples/data/weather.train.dat"]
     cache = {"NUMBA_CACHE_DIR": str(folders.scratch / "cache")}
     first, later = (svmstruct(*small, folders.scratch / "model", environment=cache) for _ in range(2))
-    learning("--plugin ner --max-passes 6", "esp.train.conll")(folders, 2)
+    learning("--plugin ner", "esp.train.conll")(folders, 2)
+    sentence = folders.scratch / "sentence"
+    sentence.write_text((folders.data / "esp.test.conll").read_text("utf-8").split("\n\n")[2], "utf-8")
+    empty_caches = [{"NUMBA_CACHE_DIR": str(folders.scratch / f"empty{number}")} for number in range(3)]
+    cold = [svmstruct("classify", sentence, folders.scratch / "model", environment=one).seconds for one in empty_caches]
     served = inner("ours", "serve", folders.scratch / "model", folders.data / "esp.test.conll")
     rows = [
         ["`svmstruct --help`", f"{min(svmstruct('--help').seconds for _ in range(3)):.2f} s"],
         ["Compiling, on the first `learn --plugin chain`", f"{first.seconds - later.seconds:.1f} s"],
+        ["`classify` of one sentence by the esp NER model, with an empty cache", f"{np.median(cold):.1f} s"],
         ["Loading the esp NER model, up to its first answer", f"{served.seconds:.2f} s, {served.megabytes:.0f} MB"],
         [
             f"One sentence per call (median, {served.result['words']:.0f} words)",
@@ -77,10 +82,10 @@ def workers(folders: Folders) -> str:
 
     The first pass, which sends the shards, is left out.
     """
-    crf = "--plugin chain --no-boundary --learner crf --pairs seen --l2 2"
+    crf = "--plugin chain --no-boundary --learner crf --optimizer lbfgs --pairs seen --l2 2"
     problems = {
         "parser, up to 15 tokens": ("--plugin pcfg --max-length 15 --loss brackets --max-passes 5", "gum.train.ptb"),
-        "CRF, chunk": (f"{crf} --max-passes 20", "chunk.train.dat"),
+        "CRF by L-BFGS, chunk": (f"{crf} --max-passes 20", "chunk.train.dat"),
         "plain-numpy chain, ocr": (f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01", "ocr.train.dat"),
     }
     ways, rows = [("", 1), ("", 2), (" --cluster local", 2)], []
@@ -93,6 +98,20 @@ def workers(folders: Folders) -> str:
     return _table("Time per pass;`--jobs 1`;`--jobs 2`;`--cluster local`, 2 workers;Traffic per pass", rows)
 
 
+def crfsuite_code(folders: Folders) -> str:
+    """The medians of three alternating rounds."""
+    packages = "svmstruct.sklearn", "sklearn_crfsuite"
+    rounds = [[inner("crfsuite_code", "run", package, folders.data).result for package in packages] for _ in range(3)]
+    rows = []
+    for name in ("fit", "predict", "predict_marginals", "predict_single", "objective", "f1"):
+        ours, theirs = np.median([[result[name] for result in results] for results in rounds], axis=0)
+        if name in ("objective", "f1"):
+            rows.append([name, f"{ours:.5g}", f"{theirs:.5g}", ""])
+        else:
+            rows.append([f"`{name}`", f"{ours:.3g} s", f"{theirs:.3g} s", f"**{ours / theirs:.2g}**"])
+    return _table("Step;svmstruct;sklearn-crfsuite;Ratio", rows)
+
+
 def recurrences(folders: Folders) -> str:
     rows = inner("recurrences", "measure", folders.data / "chunk.train.dat").result["rows"]
     return _table("Recurrence;Compared with;What it buys", rows)
@@ -103,5 +122,6 @@ STUDIES: dict[str, Callable[[Folders], str]] = {
     "workers": workers,
     "growth": growth,
     "recurrences": recurrences,
+    "crfsuite-code": crfsuite_code,
     "parts": plugins_of_parts,
 }

@@ -81,11 +81,19 @@ WORKLOADS = [
     ),
     Workload(
         "crf",
-        "chunk, CRF to 0.1%",
+        "chunk, CRF certified to 0.1%",
         learning("--plugin chain --no-boundary --learner crf --pairs seen --l2 2", "chunk.train.dat"),
         CRFSUITE_LBFGS,
-        1 / 6,
+        1 / 10,
     ),
+    Workload(
+        "crf-all",
+        "the same with `--pairs all`",
+        learning("--plugin chain --no-boundary --learner crf --pairs all --l2 2", "chunk.train.dat"),
+        Y,
+        1.5,
+    ),
+    Workload("esp-crf", "esp, NER by a certified CRF", learning("--plugin ner --learner crf", "esp.train.conll"), Y, 4),
     Workload(
         "numpy",
         "ocr.test, a chain in plain numpy",

@@ -223,6 +223,11 @@ def weight_names(state: Any, positions: Array) -> Sequence[str | tuple[str, str]
 
 
 @hookspec(firstresult=True)
+def samples() -> Iterable[tuple[str, Mapping[str, Any]]]:
+    """For `svmstruct compile`: the texts of small training files, each with its options, that use all the kernels."""
+
+
+@hookspec(firstresult=True)
 def describe(state: Any) -> Mapping[str, Any]:
     """Facts for `inspect`, such as `labels`: numbers, strings and lists of them."""
 

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers.reference import SHARED
+from svmstruct.base.haste import always_compiling
 from svmstruct.cli import main
 
 quick = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -40,6 +41,13 @@ def ordinary_signals():
     if os.name == "posix":
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # where it is ignored, every subprocess seems to exit with 0
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+@pytest.fixture(autouse=True, scope="session")
+def compiled_kernels():
+    """Or, with an empty cache, the small inputs of tests would never reach compiled code."""
+    with always_compiling():
+        yield
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, line_up_token
 from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
 from svmstruct_chain.losses import TagLoss
+from svmstruct_chain.samples import sequences
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap
@@ -202,6 +203,14 @@ class Chain:
         shape = Shape(len(tags), int(saved["order"]), bool(saved["boundary"]), *observer.sizes)
         tables = Tables.load(saved["tables"], shape)
         return Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        return [
+            (sequences(5000, 10), {"pairs": "all"}),
+            (sequences(5000, 10), {"pairs": "seen"}),
+            (sequences(20, 20), {}),
+        ]
 
     @hookimpl
     def describe(self, state: Chains) -> dict[str, Any]:

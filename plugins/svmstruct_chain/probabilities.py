@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from svmstruct_chain.first_order_likelihood import add_first_order_likelihood, f
 from svmstruct_chain.frequency_split import FrequencySplit
 from svmstruct_chain.inputs import NO_ROWS
 from svmstruct_chain.lattice import new_lattice
-from svmstruct_chain.layout import emission_scores
+from svmstruct_chain.layout import Tokens, emission_scores
 from svmstruct_chain.searches import forward_backward, viterbi
 
 # A batch of fewer sequences does not repay the copying of weights into the dense table of a `FrequencySplit`.
@@ -95,11 +95,23 @@ class Posterior:
     """The distribution over one sequence's tags. Those here are the searched tags, which `ner` may write otherwise."""
 
     def __init__(self, state: Chains, w: Array, x: Any) -> None:
-        self._state, self._w = state, w
-        self._tokens = state.pack([(x, None)]).tokens
-        self._scores = emission_scores(state.layout, w, self._tokens, 0)
+        self._find(state, w, state.pack([(x, None)]).tokens, 0)
+
+    @classmethod
+    def of_each(cls, state: Chains, w: Array, xs: Sequence[Any]) -> Iterator[Posterior]:
+        """It is quicker to find the features of many sequences at once."""
+        tokens = state.pack([(x, None) for x in xs]).tokens
+        for number in range(len(xs)):
+            posterior = cls.__new__(cls)
+            posterior._find(state, w, tokens, number)
+            yield posterior
+
+    def _find(self, state: Chains, w: Array, tokens: Tokens, number: int) -> None:
+        self._state, self._w, self._tokens, self._first = state, w, tokens, int(tokens.starts[number])
+        self._scores = emission_scores(state.layout, w, tokens, number)
         state.check_chart(len(self._scores), _CELLS_PER_STATE, "forward-backward on")
-        self._lattice = new_lattice(state.layout, w, self._scores, 0)  # this leaves −∞ outside the beam in the scores
+        # This leaves −∞ outside the beam in the scores.
+        self._lattice = new_lattice(state.layout, w, self._scores, self._first)
         self._scorer = new_arc_scorer(state.layout, w, self._tokens)
         self.tags: Array = np.zeros(self._scores.shape)
         no_pairs = np.zeros((0, 0, 0))
@@ -127,7 +139,7 @@ class Posterior:
         scores = self._scores.copy()
         for token, listed in choices.items():
             scores[token, np.isin(np.arange(scores.shape[1]), listed, invert=True)] = -np.inf
-        narrowed = new_lattice(self._state.layout._replace(beam=0), self._w, scores, 0)
+        narrowed = new_lattice(self._state.layout._replace(beam=0), self._w, scores, self._first)
         log_z = forward_backward.forward(self._scorer, narrowed).log_z
         return math.exp(min(log_z - self.log_z, 0.0))
 
@@ -138,7 +150,7 @@ class Posterior:
         scorer = new_arc_scorer(layout, self._w, self._tokens._replace(edges=NO_ROWS.arrays))
         scores = np.where(np.isfinite(self._scores), self.tags, -np.inf)
         path = np.empty(len(scores), np.int32)
-        viterbi.best_path(scorer, new_lattice(layout, self._w, scores, 0), path)
+        viterbi.best_path(scorer, new_lattice(layout, self._w, scores, self._first), path)
         return self._state.named(path)
 
 

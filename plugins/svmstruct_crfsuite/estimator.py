@@ -14,8 +14,9 @@ from sklearn.exceptions import NotFittedError
 import svmstruct
 from svmstruct import InputError, Model, Progress, UsageError
 from svmstruct.blocks import Array, Example
+from svmstruct_chain import Posterior
 from svmstruct_crfsuite.items import tokens_of
-from svmstruct_crfsuite.tagger import Info, Tagger, info_of, marginals
+from svmstruct_crfsuite.tagger import Info, Tagger, info_of
 from svmstruct_crfsuite.training_log import TrainingLog
 
 _ALGORITHMS = {"lbfgs": "crf", "l2sgd": "crf", "ap": "svm", "pa": "svm", "arow": "svm"}
@@ -164,12 +165,15 @@ class CRF(BaseEstimator):
 
     def predict_marginals(self, X: Iterable[Any]) -> Array:
         """For each token of each sequence, the probability of every tag."""
-        return np.array([self.predict_marginals_single(x) for x in X], object)
+        return np.array(self._marginals(X), object)
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
-        model, tokens = self._model(), tokens_of(xseq)
-        rows = marginals(model, tokens).tolist() if tokens else []
-        return [dict(zip(model.state.tags.names, row, strict=True)) for row in rows]
+        return self._marginals([xseq])[0]
+
+    def _marginals(self, X: Iterable[Any]) -> list[list[dict[Any, float]]]:
+        model, xs = self._model(), [tokens_of(x) for x in X]
+        tags, found = model.state.tags.names, Posterior.of_each(model.state, model.w, [x for x in xs if x])
+        return [[dict(zip(tags, row, strict=True)) for row in next(found).tags.tolist()] if x else [] for x in xs]
 
     def score(self, X: Iterable[Any], y: Iterable[Sequence[Any]]) -> float:
         """The share of tokens that get the right tag."""

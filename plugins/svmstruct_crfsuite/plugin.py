@@ -85,6 +85,11 @@ class Crfsuite(Chain):
         """Without those that CRFsuite leaves no choice in."""
         return [option for option in super().add_options() if option.name not in ("order", "boundary", "pairs")]
 
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        text = "".join(f"a\tw={i}\tp=1\nb\tw={i + 1}\tp=2\n\n" for i in range(1500))
+        return [(text, {}), (text, {"all_possible_states": True})]
+
     def input_options(self) -> list[Option]:
         return [
             Option("min_freq", bounded(float, -np.inf), 0.0, "leave out pairs that are rarer than this", metavar="N"),

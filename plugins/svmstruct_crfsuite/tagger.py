@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import Model, UsageError
-from svmstruct.blocks import Array
 from svmstruct_chain import ChainWeights, Posterior
 
 
@@ -33,11 +32,6 @@ def info_of(model: Model) -> Info:
         state_features=states,
         transitions={(tags[previous], tags[tag]): value for (previous, tag), value in steps},
     )
-
-
-def marginals(model: Model, x: Any) -> Array:
-    """[token, tag]."""
-    return Posterior(model.state, model.w, x).tags
 
 
 class Tagger:

@@ -138,4 +138,7 @@ def _grid(training: Training) -> dict[str, list[float]]:
 
 @hookimpl
 def learners() -> list[Learner]:
-    return [Learner("crf", _train, OPTIONS, _check, uses_loss=False, grid=_grid, catches_cut_short=True)]
+    variants: list[dict[str, Any]] = [{"optimizer": "lbfgs"}, {"optimizer": "lbfgs", "l1": 0.1}, {"optimizer": "dual"}]
+    return [
+        Learner("crf", _train, OPTIONS, _check, uses_loss=False, grid=_grid, catches_cut_short=True, variants=variants)
+    ]

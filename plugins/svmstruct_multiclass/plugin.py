@@ -35,6 +35,7 @@ from svmstruct_multiclass import predictions_file
 from svmstruct_multiclass.classes import Classes, ClassLoss, Packed, one_row_each
 from svmstruct_multiclass.costs import cost_matrix, load_costs
 from svmstruct_multiclass.dense_features import WithDense
+from svmstruct_multiclass.samples import samples
 from svmstruct_multiclass.scorer import TableScorer
 from svmstruct_multiclass.searches import softmax
 from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, one_line, read_records
@@ -296,6 +297,10 @@ class Multiclass:
         features, nodes = state.table.pairs(positions)
         pairs = zip(nodes.tolist(), features.tolist(), strict=True)
         return [(str(state.nodes[node]), state.encoder.name(feature)) for node, feature in pairs]
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        return samples()
 
     @hookimpl
     def describe(self, state: Classes) -> dict[str, Any]:

@@ -29,6 +29,10 @@ from svmstruct_pcfg.trees import Tree
 log = logging.getLogger("svmstruct")
 DEFAULT_TRAINING_LENGTH = 20
 LONGEST_FOR_F1 = 15
+_SAMPLE = 10 * (
+    "(S (NP (D a) (N cat)) (VP (V sees) (NP (NP (N mice)) (PP (P in) (NP (N grass))))))\n"
+    "(S (NP (N mice)) (VP (V eat) (NP (N seeds)) (PP (P in) (NP (D a) (N barn)))))\n"
+)
 
 
 class Pcfg:
@@ -142,6 +146,10 @@ class Pcfg:
     @hookimpl
     def psi_size(self, state: Parser) -> int:
         return state.size
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        return [(_SAMPLE, {}), (_SAMPLE, {"features": "spans", "lexical": True}), (_SAMPLE, {"loss": "brackets"})]
 
     @hookimpl
     def describe(self, state: Parser) -> dict[str, Any]:

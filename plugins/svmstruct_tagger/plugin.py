@@ -11,6 +11,7 @@ from svmstruct import InputError, Option, Options, hookimpl
 from svmstruct.blocks import Example, TextFile, bounded, warn_of_lookalikes
 from svmstruct_chain import Answer, Chain, Chains, Observed, Observer, TagSet
 from svmstruct_tagger.observer import WordObserver
+from svmstruct_tagger.samples import tagged_words
 from svmstruct_words import FEATURE_OPTIONS, READER_OPTIONS, read_for_model, read_predicted, read_tagged, with_tags
 
 log = logging.getLogger("svmstruct")
@@ -86,6 +87,10 @@ class Tagger(Chain):
         warn_of_lookalikes(dict.fromkeys(tag for _, y, y_hat in triples for tag in (*y, *y_hat)), "tags")
         tags = self.tags_for_scoring([y for _, y, _ in triples], options)
         return SimpleNamespace(tags=tags, loss=self.new_loss(tags, options)), triples
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        return [(tagged_words(), {"pairs": pairs}) for pairs in ("all", "seen")]
 
     def tags_for_scoring(self, ys: Sequence[Any], options: Options) -> TagSet:
         """The tags for `evaluate`, which has the gold outputs but no model."""

@@ -20,7 +20,7 @@ from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
 from svmstruct.base.cached import cached_attribute
-from svmstruct.compiled.cache_key import Uncacheable, describe_type, digest, kernel_key
+from svmstruct.compiled.cache_key import Uncacheable, describe_type, digest, give_own_name, kernel_key
 
 log = logging.getLogger("svmstruct")
 _CHECKSUM_BYTES = 32
@@ -96,11 +96,7 @@ class _Cache(caching.NullCache):
     def _file(self, signature: Any, codegen: Any) -> Path:
         """NAME.TARGET.SOURCE.kernel, so that files which differ only in SOURCE are known to be outdated."""
         function, key = self._function, kernel_key(self._dispatcher)
-        identity = function.__code__.co_qualname
-        if "<" in identity:
-            # Lambdas, and kernels from one factory, share a name. They must not replace each other's files. Nor may
-            # they share a symbol in the machine code, which numba names after `__qualname__`.
-            identity = function.__qualname__ = f"{identity}_{key}"
+        identity = give_own_name(self._dispatcher)
         machine = codegen.magic_tuple(), numba.config.BOUNDSCHECK, sys.implementation.cache_tag
         target = digest(function.__module__, identity, describe_type(signature), machine)
         source = digest(key, numba.__version__, llvmlite.__version__, _FILE_FORMAT)

@@ -35,6 +35,16 @@ def kernel_key(dispatcher: Any) -> str:
     return digest(_Describer().value(dispatcher))
 
 
+def give_own_name(dispatcher: Any) -> str:
+    """Lambdas, and kernels from one factory, share a name. They must not replace each other's files. Nor may they share
+    a symbol in the machine code, which numba names after `__qualname__`."""
+    function = dispatcher.py_func
+    if "<" not in function.__code__.co_qualname:
+        return function.__code__.co_qualname
+    function.__qualname__ = f"{function.__code__.co_qualname}_{kernel_key(dispatcher)}"
+    return function.__qualname__
+
+
 def describe_type(kind: Any) -> Any:
     """A numba type, or a tuple of them. Its text alone would leave out the fields of named tuples."""
     if isinstance(kind, tuple | list):

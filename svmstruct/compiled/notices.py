@@ -14,6 +14,7 @@ from typing import Any
 from svmstruct.base import clock
 
 log = logging.getLogger("svmstruct")
+_SECONDS_BETWEEN_NOTICES = 4
 _kernels: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -39,16 +40,22 @@ class _Timer:
 
 
 class _Notice:
-    """Says once that compiling has begun."""
+    """Says once that compiling has begun, and then every few seconds how far it has come."""
 
-    said = False
+    begun = 0
+    last_said = 0.0
 
     def on_start(self, started: Any) -> None:
         dispatcher = started.data["dispatcher"]
-        if self.said or dispatcher not in _kernels:
+        if dispatcher not in _kernels:
             return
-        self.said = True
-        if not hasattr(dispatcher, "svmstruct_cache"):
+        self.begun += 1
+        if self.begun > 1 and time.monotonic() - self.last_said < _SECONDS_BETWEEN_NOTICES:
+            return
+        self.last_said = time.monotonic()
+        if self.begun > 1:
+            log.info("compiling kernel %d (%s)", self.begun, dispatcher.py_func.__name__.strip("_").replace("_", " "))
+        elif not hasattr(dispatcher, "svmstruct_cache"):
             log.info("compiling for this machine")
         elif dispatcher.svmstruct_cache.is_writable:
             log.info("compiling for this machine; later runs reuse the result")

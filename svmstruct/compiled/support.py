@@ -22,7 +22,7 @@ log = logging.getLogger("svmstruct")
 
 class Support(NamedTuple):
     cache: bool
-    # Vector lanes and numba's private options. They go together, since plain lanes are arrays, which `_nrt` forbids.
+    # Vector lanes, numba's private options and `callees`. Plain lanes are arrays, which the option `_nrt` forbids.
     fast_code: bool
 
 
@@ -40,6 +40,10 @@ def jit(
         if inlined:
             options["forceinline"] = True
     dispatcher = numba.njit(**options)(function)
+    if support.fast_code:
+        from svmstruct.compiled import callees
+
+        callees.attach(dispatcher, options)
     if support.cache:
         from svmstruct.compiled import cache, uncompiled
 
@@ -51,8 +55,13 @@ def jit(
 def _try_fast_code(with_cache: bool) -> None:
     from svmstruct.compiled import vector_lanes as lanes
 
-    def use_every_instruction(numbers: Array) -> float:
+    def fetch(numbers: Array) -> None:
         lanes.prefetch(numbers, 0)
+
+    callee = jit(fetch, Support(cache=with_cache, fast_code=True))
+
+    def use_every_instruction(numbers: Array) -> float:
+        callee(numbers)
         loaded = lanes.load(numbers, 1, 3)
         two = lanes.power_of_two(lanes.splat(1.5 * 2**52 + 1))
         larger = lanes.choose(loaded, two, loaded, two)

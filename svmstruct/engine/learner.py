@@ -106,4 +106,9 @@ def _grid(training: Training) -> dict[str, list[float]]:
 
 @hookimpl
 def learners() -> list[Learner]:
-    return [Learner("svm", _train, OPTIONS, _check, grid=_grid, catches_cut_short=True, held_back=_held_back)]
+    variants = [{"qp": "block"}, {"qp": "osqp"}]
+    return [
+        Learner(
+            "svm", _train, OPTIONS, _check, grid=_grid, catches_cut_short=True, held_back=_held_back, variants=variants
+        )
+    ]

@@ -20,7 +20,7 @@ class Learner:
     A learner that never looks at Δ sets `uses_loss` to False, and `--loss` is then refused. `grid(training)` gives the
     values that `tune` tries by default. A learner that returns its best w on `CutShort` sets `catches_cut_short`, and
     may then be cut short in its first pass too. `held_back(training)` is asked about a poor model, and gives the remedy
-    if the options penalise w far more than suits the data.
+    if the options penalise w far more than suits the data. `variants` are options that together use all its kernels.
     """
 
     name: str
@@ -31,3 +31,4 @@ class Learner:
     grid: Callable[[Training], Mapping[str, Sequence[Any]]] = lambda training: {}
     catches_cut_short: bool = False
     held_back: Callable[[Training], str | None] = lambda training: None
+    variants: Sequence[Mapping[str, Any]] = ({},)

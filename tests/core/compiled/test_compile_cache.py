@@ -116,8 +116,8 @@ def test_closures_are_kept_apart(runs, write):
     write("inner.py", REACHED.format(shift=1, fields="left right"))
     # Compiled in separate runs, the two would get the same symbol from numba.
     for factor in (2, 3):
-        write("outer.py", REACHING.format(f"twice(scaled({factor}))(1)"))
-        assert runs() == [(str(factor**2), True)]
+        write("outer.py", REACHING.format(f"twice(scaled({factor}))(1), scaled({factor})(1)"))
+        assert runs() == [(f"{factor**2} {factor}", True)]
     write("outer.py", REACHING.format("twice(scaled(2))(1), twice(scaled(3))(1), scaled(2)(1), scaled(3)(1)"))
     assert runs() == [("4 9 2 3", False)]
 
@@ -131,7 +131,7 @@ def test_a_moved_folder_keeps_its_kernels(runs, tmp_path, tmp_path_factory):
 def test_a_constant_that_changes_during_a_run_does_not_reach_later_runs(runs, write):
     write("inner.py", "from svmstruct.blocks import kernel\nK = 1\n@kernel\ndef get():\n    return K\n")
     program = "import inner\n{}\ninner.K = 2\n@inner.kernel\ndef outer():\n    return inner.get()\nprint(outer())"
-    write("outer.py", program.format("inner.get()"))
+    write("outer.py", program.format("inner.kernel(lambda: inner.get())()"))
     assert runs()[0][0] == "1"  # numba freezes a constant when it compiles
     write("outer.py", program.format(""))
     assert runs()[0][0] == "2"
