@@ -106,7 +106,7 @@ def _grid(training: Training) -> dict[str, list[float]]:
 
 @hookimpl
 def learners() -> list[Learner]:
-    variants = [{"qp": "block"}, {"qp": "osqp"}]
+    variants: list[dict[str, Any]] = [{"qp": "block", "epsilon": 1e-6}, {"qp": "osqp"}]
     return [
         Learner(
             "svm", _train, OPTIONS, _check, grid=_grid, catches_cut_short=True, held_back=_held_back, variants=variants
