@@ -83,7 +83,15 @@ def chosen(state: Any, x: Any, y: Any) -> Mapping[str, Any]:
 
 @hookspec(firstresult=True)
 def decode(state: Any, x: Any, scores: Mapping[str, Array]) -> Any:
-    """The y with the highest sum of `scores[kind][part, label]` over what it uses. The arrays may be changed."""
+    """The y with the highest sum of `scores[kind][part, label]` over what it uses. The arrays may be changed.
+
+    A search that may miss it, but knows by how much at most, returns `Bounded(y, excess)`.
+    """
+
+
+@hookspec(firstresult=True)
+def feature_name(state: Any, kind: str, feature: int) -> str:
+    """For `inspect`: the name of a column of a kind's matrix of features."""
 
 
 @hookspec(firstresult=True)
@@ -130,6 +138,19 @@ def k_best(state: Any, w: Any, x: Any, k: int, scores: Any) -> Iterable[Any]:
 @hookspec(firstresult=True)
 def inexact(state: Any) -> bool:
     """True if the searches may miss the best output. Training then gives no certificate."""
+
+
+# Hidden variables
+
+
+@hookspec(firstresult=True)
+def impute(state: Any, w: Any, x: Any, y: Any, scores: Any) -> Any:
+    """The best-scoring output that agrees with what is observed of y, which is always the y of the data."""
+
+
+@hookspec(firstresult=True)
+def hidden(state: Any) -> str:
+    """What the data says of the hidden part of y: "guessed", the default with `impute`; "unknown"; or "nothing"."""
 
 
 # Probabilities, for log-linear learners
@@ -198,12 +219,13 @@ def load_state(saved: Any, options: Options) -> Any:
 
 @hookspec(firstresult=True)
 def write_predictions(
-    state: Any, w: Any, xs: Sequence[Any], predictions: Sequence[Any], first: int, options: Options
+    state: Any, w: Any, xs: Sequence[Any], predictions: Sequence[Any], first: int, options: Options, marginals: Any
 ) -> Iterable[str]:
     """The text for a batch of predictions, with line ends; `first` examples came before.
 
     The default is `str(y)` on one line, with arrays whole and to full precision; a string with a line break is quoted.
-    `w` is None if a plugin above this one gives Ψ, since w then has that plugin's layout.
+    `w` is None if a plugin above this one gives Ψ, since w then has that plugin's layout. `marginals(x)` is the
+    model's method of that name.
     """
 
 
@@ -266,6 +288,11 @@ def predict_batch(state: Any, w: Any, data: Any, indices: Array) -> Sequence[Any
 @hookspec(firstresult=True)
 def most_violated_batch(state: Any, w: Any, data: Any, indices: Array, power: float | None) -> Violations:
     """`most_violated` if `power` is None, else `most_violated_slack`, with δΨ and Δ, for the examples at `indices`."""
+
+
+@hookspec(firstresult=True)
+def impute_batch(state: Any, w: Any, data: Any, indices: Array) -> Violations:
+    """`impute`, with δΨ and Δ from each y to its imputed output."""
 
 
 @hookspec(firstresult=True)

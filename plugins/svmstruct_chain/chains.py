@@ -11,13 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, PairTable, PartFeatures, SparseRows, cached_attribute, offsets, split_dense
+from svmstruct.blocks import (
+    Array,
+    PairTable,
+    PartFeatures,
+    SparseRows,
+    cached_attribute,
+    offsets,
+    split_dense,
+    stretches,
+)
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
 from svmstruct_chain.lattice import new_lattice
 from svmstruct_chain.layout import Layout, Tokens, emission_scores
 from svmstruct_chain.losses import TagLoss
+from svmstruct_chain.partly_known import PartlyKnown, filled_in
 from svmstruct_chain.paths import (
     TokenLoss,
     Violation,
@@ -32,15 +42,20 @@ from svmstruct_chain.tagset import TagSet
 
 MAX_CHART_CELLS = 2**28
 MAX_ARCS = 2**25
+_FORBIDDING = 1e100  # unlike ∞, it gives 0 for a cost of 0
 Tags = tuple[Any, ...]
 
 
 class Packed(NamedTuple):
-    """`golds` has a tag number for each token, or -1. `derived` keeps what is worked out on first use."""
+    """`golds` has a tag number for each token, or -1. `derived` keeps what is worked out on first use.
+
+    Where tags may be unknown, `golds` are some that agree with `known`, each token's row of `PartlyKnown.costs`.
+    """
 
     tokens: Tokens
     golds: Array
     derived: dict[str, Any]
+    known: Array | None = None
 
     def lengths(self, indices: Array) -> Array:
         return self.tokens.starts[indices + 1] - self.tokens.starts[indices]
@@ -57,6 +72,7 @@ class Chains:
     loss: TagLoss
     beam: int
     token_norm: float = 1.0
+    partly_known: PartlyKnown | None = None
 
     def __post_init__(self) -> None:
         if self.arcs_per_token > MAX_ARCS:
@@ -103,8 +119,11 @@ class Chains:
     def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
         xs = [self.observer.tokens(unpinned(x)) for x, _ in examples]
         observed = self.observer.observe(xs)
-        starts, golds = line_up_tokens(self.tags, xs, [y for _, y in examples], observed)
-        data = self.pack_observed(observed, starts, golds)
+        ys, known = [y for _, y in examples], None
+        if self.partly_known is not None and all(y is not None for y in ys):
+            ys, known = filled_in([self.partly_known.of(y) for y in ys])
+        starts, golds = line_up_tokens(self.tags, xs, ys, observed)
+        data = self.pack_observed(observed, starts, golds)._replace(known=known)
         pins = [(number, x.tags) for number, (x, _) in enumerate(examples) if isinstance(x, Pinned)]
         return data._replace(tokens=self._pinned(data.tokens, pins)) if pins else data
 
@@ -150,6 +169,11 @@ class Chains:
     def named(self, path: Array) -> Tags:
         return self.tags.outward(tuple(map(self.tags.names.__getitem__, path.tolist())))
 
+    def _token_loss(self, data: Packed, unit: float) -> TokenLoss:
+        if self.partly_known is None or data.known is None:
+            return TokenLoss(data.golds, self._costs, unit)
+        return TokenLoss(data.known, self.partly_known.costs, unit)
+
     def _best_paths(self, w: Array, data: Packed, indices: Array, loss_unit: float) -> Array:
         """The paths with the highest score + loss, end to end."""
         lengths = data.lengths(indices)
@@ -160,7 +184,7 @@ class Chains:
             layout = layout._replace(beam=1)
         search = first_order_best_paths if self.is_plain_first_order(data) else best_paths
         paths = np.empty(lengths.sum(), np.int32)
-        scores = search(layout, w, data.tokens, indices, TokenLoss(data.golds, self._costs, loss_unit), paths)
+        scores = search(layout, w, data.tokens, indices, self._token_loss(data, loss_unit), paths)
         if not scores.min() > -np.inf:
             raise InputError("no legal sequence of tags fits the pinned tags, or the scores overflow")
         return paths
@@ -202,7 +226,7 @@ class Chains:
     def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
         """The most violated tagging of each sequence. `power` is that of slack rescaling, or None for the margin's."""
         lengths = data.lengths(indices)
-        loss = TokenLoss(data.golds, self._costs, self.loss.unit)
+        loss = self._token_loss(data, self.loss.unit)
         is_zero_one = self.loss.name == "zero-one"
         if power is None and not is_zero_one and self.loss.exponent == 1:
             paths_per_state = 1
@@ -214,14 +238,31 @@ class Chains:
             paths = np.empty(lengths.sum(), np.int32)
             most_violated_paths(self.layout, w, data.tokens, indices, loss, form, paths)
 
+        return self._against_golds(data, indices, paths, paths_per_state)
+
+    def imputations(self, w: Array, data: Packed, indices: Array) -> Violations:
+        """The best tagging of each sequence among those that cost nothing."""
+        paths = self._best_paths(w, data, indices, loss_unit=-_FORBIDDING)
+        if self.is_inexact:  # a beam may lose them all
+            is_lost = np.repeat(self._path_costs(data, indices, paths) > 0, data.lengths(indices))
+            starts = data.tokens.starts
+            paths[is_lost] = data.golds[stretches(starts[indices], starts[indices + 1])][is_lost]
+        return self._against_golds(data, indices, paths, paths_per_state=1)
+
+    def _path_costs(self, data: Packed, indices: Array, paths: Array) -> Array:
         costs = np.empty(len(indices), np.int64)
-        path_costs(data.tokens.starts, indices, loss, paths, costs)
-        losses = np.minimum(costs, 1.0) if is_zero_one else (costs * loss.unit) ** self.loss.exponent
+        path_costs(data.tokens.starts, indices, self._token_loss(data, self.loss.unit), paths, costs)
+        return costs
+
+    def _against_golds(self, data: Packed, indices: Array, paths: Array, paths_per_state: int) -> Violations:
+        costs, starts = self._path_costs(data, indices, paths), offsets(data.lengths(indices))
+        is_zero_one = self.loss.name == "zero-one"
+        losses = np.minimum(costs, 1.0) if is_zero_one else (costs * self.loss.unit) ** self.loss.exponent
         differences = SparseRows(*psi.differences(self.layout, self.size, data.tokens, data.golds, indices, paths))
-        starts = offsets(lengths)
 
         def output(k: int) -> Tags | None:
-            return self.named(paths[starts[k] : starts[k + 1]]) if costs[k] > 0 else None
+            may_differ = costs[k] > 0 or data.known is not None
+            return self.named(paths[starts[k] : starts[k + 1]]) if may_differ else None
 
         return Violations(differences, losses, output, len(paths) * self._work_per_token(data, paths_per_state))
 

@@ -134,7 +134,8 @@ def _fill_with_loss(loss: TokenLoss, first: int, scores: Array) -> None:
             if len(loss.costs):
                 for tag in range(tags):
                     scores[t, tag] *= loss.costs[gold, tag]
-            scores[t, gold] = 0.0
+            if gold < tags:  # any further rows of costs are for sets of tags
+                scores[t, gold] = 0.0
 
 
 @borrowing_kernel

@@ -33,6 +33,7 @@ from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, line_up_token
 from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
 from svmstruct_chain.losses import TagLoss
+from svmstruct_chain.partly_known import KnownTokensScorer, PartlyKnown, filled_in
 from svmstruct_chain.samples import sequences
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
@@ -72,6 +73,7 @@ class Chain:
             Option(
                 "pin", bool, False, "keep the input's tags, and predict only those given as _ or ?", stage="classify"
             ),
+            Option("unknown_tag", metavar="TAG", help="training tokens with this tag are unlabelled"),
             *self.input_options(),
         ]
 
@@ -94,7 +96,8 @@ class Chain:
 
     def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
         """The tags to search over, from the training outputs."""
-        return TagSet.of(ys)
+        unknown = options.get("unknown_tag")
+        return TagSet.of(ys if unknown is None else ([tag for tag in y if str(tag) != unknown] for y in ys))
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
         """The inverse of `TagSet.save`."""
@@ -148,6 +151,10 @@ class Chain:
         ys = [y for _, y in examples]
         tags = self.fit_tags(ys, options)
         warn_of_lookalikes(tags.written(), "tags")
+        loss, known = self.new_loss(tags, options), None
+        if partly_known := _partly_known(tags, loss, options):
+            ys, known = _fill_in(partly_known, ys, options)
+            examples = [(x, y) for (x, _), y in zip(examples, ys, strict=True)]
         observer, observed = self.fit_observer(examples, tags, options)
         starts, golds = line_up_tokens(tags, [observer.tokens(x) for x, _ in examples], ys, observed)
         if (pairs := self.listed_pairs(observer)) is None:
@@ -156,14 +163,14 @@ class Chain:
         else:
             shape = Shape(len(tags), order=1, boundary=False, features=observer.sizes[0], edge_features=0)
             tables = Tables.of_pairs(shape, *pairs)
-        state = Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
+        state = Chains(tags, shape, observer, tables, loss, _beam(shape, options), partly_known=partly_known)
         if state.is_inexact and options.beam is None:
             log.info(f"exact search over {len(tags)} tags at order {shape.order} is slow; using --beam {state.beam}")
         if options.get("rescaling") == "slack" and options.loss != "zero-one":
             longest = max(map(len, ys))
             state.check_chart(longest, longest + 1, "slack rescaling on")
         state.token_norm = typical_squared_length(observer, observed.features)
-        return Prepared(state, state.pack_observed(observed, starts, golds))
+        return Prepared(state, state.pack_observed(observed, starts, golds)._replace(known=known))
 
     @hookimpl
     def inexact(self, state: Chains) -> bool:
@@ -202,7 +209,9 @@ class Chain:
         observer = self.load_observer(saved["observer"], tags, options)
         shape = Shape(len(tags), int(saved["order"]), bool(saved["boundary"]), *observer.sizes)
         tables = Tables.load(saved["tables"], shape)
-        return Chains(tags, shape, observer, tables, self.new_loss(tags, options), _beam(shape, options))
+        loss = self.new_loss(tags, options)
+        partly_known = _partly_known(tags, loss, options)
+        return Chains(tags, shape, observer, tables, loss, _beam(shape, options), partly_known=partly_known)
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:
@@ -230,7 +239,8 @@ class Chain:
 
     @hookimpl
     def loss(self, state: Chains, y: Any, y_hat: Any) -> float:
-        return state.loss(y, y_hat)
+        partly_known = getattr(state, "partly_known", None)  # the state of `read_predictions` has none
+        return state.loss(y, y_hat) if partly_known is None else partly_known.loss(y, y_hat)
 
     @hookimpl
     def pack(self, state: Chains, examples: Sequence[Example], prepared: Packed | None) -> Packed:
@@ -265,6 +275,18 @@ class Chain:
     @hookimpl
     def most_violated_slack(self, state: Chains, w: Array, x: Any, y: Any, power: float) -> Any:
         return state.violations(w, state.pack([(x, y)]), _ONLY_SEQUENCE, power).output(0) or y
+
+    @hookimpl
+    def hidden(self, state: Chains) -> str:
+        return "nothing" if state.partly_known is None else "unknown"
+
+    @hookimpl
+    def impute(self, state: Chains, w: Array, x: Any, y: Any) -> Any:
+        return state.imputations(w, state.pack([(x, y)]), _ONLY_SEQUENCE).output(0) or y
+
+    @hookimpl
+    def impute_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> Violations:
+        return state.imputations(w, data, indices)
 
     @hookimpl
     def likelihood_batch(
@@ -325,7 +347,31 @@ class Chain:
 
     @hookimpl
     def scorer(self, state: Chains) -> Scorer:
-        return LabelScorer(state.tags, sequences=True)
+        return self.on_known_tokens(LabelScorer(state.tags, sequences=True), state)
+
+    def on_known_tokens(self, scorer: Scorer, state: Chains) -> Scorer:
+        """For a subclass's own scorer: leave out the tokens that have the model's --unknown-tag."""
+        partly_known = getattr(state, "partly_known", None)
+        return scorer if partly_known is None else KnownTokensScorer(scorer, partly_known.unknown_tag)
+
+
+def _partly_known(tags: TagSet, loss: TagLoss, options: Options) -> PartlyKnown | None:
+    unknown = options.get("unknown_tag")
+    return None if unknown is None else PartlyKnown(unknown, tags, loss)
+
+
+def _fill_in(partly_known: PartlyKnown, ys: Sequence[Any], options: Options) -> tuple[list[Any], Array]:
+    if options.learner != "svm" or options.loss != "hamming":
+        raise UsageError("--unknown-tag needs --learner svm and --loss hamming")
+    sequences = [partly_known.of(y) for y in ys]
+    unknown = sum(partly_known.is_unknown(tag) for y in ys for tag in y)
+    if unknown:
+        log.info(f"{unknown:,} of {sum(map(len, ys)):,} tags are unknown")
+    else:
+        log.warning("no token has the --unknown-tag %r", partly_known.unknown_tag)
+    if misfits := sum(one.misfits for one in sequences):
+        log.warning(f"{misfits:,} tags cannot follow those before them, and count as unknown too")
+    return filled_in(sequences)
 
 
 def _read_file(path: str, state: Chains | None, options: Options) -> Iterator[Example]:

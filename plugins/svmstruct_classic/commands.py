@@ -1,4 +1,4 @@
-"""svm_multiclass_learn, svm_multiclass_classify, svm_hmm_learn and svm_hmm_classify."""
+"""The learn and classify commands of SVM-multiclass, SVM-hmm and SVM-rank."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Model, UsageError
-from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded, reading_as
+from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded, positive, reading_as
 from svmstruct_chain import TagLoss
 from svmstruct_classic import export, model_text, models, structures, training
 from svmstruct_classic.flags import CLASSIFY, CLASSIFY_FILES, LEARN, LEARN_FILES, CommandLine, Program, flag
-from svmstruct_classic.model_text import HMM, MULTICLASS, Header
+from svmstruct_classic.model_text import HMM, MULTICLASS, RANK, Header
+from svmstruct_ranking import read_queries, swapped_pairs
 
 _BATCH = 1024
 _BEAM = flag("--b", bounded(int, 0), 0, "the beam width, or 0 for exact search")
@@ -28,6 +29,12 @@ _HMM_FLAGS = [
     _BEAM,
 ]
 _CLASS_LOSS = flag("-l", int, 0, "the loss: 0 is 100 for any error, 1 the squared difference of the classes", (0, 1))
+_RANK_FLAGS = [
+    flag("-l", int, 1, "the loss: 1 counts swapped pairs, 2 is their share in each query", (1, 2)),
+    flag("-e", positive, 0.001, "stop at a certified gap of C times this, and with -l 1 times the pairs per query"),
+    flag("-o", int, 2, "2 rescales the margin", (2,)),
+    flag("-w", int, 3, "the old algorithm; all have one optimum, and take the same route here", range(5)),
+]
 
 
 def _command(program: Program, run: Callable[[CommandLine], None]) -> Callable[..., int]:
@@ -51,7 +58,7 @@ def _write(model: Model, line: CommandLine) -> None:
     values = line.values
     as_given = {"loss": "-l", "degree": "-d", "gamma": "-g", "scale": "-s", "shift": "-r", "custom": "-u"}
     header = dataclasses.replace(header, **{name: values[letter] for name, letter in as_given.items()})
-    if values["-w"] < 2:  # their n-slack forms keep room for the slacks
+    if values["-w"] < 2 and header.program != RANK:  # their n-slack forms keep room for the slacks
         header.bound += model.summary.examples
     model_text.write(line.files[1], header, vectors)
 
@@ -81,6 +88,19 @@ def _learn_tags(line: CommandLine) -> None:
     plugin = structures.SvmHmm(TagLoss(name, exponent=0.5 if training.takes_root_of_loss(line) else 1.0))
     options = {"order": values["--t"], "edge_features": bool(values["--e"]), "beam": values["--b"], "loss": name}
     _write(training.train(structures.read_tags(line.files[0], True), plugin, line, boundary=False, **options), line)
+
+
+def _learn_ranks(line: CommandLine) -> None:
+    values, examples = line.values, list(read_queries(line.files[0]))
+    options = {"loss": "count" if values["-l"] == 1 else "share", "qp": "auto", **_kernel_options(values)}
+    pairs = sum(swapped_pairs(y, y)[1] for _, y in examples if y is not None)
+    if values["-l"] == 1 and pairs:
+        options["epsilon"] = values["-e"] / values["-p"] * pairs / len(examples)
+    if values["-v"] > 0:
+        features = max((int(query.features.indices.max(initial=0)) for query, _ in examples), default=0)
+        documents = sum(len(query) for query, _ in examples)
+        print(f"Training set properties: {features} features, {len(examples)} rankings, {documents} examples")
+    _write(training.train(examples, "ranking", line, **options), line)
 
 
 def _read_model(line: CommandLine, program: str, **options: Any) -> tuple[Header, Model]:
@@ -149,6 +169,26 @@ def _classify_tags(line: CommandLine) -> None:
         print(f"Average loss per token: {wrong_tags / tokens:.4f}")
 
 
+def _classify_ranks(line: CommandLine) -> None:
+    _, model = _read_model(line, RANK)
+    all_swapped = 0
+
+    def answer(xs: list[Any]) -> tuple[list[Any], str]:
+        predictions = model.predict(xs)
+        return predictions, "".join(f"{score:.8f}\n" for scores in predictions for score in scores.tolist())
+
+    def loss(y: Any, y_hat: Any) -> float:
+        nonlocal all_swapped
+        swapped, pairs = swapped_pairs(y, y_hat)
+        all_swapped += swapped
+        return swapped / max(pairs, 1)
+
+    totals = _classify(line, read_queries(line.files[0]), answer, loss)
+    if totals["labelled"]:
+        print(f"Total Num Swappedpairs  : {all_swapped:6d}")
+        print(f"Avg Swappedpairs Percent: {100 * totals['loss'] / totals['labelled']:6.2f}")
+
+
 def _program(name: str, flags: Sequence[Any], takes_others: bool) -> Program:
     learns = name.endswith("learn")
     files, operands = (LEARN_FILES, "-c 100 train.dat model") if learns else (CLASSIFY_FILES, "test.dat model out")
@@ -159,3 +199,5 @@ multiclass_learn = _command(_program("svm_multiclass_learn", [*LEARN, _CLASS_LOS
 multiclass_classify = _command(_program("svm_multiclass_classify", CLASSIFY, True), _classify_classes)
 hmm_learn = _command(_program("svm_hmm_learn", [*LEARN, *_HMM_FLAGS], False), _learn_tags)
 hmm_classify = _command(_program("svm_hmm_classify", [*CLASSIFY, _BEAM], False), _classify_tags)
+rank_learn = _command(_program("svm_rank_learn", [*LEARN, *_RANK_FLAGS], False), _learn_ranks)
+rank_classify = _command(_program("svm_rank_classify", CLASSIFY, False), _classify_ranks)

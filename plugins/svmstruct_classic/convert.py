@@ -8,10 +8,10 @@ from svmstruct.blocks import Parser, check_outputs
 
 
 def convert(argv: Sequence[str]) -> None:
-    """Convert a model from CRFsuite, or to or from SVM-multiclass and SVM-hmm."""
+    """Convert a model from CRFsuite, or to or from SVM-multiclass, SVM-hmm and SVM-rank."""
     parser = Parser(
         "svmstruct convert MODEL CONVERTED",
-        "Turn a model of CRFsuite, SVM-multiclass or SVM-hmm into ours, or ours into the text of the last two.",
+        "Turn a model of CRFsuite, SVM-multiclass, SVM-hmm or SVM-rank into ours, or ours into the last three's.",
         "svmstruct convert svm_struct_model my.model",
     )
     parser.add_argument("model", metavar="MODEL")

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Model
-from svmstruct.blocks import Array, NumberedFeatures, ScaledFeatures
+from svmstruct.blocks import Array, NumberedFeatures, PairTable, ScaledFeatures
 from svmstruct_chain import Chains, ChainWeights
-from svmstruct_classic.model_text import HMM, MAX_CLASSES, MULTICLASS, Header, Vector
+from svmstruct_classic.model_text import HMM, MAX_CLASSES, MULTICLASS, RANK, Header, Vector
 from svmstruct_classic.models import KERNELS
 from svmstruct_kernels import KernelMap
 from svmstruct_multiclass import Classes
+from svmstruct_ranking import Ranker
 
 
 def _cannot(reason: str) -> InputError:
@@ -42,19 +43,22 @@ def _feature_numbers(encoder: Any) -> Array:
 def from_model(model: Model) -> tuple[Header, list[Vector]]:
     state = model.state
     if isinstance(state, Classes) and state.paths.shape[1] == 1:
-        header, vectors = _multiclass(state, model.w)
+        header = Header(MULTICLASS, _label_numbers(state.labels.names, MULTICLASS))
+        header, vectors = _by_class(header, state.encoder, state.table, model.w)
     elif isinstance(state, Chains):
         header, vectors = _hmm(ChainWeights.of(model), state.loss.name)
+    elif isinstance(state, Ranker):
+        header, vectors = _by_class(Header(RANK, classes=1), state.encoder, PairTable.full(0, len(model.w), 1), model.w)
     else:
-        raise _cannot("it holds multiclass and chain models only")
+        raise _cannot("it holds multiclass, chain and ranking models only")
     return dataclasses.replace(header, bound=header.size + 1, constraints=model.summary.get("rows") or 0), vectors
 
 
-def _multiclass(state: Classes, w: Array) -> tuple[Header, list[Vector]]:
-    encoder, used = state.encoder, np.flatnonzero(w)
+def _by_class(header: Header, encoder: Any, table: PairTable, w: Array) -> tuple[Header, list[Vector]]:
+    used = np.flatnonzero(w)
     numbers = _feature_numbers(encoder.base if isinstance(encoder, KernelMap) else encoder)
-    header = Header(MULTICLASS, _label_numbers(state.labels.names, MULTICLASS), int(numbers.max(initial=0)))
-    features, classes = state.table.pairs(used)
+    header.features = int(numbers.max(initial=0))
+    features, classes = table.pairs(used)
     if not isinstance(encoder, KernelMap):
         return header, [Vector(1.0, 0, classes * header.features + numbers[features], w[used])]
 

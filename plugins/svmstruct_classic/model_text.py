@@ -15,7 +15,7 @@ from svmstruct import InputError
 from svmstruct.blocks import Array, TextFile, atomic_write
 
 log = logging.getLogger("svmstruct")
-MULTICLASS, HMM = "SVM-multiclass Version V2.20", "SVM-HMM Version V3.10"
+MULTICLASS, HMM, RANK = "SVM-multiclass Version V2.20", "SVM-HMM Version V3.10", "SVM-light Version V6.20"
 MAX_FEATURE, _ORIGINALS_MAX_FEATURE = 2**32 - 1, 99_999_999
 MAX_CLASSES = {MULTICLASS: 1_000_000, HMM: 10_000}
 _MAX_INDEX = 2**53
@@ -23,6 +23,7 @@ _KERNEL = ["kernel", "degree", "gamma", "scale", "shift", "custom"]
 _FIELDS = {
     MULTICLASS: ["classes", "features", "loss", *_KERNEL, "bound", "constraints", "vectors", "threshold"],
     HMM: [*_KERNEL, "bound", "features", "classes", "transitions", "emissions", "loss", "vectors", "threshold"],
+    RANK: [*_KERNEL, "bound", "constraints", "vectors", "threshold"],
 }
 _REMARKS = {
     "classes": "number of classes",
@@ -75,7 +76,7 @@ class Header:
 
     @property
     def size(self) -> int:
-        if self.program == MULTICLASS:
+        if self.program != HMM:
             return self.classes * self.features
         return self.last_run + 1 + self.features * (self.run_code([self.classes] * (self.emissions + 1)) + 1)
 
@@ -116,10 +117,15 @@ def read(path: str) -> tuple[Header, list[Vector]]:
 def _read_header(file: TextFile, lines: Iterator[tuple[int, str]]) -> Header:
     program = next(lines, (1, ""))[1].strip()
     if program not in _FIELDS:
-        raise file.error(f"expected {MULTICLASS!r} or {HMM!r}, found {program[:40]!r}", 1)
+        raise file.error(f"expected {MULTICLASS!r}, {HMM!r} or {RANK!r}, found {program[:40]!r}", 1)
     header = Header(program)
-    ranges = {"classes": (2, MAX_CLASSES[program]), "features": (0, MAX_FEATURE), "loss": (0, 1), "threshold": (0, 0)}
-    ranges |= {"kernel": (0, 3 if program == MULTICLASS else 0), "transitions": (0, 3), "emissions": (0, 1)}
+    ranges = {
+        "classes": (2, MAX_CLASSES.get(program, 2)),
+        "features": (0, MAX_FEATURE),
+        "loss": (0, 1),
+        "threshold": (0, 0),
+    }
+    ranges |= {"kernel": (0, 0 if program == HMM else 3), "transitions": (0, 3), "emissions": (0, 1)}
     ranges |= {"bound": (0, _MAX_INDEX), "vectors": (1, 2**31)}
     for number, name in enumerate(_FIELDS[program], 2):
         text, remark, _ = next(lines, (0, ""))[1].partition("#")
@@ -134,6 +140,8 @@ def _read_header(file: TextFile, lines: Iterator[tuple[int, str]]) -> Header:
             wanted = f"from {low:,} to {high:,}" if name in ranges else "a number"
             raise file.error(f"the {_REMARKS[name]} must be {wanted}, not {text.strip()[:30]!r}", number)
         setattr(header, name, value)
+    if program == RANK:  # one score, which is as one class
+        header.classes, header.features = 1, min(max(header.bound - 1, 0), MAX_FEATURE)
     is_absurd = header.features > _ORIGINALS_MAX_FEATURE and header.size > header.bound
     if is_absurd or header.emissions > header.transitions or header.size > _MAX_INDEX:
         raise file.error("the orders and sizes in the header do not describe a possible model", 12)
@@ -147,7 +155,7 @@ def _vector(line: str, header: Header) -> Vector:
         raise ValueError("the file is cut off or damaged: a vector must end with #")
     entries = body[start.end() :]
     numbers = np.array(entries.replace(":", " ").split(), np.float64)
-    coefficient, qid = float(start[1]), int(start[2] or 0)
+    coefficient, qid = float(start[1]), 1 if header.program == RANK else int(start[2] or 0)
     if len(numbers) != 2 * entries.count(":") or not np.isfinite(numbers).all() or not math.isfinite(coefficient):
         raise ValueError("expected index:value pairs of finite numbers")
     indices, values = numbers[0::2], numbers[1::2]

@@ -11,9 +11,10 @@ from svmstruct import InputError, Model
 from svmstruct.blocks import Array, Labels, NumberedFeatures, PairTable, SparseRows
 from svmstruct_chain import ChainWeights, WeightTable
 from svmstruct_classic import model_text
-from svmstruct_classic.model_text import HMM, Header, Vector
+from svmstruct_classic.model_text import HMM, RANK, Header, Vector
 from svmstruct_kernels import Kernel, KernelMap
 from svmstruct_multiclass import Classes, ClassLoss
+from svmstruct_ranking import Ranker
 
 KERNELS = {1: "poly", 2: "rbf", 3: "sigmoid"}
 _MOST_KERNEL_FEATURES = 2**24
@@ -33,6 +34,8 @@ def to_model(header: Header, vectors: list[Vector], **options: Any) -> Model:
         return _chain(header, *_summed(vectors), **options)
     terms = _kernel_terms if header.kernel else _linear_terms
     encoder, features, classes, values = terms(header, vectors)
+    if header.program == RANK:
+        return Model.assemble("ranking", Ranker(encoder), np.bincount(features, values, encoder.size))
     table = PairTable.of_pairs(0, encoder.size, header.classes, features, classes)
     _, entries = np.unique(features * header.classes + classes, return_inverse=True)
     w = np.bincount(entries, values).astype(np.float64)

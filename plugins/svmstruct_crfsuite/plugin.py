@@ -83,7 +83,8 @@ class Crfsuite(Chain):
     @hookimpl
     def add_options(self) -> list[Option]:
         """Without those that CRFsuite leaves no choice in."""
-        return [option for option in super().add_options() if option.name not in ("order", "boundary", "pairs")]
+        fixed = "order", "boundary", "pairs", "unknown_tag"
+        return [option for option in super().add_options() if option.name not in fixed]
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:

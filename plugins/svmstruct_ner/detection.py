@@ -40,9 +40,17 @@ def tag_names(value: Any) -> tuple[str, ...]:
     return names
 
 
-def detect(ys: Sequence[Tags], name: str | None = None, outside: str | None = None, names: Tags = ()) -> Finding:
+def detect(
+    ys: Sequence[Tags],
+    name: str | None = None,
+    outside: str | None = None,
+    names: Tags = (),
+    unknown: str | None = None,
+) -> Finding:
     """The scheme, of this `name` if there is one, in which the fewest tags are out of place."""
     given = Counter(itertools.chain.from_iterable(ys))
+    unknowns = {tag for tag in given if str(tag) == unknown}
+    given = Counter({tag: count for tag, count in given.items() if tag not in unknowns})
     names = _usable_names(given, tuple(names))
     counts = Counter[str]()
     for tag, count in given.items():
@@ -60,7 +68,10 @@ def detect(ys: Sequence[Tags], name: str | None = None, outside: str | None = No
         return Finding(base, 0, inside.total(), "")
 
     base = base._replace(spelling=spelling)
-    entities = _entities(ys, base._replace(name="bmewo"))  # which reads every letter
+    reader = base._replace(name="bmewo")  # which reads every letter
+    entities = _entities(ys, reader, unknowns)
+    if unknowns and not entities:
+        entities = _entities([[reader.outside_tag if tag in unknowns else tag for tag in y] for y in ys], reader, set())
     has_borders = any(set(letters) != {"I"} for letters, *_ in entities)
     candidates = [name] if name else [one for one in LETTERS if one != "plain" and (has_borders or one == "io")]
     return min((_finding(base._replace(name=one), entities) for one in candidates), key=lambda found: found.strays)
@@ -83,12 +94,14 @@ class _Entity(NamedTuple):
     tags: tuple[Any, ...]
 
 
-def _entities(ys: Sequence[Tags], reader: Scheme) -> Counter[_Entity]:
-    written = Counter(
-        (tuple(y[span.start : span.end]), follows, precedes)
-        for y in ys
-        for span, follows, precedes in with_neighbours(reader.spans(y))
-    )
+def _entities(ys: Sequence[Tags], reader: Scheme, unknowns: set[Any]) -> Counter[_Entity]:
+    """Without those beside an unknown tag, which may be only a part of one."""
+    written = Counter[tuple[Any, bool, bool]]()
+    for y in ys:
+        known = [reader.outside_tag if tag in unknowns else tag for tag in y] if unknowns else y
+        for span, follows, precedes in with_neighbours(reader.spans(known)):
+            if unknowns.isdisjoint(y[max(span.start - 1, 0) : span.end + 1]):
+                written[tuple(y[span.start : span.end]), follows, precedes] += 1
     entities = Counter[_Entity]()
     for (tags, follows, precedes), count in written.items():
         entities[_Entity("".join(reader.parts(tag).letter for tag in tags), follows, precedes, tags)] = count

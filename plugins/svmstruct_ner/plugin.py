@@ -152,7 +152,7 @@ class Ner(Tagger):
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:
-        return EntityScorer(state.tags)
+        return self.on_known_tokens(EntityScorer(state.tags), state)
 
 
 def _scheme_for_spans(options: Options, state: Chains | None) -> Scheme:
@@ -163,7 +163,7 @@ def _scheme_for_spans(options: Options, state: Chains | None) -> Scheme:
 
 
 def _detect(ys: Sequence[Any], options: Options) -> Finding:
-    return detect(ys, options.scheme, options.outside, options.tag_names or ())
+    return detect(ys, options.scheme, options.outside, options.tag_names or (), options.get("unknown_tag"))
 
 
 def _has_many_strays(found: Finding) -> bool:
@@ -178,12 +178,16 @@ def _misfit(found: Finding) -> str:
 
 
 def _entity_tags(ys: Sequence[Any], scheme: Scheme, options: Options) -> EntityTags:
-    parts = [scheme.parts(tag) for tag in {tag for y in ys for tag in y}]
+    parts = [scheme.parts(tag) for tag in {tag for y in ys for tag in y} if str(tag) != options.get("unknown_tag")]
     types = sorted({part.type for part in parts if part.position != "O"})
     if scheme.name == "plain" and options.scheme is None and len(types) > 1 and all(map(str.isdecimal, types)):
         log.warning(
             "the tags are numbers, so B and I cannot be paired, and each number counts as a type of its own; "
             "name them in order with --tag-names O,B-PER,I-PER,…"
         )
-    cover_all = scheme.separates_neighbours and all(part.position != "O" for part in parts)
+    cover_all = (
+        options.get("unknown_tag") is None
+        and scheme.separates_neighbours
+        and all(part.position != "O" for part in parts)
+    )
     return EntityTags(scheme, options.inner_scheme, types, cover_all)

@@ -5,9 +5,11 @@ from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.features.unseen import UnseenCategories
 from svmstruct_tables.inputs import OPTIONS, fit_encoder, load_encoder, read_records
 from svmstruct_tables.readers.json_lines import is_json_lines, read_json_lines
+from svmstruct_tables.readers.label_sets import OPTIONS as LABEL_SET_OPTIONS
 from svmstruct_tables.records import Document, FastTextLine, JsonRecord, one_line
 
 __all__ = [
+    "LABEL_SET_OPTIONS",
     "OPTIONS",
     "SEPARATORS",
     "ColumnEncoder",

@@ -17,15 +17,22 @@ OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS]
 
 
 def read_records(
-    path: str, options: Options, encoder: Encoder | None = None, labels: Sequence[Any] = (), *, gold: bool = False
+    path: str,
+    options: Options,
+    encoder: Encoder | None = None,
+    labels: Sequence[Any] = (),
+    *,
+    gold: bool = False,
+    sets: bool = False,
 ) -> Iterator[Example]:
     """Each record of a file or folder, with its label or None.
 
     `encoder` and `labels` are those of a trained model. Without an encoder the file is read as training data, or
-    with `gold` as the right answers of a test, whose labels need not recur.
+    with `gold` as the right answers of a test, whose labels need not recur. With `sets`, each label is a frozen
+    set of any number of them.
     """
     if encoder is None:
-        return formats.read(path, options, None, gold)
+        return formats.read_label_sets(path, options, None) if sets else formats.read(path, options, None, gold)
     names = [one_line(label) for label in labels]
     if isinstance(encoder, ColumnEncoder):
         model = ModelInput(
@@ -37,7 +44,7 @@ def read_records(
         )
     else:
         model = ModelInput(names, takes_vectors=True)
-    return formats.read(path, options, model)
+    return formats.read_label_sets(path, options, model) if sets else formats.read(path, options, model)
 
 
 def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRows]:

@@ -5,5 +5,7 @@ import numpy as np
 
 def tagged_words() -> str:
     """Columns whose tags mark entities, so that they serve `ner` too."""
-    words = np.random.default_rng(0).integers(500, size=(60, 4))
-    return "".join(f"Name{a} B-X\nName{b} I-X\nword{c} O\nPlace{d} B-Y\n\n" for a, b, c, d in words)
+    words = np.random.default_rng(0).integers(200, size=(120, 4))
+    taggings = [["B-X", "I-X", "O", "B-Y"], ["O", "B-Y", "I-Y", "O"], ["B-X", "O", "O", "O"]]
+    rows = (zip(own, taggings[own[0] % 3], strict=True) for own in words)
+    return "".join("".join(f"word{word} {tag}\n" for word, tag in own) + "\n" for own in rows)

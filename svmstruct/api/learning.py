@@ -128,6 +128,10 @@ class Session:
             w = np.ascontiguousarray(space.pad(fit.w), np.float64)
             if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
                 raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
+            if structure.hidden != "nothing" and "rounds" not in summary and summary.converged is not False:
+                log.warning(
+                    "--learner %s does not impute, and took the first guesses for the truth", self._learner.name
+                )
             if summary.converged is not None and not summary.converged:
                 was_asked = summary.get("stopped_by") in _STOPS_ON_REQUEST
                 log.log(logging.INFO if was_asked else logging.WARNING, "%s", _unfinished(summary, w))

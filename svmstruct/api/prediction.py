@@ -72,7 +72,7 @@ def _require_paths(*files: Any) -> None:
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
     hooks = model._structure.hooks
     arguments = {"state": model.state, "w": model.w, "xs": xs, "predictions": predicted, "options": model.options}
-    texts = hooks.first("write_predictions", first=first, **arguments)
+    texts = hooks.first("write_predictions", first=first, marginals=model.marginals, **arguments)
     if texts is not None:
         return hooks.guarded("write_predictions", texts)
     if model.options.probabilities:

@@ -60,7 +60,7 @@ def tune(
 
     `grid` names options of the learner or of the plugin. The default grid is widened while its best value lies at an
     edge. Settings are scored on `dev`, or else by cross-validation, after which the best is trained on all the data.
-    `metric` defaults to f1, else accuracy, else loss.
+    `metric` defaults to the plugin's main one, else f1, else accuracy, else loss.
     """
     return tune_with(Run(plugin, options.get("learner")), data, dev, folds, grid, metric, options)
 
@@ -204,7 +204,7 @@ class _Search:
         metrics = model.evaluate(held_out, warn=False).metrics
         if metrics is None:
             raise InputError("the development data has no labelled example to score")
-        name = self._metric or headline(metrics)
+        name = self._metric or headline(metrics, model._structure.scorer())
         if not isinstance(metrics.get(name), float):
             known = ", ".join(name for name, value in metrics.items() if isinstance(value, float))
             raise UsageError(f"there is no metric {name!r} (there are: {known})")

@@ -33,6 +33,13 @@ class Parts(NamedTuple):
     many: bool = False
 
 
+class Bounded(NamedTuple):
+    """An answer of `decode` that may not be the best, but where no output scores more than `excess` above it."""
+
+    output: Any
+    excess: float
+
+
 class Constraint(NamedTuple):
     """⟨w, a⟩ ≥ b, with `a` in the form of Ψ.
 
@@ -50,13 +57,15 @@ class Violations(NamedTuple):
 
     `differences` has a row δΨ = Ψ(x, y) − Ψ(x, y′) per example, in which repeated indices add up. `losses` has
     Δ(y, y′). `output(k)` gives the k-th y′, or None where y′ is y. `effort` is about how many arithmetic operations
-    the search took; the engine works longer on stored rows when the oracle is dear.
+    the search took; the engine works longer on stored rows when the oracle is dear. A search that is not
+    exact may say in `excesses` by how much at most another output of each example is more violated.
     """
 
     differences: SparseRows
     losses: Array
     output: Callable[[int], Any]
     effort: float = math.inf
+    excesses: Array | None = None
 
 
 class Gradients(NamedTuple):

@@ -25,6 +25,8 @@ class Scorer:
 
     # The metrics that `tune` should make small. It makes any other but the loss large.
     lower_is_better: Collection[str] = ()
+    # The metric by which models are compared, if it is not the first of f1, accuracy and loss.
+    main_metric: str | None = None
 
     def admit(self, x: Any, y_hat: Any) -> bool:
         """Called for every prediction, labelled or not. False leaves the example out of all counts."""
@@ -52,6 +54,6 @@ class Evaluation(NamedTuple):
     tables: list[Table]
 
 
-def headline(metrics: Mapping[str, Any]) -> str:
+def headline(metrics: Mapping[str, Any], scorer: Scorer) -> str:
     """The metric by which models are compared."""
-    return next(name for name in ("f1", "accuracy", "loss") if name in metrics)
+    return next(name for name in (scorer.main_metric, "f1", "accuracy", "loss") if name and name in metrics)

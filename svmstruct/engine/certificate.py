@@ -59,9 +59,10 @@ class Certificate:
             return max(per_example, float(b.mean()) / 20)
         return per_example
 
-    def note_primal(self, slacks: Array, constraints: InitialConstraints) -> None:
-        """Keep the current w, whose true slacks these are, if it is the best so far."""
+    def note_primal(self, slacks: Array, doubts: Array | None, constraints: InitialConstraints) -> None:
+        """Keep the current w if it is the best so far. These are its true slacks, or at most `doubts` above them."""
         problem, state = self._problem, self._state
+        doubt = None
         half_norm = squared_norm(state.w) / 2
         if problem.is_hard:
             smallest_margin = 1 - float(slacks.max())
@@ -74,11 +75,19 @@ class Certificate:
             primal = half_norm + problem.formulation.slack_cost(problem.costs, slacks)
             if not math.isfinite(primal):
                 raise TrainingError("the objective is too large to compute with; scale the features down or lower C")
+            if doubts is not None:
+                doubt = primal - half_norm - problem.formulation.slack_cost(problem.costs, slacks - doubts)
         primal += constraints.penalty(state.w)
-        # An inexact search makes early objectives look too good, so there the latest w is kept.
-        to_beat = state.primal if state.exact else math.inf
+        # An inexact search makes early objectives look too good, and loose bounds make late ones look too bad. So
+        # there the latest w is kept.
+        to_beat = state.primal if state.exact and not self._is_loose(doubt) else math.inf
         if primal < to_beat:
+            state.doubt = doubt
             state.primal, state.best_w, state.best_slacks = primal, pack_weights(state.w, scale), slacks.copy()
+
+    def _is_loose(self, doubt: float | None) -> bool:
+        """Whether the search's bounds leave the gap little chance to close."""
+        return doubt is not None and doubt > self.target() / 2
 
     def note_beaten_oracle(self, example: int) -> None:
         where = "" if example == SOME_EXAMPLE else f"example {example + 1}: "
@@ -102,6 +111,8 @@ class Certificate:
             return bool(is_separated and self.gap <= 4 * target * state.primal)
         if state.primal == 0:
             return True
+        if state.doubt is not None and self._is_loose(state.doubt):
+            return self.gap - state.doubt <= target / 2 or self.gap <= target
         return self.gap <= target and state.primal - state.dual + self._rounding_error(sets) <= target
 
     def _rounding_error(self, sets: WorkingSets) -> float:
@@ -116,15 +127,24 @@ class Certificate:
         state = self._state
         assert state.best_slacks is not None
         bound = self._problem.formulation.risk_bound(example_weights, state.best_slacks)
+        if state.doubt is not None:  # a prediction that is not the best output may lose any amount
+            bound = None
         if bound is not None and training_loss is not None and training_loss > bound + 1e-6 * (1 + training_loss):
             self._void(
                 "the training loss exceeds its bound, so a search is not exact or cannot reach some gold output,"
+            )
+        is_loose = self._is_loose(state.doubt) and self.gap > self.target()
+        if state.exact and is_loose:
+            log.info(
+                "the result is not certified, since the search is not exact here; its bounds prove only that the "
+                "objective is at most %.3g above the optimum",
+                self.gap,
             )
         return {
             "primal": state.primal,
             "dual": state.dual,
             "gap": self.gap if state.exact else None,
-            "certified": state.exact,
+            "certified": state.exact and not is_loose,
             "mean_slack": float(state.best_slacks.mean()),
             "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),
             "training_loss": training_loss,

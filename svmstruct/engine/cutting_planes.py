@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.base import clock
-from svmstruct.base.arrays import Array
+from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import CutShort
 from svmstruct.engine import hard_margin
 from svmstruct.engine.certificate import Certificate
 from svmstruct.engine.constraints import InitialConstraints
 from svmstruct.engine.formulation import Formulation
+from svmstruct.engine.imputations import Imputations, MovingImputations, check_hidden
 from svmstruct.engine.loop_state import LoopState
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
@@ -30,6 +31,9 @@ _TIGHTEST = 1e-6
 _LAST_SOLVE_SECONDS = 0.5
 # The estimate of the gap is not expected to fall below this share of itself in one pass.
 _FASTEST_SHRINKING = 0.3
+# Another round of imputing must promise to lower the objective by this share of the allowed gap.
+_WORTH_A_ROUND = 0.5
+_PASSES_FOR_A_GUESS = 3
 _STALLED = "a lack of progress (standardise the features, lower C, or allow a larger gap)"
 
 
@@ -39,6 +43,7 @@ class WarmStartRows(NamedTuple):
     sets: WorkingSets
     formulation: Formulation
     one_slack: bool
+    corrections: SparseRows | None
 
 
 class CuttingPlanes:
@@ -47,10 +52,9 @@ class CuttingPlanes:
     def __init__(self, training: Training) -> None:
         self._training, self._options = training, training.options
         self._problem = Problem.of(training)
-        if self._options.one_slack:
-            self._separator: Separator = OneSlackSeparator(training, self._problem)
-        else:
-            self._separator = Separator(training, self._problem)
+        self._imputations = Imputations(training) if check_hidden(training, self._problem) else None
+        separator = OneSlackSeparator if self._options.one_slack else Separator
+        self._separator = separator(training, self._problem, self._imputations)
         self._constraints = InitialConstraints(training, self._problem, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets), self._problem.is_hard)
         self._state = LoopState(np.zeros(training.size), exact=not training.inexact)
@@ -60,12 +64,19 @@ class CuttingPlanes:
 
     def run(self) -> Fit:
         try:
-            return self._cut_planes()
+            found, stopped_by = self._cut_planes()
+            while stopped_by is None and self._impute_again(found):
+                found, stopped_by = self._cut_planes()
+            self._report(found)
+            return self._best_measured_fit(stopped_by)
         except CutShort as cut:
             return self._finish_unmeasured(cut.reason)
 
-    def _cut_planes(self) -> Fit:
-        """Search, add rows, solve the QP and test the gap, pass after pass."""
+    def _cut_planes(self) -> tuple[Pass, str | None]:
+        """Search, add rows, solve the QP and test the gap, pass after pass.
+
+        Returns the last pass, and what stopped training unless it has converged.
+        """
         while True:
             limit = self._begin_pass()
             if limit is not None:
@@ -76,17 +87,41 @@ class CuttingPlanes:
             else:
                 found = self._search_while_w_moves()
             if self._gap_is_closed(found):
-                return self._finish(found)
+                return found, None
 
             if found.measured and not found.added:
                 self._state.tightness /= 10
                 if self._state.tightness < _TIGHTEST:
-                    return self._finish(found, stopped_by=_STALLED)
+                    return found, _STALLED
 
             self._solve_qp(found.added, found.effort)
             if self._dual_has_closed_the_gap(found):
-                return self._finish(found)
+                return found, None
             self._report(found)
+
+    def _impute_again(self, last: Pass) -> bool:
+        """Begin another round, if imputing the hidden variables at the result lowers the objective enough."""
+        state, imputations = self._state, self._imputations
+        if imputations is None or state.best_w is None or state.best_slacks is None:
+            return False
+        proposal = imputations.propose(self._training.pad(unpack_weights(state.best_w)))
+        costs, slack_cost = self._problem.costs, self._problem.formulation.slack_cost
+        fall = slack_cost(costs, state.best_slacks) - slack_cost(costs, (state.best_slacks - proposal.gains).clip(0))
+        if fall <= _WORTH_A_ROUND * self._certificate.target():
+            return False
+        self._report(last)
+        imputations.corrections, imputations.rounds = proposal.corrections, imputations.rounds + 1
+        state.w = self._training.pad(state.w)
+        if self._options.one_slack:  # its rows do not say which examples they are of
+            self._sets.sets["count"][0] = 0
+        else:
+            self._sets.subtract_from_rows(proposal.changes, len(state.w))
+        state.primal, state.best_w, state.measure_next, state.tightness = math.inf, None, False, 1.0
+        state.dual, state.estimate = self._sets.recompute_w(state.w), fall
+        self._sets.sets["gap"] = math.inf
+        if self._sets.count:
+            self._solve_qp(self._sets.count, last.effort)
+        return True
 
     @property
     def _sets(self) -> WorkingSets:
@@ -102,11 +137,21 @@ class CuttingPlanes:
                 return
         previous = self._training.previous
         if previous is None:
-            return
-        if previous.carry is None:
+            if self._training.hidden == "unknown":
+                self._start_from_weights(self._first_weights())
+        elif previous.carry is None:
             self._start_from_weights(previous.w)
         else:
             self._start_from_rows(previous.carry)
+
+    def _first_weights(self) -> Array:
+        """A w from which to guess the hidden variables, learnt from what is observed."""
+        separator = Separator(self._training, self._problem, MovingImputations(self._training))
+        w = np.zeros(self._training.size)
+        for number in range(_PASSES_FOR_A_GUESS):
+            w = separator.improve(w, 0.0, self._training.random(number).spawn(1)[0]).w
+        self._separator.calls += separator.calls
+        return w
 
     def _saved(self) -> dict[str, Any]:
         return {
@@ -114,6 +159,7 @@ class CuttingPlanes:
             "sets": self._sets.save(),
             "solver": self._solver.save(),
             "calls": self._separator.calls,
+            "imputations": self._imputations and self._imputations.save(),
         }
 
     def _restore(self, saved: dict[str, Any]) -> None:
@@ -121,11 +167,15 @@ class CuttingPlanes:
         self._sets.restore(saved["sets"], self._training.size)
         self._solver.restore(saved["solver"])
         self._separator.calls = int(saved["calls"])
+        if self._imputations is not None:
+            self._imputations.restore(saved["imputations"])
 
     def _start_from_weights(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
         state = self._state
-        state.w = self._separator.measure(w, threshold=0.0).w
+        if self._imputations is not None:
+            self._imputations.corrections = self._imputations.propose(w).corrections
+        state.w = self._separator.measure(self._training.pad(w), threshold=0.0).w
         state.estimate = float(self._sets.sets["gap"].sum())
         self._note_primal()
         state.w = np.zeros(len(state.w))
@@ -133,6 +183,8 @@ class CuttingPlanes:
 
     def _start_from_rows(self, earlier: WarmStartRows) -> None:
         same_rows = earlier.formulation == self._problem.formulation and earlier.one_slack == self._options.one_slack
+        if self._imputations is not None and earlier.corrections is not None:
+            self._imputations.corrections = earlier.corrections
         if same_rows and not self._sets.count:
             earlier.sets.sets[["limit", "ridge"]] = self._sets.sets[["limit", "ridge"]]
             self._separator.sets = earlier.sets
@@ -183,7 +235,7 @@ class CuttingPlanes:
         return found
 
     def _note_primal(self) -> None:
-        self._certificate.note_primal(self._separator.slacks, self._constraints)
+        self._certificate.note_primal(self._separator.slacks, self._separator.doubts, self._constraints)
 
     def _estimate_gap(self, found: Pass) -> None:
         """Plan to measure in the next pass if the gap is likely to be closed by then."""
@@ -261,19 +313,14 @@ class CuttingPlanes:
 
     # Ending
 
-    def _stop_early(self, limit: str) -> Fit:
+    def _stop_early(self, limit: str) -> tuple[Pass, str | None]:
         """The last pass is spent on measuring, so that even a stopped run knows its gap if there is time for that."""
         if self._state.iteration == 1:  # nothing has been learnt yet
             found = self._search_while_w_moves() if self._w_may_move() else self._search_at_fixed_w()
             self._solve_qp(found.added, found.effort)
             self._state.iteration += 1
         found = self._search_at_fixed_w()
-        return self._finish(found, stopped_by=None if self._gap_is_closed(found) else limit)
-
-    def _finish(self, last: Pass, stopped_by: str | None = None) -> Fit:
-        """Training has converged, unless something else stopped it."""
-        self._report(last)
-        return self._best_measured_fit(stopped_by)
+        return found, None if self._gap_is_closed(found) and self._imputations is None else limit
 
     def _finish_unmeasured(self, stopped_by: str) -> Fit:
         """End in the middle of a pass, with no time or no workers left to search."""
@@ -303,7 +350,8 @@ class CuttingPlanes:
         working_sets = self._working_sets()
         w = training.pad(unpack_weights(state.best_w, into=state.w))
         figures |= self._certificate.figures(training.example_weights, self._training_loss(w))
-        rows = WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack)
+        corrections = None if self._imputations is None else self._imputations.corrections
+        rows = WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack, corrections)
         return Fit(w, figures, working_sets, rows)
 
     def _training_loss(self, w: Array) -> float | None:
@@ -322,6 +370,7 @@ class CuttingPlanes:
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
         return {
             "iterations": self._state.iteration,
+            **({} if self._imputations is None else {"rounds": self._imputations.rounds}),
             "constraints": self._sets.added,
             "oracle_calls": self._separator.calls,
             "qp": self._solver.current.name,

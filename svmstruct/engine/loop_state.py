@@ -21,7 +21,8 @@ class LoopState:
     """`w` is Σ α·a, and `dual` the value of those α. `best_w` is packed; `primal` and `best_slacks` are its own.
 
     `estimate` is the gap as the last pass saw it. `tightness` scales the tolerances, and falls when progress stalls.
-    `exact` is false once the oracle is known to miss outputs.
+    `exact` is false once the oracle is known to miss outputs, by an amount that it does not bound. If it gives
+    bounds, `doubt` is how much of `primal` is due to them.
     """
 
     w: Array
@@ -34,6 +35,7 @@ class LoopState:
     measure_next: bool = False
     tightness: float = 1.0
     exact: bool = True
+    doubt: float | None = None
 
     def save(self) -> dict[str, Any]:
         return vars(self) | {"w": pack_weights(self.w)}
@@ -42,6 +44,7 @@ class LoopState:
         """The inverse of `save`. With named Ψ, a stored w may be shorter than `size`."""
         for name, kind in _SCALARS.items():
             setattr(self, name, kind(saved[name]))
+        self.doubt = None if saved.get("doubt") is None else float(saved["doubt"])
         w, self.best_w = unpack_weights(saved["w"]), saved["best_w"]
         longest = len(w)
         if self.best_w is not None:

@@ -58,11 +58,12 @@ def offer(
     patience: int,
     scratch: Scratch,
     verdicts: Array,
+    found_violations: Array,
 ) -> None:
     """Offer each member set its row, and add those that exceed the set's slack by more than `threshold`.
 
     Each set's slack and gap at w are noted, the offered row included. With `solve`, each set is then solved and aged,
-    so that w moves from one member to the next.
+    so that w moves from one member to the next. `found_violations` gets the H of each offered row.
     """
     starts, indices, values, h = offered.starts, offered.indices, offered.values, scratch.h
     for k in range(len(members)):
@@ -78,6 +79,7 @@ def offer(
         if not scale < np.inf:
             verdicts[k] = NOT_FINITE
             continue
+        found_violations[k] = violation
         one["slack"] = max(stored_slack, violation)
         one["gap"] = local_gap(one, store.rows, h, one["slack"])
 
@@ -96,10 +98,20 @@ def offer(
 
 
 @borrowing_kernel
+def insert_all(store: Store, members: Array, offered: Offered, zeros: Array) -> None:
+    """Add a row to each member set, whether or not it is violated."""
+    for k in range(len(members)):
+        start, end = offered.starts[k], offered.starts[k + 1]
+        visit_set(store, members[k])
+        list_cells(store.parts, store.visit, offered.indices, start, end)
+        insert(store, members[k], offered.indices[start:end], offered.values[start:end], 1.0, offered.b[k], zeros)
+
+
+@borrowing_kernel
 def add_to_mean(
     store: Store, offered: Offered, members: Array, shares: Array, w: Array, slacks: Array, mean_a: Array, mean_b: float
 ) -> float:
-    """For the 1-slack form: note each member's slack, and add its share of a violated row to the mean a and b."""
+    """For the 1-slack form: put each member's H in `slacks`, and add its share of a violated row to the mean."""
     for k in range(len(members)):
         i, start, end, factor = members[k], offered.starts[k], offered.starts[k + 1], offered.factors[k]
         indices, values = offered.indices, offered.values
@@ -107,7 +119,7 @@ def add_to_mean(
         list_cells(store.parts, store.visit, indices, start, end)
         score_cells(store.parts, store.visit, i, w)
         violation = offered.b[k] - factor * row_dot(store.parts, store.visit, w, indices, values, start, end)
-        slacks[i] = 0.0 if violation <= 0 else violation  # unlike max, this keeps a NaN
+        slacks[i] = violation
         if violation > 0:
             row_add(store.parts, store.visit, mean_a, indices, values, start, end, shares[i] * factor)
             add_pending(store.parts, store.visit, i, mean_a)

@@ -13,7 +13,8 @@ from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import TrainingError
 from svmstruct.engine import offers
-from svmstruct.engine.offers import BEATEN, NEW, NOT_FINITE, Offered
+from svmstruct.engine.imputations import Imputations
+from svmstruct.engine.offers import BEATEN, KNOWN, NEW, NOT_FINITE, Offered
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.training.context import Training
@@ -22,6 +23,7 @@ from svmstruct.training.context import Training
 _MOVING_BATCHES, _LARGEST_MOVING_BATCH = 32, 2048
 _FIXED_BATCHES, _LARGEST_FIXED_BATCH = 8, 4096
 _SMALLEST_BATCH = 32
+_ROUNDING = 1e-6
 # Stands for the example at fault where a row is a mean over all of them.
 SOME_EXAMPLE = -1
 
@@ -49,14 +51,18 @@ class _Answer(NamedTuple):
 
 
 class Separator:
-    """Keeps a working set per example. After `measure`, `slacks` are the examples' true ξ."""
+    """Keeps a working set per example. After `measure`, `slacks` are the examples' true ξ.
 
-    def __init__(self, training: Training, problem: Problem) -> None:
-        self._training, self._formulation = training, problem.formulation
+    If the search gives bounds, `slacks` bound the true ξ from above, and lie `doubts` above the largest H found.
+    """
+
+    def __init__(self, training: Training, problem: Problem, imputations: Imputations | None) -> None:
+        self._training, self._formulation, self._imputations = training, problem.formulation, imputations
         self._examples = np.flatnonzero(problem.costs > 0)
         self._keeps_outputs = training.options.keep_working_sets
         self.sets = WorkingSets(*self._formulation.dual_terms(problem.costs), training.oracle.parts)
         self.slacks = np.zeros(len(problem.costs))
+        self.doubts: Array | None = None
         self.calls = 0
         self.seconds = 0.0
 
@@ -66,6 +72,8 @@ class Separator:
         for batch in self._batches(self._examples, _FIXED_BATCHES, _LARGEST_FIXED_BATCH):
             self._visit(batch, threshold, found)
         self.slacks = self.sets.sets["slack"][: len(self.slacks)].copy()
+        if self.doubts is not None:
+            self.slacks += self.doubts
         return found
 
     def improve(self, w: Array, threshold: float, random: np.random.Generator) -> Pass:
@@ -95,8 +103,18 @@ class Separator:
         answers = []
         for members, violations in parts:
             factors, b = formulation.row_terms(violations)
-            answers.append(_Answer(members, violations, Offered.of(violations.differences, factors, b)))
+            differences = violations.differences
+            if self._imputations is not None:
+                differences = self._imputations.corrected(differences, members, self._training.pad(w))
+            answers.append(_Answer(members, violations, Offered.of(differences, factors, b)))
         return answers
+
+    def _note_doubts(self, members: Array, excesses: Array | None, found: Array, slacks: Array) -> None:
+        """`found` is the H of the search's outputs, and `slacks` the largest H known, or 0."""
+        if excesses is not None and self.doubts is None:
+            self.doubts = np.zeros(len(self.slacks))
+        if self.doubts is not None:
+            self.doubts[members] = 0.0 if excesses is None else np.maximum(found + excesses - slacks, 0.0)
 
     def _visit(self, batch: Array, threshold: float, found: Pass) -> None:
         """Search for these examples' rows, offer them to their sets, and note in `found` what came of it."""
@@ -104,7 +122,12 @@ class Separator:
         found.w = self._training.pad(found.w)
         for members, violations, rows in answers:
             first_serial = self.sets.added
-            verdicts = self.sets.offer(members, rows, found.w, threshold, solve=not found.measured)
+            verdicts, violated_by = self.sets.offer(members, rows, found.w, threshold, solve=not found.measured)
+            slacks = self.sets.sets["slack"][members]
+            self._note_doubts(members, violations.excesses, violated_by, slacks)
+            if violations.excesses is not None:  # such a search may lose to a stored row, by as much as it admits
+                is_within_bound = violated_by + violations.excesses >= slacks * (1 - _ROUNDING) - _ROUNDING
+                verdicts[(verdicts == BEATEN) & is_within_bound] = KNOWN
             found.added += self.sets.added - first_serial
             found.effort += violations.effort
             if verdicts.max() > NEW:
@@ -120,8 +143,8 @@ class Separator:
 class OneSlackSeparator(Separator):
     """Keeps a single working set, whose rows are means over all examples. w never moves during its passes."""
 
-    def __init__(self, training: Training, problem: Problem) -> None:
-        super().__init__(training, problem)
+    def __init__(self, training: Training, problem: Problem, imputations: Imputations | None) -> None:
+        super().__init__(training, problem, imputations)
         total = problem.costs.sum()
         self._shares = problem.costs / total
         self.sets = WorkingSets(limits=np.array([total]), ridges=np.zeros(1), parts=training.oracle.parts)
@@ -137,14 +160,19 @@ class OneSlackSeparator(Separator):
                     self.sets.store, rows, members, self._shares, found.w, self.slacks, mean_a, mean_b
                 )
                 found.effort += violations.effort
-        _refuse_non_finite(np.flatnonzero(~np.isfinite(self.slacks)))
+                violated_by = self.slacks[members]
+                _refuse_non_finite(members[~np.isfinite(violated_by)])
+                self.slacks[members] = np.maximum(violated_by, 0.0)
+                self._note_doubts(members, violations.excesses, violated_by, self.slacks[members])
+        if self.doubts is not None:
+            self.slacks += self.doubts
 
         columns = np.flatnonzero(mean_a)
         row = Offered.single(SparseRows.from_lengths([len(columns)], columns, mean_a[columns]), mean_b)
-        (verdict,) = self.sets.offer(np.zeros(1, np.int64), row, found.w, threshold, solve=False)
+        (verdict,), _ = self.sets.offer(np.zeros(1, np.int64), row, found.w, threshold, solve=False)
         if verdict == NEW:
             found.added = 1
-        elif verdict == BEATEN:
+        elif verdict == BEATEN and self.doubts is None:
             found.beaten = SOME_EXAMPLE
         return found
 

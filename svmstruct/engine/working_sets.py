@@ -11,6 +11,7 @@ from svmstruct.base.arrays import Array, SparseRows, stretches
 from svmstruct.base.errors import InputError
 from svmstruct.engine import offers, row_store, set_qp
 from svmstruct.engine.offers import Offered, Scratch
+from svmstruct.engine.row_arithmetic import subtract_rows
 from svmstruct.engine.row_products import Visit
 from svmstruct.engine.row_store import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
 from svmstruct.features.cells import NO_PARTS, PartStore
@@ -139,12 +140,29 @@ class WorkingSets:
         newest = self.sets["first"][i] + self.sets["count"][i] - 1
         self.rows["idle"][newest] = _NEVER_IDLE
 
-    def offer(self, members: Array, offered: Offered, w: Array, threshold: float, solve: bool) -> Array:
-        """Offer one row to each member; see `offers.offer`. Returns the verdicts."""
+    def offer(self, members: Array, offered: Offered, w: Array, threshold: float, solve: bool) -> tuple[Array, Array]:
+        """Offer one row to each member; see `offers.offer`. Returns the verdicts, and the rows' violations."""
         scratch = self._make_room(members, offered, len(w))
-        verdicts = np.empty(len(members), np.int8)
-        offers.offer(self.store, members, offered, w, threshold, solve, self.patience, scratch, verdicts)
-        return verdicts
+        verdicts, violations = np.empty(len(members), np.int8), np.empty(len(members))
+        offers.offer(self.store, members, offered, w, threshold, solve, self.patience, scratch, verdicts, violations)
+        return verdicts, violations
+
+    def subtract_from_rows(self, changes: SparseRows, size: int) -> None:
+        """Take row i of `changes` off the a of every row in set i. Their b and α stay. `size` is the length of w."""
+        changed = np.flatnonzero(np.diff(changes.starts))
+        counts = self.sets["count"][changed]
+        self.sets["count"][changed] = 0
+        for place in range(counts.max(initial=0)):
+            members = changed[counts > place]
+            slots = self.sets["first"][members] + place
+            old = self.rows[slots]
+            a = subtract_rows(self._entries_of(old), changes, members, self.parts.size)
+            offered = Offered.of(a, np.ones(len(members)), old["b"].copy())
+            zeros = self._make_room(members, offered, size).zeros
+            offers.insert_all(self.store, members, offered, zeros)
+            self.used[ADDED] -= len(members)
+            for name in ("alpha", "idle", "serial"):
+                self.rows[name][slots] = old[name]
 
     def sweep(self, order: Array, w: Array, patience: int) -> None:
         """Solve these sets in turn, and drop the rows that have been idle for `patience` visits."""
@@ -195,7 +213,9 @@ class WorkingSets:
         return self.parts.written_out(self._stored_rows(), self.owners())
 
     def _stored_rows(self) -> SparseRows:
-        rows = self.rows[self.slots()]
+        return self._entries_of(self.rows[self.slots()])
+
+    def _entries_of(self, rows: Array) -> SparseRows:
         lengths, entries = rows["end"] - rows["start"], stretches(rows["start"], rows["end"])
         return SparseRows.from_lengths(lengths, self.indices[entries], self.values[entries])
 

@@ -30,6 +30,8 @@ _ANSWERS_CHANGE_WITH = {
     "loss": ("default_c", *_ORACLES),
     "outputs": _SEARCHES,
     "init_state": ("save_state",),
+    "impute": ("hidden",),
+    "parts": ("feature_name",),
 }
 
 # A quicker form must give way to whatever it would have stood in for.
@@ -37,6 +39,7 @@ _QUICKER_FORM_OF = {
     "log_partition": ("expectation",),
     "predict_batch": ("predict", "k_best"),
     "most_violated_batch": _ORACLES,
+    "impute_batch": ("impute",),
     "likelihood_batch": ("expectation",),
     "gradients_batch": ("likelihood_batch",),
     "support_batch": ("likelihood_batch",),

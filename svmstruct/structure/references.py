@@ -63,17 +63,17 @@ def _is_sound_table(table: PairTable, size: int) -> bool:
     return lists_its_columns and table.columns.max(initial=0) < table.width
 
 
-def check_violations(answer: Any, size: int, cell_counts: Array) -> None:
+def check_violations(hook: str, answer: Any, size: int, cell_counts: Array) -> None:
     """`size` is the length of w, and `cell_counts` says how many cells each row's example has."""
     count = len(cell_counts)
     is_sound = (
         isinstance(answer, Violations)
         and len(answer.differences) == len(answer.losses) == count
+        and (answer.excesses is None or len(answer.excesses) == count)
         and answer.differences.is_sound()
         and name_what_exists(answer.differences.starts, answer.differences.indices, size, cell_counts)
     )
     if not is_sound:
-        hook = "most_violated_batch"
         cells_first = ", after any of its example's cells" if cell_counts.any() else ""
         raise HookFailure(
             f"{hook} must give {count} losses and rows, each with indices below {size}{cells_first}", hook

@@ -68,6 +68,17 @@ class Structure:
     def inexact(self) -> bool:
         return bool(self.hooks.first("inexact", state=self.state))
 
+    @property
+    def hidden(self) -> str:
+        """One of "nothing", "guessed" and "unknown"; see the hook."""
+        answer = self.hooks.first("hidden", state=self.state) or ("guessed" if self.hooks.has("impute") else "nothing")
+        if answer not in ("nothing", "guessed", "unknown"):
+            raise HookFailure(f"the hook hidden must give nothing, guessed or unknown, not {answer!r:.40}", "hidden")
+        return str(answer)
+
+    def impute(self, w: Any, x: Any, y: Any) -> Any:
+        return self.hooks.answer("impute", state=self.state, w=w, x=x, y=y)
+
     def scorer(self) -> Scorer:
         scorer = self.hooks.first("scorer", state=self.state, options=self.options) or Scorer()
         if not isinstance(scorer, Scorer):

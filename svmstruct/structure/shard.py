@@ -134,20 +134,36 @@ class Shard:
 
         The rows are written out, unless the caller can take them `by_reference`.
         """
+        batch = self._batch("most_violated_batch", w, indices, power=power)
+        if batch is not None:
+            return self._checked("most_violated_batch", batch, len(w), indices, outputs, by_reference)
+        return self._one_by_one(indices, lambda x, y: self.structure.most_violated(w, x, y, power), outputs)
 
+    def imputations(self, w: Any, indices: Array) -> Violations | list[FoundOutput]:
+        """As `violations` by reference and without outputs, but for the imputed outputs."""
+        batch = self._batch("impute_batch", w, indices)
+        if batch is not None:
+            return self._checked("impute_batch", batch, len(w), indices, outputs=False, by_reference=True)
+        return self._one_by_one(indices, lambda x, y: self.structure.impute(w, x, y), outputs=False)
+
+    def _checked(
+        self, hook: str, batch: Violations, size: int, indices: Array, outputs: bool, by_reference: bool
+    ) -> Violations:
+        check_violations(hook, batch, self.structure.size or size, self.parts.cell_counts(indices))
+        if not by_reference:
+            batch = batch._replace(differences=self.parts.written_out(batch.differences, indices))
+        return batch if outputs else batch._replace(output=no_output)
+
+    def _one_by_one(
+        self, indices: Array, search: Callable[[Any, Any], Any], outputs: bool
+    ) -> Violations | list[FoundOutput]:
         def find(index: int, x: Any, y: Any) -> FoundOutput:
-            output, gold = self.structure.most_violated(w, x, y, power), self.gold(index)
+            output, gold = search(x, y), self.gold(index)
             if same(y, output):
                 return FoundOutput(subtract(gold, gold), 0.0, None)
             difference = subtract(gold, self.structure.psi(x, output))
             return FoundOutput(difference, self.structure.loss(y, output, x), output if outputs else None)
 
-        batch = self._batch("most_violated_batch", w, indices, power=power)
-        if batch is not None:
-            check_violations(batch, self.structure.size or len(w), self.parts.cell_counts(indices))
-            if not by_reference:
-                batch = batch._replace(differences=self.parts.written_out(batch.differences, indices))
-            return batch if outputs else batch._replace(output=no_output)
         found = self._search_each(indices, find)
         return found if self.structure.size is None else numbered(found, Space(self.structure.size))
 

@@ -34,7 +34,7 @@ def expectations(trial: Trial, w: Any, direction: Any) -> Iterator[Failure]:
         yield trial.failure("expectation", problem)
 
 
-def batches(trials: Sequence[Trial], w: Any) -> Iterator[Failure]:
+def batches(trials: Sequence[Trial], w: Any, with_sums: bool) -> Iterator[Failure]:
     structure = trials[0].structure
     hooks, shard = structure.hooks, Shard(structure, [(trial.x, trial.y) for trial in trials])
     backwards = np.arange(len(trials))[::-1].copy()  # so that a hook which ignores the indices is found out
@@ -44,7 +44,9 @@ def batches(trials: Sequence[Trial], w: Any) -> Iterator[Failure]:
     for power in (None, 1.0, 0.5, 0.0) if hooks.has("most_violated_batch") else ():
         if hooks.topmost(*oracle_sources(hooks, power)):
             yield from _violations(trials, shard.violations(w, backwards, power), w, power)
-    if hooks.has("likelihood_batch") and hooks.topmost("expectation", "outputs"):
+    if hooks.has("impute_batch") and structure.hidden != "nothing":
+        yield from _imputations(trials, shard, w)
+    if with_sums and hooks.has("likelihood_batch") and hooks.topmost("expectation", "outputs"):
         for index, trial in enumerate(trials):
             yield from _likelihood(trial, shard, index, w)
 
@@ -66,6 +68,16 @@ def _violations(trials: Sequence[Trial], batch: Any, w: Any, power: float | None
         own = trial.candidate(found)
         if not close(batch.losses[k], own.loss) or not close(margins[k], dot(w, trial.known[0].psi) - dot(w, own.psi)):
             yield trial.failure(hook, "its δΨ or Δ is not what psi and loss give", output=shown(found))
+
+
+def _imputations(trials: Sequence[Trial], shard: Shard, w: Any) -> Iterator[Failure]:
+    indices = np.arange(len(trials))
+    batch: Any = shard.imputations(w, indices)
+    margins = shard.parts.written_out(batch.differences, indices).to_scipy(len(w)) @ w
+    for trial, margin in zip(trials, margins, strict=True):
+        simple = trial.candidate(trial.structure.impute(w, trial.x, trial.y))
+        if not close(margin, dot(w, trial.known[0].psi) - dot(w, simple.psi)):
+            yield trial.failure("impute_batch", "its δΨ is not what impute and psi give", simple=shown(simple.output))
 
 
 def _likelihood(trial: Trial, shard: Shard, index: int, w: Any) -> Iterator[Failure]:

@@ -84,6 +84,7 @@ class _Kit:
         self._live, self._report, self.hooks = live, report, WatchedHooks(live)
         self._structure = Structure(self.hooks, live.state, live.options, live.size)
         self.current: Trial | None = None
+        self._is_inexact = live.inexact
 
     def _each(self, trials: Iterable[Trial]) -> Iterator[Trial]:
         for self.current in trials:
@@ -105,7 +106,9 @@ class _Kit:
             return
         if self.hooks.is_derived("psi"):
             for trial in self._each(trials):
-                self._note(PartsTrial(trial).failures(rounds))
+                of_parts = PartsTrial(trial)
+                self._note(of_parts.failures(rounds))
+                self._is_inexact |= of_parts.is_bounded  # the bounds have been tested
             if self._report.failed:  # all that is derived from a faulty hook would fail too
                 return
         answers: list[tuple[Trial, Search, int, list[Candidate]]] = []
@@ -113,7 +116,11 @@ class _Kit:
             w = self._weights(trials, round_number)
             for trial in self._each(trials):
                 answers += [(trial, search, round_number, trial.ask(search, w)) for search in searches(self._structure)]
-        self._judge(trials, answers)
+        for trial, search, _, found in answers:
+            if search.hook == "impute":
+                self._note(trial.judge_hiding(found[0]))
+        if not self._report.failed:
+            self._judge(trials, answers)
         if not self._report.failed:
             self._compare(trials)
 
@@ -137,7 +144,7 @@ class _Kit:
                 lost.append((failure, trial.judge(search, within, trial.ask(search, within)) is None))
         self.current, place = None, {trial.number: rank for rank, trial in enumerate(trials)}
         lost.sort(key=lambda pair: place[pair[0].example or 0])
-        if self._live.inexact:
+        if self._is_inexact:
             asked = [search.hook for _, search, _, _ in answers]
             beaten = [failure.hook for failure, _ in lost]
             self._report.beaten = {hook: beaten.count(hook) / asked.count(hook) for hook in asked}
@@ -152,9 +159,9 @@ class _Kit:
 
     def _compare(self, trials: list[Trial]) -> None:
         w, direction = self._weights(trials, 0), self._weights(trials, 7)
-        if self.hooks.has("expectation") and not self._live.inexact:
+        if self.hooks.has("expectation") and not self._is_inexact:
             for trial in self._each(trials):
                 self._note(agreement.expectations(trial, w, direction))
         for weights in (w, self._weights(trials, 2)):
-            self._note(agreement.batches(trials, weights))
+            self._note(agreement.batches(trials, weights, with_sums=self._live.inexact or not self._is_inexact))
         self._note(agreement.storage(trials[-1], self._live, w))

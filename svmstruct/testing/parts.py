@@ -27,6 +27,7 @@ class PartsTrial:
         self._arguments = {"state": trial.structure.state, "x": trial.x}
         kinds = kinds_of(self._hooks.answer("parts", **self._arguments))
         self._kinds = [(Labelling.of(kind, parts), part_count(kind, parts.features)) for kind, parts in kinds.items()]
+        self.is_bounded = False
         self._ends = np.cumsum([labelling.labels * count for labelling, count in self._kinds])
 
     def _tables(self, flat: Array) -> dict[str, Array]:
@@ -56,20 +57,27 @@ class PartsTrial:
         settings = [_SCORES[number % len(_SCORES)] for number in range(rounds)]
         all_scores = [random.normal(mean, spread, self._ends[-1]) for spread, mean in settings]
         decoded = []
-        if self._hooks.has("decode"):
-            decoded = [trial.ask(Search("decode"), None, self._tables(scores))[0].output for scores in all_scores]
+        for scores in all_scores if self._hooks.has("decode") else ():
+            (found,) = trial.ask(Search("decode"), None, self._tables(scores))
+            decoded.append((found.output, trial.excess))
+        self.is_bounded = any(excess >= 0 for _, excess in decoded)
         outputs = [one.output for one in trial.known]
         used = np.array([self._used_by(output) for output in outputs])
         if not trial.structure.inexact:
-            for scores, output in zip(all_scores, decoded, strict=False):
-                yield from self._judge_decode(scores, output, outputs, used)
-            if self._hooks.has("part_marginals"):
+            for scores, (output, excess) in zip(all_scores, decoded, strict=False):
+                yield from self._judge_decode(scores, output, excess, outputs, used)
+            if self._hooks.has("part_marginals") and not self.is_bounded:
                 for scores in all_scores[:_MARGINAL_ROUNDS]:
                     yield from self._judge_marginals(scores, used, random.normal(size=len(scores)))
 
-    def _judge_decode(self, scores: Array, output: Any, outputs: list[Any], used: Array) -> Iterator[Failure]:
+    def _judge_decode(
+        self, scores: Array, output: Any, excess: float, outputs: list[Any], used: Array
+    ) -> Iterator[Failure]:
         own, sums = float(self._used_by(output) @ scores), used @ scores
-        if beats(sums.max(), own):
+        if excess >= 0 and beats(sums.max(), own + excess):
+            problem = f"it bounds the best score by {own + excess:.6g}, but another output scores {sums.max():.6g}"
+            yield self._trial.failure("decode", problem, missed=shown(outputs[int(sums.argmax())]))
+        elif np.isnan(excess) and beats(sums.max(), own):
             yield self._trial.failure(
                 "decode",
                 "it misses a better output, or reads the parts in another order than chosen does",

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.structure.failures import HookFailure
+from svmstruct.structure.parts.answers import output_and_excess
 from svmstruct.structure.searches import Structure, same, violation
 from svmstruct.structure.vectors import Entries, Vector, dot
 from svmstruct.testing.report import Failure, shown
 
 MOST_OUTPUTS = 3000
 _K = 4
+_MOST_COMPARED = 30
 _POWERS: dict[str, list[Any]] = {"most_violated": [None], "most_violated_slack": [1.0, 0.5, 0.0]}
 
 
@@ -25,7 +27,9 @@ class Search(NamedTuple):
 
 
 def searches(structure: Structure) -> list[Search]:
-    hooks = ("predict", *_POWERS, "best_per_loss", "k_best")
+    hooks = ["predict", *_POWERS, "best_per_loss", "k_best"]
+    if structure.hidden != "nothing":
+        hooks.append("impute")
     return [Search(hook, power) for hook in hooks if structure.hooks.has(hook) for power in _POWERS.get(hook, [None])]
 
 
@@ -50,6 +54,7 @@ class Trial:
         self.structure, self.number, self.x, self.y = structure, number, x, y
         self.known: list[Candidate] = []
         self.complete = False
+        self.excess = math.nan  # of the last answer, if that was `Bounded`
 
     def failure(self, hook: str, problem: str, **details: str) -> Failure:
         return Failure(hook, problem, self.number, {"x": shown(self.x), "y": shown(self.y), **details})
@@ -96,7 +101,7 @@ class Trial:
         arguments = {"state": structure.state, "w": w, "x": self.x, "y": self.y, "power": search.power, "k": _K}
         if scores is not None:
             arguments["scores"] = scores
-        answer = structure.hooks.answer(search.hook, **arguments)
+        answer, self.excess = output_and_excess(structure.hooks.answer(search.hook, **arguments))
         outputs = answer if search.hook in ("k_best", "best_per_loss") else [answer]
         answers = [self._returned(output, search) for output in outputs]
         if self.complete and len(self.known) > count:
@@ -120,7 +125,8 @@ class Trial:
         if search.hook == "k_best" and not is_ranking:
             listed = "; ".join(f"{shown(one.output)} ({worth:.6g})" for one, worth in zip(answers, given, strict=True))
             return self.failure("k_best", f"it must give up to k = {_K} distinct outputs, best first", returned=listed)
-        for rival in sorted(self.known, key=lambda one: -worths[id(one)]):
+        rivals = self.known if search.hook != "impute" else [one for one in self.known if one.loss == 0]
+        for rival in sorted(rivals, key=lambda one: -worths[id(one)]):
             peers = [one for one in answers if search.hook != "best_per_loss" or close(one.loss, rival.loss)]
             if any(one is rival for one in answers) or (search.hook in _POWERS and worths[id(rival)] <= 1e-7):
                 continue
@@ -131,6 +137,20 @@ class Trial:
                 details = {"returned": returned, "missed": self._describe(search, w, rival)}
                 return self.failure(search.hook, f"it misses a better output{power}", **details)
         return None
+
+    def judge_hiding(self, imputed: Candidate) -> Iterator[Failure]:
+        """An imputed output must do for y in Δ."""
+        if imputed.loss != 0:
+            problem = (
+                f"its output has the loss {imputed.loss:g}; keep what is observed, and let Δ ignore what is hidden"
+            )
+            yield self.failure("impute", problem, returned=shown(imputed.output))
+        elif self.structure.hidden == "guessed":  # where it is unknown, only y itself says which part is hidden
+            for other in self.known[:_MOST_COMPARED]:
+                loss = self.structure.loss(imputed.output, other.output, self.x)
+                if not close(loss, other.loss):
+                    problem = f"it depends on what is hidden: {other.loss:g} from y, but {loss:g} once y is imputed"
+                    yield self.failure("loss", problem, imputed=shown(imputed.output), output=shown(other.output))
 
     def _describe(self, search: Search, w: Any, candidate: Candidate) -> str:
         figures = f"score {dot(w, candidate.psi):.6g}, loss {candidate.loss:.6g}"

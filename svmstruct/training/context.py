@@ -72,6 +72,11 @@ class Training:
         return self._structure.inexact
 
     @property
+    def hidden(self) -> str:
+        """What the data says of hidden variables: "nothing" is hidden, they are "guessed", or they are "unknown"."""
+        return self._structure.hidden
+
+    @property
     def seconds(self) -> float:
         return clock.now() - self._began
 
@@ -121,7 +126,8 @@ class Training:
             tally = Tally(self._structure)
             tally.add_all(examples, shard.predictions(self._space.view(w), np.arange(len(examples))))
             metrics = tally.finish(warn=False).metrics or {"loss": 0.0}
-            return headline(metrics), metrics[headline(metrics)]
+            name = headline(metrics, self._structure.scorer())
+            return name, metrics[name]
 
         return score
 

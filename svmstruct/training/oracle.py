@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from svmstruct.base.answers import Violations
-from svmstruct.base.arrays import Array
+from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.features.cells import PartStore
-from svmstruct.structure.shard import Shard, numbered
+from svmstruct.structure.shard import Shard, no_output, numbered
 from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
 
 _HOOK = "most_violated_batch"
@@ -46,6 +48,13 @@ class Oracle:
                 yield part, numbered(answer, self._space)
             else:
                 yield part, answer
+
+    def imputations(self, w: Array, indices: Array) -> Violations:
+        """δΨ, by reference to `parts`, and Δ, from each y to its best output with the same observed part."""
+        answers = self._workers.map(Shard.imputations, w, self._workers.split(indices), batch_hook="impute_batch")
+        found = [numbered(answer, self._space) if isinstance(answer, list) else answer for answer in answers]
+        differences = SparseRows.concatenate([one.differences for one in found])
+        return Violations(differences, np.concatenate([one.losses for one in found]), no_output)
 
     def _part_count(self, examples: int) -> int:
         effort, jobs = self._effort_per_example * examples, self._workers.jobs

@@ -23,6 +23,7 @@ from svmstruct_tables.readers.excel import Sheet, is_workbook
 from svmstruct_tables.readers.fasttext import is_fasttext, read_fasttext
 from svmstruct_tables.readers.headers import LABEL_NAMES
 from svmstruct_tables.readers.json_lines import LABEL_FIELDS, is_json_lines, read_json_lines
+from svmstruct_tables.readers.label_sets import as_sets, with_own_labels
 from svmstruct_tables.readers.labels import warn_of_label_sets, with_one_class, with_recurring_labels
 from svmstruct_tables.readers.tables import read_known_table, read_table
 from svmstruct_tables.records import Row, one_line
@@ -53,17 +54,50 @@ OPTIONS = [
 ]
 
 
-def read(path: str, options: Options, model: ModelInput | None, gold: bool = False) -> Iterator[Example]:
-    """The examples of a file or folder. Without a `model` they are training data, and each must have a label."""
+def _open(path: str, options: Options, model: ModelInput | None) -> tuple[TextFile, str]:
+    """The file, and its format."""
     file = TextFile(path)
     if is_workbook(file) and not os.path.isdir(path):
         file = Sheet(path)
-    training = model is None
-    labels = [] if model is None else model.labels
     chosen = _choose_format(file, options, model)
+    is_doubtful = chosen == "svmlight" and model is not None and not options.was_given("format")
+    if is_doubtful and guess_format(file.head()) in ("table", "labelled-text"):
+        raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
+    return file, chosen
+
+
+def _read_table(file: TextFile, options: Options, model: ModelInput | None) -> Iterator[Example]:
+    if model is not None and model.columns:
+        return read_known_table(file, options, model.columns, model.label_column)
+    return read_table(file, options, training=model is None)
+
+
+def read_label_sets(path: str, options: Options, model: ModelInput | None) -> Iterator[Example]:
+    """As `read`, but each y is a set of labels, which may be empty."""
+    file, chosen = _open(path, options, model)
+    training, labels = model is None, [] if model is None else model.labels
+    examples: Iterator[Example]
     if chosen == "svmlight":
-        if not training and not options.was_given("format") and guess_format(file.head()) in ("table", "labelled-text"):
-            raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
+        blocks = read_svmlight(file)
+        examples = ((one.rows.slice(row, row + 1), y) for one in blocks for row, y in enumerate(one.labels))
+    elif chosen == "folder":
+        examples = ((x, y and (y,)) for x, y in read_folder(path, training))
+    elif chosen in ("text", "text-label"):
+        examples = read_labelled_text(file, training=False, label_last=chosen == "text-label")
+    elif chosen in ("jsonl", "fasttext"):
+        examples = with_own_labels(
+            read_json_lines(file, options) if chosen == "jsonl" else read_fasttext(file), file, training
+        )
+    else:
+        examples = _read_table(file, options, model)
+    yield from as_sets(examples, options, labels, training, may_wait=os.path.isfile(path))
+
+
+def read(path: str, options: Options, model: ModelInput | None, gold: bool = False) -> Iterator[Example]:
+    """The examples of a file or folder. Without a `model` they are training data, and each must have a label."""
+    file, chosen = _open(path, options, model)
+    training, labels = model is None, [] if model is None else model.labels
+    if chosen == "svmlight":
         yield from _read_vectors(file, labels, training)
         return
 
@@ -76,10 +110,8 @@ def read(path: str, options: Options, model: ModelInput | None, gold: bool = Fal
         examples = with_one_class(read_json_lines(file, options), file, None if training else labels)
     elif chosen == "fasttext":
         examples = with_one_class(read_fasttext(file), file, None if training else labels)
-    elif model is not None and model.columns:
-        examples = read_known_table(file, options, model.columns, model.label_column)
     else:
-        examples = read_table(file, options, training)
+        examples = _read_table(file, options, model)
     label_option = _LABEL_OPTIONS.get(chosen)
     if training and not gold and label_option and options[label_option] is None:
         examples = with_recurring_labels(examples, file, "--" + label_option.replace("_", "-"))
@@ -103,6 +135,8 @@ def _choose_format(file: TextFile, options: Options, model: ModelInput | None) -
         raise file.error("--format folder needs a folder")
     if model is not None and model.takes_vectors:
         return "svmlight"
+    if model is None and options.get("label_columns"):
+        return "table"
     line_format = _line_format(file, [] if model is None else model.labels)
     if model is None:
         return line_format or training_format(file, options)

@@ -7,6 +7,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from svmstruct import InputError, Options
 from svmstruct.blocks import TextFile, blaming
@@ -31,12 +32,13 @@ from svmstruct_tables.readers.headers import (
     prose_lines,
     recurs,
 )
+from svmstruct_tables.readers.label_sets import indicated_labels, indicator_columns
 from svmstruct_tables.records import Row, Source
 
 log = logging.getLogger("svmstruct")
 
 
-def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tuple[Row, str | None]]:
+def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tuple[Row, Any]]:
     """A table whose columns are not known beforehand."""
     lines = file.lines()
     sample = list(itertools.islice(lines, SAMPLE_LINES))
@@ -52,17 +54,27 @@ def read_table(file: TextFile, options: Options, training: bool) -> Iterator[tup
     line, header = header_row
     if title:
         log.info("%s: taking line %d as the header, and what is above it as a title", file.path, line)
-    label = named_label(header, options)
-    if label is None and training:
+    indicators = _indicators(file, header_row, options)
+    if training and options.get("label_columns") and not indicators:
+        raise file.error(f"the header has none of the --label-columns, but {', '.join(header):.200}", line)
+    label = None if indicators else named_label(header, options)
+    if label is None and training and not indicators:
         label = _label_by_position(file, options, header_row, seen[len(title) + 1 :])
     if not header[0] and len(header) > 1:
         log.info("%s: leaving out the first column, which has no name", file.path)
-    columns = {name: place for place, name in enumerate(header) if name and place != label}
+    columns = {name: place for place, name in enumerate(header) if name and place not in (label, *indicators.values())}
     if not columns:
         raise file.error("a table needs a column besides the label", line)
     label_column = None if label is None else header[label]
     source = _source(file.path, separator, seen[len(title) :], label_column, options)
-    yield from _examples(rows, header_row, columns, label, source)
+    yield from _examples(rows, header_row, columns, indicators or label, source)
+
+
+def _indicators(file: TextFile, header: CellRow, options: Options) -> dict[str, int]:
+    try:
+        return indicator_columns(header.cells, options)
+    except InputError as error:
+        raise file.error(error.cause, header.line) from None
 
 
 def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: Sequence[CellRow]) -> int:
@@ -92,7 +104,7 @@ def _label_by_position(file: TextFile, options: Options, first: CellRow, rows: S
 
 def read_known_table(
     file: TextFile, options: Options, names: Sequence[str], label_column: str | None
-) -> Iterator[tuple[Row, str | None]]:
+) -> Iterator[tuple[Row, Any]]:
     """A table that must have a model's columns. It reads no line ahead, so that it answers on a pipe."""
     head, lines = file.head(), file.lines()
     header_line, separator = _find_known_header(file, lines, head, names, label_column)
@@ -108,7 +120,8 @@ def read_known_table(
     below_title = itertools.dropwhile(lambda text: text != header_start, head)
     sample = leading_rows(enumerate(below_title), separator)
     source = _source(file.path, separator, sample, label_column, options)
-    yield from _examples(split_cells(lines, separator, file.path), header, columns, label, source)
+    labels = _indicators(file, header, options) or label
+    yield from _examples(split_cells(lines, separator, file.path), header, columns, labels, source)
 
 
 def _find_known_header(
@@ -163,8 +176,9 @@ def _unwrapped(lines: Iterator[Line]) -> Iterator[Line]:
 
 
 def _examples(
-    rows: Iterator[CellRow], first: CellRow, columns: dict[str, int], label: int | None, source: Source
-) -> Iterator[tuple[Row, str | None]]:
+    rows: Iterator[CellRow], first: CellRow, columns: dict[str, int], label: int | dict[str, int] | None, source: Source
+) -> Iterator[tuple[Row, Any]]:
+    """`label` is the place of the label's column, or that of a column of 0 and 1 for each label."""
     header = first.cells
     repeated = [name for name, count in Counter(header).items() if name and count > 1]
     if repeated:
@@ -187,5 +201,11 @@ def _examples(
         row.source, row.line = source, line
         if label is None:
             yield row, None
+        elif isinstance(label, dict):
+            try:
+                labels = indicated_labels(cells, label)
+            except InputError as error:
+                raise InputError(error.cause, source.path, line) from None
+            yield row, labels
         else:
             yield row, cells[label] or None

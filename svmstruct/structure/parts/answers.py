@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.base.answers import Parts
+from svmstruct.base.answers import Bounded, Parts
 from svmstruct.base.arrays import Array
 from svmstruct.structure.failures import HookFailure
 
@@ -118,6 +118,15 @@ def by_kind(hook: str, answer: Any, kinds: Collection[str]) -> Mapping[str, Any]
         if kind not in kinds:
             raise fault(hook, kind, f"there is no such kind; parts gives {', '.join(map(repr, kinds))}")
     return answer
+
+
+def output_and_excess(answer: Any) -> tuple[Any, float]:
+    """An answer of `decode`. The excess is NaN if the search is exact."""
+    if not isinstance(answer, Bounded):
+        return answer, math.nan
+    if not isinstance(answer.excess, numbers.Real) or not 0 <= answer.excess < math.inf:
+        raise HookFailure(f"the hook decode gave the excess {answer.excess!r:.40}, not a finite number ≥ 0", "decode")
+    return answer.output, float(answer.excess)
 
 
 def log_z_and_marginals(answer: Any, kinds: Collection[str]) -> tuple[float, Mapping[str, Any]]:

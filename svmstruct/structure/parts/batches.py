@@ -10,11 +10,12 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows, offsets, stretches
 from svmstruct.structure.failures import HookFailure
-from svmstruct.structure.parts.answers import UNUSED, by_kind, fault, log_z_and_marginals
+from svmstruct.structure.parts.answers import UNUSED, by_kind, fault, log_z_and_marginals, output_and_excess
 from svmstruct.structure.parts.choices import add_costs, count_differences, write_differences
 from svmstruct.structure.parts.packing import Caller, PackedKind, PackedParts
 
 _ROUNDING = 1e-6
+_CELLS_PER_BLOCK = 2**22
 # Guesses for a compiled decoder that is called from Python. They decide how long the QP is worked on between passes.
 _EFFORT_PER_EXAMPLE, _EFFORT_PER_CELL = 30_000, 2
 
@@ -53,6 +54,16 @@ class KindInBatch:
         return [table[first:stop] for first, stop in itertools.pairwise(self.starts)]
 
 
+def in_blocks(data: PackedParts, indices: Array) -> list[Array]:
+    """The indices, in blocks whose tables of scores do not take much more memory than one example's must."""
+    cells = np.zeros(len(indices), np.int64)
+    for kind in data.kinds:
+        cells += (kind.features.starts[indices + 1] - kind.features.starts[indices]) * kind.labelling.labels
+    if cells.sum() <= _CELLS_PER_BLOCK:
+        return [indices]
+    return np.split(indices, np.flatnonzero(np.diff(np.cumsum(cells) // _CELLS_PER_BLOCK)) + 1)
+
+
 class Batch:
     """Some examples of `data`. A list of tables has one for each kind, with the examples end to end."""
 
@@ -82,12 +93,24 @@ class Batch:
                 raise
         return results
 
-    def search(self, hook: str, scores: list[Array]) -> list[Any]:
-        answer, own_scores = self._hooks.bound(hook, "state", "x", "scores"), self.by_example(scores)
+    def decode(self, scores: list[Array]) -> tuple[list[Any], Array]:
+        """The outputs, and the excess of each, or NaN."""
+        answer, own_scores = self._hooks.bound("decode", "state", "x", "scores"), self.by_example(scores)
+
+        def one(k: int, x: Any) -> tuple[Any, float]:
+            self._data.before_search(1)
+            return output_and_excess(answer(self._state, x, own_scores[k]))
+
+        answers = self.each(one)
+        return [output for output, _ in answers], np.array([excess for _, excess in answers])
+
+    def impute(self, w: Array) -> list[Any]:
+        answer = self._hooks.bound("impute", "state", "w", "x", "y", "scores")
+        own_scores = self.by_example(self.scores(w))
 
         def one(k: int, x: Any) -> Any:
             self._data.before_search(1)
-            return answer(self._state, x, own_scores[k])
+            return answer(self._state, w, x, self._data.examples[self.indices[k]][1], own_scores[k])
 
         return self.each(one)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from svmstruct.base.errors import UsageError
 from svmstruct.features.cells import PartStore
 from svmstruct.features.parts import PartFeatures
 from svmstruct.structure.failures import HookFailure
-from svmstruct.structure.parts.answers import Labelling, by_kind, kinds_of, part_count
-from svmstruct.structure.parts.batches import Batch
+from svmstruct.structure.parts.answers import Labelling, by_kind, kinds_of, output_and_excess, part_count
+from svmstruct.structure.parts.batches import Batch, in_blocks
 from svmstruct.structure.parts.layout import Layout
 from svmstruct.structure.parts.packing import Caller, PackedParts, checked_choices, pack_parts
 from svmstruct.structure.vectors import Entries
 
 _ROUNDING = 1e-6
+# From a batch and its gold choices: an output for each example, and its excess or NaN.
+_Search = Callable[[Batch, list[Array]], tuple[list[Any], Array]]
 
 
 class DerivedHooks:
@@ -82,6 +84,10 @@ class DerivedHooks:
         row = store.written_out(SparseRows.from_lengths([len(indices)], indices, values), np.zeros(1, np.int64))
         return Entries(row.indices.astype(np.int64), row.explicit_values(), size)
 
+    def _decode(self, state: Any, x: Any, scores: dict[str, Array]) -> Any:
+        output, _ = output_and_excess(self._hooks.answer("decode", state=state, x=x, scores=scores))
+        return output
+
     # One example at a time
 
     def scores(self, state: Any, w: Array, x: Any) -> dict[str, Array]:
@@ -108,14 +114,14 @@ class DerivedHooks:
         return float(sum(cost * np.count_nonzero(a != b) for cost, a, b in zip(costs, gold, found, strict=True)))
 
     def predict(self, state: Any, w: Array, x: Any) -> Any:
-        return self._hooks.answer("decode", state=state, x=x, scores=self.scores(state, w, x))
+        return self._decode(state, x, self.scores(state, w, x))
 
     def most_violated(self, state: Any, w: Array, x: Any, y: Any) -> Any:
         batch = self._one(state, x)
         scores = batch.scores(w)
         for kind, table, gold in zip(batch.kinds, scores, self._choices(state, batch, x, y), strict=True):
             kind.add_costs(table, gold)
-        return self._hooks.answer("decode", state=state, x=x, scores=batch.by_example(scores)[0])
+        return self._decode(state, x, batch.by_example(scores)[0])
 
     def expectation(self, state: Any, w: Array, x: Any) -> tuple[float, Entries]:
         batch = self._one(state, x)
@@ -140,10 +146,14 @@ class DerivedHooks:
             options = table.reshape(-1, kind.labelling.options)
             options -= 1 - options.sum(axis=1, keepdims=True)
             table *= kind.costs[0]
-        return self._hooks.answer("decode", state=state, x=x, scores=batch.by_example(tables)[0])
+        return self._decode(state, x, batch.by_example(tables)[0])
 
-    def weight_names(self, positions: Array) -> list[tuple[str, str]]:
-        return self._layout.weight_names(positions)
+    def weight_names(self, state: Any, positions: Array) -> list[tuple[str, str]]:
+        def column_name(kind: str, column: int) -> str:
+            name = self._hooks.first("feature_name", state=state, kind=kind, feature=column)
+            return str(column if name is None else name)
+
+        return self._layout.weight_names(positions, column_name)
 
     # Batch forms
 
@@ -159,25 +169,50 @@ class DerivedHooks:
         return [kind.features for kind in data.kinds]
 
     def predict_batch(self, state: Any, w: Array, data: PackedParts, indices: Array) -> list[Any]:
-        batch = Batch(self._hooks, state, data, indices)
-        return batch.search("decode", batch.scores(w))
+        predictions = []
+        for block in in_blocks(data, indices):
+            batch = Batch(self._hooks, state, data, block)
+            outputs, _ = batch.decode(batch.scores(w))
+            predictions += outputs
+        return predictions
 
     def most_violated_batch(
         self, state: Any, w: Array, data: PackedParts, indices: Array, power: float | None
     ) -> Violations | None:
         if power is not None:  # slack rescaling does not split over parts
             return None
-        batch = Batch(self._hooks, state, data, indices)
-        scores, gold = batch.scores(w), [kind.gold() for kind in batch.kinds]
-        for kind, table, own in zip(batch.kinds, scores, gold, strict=True):
-            kind.add_costs(table, own)
-        outputs = batch.search("decode", scores)
-        rows, losses = batch.differences(gold, batch.choices(outputs))
+
+        def search(batch: Batch, gold: list[Array]) -> tuple[list[Any], Array]:
+            scores = batch.scores(w)
+            for kind, table, own in zip(batch.kinds, scores, gold, strict=True):
+                kind.add_costs(table, own)
+            return batch.decode(scores)
+
+        return self._against_gold(state, data, indices, search)
+
+    def impute_batch(self, state: Any, w: Array, data: PackedParts, indices: Array) -> Violations:
+        return self._against_gold(state, data, indices, lambda batch, _: (batch.impute(w), np.full(1, np.nan)))
+
+    def _against_gold(self, state: Any, data: PackedParts, indices: Array, search: _Search) -> Violations:
+        """The outputs that a search finds, with their δΨ and Δ."""
+        outputs, excesses, differences, losses, effort = [], [], [], [], 0.0
+        for block in in_blocks(data, indices):
+            batch = Batch(self._hooks, state, data, block)
+            gold = [kind.gold() for kind in batch.kinds]
+            found, own_excesses = search(batch, gold)
+            own_differences, own_losses = batch.differences(gold, batch.choices(found))
+            outputs += found
+            excesses.append(own_excesses)
+            differences.append(own_differences)
+            losses.append(own_losses)
+            effort += batch.effort()
+        rows, bounds = SparseRows.concatenate(differences), np.concatenate(excesses)
 
         def output(k: int) -> Any:
             return outputs[k] if rows.starts[k + 1] > rows.starts[k] else None
 
-        return Violations(rows, losses, output, batch.effort())
+        is_exact = np.isnan(bounds).all()
+        return Violations(rows, np.concatenate(losses), output, effort, None if is_exact else np.nan_to_num(bounds))
 
     def gradients_batch(self, state: Any, w: Array, data: PackedParts, indices: Array) -> Gradients:
         batch = Batch(self._hooks, state, data, indices)

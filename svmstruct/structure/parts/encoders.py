@@ -37,7 +37,8 @@ class PartEncoder:
     def joined(self, blocks: Sequence[Any]) -> tuple[SparseRows, Array]:
         raise NotImplementedError
 
-    def name(self, feature: int) -> str:
+    def name(self, feature: int) -> str | int:
+        """Its name, or the number of its column."""
         raise NotImplementedError
 
     def save(self) -> dict[str, Any]:
@@ -71,8 +72,8 @@ class DenseEncoder(PartEncoder):
             return SparseRows.concatenate([as_rows(block) for block in blocks]), NO_DENSE
         return NO_ROWS, dense_block(blocks)
 
-    def name(self, feature: int) -> str:
-        return str(feature)
+    def name(self, feature: int) -> int:
+        return feature
 
     def save(self) -> dict[str, Any]:
         return {"form": "dense", "size": self.size}
@@ -97,9 +98,9 @@ class SparseEncoder(PartEncoder):
         self.size = self._used.size
         return rows, NO_DENSE
 
-    def name(self, feature: int) -> str:
+    def name(self, feature: int) -> int:
         assert self._used is not None
-        return self._used.name(feature)
+        return int(self._used.numbers[feature])
 
     def save(self) -> dict[str, Any]:
         assert self._used is not None

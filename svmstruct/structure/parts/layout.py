@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ class Layout:
     def __reduce__(self) -> tuple[Any, ...]:
         return Layout.load, (self.save(),)
 
-    def weight_names(self, positions: Array) -> list[tuple[str, str]]:
+    def weight_names(self, positions: Array, column_name: Callable[[str, int], str]) -> list[tuple[str, str]]:
         """For each position, its kind with any label, and its feature."""
         kinds, tables = list(self.kinds.values()), list(self.tables.values())
         numbers = np.searchsorted([table.end for table in tables], positions, side="right")
@@ -44,9 +44,11 @@ class Layout:
         for position, number in zip(positions.tolist(), numbers.tolist(), strict=True):
             (group, labels, _), label_names, encoder = kinds[number]
             feature, label = divmod(position - tables[number].offset, labels)
+            name = encoder.name(feature)
+            name = name if isinstance(name, str) else column_name(group, name)
             if label_names or labels > 1:
                 group += f" {label_names[label] if label_names else label}"
-            names.append((group, encoder.name(feature)))
+            names.append((group, name))
         return names
 
     def save(self) -> list[dict[str, Any]]:

@@ -28,6 +28,7 @@ _DERIVATIONS = {
     "most_violated": _Derivation(("decode",), ("psi", "loss")),
     "predict_batch": _Derivation(("decode",), ("psi", "pack", "predict")),
     "most_violated_batch": _Derivation(("decode",), ("psi", "pack", "loss", "most_violated")),
+    "impute_batch": _Derivation(("impute",), ("psi", "pack", "loss")),
     "expectation": _Derivation(("part_marginals",)),
     "log_partition": _Derivation(("part_marginals",), ("psi", "expectation")),
     "marginals": _Derivation(("part_marginals",)),

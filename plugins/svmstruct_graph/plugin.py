@@ -1,0 +1,193 @@
+"""The hooks of `graph`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import Bounded, InputError, Option, Options, Parts, Scorer, hookimpl
+from svmstruct.blocks import (
+    SCALING_OPTIONS,
+    Array,
+    Example,
+    Labels,
+    LabelScorer,
+    bounded,
+    check_types,
+    fit_vectors,
+    line_up,
+    load_vectors,
+    warn_of_lookalikes,
+    with_scaling,
+)
+from svmstruct_graph import files
+from svmstruct_graph.inputs import Graph, width_of
+from svmstruct_graph.labelling import MAX_LABELS, Labelling
+from svmstruct_graph.samples import samples
+from svmstruct_graph.search import DEFAULT_SWEEPS, TOO_MANY_LOOPS
+
+
+@contextlib.contextmanager
+def _naming(number: int, x: Any) -> Iterator[None]:
+    """Say which line or example an error is about."""
+    try:
+        yield
+    except InputError as error:
+        line = getattr(x, "line", None)
+        raise InputError(error.cause if line else f"example {number}: {error.cause}", error.path, line) from None
+
+
+class NodeScorer(LabelScorer):
+    def add(self, y: Any, y_hat: Any) -> None:
+        super().add(np.ravel(y).tolist(), np.ravel(y_hat).tolist())
+
+
+class GraphLabels:
+    """A label for every node of a graph or a grid.
+
+    x is (node features, edges), (node features, edges, edge features), or a grid [height, width, features].
+    y has a label for each node, in the shape [height, width] for a grid. Predictions are arrays.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        return [
+            Option(
+                "edges",
+                choices=("directed", "symmetric"),
+                help="whether the order of an edge's nodes counts (default: only if the edges have features)",
+            ),
+            Option(
+                "sweeps",
+                bounded(int, 1),
+                DEFAULT_SWEEPS,
+                "the most sweeps of message passing, where exact search would take too long",
+                stage="both",
+                metavar="N",
+            ),
+            *SCALING_OPTIONS,
+        ]
+
+    @hookimpl
+    def read_examples(self, path: str, state: Labelling | None) -> Iterator[Example]:
+        for number, (graph, y) in enumerate(files.read_graphs(path), 1):
+            with _naming(number, graph):
+                if state is not None:
+                    state.check(graph)
+            yield graph, y
+
+    @hookimpl
+    def convert_examples(self, examples: Sequence[Example]) -> list[Example]:
+        converted = []
+        for number, (x, y) in enumerate(examples, 1):
+            with _naming(number, x):
+                graph = Graph.of(x)
+                converted.append((graph, None if y is None else np.array(graph.flat_labels(y), object)))
+        return converted
+
+    @hookimpl
+    def init_state(self, examples: Sequence[Example], options: Options) -> Labelling:
+        graphs = [graph for graph, _ in examples]
+        labels = Labels.fit((label for graph, y in examples for label in graph.flat_labels(y)), limit=MAX_LABELS)
+        warn_of_lookalikes(labels.names, "labels")
+        edge_features = next((graph.edge_features for graph in graphs if len(graph.edges)), None)
+        has_edge_features = edge_features is not None
+        is_directed = has_edge_features if options.edges is None else options.edges == "directed"
+        widths = width_of(graphs[0].nodes), width_of(edge_features)
+        state = Labelling(labels, is_directed, has_edge_features, *widths, options.sweeps)
+        for number, graph in enumerate(graphs, 1):
+            with _naming(number, graph):
+                state.check(graph)
+                if options.get("learner") == "crf" and not graph.search(len(labels)).is_exact:
+                    raise InputError(f"a CRF cannot learn from this graph, since {TOO_MANY_LOOPS}; use the SVM")
+        if options.bias or options.standardize:
+            state.scaling, _ = with_scaling(*fit_vectors([graph.nodes for graph in graphs]), options)
+        return state
+
+    @hookimpl
+    def save_state(self, state: Labelling) -> dict[str, Any]:
+        return {
+            "labels": state.labels.names,
+            "is_directed": state.is_directed,
+            "has_edge_features": state.has_edge_features,
+            "widths": [state.node_width, state.edge_width],
+            "scaling": None if state.scaling is None else state.scaling.save(),
+        }
+
+    @hookimpl
+    def load_state(self, saved: dict[str, Any], options: Options) -> Labelling:
+        check_types(saved, labels=list, is_directed=bool, has_edge_features=bool, widths=list[int | None])
+        if not 2 <= len(saved["labels"]) <= MAX_LABELS:
+            raise InputError("its number of labels is out of range")
+        node_width, edge_width = saved["widths"]
+        scaling = None if saved["scaling"] is None else load_vectors(saved["scaling"])
+        labels, kinds = Labels.load(saved["labels"]), (saved["is_directed"], saved["has_edge_features"])
+        return Labelling(labels, *kinds, node_width, edge_width, options.sweeps, scaling)
+
+    @hookimpl
+    def parts(self, state: Labelling, x: Any) -> dict[str, Parts]:
+        return state.parts(Graph.of(x))
+
+    @hookimpl
+    def feature_name(self, state: Labelling, kind: str, feature: int) -> str | None:
+        if kind == "edge":
+            return None if state.has_edge_features else "<bias>"
+        return None if state.scaling is None else state.scaling.name(feature)
+
+    @hookimpl
+    def chosen(self, state: Labelling, x: Any, y: Any) -> dict[str, Array]:
+        return state.chosen(Graph.of(x), y)
+
+    @hookimpl
+    def decode(self, state: Labelling, x: Any, scores: Mapping[str, Array]) -> Any:
+        graph = Graph.of(x)
+        search = graph.search(len(state.labels))
+        numbers, excess = search.best(scores["node"], state.pairwise(scores["edge"]), state.sweeps)
+        y = state.named(graph, numbers)
+        return y if search.is_exact else Bounded(y, excess)
+
+    @hookimpl
+    def part_marginals(self, state: Labelling, x: Any, scores: Mapping[str, Array]) -> tuple[float, dict[str, Array]]:
+        search = Graph.of(x).search(len(state.labels))
+        log_z, of_nodes, of_edges = search.marginals(scores["node"], state.pairwise(scores["edge"]))
+        return log_z, {"node": of_nodes, "edge": state.edge_marginals(of_edges)}
+
+    @hookimpl
+    def write_predictions(
+        self, state: Labelling, xs: Sequence[Any], predictions: Sequence[Array], options: Options, marginals: Any
+    ) -> Iterator[str]:
+        for x, y in zip(xs, predictions, strict=True):
+            fields = {"labels": y.tolist()}
+            if options.probabilities:
+                of_nodes = marginals(x)["node"][np.arange(y.size), state.chosen(x, y)["node"]]
+                fields["probabilities"] = of_nodes.round(6).reshape(y.shape).tolist()
+            yield json.dumps(fields, ensure_ascii=False) + "\n"
+
+    @hookimpl
+    def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
+        triples = []
+        examples, answers = files.read_graphs(gold), files.read_objects(predicted)
+        for (graph, y), (line, fields) in line_up(examples, answers, predicted, "graph"):
+            try:
+                triples.append((graph, y, files.labels_of(graph, fields.get("labels", ()))))
+            except InputError as error:
+                raise InputError(error.cause, predicted, line) from None
+        labels = Labels({label: None for _, *ys in triples for y in ys if y is not None for label in y.flat})
+        has_edge_features = any(graph.edge_features is not None for graph, _, _ in triples)
+        return Labelling(labels, False, has_edge_features, None, None, options.sweeps), triples
+
+    @hookimpl
+    def scorer(self, state: Labelling) -> Scorer:
+        return NodeScorer(state.labels, sequences=True)
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        return samples()
+
+    @hookimpl
+    def describe(self, state: Labelling) -> dict[str, Any]:
+        return {"labels": state.labels.names, "edges": "directed" if state.is_directed else "symmetric"}

@@ -1,0 +1,228 @@
+"""The hooks of `multilabel`."""
+
+from __future__ import annotations
+
+import csv
+import io
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmstruct import Bounded, InputError, Option, Options, Parts, Scorer, UsageError, hookimpl
+from svmstruct.blocks import (
+    SCALING_OPTIONS,
+    Array,
+    Encoder,
+    Example,
+    Labels,
+    ScaledFeatures,
+    cached_attribute,
+    check_types,
+    evened_squared_lengths,
+    line_up,
+    read_lines,
+    spelling_of,
+    warn_of_lookalikes,
+    with_scaling,
+)
+from svmstruct_multilabel.label_graph import KINDS, MOST_LABELS, LabelGraph, choose_pairs, default_kind
+from svmstruct_multilabel.scores import SetScorer
+from svmstruct_tables import (
+    LABEL_SET_OPTIONS,
+    OPTIONS as RECORD_OPTIONS,
+    ColumnEncoder,
+    Document,
+    fit_encoder,
+    load_encoder,
+    one_line,
+    read_records,
+)
+
+log = logging.getLogger("svmstruct")
+_ONE = np.ones((1, 1))
+_COST = 2.0
+
+
+@dataclass
+class LabelSets:
+    """The state. `encoder` is None in `evaluate`, and `typical_length` is the usual ‖x‖² in training."""
+
+    labels: Labels
+    graph: LabelGraph
+    encoder: Encoder | None
+    typical_length: float = 1.0
+
+    @cached_attribute
+    def prior_names(self) -> list[str]:
+        names = self.labels.names
+        return [*map(str, names), *(f"{names[first]} & {names[second]}" for first, second in self.graph.pairs)]
+
+    def scores_of(self, scores: Mapping[str, Array]) -> tuple[Array, Array]:
+        """Of each label, and of each pair."""
+        priors = scores["prior"][0]
+        return scores["label"][0] + priors[: len(self.labels)], priors[len(self.labels) :]
+
+
+class Multilabel:
+    """Any number of labels out of many, for vectors, tables and documents.
+
+    x is as for `multiclass`. y is a set or a list of labels, or a numpy row with a 0 or 1 for each. Predictions are
+    frozen sets.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        return [
+            Option(
+                "label_pairs",
+                choices=KINDS,
+                help="which pairs of labels get a weight for occurring together (default: by the number of labels)",
+            ),
+            *RECORD_OPTIONS,
+            *LABEL_SET_OPTIONS,
+            *SCALING_OPTIONS,
+        ]
+
+    @hookimpl
+    def read_examples(self, path: str, options: Options, state: LabelSets | None) -> Iterator[Example]:
+        if state is None:
+            return read_records(path, options, sets=True)
+        # A model that was trained from Python may have numbers as labels.
+        known = {one_line(label): label for label in state.labels.names}
+        encoder = state.encoder.base if isinstance(state.encoder, ScaledFeatures) else state.encoder
+        records = read_records(path, options, encoder, state.labels.names, sets=True)
+        return ((x, y and frozenset(known.get(label, label) for label in y)) for x, y in records)
+
+    @hookimpl
+    def convert_examples(self, examples: Sequence[Example]) -> list[Example]:
+        ys = [y for _, y in examples if y is not None]
+        if _are_indicator_rows(ys):
+            return [(x, y if y is None else frozenset(np.flatnonzero(y).tolist())) for x, y in examples]
+        return [(x, y if y is None else _label_set(y, number)) for number, (x, y) in enumerate(examples, 1)]
+
+    @hookimpl
+    def init_state(self, examples: Sequence[Example], options: Options) -> LabelSets:
+        labels = Labels.fit((label for _, y in examples for label in y), limit=MOST_LABELS["none"])
+        warn_of_lookalikes(labels.names, "labels")
+        kind = options.label_pairs or default_kind(len(labels))
+        if options.label_pairs is None:
+            log.info("using --label-pairs %s for %d labels", kind, len(labels))
+        graph = LabelGraph(len(labels), choose_pairs(kind, len(labels), [labels.numbers(y) for _, y in examples]))
+        if options.get("learner") == "crf" and not graph.is_exact:
+            raise UsageError(f"a CRF cannot sum exactly over all pairs of {len(labels)} labels; use --label-pairs tree")
+        encoder, rows = fit_encoder([x for x, _ in examples], options)
+        if not isinstance(encoder, ColumnEncoder):
+            encoder, rows = with_scaling(encoder, rows, options)
+        if len(rows) != len(examples):
+            raise InputError("each x must be one vector, one mapping or one text")
+        return LabelSets(labels, graph, encoder, float(np.median(evened_squared_lengths(rows))))
+
+    @hookimpl
+    def default_c(self, state: LabelSets) -> float:
+        return _COST / (state.typical_length or 1.0)
+
+    @hookimpl
+    def save_state(self, state: LabelSets) -> dict[str, Any]:
+        assert state.encoder is not None
+        return {"labels": state.labels.names, "pairs": state.graph.pairs, "encoder": state.encoder.save()}
+
+    @hookimpl
+    def load_state(self, saved: dict[str, Any]) -> LabelSets:
+        check_types(saved, labels=list)
+        labels = Labels.load(saved["labels"])
+        return LabelSets(labels, LabelGraph(len(labels), saved["pairs"]), load_encoder(saved["encoder"]))
+
+    @hookimpl
+    def parts(self, state: LabelSets, x: Any) -> dict[str, Parts]:
+        features = _ONE if state.encoder is None else state.encoder.encode([x])
+        return {
+            "label": Parts(features, state.labels.names, many=True),
+            "prior": Parts(_ONE, state.prior_names, cost=0, many=True),
+        }
+
+    @hookimpl
+    def feature_name(self, state: LabelSets, kind: str, feature: int) -> str:
+        return state.encoder.name(feature) if kind == "label" and state.encoder else "<bias>"
+
+    @hookimpl
+    def chosen(self, state: LabelSets, y: Iterable[Any]) -> dict[str, Array]:
+        is_on = np.zeros(len(state.labels) + 1, bool)  # the last place takes the labels that training never saw
+        is_on[list(map(state.labels.get, y))] = True
+        is_on, pairs = is_on[:-1], state.graph.pairs
+        return {"label": is_on[None], "prior": np.concatenate([is_on, is_on[pairs[:, 0]] & is_on[pairs[:, 1]]])[None]}
+
+    @hookimpl
+    def decode(self, state: LabelSets, scores: Mapping[str, Array]) -> Any:
+        numbers, excess = state.graph.best(*state.scores_of(scores))
+        y = frozenset(map(state.labels.names.__getitem__, numbers.tolist()))
+        return y if state.graph.is_exact else Bounded(y, excess)
+
+    @hookimpl
+    def part_marginals(self, state: LabelSets, scores: Mapping[str, Array]) -> tuple[float, dict[str, Array]]:
+        log_z, of_labels, of_pairs = state.graph.marginals(*state.scores_of(scores))
+        return log_z, {"label": of_labels[None], "prior": np.concatenate([of_labels, of_pairs])[None]}
+
+    @hookimpl
+    def write_predictions(
+        self, state: LabelSets, xs: Sequence[Any], predictions: Sequence[Any], options: Options, marginals: Any
+    ) -> Iterator[str]:
+        for x, y in zip(xs, predictions, strict=True):
+            cells = [_joined(sorted(y, key=state.labels.get))]
+            if options.probabilities:
+                found = zip(state.labels.names, marginals(x)["label"][0].tolist(), strict=True)
+                cells += [f"{one_line(label)}:{probability:.6g}" for label, probability in found]
+            if isinstance(x, Document):
+                cells.append(one_line(x.name))
+            yield "\t".join(cells) + "\n"
+
+    @hookimpl
+    def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
+        ys = [y for _, y in read_records(gold, options, gold=True, sets=True)]
+        spell = spelling_of(known := {label for y in ys for label in y or ()})
+        rows = csv.reader(line.partition("\t")[0] for _, line in read_lines(predicted))
+        guesses = [frozenset(spell(one_line(cell)) for cell in row if cell.strip()) for row in rows]
+        labels = Labels(sorted(known.union(*guesses)))
+        state = LabelSets(labels, LabelGraph(len(labels), np.empty((0, 2), np.int64)), None)
+        return state, ((None, y, y_hat) for y, y_hat in line_up(ys, guesses, predicted, "example"))
+
+    @hookimpl
+    def scorer(self, state: LabelSets) -> Scorer:
+        return SetScorer(state.labels)
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        labels = ["a,b", "a", "b,c", "c"]
+        return [("".join(f"{labels[i % 4]} {i % 3 + 1}:0.5 {i + 4}:1\n" for i in range(40)), {})]
+
+    @hookimpl
+    def describe(self, state: LabelSets) -> dict[str, Any]:
+        return {"labels": state.labels.names, "label_pairs": len(state.graph.pairs)}
+
+
+def _are_indicator_rows(ys: Sequence[Any]) -> bool:
+    if not ys or not all(isinstance(y, np.ndarray) and y.shape == ys[0].shape and y.dtype.kind in "biuf" for y in ys):
+        return False
+    return ys[0].ndim == 1 and len(ys[0]) > 1 and bool(np.isin(ys, (0, 1)).all())
+
+
+def _label_set(y: Any, number: int) -> frozenset[Any]:
+    if not isinstance(y, set | frozenset | list | tuple | np.ndarray):
+        raise InputError(f"example {number}: y must be a set or a list of labels, not {y!r:.40}")
+    labels = y.tolist() if isinstance(y, np.ndarray) else y
+    try:
+        distinct = frozenset(labels)
+    except TypeError:
+        raise InputError(f"example {number}: a label must be a string or a number, but y is {y!r:.40}") from None
+    if len(distinct) < len(labels) and distinct <= {0, 1}:
+        raise InputError(f"example {number}: {y!r:.40} repeats a label; give rows of 0 and 1 as numpy arrays")
+    return distinct
+
+
+def _joined(labels: list[Any]) -> str:
+    """With commas, and in quotes where a label has one itself."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(map(one_line, labels))
+    return text.getvalue()

@@ -1,0 +1,198 @@
+"""The hooks of `ranking`."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import InputError, Option, Options, Prepared, Scorer, Violations, hookimpl
+from svmstruct.blocks import (
+    SCALING_OPTIONS,
+    Array,
+    Example,
+    NumberedFeatures,
+    PartFeatures,
+    SparseRows,
+    bounded,
+    fit_vectors,
+    line_up,
+    load_vectors,
+    with_scaling,
+)
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
+from svmstruct_ranking import files
+from svmstruct_ranking.default_cost import default_cost
+from svmstruct_ranking.ranker import MAX_DOCUMENTS, Packed, Query, Ranker, WithinMargin
+from svmstruct_ranking.scores import USUAL_CUTOFF, RankScorer
+from svmstruct_ranking.swaps import swapped_pairs
+
+_ONLY_QUERY = np.arange(1)
+
+
+class Ranking:
+    """An order for the documents of each query, from SVMlight files with qid.
+
+    x is a matrix with a row for each document, and y their grades, of which higher is better. A prediction is a score
+    for each document.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        return [
+            Option("loss", str, "count", "Δ: the number of swapped pairs, or their share", ("count", "share")),
+            Option(
+                "query_sizes",
+                os.fspath,
+                stage="both",
+                metavar="FILE",
+                names_input=True,
+                help="for data without qid, each query's number of documents (default: DATA.query, if it exists)",
+                scope="file",
+            ),
+            Option("cutoff", bounded(int, 1), USUAL_CUTOFF, "also report NDCG@K", stage="both", metavar="K"),
+            Option("output", str, "scores", "a score for each line, or a TREC run", ("scores", "trec"), "classify"),
+            Option("run_name", str, "svmstruct", "the last column of a TREC run", stage="classify", metavar="NAME"),
+            *SCALING_OPTIONS,
+            *KERNEL_OPTIONS,
+        ]
+
+    @hookimpl
+    def read_examples(self, path: str, options: Options) -> Iterator[Example]:
+        return files.read_queries(path, _sizes(options), with_names=options.get("output") == "trec")
+
+    @hookimpl
+    def convert_examples(self, examples: Sequence[Example]) -> list[Example]:
+        return [_graded(x, y, number) for number, (x, y) in enumerate(examples, 1)]
+
+    @hookimpl
+    def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
+        if all(y.min() == y.max() for _, y in examples):
+            raise InputError("no query has two different grades, so there is nothing to learn")
+        encoder, rows = fit_vectors([query.features for query, _ in examples])
+        encoder, rows = with_kernel(*with_scaling(encoder, rows, options), options)
+        state = Ranker(encoder, by_share=options.loss == "share")
+        data = state.pack(examples, rows)
+        state.default_cost = default_cost(state, data, rows)
+        return Prepared(state, data)
+
+    @hookimpl
+    def default_c(self, state: Ranker) -> float:
+        return state.default_cost
+
+    @hookimpl
+    def summarise(self, state: Ranker) -> dict[str, Any]:
+        return {"kernel": state.encoder.description} if isinstance(state.encoder, KernelMap) else {}
+
+    @hookimpl
+    def amend_summary(self, state: Ranker, summary: Mapping[str, Any]) -> dict[str, Any]:
+        return state.encoder.corrections(summary) if isinstance(state.encoder, KernelMap) else {}
+
+    @hookimpl
+    def save_state(self, state: Ranker) -> dict[str, Any]:
+        return {"encoder": state.encoder.save()}
+
+    @hookimpl
+    def load_state(self, saved: dict[str, Any], options: Options) -> Ranker:
+        return Ranker(load_map(saved["encoder"], load_vectors, options), by_share=options.loss == "share")
+
+    @hookimpl
+    def psi_size(self, state: Ranker) -> int:
+        return state.encoder.size
+
+    @hookimpl
+    def psi(self, state: Ranker, x: Any, y: Any) -> Array:
+        return state.psi(x, y)
+
+    @hookimpl
+    def loss(self, state: Ranker, y: Any, y_hat: Any) -> float:
+        is_rival = isinstance(y_hat, WithinMargin)
+        swapped, pairs = swapped_pairs(y, y_hat.scores, 1.0) if is_rival else swapped_pairs(y, y_hat)
+        return swapped * state.unit(pairs)
+
+    @hookimpl
+    def pack(self, state: Ranker, examples: Sequence[Example], prepared: Packed | None) -> Packed:
+        return state.pack(examples) if prepared is None else prepared
+
+    @hookimpl
+    def part_features(self, data: Packed) -> list[PartFeatures]:
+        return [data.documents]
+
+    @hookimpl
+    def predict(self, state: Ranker, w: Array, x: Any) -> Array:
+        return state.scores(w, state.pack([(x, None)]), _ONLY_QUERY)[0]
+
+    @hookimpl
+    def predict_batch(self, state: Ranker, w: Array, data: Packed, indices: Array) -> list[Array]:
+        return state.scores(w, data, indices)
+
+    @hookimpl
+    def most_violated(self, state: Ranker, w: Array, x: Any) -> WithinMargin:
+        return WithinMargin(self.predict(state, w, x))
+
+    @hookimpl
+    def most_violated_batch(
+        self, state: Ranker, w: Array, data: Packed, indices: Array, power: float | None
+    ) -> Violations | None:
+        return state.violations(w, data, indices) if power is None else None
+
+    @hookimpl
+    def write_predictions(self, xs: Sequence[Query], predictions: Sequence[Array], options: Options) -> Iterable[str]:
+        if options.output == "scores":
+            return map(files.as_lines, predictions)
+        run_name = "_".join(options.run_name.split()) or "_"
+        return (files.as_trec_run(query, scores, run_name) for query, scores in zip(xs, predictions, strict=True))
+
+    @hookimpl
+    def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
+        queries = [query for query, _ in files.read_queries(gold, _sizes(options), with_names=True)]
+        documents, found = range(sum(map(len, queries))), files.read_scores(predicted, queries)
+        scores = iter([score for _, score in line_up(documents, found, predicted, "document")])
+        state = Ranker(NumberedFeatures(np.empty(0, np.uint32)), by_share=options.loss == "share")
+        return state, ((one, one.grades, np.array(list(itertools.islice(scores, len(one))))) for one in queries)
+
+    @hookimpl
+    def scorer(self, options: Options) -> Scorer:
+        return RankScorer(options.cutoff)
+
+    @hookimpl
+    def weight_names(self, state: Ranker, positions: Array) -> list[tuple[str, str]]:
+        return [("score", state.encoder.name(feature)) for feature in positions.tolist()]
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        dense = "".join(f"{i % 3} qid:{i // 6} 1:{i % 3 + i % 5} 2:{i % 7}.5\n" for i in range(60))
+        sparse = "".join(f"{i % 3} qid:{i // 6} {i % 17 + 1}:0.5\n" for i in range(60))
+        return [(dense, {}), (sparse, {})]
+
+    @hookimpl
+    def describe(self, state: Ranker) -> dict[str, Any]:
+        return {"features": state.encoder.size}
+
+
+def _sizes(options: Options) -> str | None:
+    """The sizes that were given for the training data say nothing of another file."""
+    return options.query_sizes if options.was_given("query_sizes") else None
+
+
+def _graded(x: Any, y: Any, number: int) -> Example:
+    features = x.features if isinstance(x, Query) else x
+    is_matrix = (
+        len(features.shape) == 2 if hasattr(features, "shape") else isinstance(features, SparseRows | list | tuple)
+    )
+    if not is_matrix or not 0 < len(Query(features)) <= MAX_DOCUMENTS:
+        raise InputError(f"example {number}: x must be a matrix with from 1 to {MAX_DOCUMENTS:,} documents as its rows")
+    if y is None:
+        return Query(features), None
+    try:
+        grades = np.array(y, np.float64)
+    except (TypeError, ValueError):
+        grades = np.array(np.nan)
+    if not np.isfinite(grades).all():
+        raise InputError(f"example {number}: the grades must be finite numbers, not {y!r:.40}")
+    if grades.shape != (len(Query(features)),):
+        raise InputError(f"example {number} has {len(Query(features))} documents, but {grades.size} grades")
+    return Query(features, grades), grades
