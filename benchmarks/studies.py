@@ -8,6 +8,7 @@ import numpy as np
 
 from measure import HERE, inner, svmstruct
 from parts import plugins_of_parts
+from structures import other_structures
 from workloads import Folders, learning
 
 CHUNK = "--plugin chain --no-boundary -e 0.1"
@@ -123,5 +124,6 @@ STUDIES: dict[str, Callable[[Folders], str]] = {
     "growth": growth,
     "recurrences": recurrences,
     "crfsuite-code": crfsuite_code,
+    "structures": other_structures,
     "parts": plugins_of_parts,
 }

@@ -34,6 +34,7 @@ _FASTEST_SHRINKING = 0.3
 # Another round of imputing must promise to lower the objective by this share of the allowed gap.
 _WORTH_A_ROUND = 0.5
 _PASSES_FOR_A_GUESS = 3
+_FEW_SETS, _PASSES_BEFORE_STEADYING, _STEP_FROM_BEST = 10, 5, 0.1
 _STALLED = "a lack of progress (standardise the features, lower C, or allow a larger gap)"
 
 
@@ -82,7 +83,9 @@ class CuttingPlanes:
             if limit is not None:
                 return self._stop_early(limit)
 
-            if self._is_time_to_measure():
+            if self._w_swings():
+                found = self._search_near_best_w()
+            elif self._is_time_to_measure():
                 found = self._search_at_fixed_w()
             else:
                 found = self._search_while_w_moves()
@@ -224,6 +227,29 @@ class CuttingPlanes:
         self._note_primal()
         self._estimate_gap(found)
         return found
+
+    def _w_swings(self) -> bool:
+        """With few working sets the QP knows little, and its w jumps far beyond the optimum from pass to pass."""
+        state = self._state
+        has_best_w = state.exact and state.doubt is None and state.best_w is not None and not self._problem.is_hard
+        return has_best_w and len(self._sets.sets) <= _FEW_SETS and state.iteration > _PASSES_BEFORE_STEADYING
+
+    def _search_near_best_w(self) -> Pass:
+        """Search a little way from the best w towards the QP's, where rows say more of the optimum (Franc and
+        Sonnenburg 2008). If there is no new row there, search at the QP's w."""
+        state = self._state
+        assert state.best_w is not None
+        self._constraints.project(state.w)
+        self._recompute_dual()
+        of_qp, best = state.w, self._training.pad(unpack_weights(state.best_w))
+        found = self._separator.measure(
+            best + _STEP_FROM_BEST * (of_qp - best), self._certificate.threshold(self._sets)
+        )
+        state.w = found.w
+        self._note_primal()
+        state.w, state.estimate = self._training.pad(of_qp), self._certificate.gap
+        self._sets.sets["gap"] = math.inf  # they were measured at another w
+        return found if found.added and found.beaten is None else self._search_at_fixed_w()
 
     def _search_while_w_moves(self) -> Pass:
         """Add each example's most violated row and solve its set at once, which is quicker but proves nothing."""

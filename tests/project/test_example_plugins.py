@@ -16,7 +16,7 @@ FILES = {
     "dependencies": "trees.{}.conllu",
     "f1": "faults.{}.txt",
     "matching": "lists.{}.txt",
-    "multilabel": "topics.{}.tsv",
+    "subclasses": "rings.{}.dat",
 }
 PERCEPTRON = ("--plugin", FOLDER / "perceptron.py")
 
@@ -40,13 +40,13 @@ def data(name, part):
         ("dependencies", "uas", 0.95, 1),
         ("f1", "loss", 0, 0.35),
         ("matching", "loss", 0, 0.5),
-        ("multilabel", "f1", 0.9, 1),
+        ("subclasses", "accuracy", 0.95, 1),
     ],
 )
 def test_learns_classifies_and_evaluates(cli, name, metric, low, high):
     summary = cli("learn", *plugin(name), "--qp", "block", data(name, "train"), "model", "--json").json
     assert summary["converged"]
-    assert summary["certified"] == (name != "multilabel")
+    assert summary["certified"]
     classified = cli("classify", *plugin(name), data(name, "test"), "model", "predicted", "--json").json
     assert low <= classified["metrics"][metric] <= high
     evaluated = cli("evaluate", *plugin(name), data(name, "test"), "predicted", "--json").json
@@ -123,7 +123,6 @@ def conllu(*heads):
         ("f1", "1 nan", "finite numbers"),
         ("matching", "a b | c", "same length"),
         ("matching", "a b | c d | 1 1", "each number"),
-        ("multilabel", "a\tb\tc", "one tab"),
     ],
 )
 def test_bad_input_is_refused_at_its_line(write, name, text, cause):
@@ -138,10 +137,14 @@ def test_perceptron_trains_a_bundled_plugin(cli):
     assert result["metrics"]["accuracy"] > 0.8
 
 
-def test_perceptron_trains_named_features(cli):
-    plugins = (*plugin("multilabel"), *PERCEPTRON)
-    cli("learn", *plugins, "--learner", "perceptron", data("multilabel", "train"), "model")
-    assert cli("classify", *plugins, data("multilabel", "test"), "model", "--json").json["metrics"]["f1"] > 0.85
+def test_perceptron_trains_named_features():
+    class Words:
+        psi = staticmethod(svmstruct.hookimpl(lambda x, y: {(y, word): 1.0 for word in x.split()}))
+        outputs = staticmethod(svmstruct.hookimpl(lambda: ["good", "bad"]))
+
+    examples = [("a fine film", "good"), ("a dull film", "bad"), ("fine acting", "good"), ("dull plot", "bad")]
+    model = svmstruct.learn(examples, [Words(), module("perceptron")], learner="perceptron")
+    assert model.predict(["fine plot", "dull acting"]) == ["good", "bad"]
 
 
 def test_perceptron_gives_the_mean_of_all_weights():

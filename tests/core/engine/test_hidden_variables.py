@@ -1,0 +1,167 @@
+"""The alternation, on plugins with named Ψ, with numbered Ψ and of parts."""
+
+import numpy as np
+import pytest
+
+import svmstruct
+from helpers.reference import written_out_optimum
+from svmstruct import Parts, hookimpl
+from svmstruct.testing import check
+
+OUTPUTS = [(label, hidden) for label in range(2) for hidden in range(2)]
+
+
+def problem(count=24):
+    """Exclusive or, with first guesses that are often wrong."""
+    random = np.random.default_rng(1)
+    corners = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]])
+    examples = []
+    for number in np.arange(count) % 4:
+        guess = number % 2 if random.random() < 0.7 else 1 - number % 2
+        examples.append((corners[number] + 0.4 * random.normal(size=2), (int(number // 2), int(guess))))
+    return examples
+
+
+def psi(x, y):
+    return {(*y, feature): value for feature, value in enumerate(x)}
+
+
+def loss(y, other):
+    return float(y[0] != other[0])
+
+
+class Named:
+    @hookimpl
+    def psi(self, x, y):
+        return psi(x, y)
+
+    @hookimpl
+    def loss(self, y, y_hat):
+        return loss(y, y_hat)
+
+    @hookimpl
+    def outputs(self):
+        return OUTPUTS
+
+    @hookimpl
+    def impute(self, w, x, y):
+        return max([(y[0], 0), (y[0], 1)], key=lambda one: sum(w[name] * value for name, value in psi(x, one).items()))
+
+
+class Numbered(Named):
+    @hookimpl
+    def psi(self, x, y):
+        return np.outer(np.eye(4)[OUTPUTS.index(y)], x).ravel()
+
+    @hookimpl
+    def impute(self, w, x, y):
+        return y[0], int((w.reshape(2, 2, 2)[y[0]] @ x).argmax())
+
+
+class OfParts:
+    @hookimpl
+    def parts(self, x):
+        return {"class": Parts(np.zeros((1, 1)), 2), "both": Parts(x[None], 4, cost=0)}
+
+    @hookimpl
+    def chosen(self, y):
+        return {"class": [y[0]], "both": [OUTPUTS.index(y)]}
+
+    @hookimpl
+    def decode(self, scores):
+        return OUTPUTS[(scores["both"].reshape(2, 2) + scores["class"].T).argmax()]
+
+    @hookimpl
+    def impute(self, y, scores):
+        return y[0], int(scores["both"].reshape(2, 2)[y[0]].argmax())
+
+
+def imputed(model, examples):
+    return [(x, max([(y[0], 0), (y[0], 1)], key=lambda one: model.score(x, one))) for x, y in examples]
+
+
+@pytest.mark.parametrize(
+    "options", [{"qp": "block"}, {"qp": "osqp"}, {"qp": "interior"}, {"one_slack": True}, {"slack_norm": 2}], ids=str
+)
+@pytest.mark.parametrize("plugin", [Named, Numbered, OfParts])
+def test_the_result_is_the_optimum_for_its_own_imputations(plugin, options):
+    examples, norm = problem(), options.get("slack_norm", 1)
+    model = svmstruct.learn(examples, plugin, C=10, epsilon=1e-5, **options)
+    first, last = (
+        written_out_optimum(own, lambda x: OUTPUTS, psi, loss, C=10, slack_norm=norm)
+        for own in (examples, imputed(model, examples))
+    )
+    summary = model.summary
+    assert summary.certified and summary.converged and summary.rounds > 1
+    assert summary.dual - 1e-6 <= last <= summary.primal + 1e-6 < first
+    assert model.evaluate(examples).metrics["loss"] < 0.1
+
+
+def test_each_round_gets_the_y_of_the_data_and_the_parts_are_made_once():
+    examples, seen = problem(), []
+
+    class Watched(OfParts):
+        @hookimpl
+        def parts(self, x):
+            seen.append("parts")
+            return super().parts(x)
+
+        @hookimpl
+        def impute(self, x, y, scores):
+            assert any(x is own_x and y is own_y for own_x, own_y in examples)
+            return super().impute(y, scores)
+
+    assert svmstruct.learn(examples, Watched).summary.rounds > 1
+    assert len(seen) == len(examples)
+
+
+@pytest.mark.parametrize("plugin", [Named, OfParts])
+def test_a_run_resumes_in_any_round(plugin, tmp_path):
+    options = {"C": 10, "qp": "block", "epsilon": 1e-3}
+    whole = svmstruct.learn(problem(), plugin, **options)
+    for passes in range(2, whole.summary.iterations):
+        checkpoint = tmp_path / str(passes)
+        stopped = svmstruct.learn(problem(), plugin, max_passes=passes, checkpoint=checkpoint, **options)
+        resumed = svmstruct.learn(problem(), plugin, checkpoint=checkpoint, resume=True, **options)
+        assert not stopped.summary.converged
+        assert (resumed.summary.primal, resumed.summary.rounds) == (whole.summary.primal, whole.summary.rounds)
+
+
+def test_tuning_and_warm_starts_keep_the_imputations():
+    tuned = svmstruct.tune(problem(40), OfParts, dev=problem(), grid={"C": [3, 30]})
+    assert max(row["loss"] for row in tuned.rows) < 0.1
+    assert svmstruct.learn(problem(40), OfParts, warm_start=tuned.model, **tuned.best).summary.rounds == 1
+
+
+class Forgetful(Numbered):
+    @hookimpl
+    def impute(self, w, x):
+        return OUTPUTS[(w.reshape(4, 2) @ x).argmax()]
+
+
+class Prying(Numbered):
+    @hookimpl
+    def loss(self, y, y_hat):
+        return loss(y, y_hat) * (1 + y[1])
+
+
+class Lazy(Numbered):
+    @hookimpl
+    def impute(self, y):
+        return y
+
+
+@pytest.mark.parametrize(
+    ("plugin", "failed"), [(Named, []), (OfParts, []), (Forgetful, ["impute"]), (Prying, ["loss"]), (Lazy, ["impute"])]
+)
+def test_check_finds_faulty_hooks(plugin, failed):
+    assert check(plugin, problem()).failed == failed
+
+
+def test_what_cannot_work_is_said(notices):
+    with pytest.raises(svmstruct.TrainingError, match="must keep what is observed"):
+        svmstruct.learn([*problem(), (np.ones(2), (1, 0))], Forgetful)
+    with pytest.raises(svmstruct.UsageError, match="margin rescaling"):
+        svmstruct.learn(problem(), Numbered, rescaling="slack")
+    svmstruct.learn(problem(), Numbered, learner="crf")
+    assert "took the first guesses for the truth" in notices.text

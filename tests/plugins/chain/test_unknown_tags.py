@@ -1,0 +1,101 @@
+"""--unknown-tag, in `chain` and in `ner`."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import svmstruct
+from helpers.reference import chain_problem, chain_psi, tag_sequences, with_random_weights, written_out_optimum
+from svmstruct.testing import assert_conforms
+
+
+def hide(examples, share=0.4, tag="?"):
+    random = np.random.default_rng(0)
+    return [(x, tuple(tag if random.random() < share else own for own in y)) for x, y in examples]
+
+
+def agreeing(y, tags):
+    return list(itertools.product(*(tags if tag == "?" else [tag] for tag in y)))
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_imputing_and_the_oracle_agree_with_enumeration(order):
+    examples = hide(chain_problem(count=10))
+    model = with_random_weights(svmstruct.learn(examples, "chain", unknown_tag="?", order=order), seed=order)
+    structure = model._structure
+    assert model.state.tags.names == ["a", "b", "c"]
+    for x, y in examples:
+
+        def worth(other, x=x, y=y):
+            return model.score(x, other) + sum(tag not in ("?", own) for tag, own in zip(y, other, strict=True))
+
+        imputed = structure.impute(model.w, x, y)
+        assert imputed in agreeing(y, "abc")
+        assert worth(imputed) == pytest.approx(max(map(worth, agreeing(y, "abc"))))
+        assert worth(structure.most_violated(model.w, x, y, None)) == pytest.approx(
+            max(map(worth, tag_sequences("abc")(x)))
+        )
+    assert_conforms("chain", examples, unknown_tag="?", order=order)
+
+
+def test_the_result_is_the_optimum_for_its_own_imputations():
+    examples = hide(chain_problem(count=12))
+    model = svmstruct.learn(examples, "chain", unknown_tag="?", C=10, epsilon=1e-5)
+
+    class Imputed(tuple):
+        """It remembers which tags were known."""
+
+    filled = []
+    for x, y in examples:
+        filled.append((x, Imputed(max(agreeing(y, "abc"), key=lambda one, x=x: model.score(x, one)))))
+        filled[-1][1].known = y
+
+    def loss(y, other):
+        return sum(tag not in ("?", own) for tag, own in zip(y.known, other, strict=True))
+
+    optimum = written_out_optimum(filled, tag_sequences("abc"), chain_psi, loss, C=10)
+    assert model.summary.certified and model.summary.primal == pytest.approx(optimum, rel=1e-3)
+
+
+def sentences(count, seed, letters):
+    random, examples = np.random.default_rng(seed), []
+    for _ in range(count):
+        words, tags = [], []
+        for kind in random.choice(["PER", "LOC"], 2):
+            length = random.integers(1, 4)
+            words += [f"w{random.integers(9)}", *(f"{kind[0]}x{random.integers(9)}" for _ in range(length))]
+            own = letters[3] if length == 1 else letters[0] + letters[1] * (length - 2) + letters[2]
+            tags += ["O", *(f"{letter}-{kind}" for letter in own)]
+        examples.append((words, tuple(tags)))
+    return examples
+
+
+@pytest.mark.parametrize(("scheme", "letters"), [("iob2", "BIIB"), ("bioes", "BIES"), ("io", "IIII")])
+def test_entities_are_learnt_from_half_their_tags(scheme, letters, tmp_path):
+    training, test = sentences(150, 0, letters), sentences(40, 1, letters)
+    model = svmstruct.learn(hide(training, 0.5), "ner", unknown_tag="?")
+    assert model.state.tags.scheme.name == scheme and model.summary.certified
+    model.save(tmp_path / "model")
+    model = svmstruct.load(tmp_path / "model")
+    assert model.evaluate(test).metrics["f1"] > 0.95
+    assert model.evaluate(hide(test)).metrics["accuracy"] > 0.95
+    as_outside = svmstruct.learn(hide(training, 0.5, "O"), "ner", scheme=scheme, repair_tags=True)
+    assert as_outside.evaluate(test).metrics["f1"] < 0.7
+
+
+@pytest.mark.parametrize("tag", ["?", "_", "-1", "UNK"])
+def test_files_keep_the_tag_and_a_misfit_is_reported(tag, cli, write):
+    examples = [*hide(sentences(40, 0, "BIIB"), tag=tag), (["a", "b", "c"], (tag, "O", "I-PER"))]
+    blocks = ("".join(f"{word} {own}\n" for word, own in zip(*example, strict=True)) for example in examples)
+    done = cli("learn", "--plugin", "ner", "--unknown-tag", tag, "--json", write("data", "\n".join(blocks)), "model")
+    assert done.json["rounds"] >= 1 and "1 tags cannot follow" in done.err
+    assert "leave out" in cli("classify", "data", "model").err
+
+
+def test_other_learners_and_a_missing_tag_are_named(notices):
+    with pytest.raises(svmstruct.UsageError, match="--learner svm"):
+        svmstruct.learn(hide(chain_problem()), "chain", unknown_tag="?", learner="crf")
+    assert "rounds" not in svmstruct.learn(chain_problem(), "chain").summary
+    svmstruct.learn(chain_problem(), "chain", unknown_tag="?")
+    assert "no token has the --unknown-tag" in notices.text
