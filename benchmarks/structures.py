@@ -63,22 +63,28 @@ def _hide_half(source: Path, path: Path, tag: str) -> None:
     path.write_text("\n".join(hidden) + "\n", "utf-8")
 
 
+def _halves(folder: Path, name: str) -> list[Path]:
+    return [folder / name.format(part) for part in ("train", "test")]
+
+
 def other_structures(folders: Folders) -> str:
     data, scratch = folders
     _write_query(scratch), _write_digits(scratch)
     _hide_half(data / "esp.train.conll", scratch / "unknown", "?")
     _hide_half(data / "esp.train.conll", scratch / "outside", "O")
     subclasses = HERE.parent / "examples/plugins/subclasses.py"
+    # The title, the plugin with its flags, the files to train and to test on, and the metric.
+    esp_test = data / "esp.test.conll"
     tasks = [
-        ("snakes", ["graph"], data / "snakes.train.jsonl", data / "snakes.test.jsonl", "accuracy"),
-        ("scene", ["multilabel"], data / "scene.train.dat", data / "scene.test.dat", "hamming"),
-        ("enron", ["multilabel"], data / "enron.train.dat", data / "enron.test.dat", "micro_f1"),
-        ("mq2008, `-c 10`", ["ranking", "-c", 10], data / "mq2008.train.dat", data / "mq2008.test.dat", "map"),
-        ("one generated query of 100,000 documents", ["ranking"], scratch / "query.train", scratch / "query.test", "swapped"),
-        ("odd against even digits, subclasses.py", [subclasses], scratch / "digits.train", scratch / "digits.test", "accuracy"),
-        ("esp, half the tags unknown", ["ner", "--unknown-tag", "?"], scratch / "unknown", data / "esp.test.conll", "f1"),
-        ("esp, the same tags set to O", ["ner"], scratch / "outside", data / "esp.test.conll", "f1"),
-    ]  # fmt: skip
+        ("snakes", ["graph"], *_halves(data, "snakes.{}.jsonl"), "accuracy"),
+        ("scene", ["multilabel"], *_halves(data, "scene.{}.dat"), "hamming"),
+        ("enron", ["multilabel"], *_halves(data, "enron.{}.dat"), "micro_f1"),
+        ("mq2008, `-c 10`", ["ranking", "-c", 10], *_halves(data, "mq2008.{}.dat"), "map"),
+        ("one generated query of 100,000 documents", ["ranking"], *_halves(scratch, "query.{}"), "swapped"),
+        ("odd against even digits, subclasses.py", [subclasses], *_halves(scratch, "digits.{}"), "accuracy"),
+        ("esp, half the tags unknown", ["ner", "--unknown-tag", "?"], scratch / "unknown", esp_test, "f1"),
+        ("esp, those set to O", ["ner", "--scheme", "iob2", "--repair-tags"], scratch / "outside", esp_test, "f1"),
+    ]
     yardstick, model = Y.run(folders).seconds, scratch / "model"
     lines = [f"| Task | Training, with Y = {yardstick:.1f} s | The optimum lies in | Test |", "|---|--:|---|---|"]
     for title, (plugin, *flags), train, test, metric in tasks:

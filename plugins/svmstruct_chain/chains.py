@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import InputError, Violations
+from svmstruct import InputError, UsageError, Violations
 from svmstruct.blocks import (
     Array,
     PairTable,
@@ -231,6 +231,8 @@ class Chains:
         if power is None and not is_zero_one and self.loss.exponent == 1:
             paths_per_state = 1
             paths = self._best_paths(w, data, indices, loss.unit)
+        elif data.known is not None:
+            raise UsageError("--unknown-tag needs margin rescaling, and a loss that is a sum over the tokens")
         else:
             form = self._violation(power)
             paths_per_state = 2 if form.power == 0 else form.largest_token_cost * int(lengths.max()) + 1

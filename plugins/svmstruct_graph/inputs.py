@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array
+from svmstruct.blocks import Array, cached_attribute
 from svmstruct_graph.search import GraphSearch, checked_edges
 
 MAX_NODES = 2**24
@@ -24,7 +24,6 @@ class Graph:
     edge_features: Any
     shape: tuple[int, ...]
     line: int | None = field(default=None, compare=False)
-    _searches: dict[int, GraphSearch] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(cls, x: Any) -> Graph:
@@ -62,6 +61,11 @@ class Graph:
         graph = cls.of_edges(pixels.reshape(height * width, features), np.concatenate([across, down]))
         graph.shape = height, width
         return graph
+
+    @cached_attribute
+    def _searches(self) -> dict[int, GraphSearch]:
+        """By the number of labels."""
+        return {}
 
     def search(self, labels: int) -> GraphSearch:
         if labels not in self._searches:

@@ -12,6 +12,7 @@ import numpy as np
 
 from svmstruct.base.answers import Prepared
 from svmstruct.base.arrays import Example
+from svmstruct.base.cached import is_cached
 from svmstruct.base.errors import InputError
 from svmstruct.base.options import Options
 from svmstruct.base.scores import Scorer
@@ -38,8 +39,12 @@ def same(left: Any, right: Any) -> bool:
     if type(left) is type(right) and hasattr(left, "__dict__") and not callable(left):
         compares_by_identity = type(left).__eq__ is object.__eq__
         if compares_by_identity or dataclasses.is_dataclass(left):
-            return same(vars(left), vars(right))
+            return same(_uncached(left), _uncached(right))
     return bool(np.all(left == right))
+
+
+def _uncached(value: Any) -> dict[str, Any]:
+    return {name: attribute for name, attribute in vars(value).items() if not is_cached(type(value), name)}
 
 
 def violation(loss: float, margin: float, power: float | None) -> float:

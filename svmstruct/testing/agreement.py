@@ -41,7 +41,8 @@ def batches(trials: Sequence[Trial], w: Any, with_sums: bool) -> Iterator[Failur
     if hooks.has("predict_batch"):
         for trial, found in zip(trials, list(shard.predictions(w, backwards))[::-1], strict=True):
             yield from _same_worth(trial, "predict_batch", Search("predict"), w, found, structure.predict(w, trial.x))
-    for power in (None, 1.0, 0.5, 0.0) if hooks.has("most_violated_batch") else ():
+    powers = (None, 1.0, 0.5, 0.0) if structure.hidden == "nothing" else (None,)
+    for power in powers if hooks.has("most_violated_batch") else ():
         if hooks.topmost(*oracle_sources(hooks, power)):
             yield from _violations(trials, shard.violations(w, backwards, power), w, power)
     if hooks.has("impute_batch") and structure.hidden != "nothing":

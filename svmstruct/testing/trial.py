@@ -28,7 +28,8 @@ class Search(NamedTuple):
 
 def searches(structure: Structure) -> list[Search]:
     hooks = ["predict", *_POWERS, "best_per_loss", "k_best"]
-    if structure.hidden != "nothing":
+    if structure.hidden != "nothing":  # which allows only margin rescaling
+        hooks.remove("most_violated_slack")
         hooks.append("impute")
     return [Search(hook, power) for hook in hooks if structure.hooks.has(hook) for power in _POWERS.get(hook, [None])]
 
