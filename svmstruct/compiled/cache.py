@@ -35,6 +35,11 @@ def attach(dispatcher: Any, options: dict[str, Any]) -> None:
     dispatcher._cache = dispatcher.svmstruct_cache = _Cache(dispatcher)
 
 
+def _calls_in_a_circle(result: Any) -> bool:
+    """numba links such kernels only when it compiles them, so they would crash when loaded."""
+    return any("unresolved" in variable.name for variable in result.library._final_module.global_variables)
+
+
 class _Cache(caching.NullCache):
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
@@ -66,7 +71,7 @@ class _Cache(caching.NullCache):
 
     def save_overload(self, signature: Any, result: Any) -> None:
         try:
-            if self.is_writable and self._codec.check_cachable(result):
+            if self.is_writable and self._codec.check_cachable(result) and not _calls_in_a_circle(result):
                 self._save(signature, result)
         except Exception:
             log.debug("%s cannot be cached", self._function, exc_info=True)

@@ -127,6 +127,8 @@ class Trial:
             listed = "; ".join(f"{shown(one.output)} ({worth:.6g})" for one, worth in zip(answers, given, strict=True))
             return self.failure("k_best", f"it must give up to k = {_K} distinct outputs, best first", returned=listed)
         rivals = self.known if search.hook != "impute" else [one for one in self.known if one.loss == 0]
+        if search.hook == "k_best" and self.structure.hidden == "unknown":  # y only stands for one of the outputs
+            rivals = rivals[1:]
         for rival in sorted(rivals, key=lambda one: -worths[id(one)]):
             peers = [one for one in answers if search.hook != "best_per_loss" or close(one.loss, rival.loss)]
             if any(one is rival for one in answers) or (search.hook in _POWERS and worths[id(rival)] <= 1e-7):

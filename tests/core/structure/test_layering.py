@@ -22,10 +22,14 @@ SEARCHES = {"predict", "predict_batch", "k_best", "expectation", "marginals", "p
 SEARCHES |= ORACLES | LIKELIHOOD
 # Written by hand from the manual: the hooks that one on top puts out of use.
 IGNORED_BELOW = {
-    "psi": SEARCHES | {"psi_size", "part_features", "weight_names", "initial_constraints", "default_c"},
+    "psi": SEARCHES
+    | {"impute", "impute_batch"}
+    | {"psi_size", "part_features", "weight_names", "initial_constraints", "default_c"},
     "loss": ORACLES | {"default_c"},
     "outputs": SEARCHES,
+    "impute": {"impute_batch", "hidden"},
     "pack": {
+        "impute_batch",
         "part_features",
         "predict_batch",
         "most_violated_batch",
@@ -61,7 +65,7 @@ def test_every_hook_under_every_other(top):
     assert all(map(upside_down.has, others))
 
 
-@pytest.mark.parametrize("name", ["multiclass", "taxonomy", "chain", "tagger", "ner", "pcfg"])
+@pytest.mark.parametrize("name", ["multiclass", "taxonomy", "chain", "tagger", "ner", "pcfg", "ranking"])
 def test_no_bundled_hook_gets_the_weights_of_another_psi(name):
     hooks = Hooks([*load_plugins(name), layer("top", ["psi"])])
     for hook, implementations in hooks._valid.items():
