@@ -117,11 +117,11 @@ class Multiclass:
 
     def _load_encoder(self, saved: Mapping[str, Any], options: Options) -> Encoder:
         if saved["kind"] != "with dense":
-            return load_encoder(saved)
+            return load_encoder(saved, options)
         check_types(saved, width=int)
         if saved["width"] < 1:
             raise InputError("its number of dense features is out of range")
-        return self._with_dense(load_encoder(saved["base"]), saved["width"], options)
+        return self._with_dense(load_encoder(saved["base"], options), saved["width"], options)
 
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Classes | None) -> Iterator[Example]:

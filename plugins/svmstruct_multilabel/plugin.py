@@ -130,10 +130,10 @@ class Multilabel:
         return {"labels": state.labels.names, "pairs": state.graph.pairs, "encoder": state.encoder.save()}
 
     @hookimpl
-    def load_state(self, saved: dict[str, Any]) -> LabelSets:
+    def load_state(self, saved: dict[str, Any], options: Options) -> LabelSets:
         check_types(saved, labels=list)
         labels = Labels.load(saved["labels"])
-        return LabelSets(labels, LabelGraph(len(labels), saved["pairs"]), load_encoder(saved["encoder"]))
+        return LabelSets(labels, LabelGraph(len(labels), saved["pairs"]), load_encoder(saved["encoder"], options))
 
     @hookimpl
     def parts(self, state: LabelSets, x: Any) -> dict[str, Parts]:

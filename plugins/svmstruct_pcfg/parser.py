@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,7 +17,8 @@ from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.scoring import Layout, Sentences
 from svmstruct_pcfg.features.spans import TEMPLATES, SpanFeatures
 from svmstruct_pcfg.files.annotation import bare_tag
-from svmstruct_pcfg.files.sentences import sentence_of
+from svmstruct_pcfg.files.plain_text import TextSplitter
+from svmstruct_pcfg.files.sentences import as_sentence
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES
@@ -58,6 +59,7 @@ class Parser:
     root: tuple[str, str]
     max_length: int | None
     cleans: bool = False
+    tokenizer: Any = None
 
     @property
     def size(self) -> int:
@@ -81,18 +83,16 @@ class Parser:
     def is_too_long(self, sentence: Sentence) -> bool:
         return len(sentence.words) > self.length_limit
 
+    @property
+    def tags(self) -> Container[str]:
+        return self.grammar.tags
+
+    @cached_attribute
+    def splitter(self) -> TextSplitter | None:
+        return None if self.lexicon is None else TextSplitter(self.lexicon.names, self.tokenizer)
+
     def sentence(self, x: Any) -> Sentence:
-        """From a Sentence, a Tree, (word, tag) pairs, or a string or list of tokens as in a file."""
-        if isinstance(x, Tree):
-            x = x.sentence
-        if not isinstance(x, Sentence):
-            tokens = x.split() if isinstance(x, str) else list(x)
-            if all(isinstance(token, str) for token in tokens):
-                x = sentence_of(tokens, self.grammar.tags, lexical=self.lexicon is not None)
-            else:
-                x = Sentence(*zip(*tokens, strict=True))
-        if not x.words or (self.lexicon is None and len(x.tags or ()) != len(x.words)):
-            raise InputError("a sentence needs at least one word and, unless the model is lexical, a tag for each")
+        x = as_sentence(x, self.grammar.tags, self.splitter)
         if self.cleans and x.tags and not all(tag in self.grammar.tags for tag in x.tags):
             return Sentence(x.words, tuple(map(bare_tag, x.tags)))
         return x

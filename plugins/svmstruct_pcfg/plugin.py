@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from types import SimpleNamespace
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Learner, Option, Options, Scorer, UsageError, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PairTable, TextFile, bounded, check_types, line_up
+from svmstruct import InputError, Learner, Option, Options, UsageError, Violations, hookimpl
+from svmstruct.blocks import Array, Example, PairTable, bounded, check_types
 from svmstruct_pcfg import probabilities
-from svmstruct_pcfg.evalb import Evalb
 from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.spans import SpanFeatures
-from svmstruct_pcfg.files.annotation import as_written, bare_tag
-from svmstruct_pcfg.files.output import probability_line, read_best_trees, score_line
-from svmstruct_pcfg.files.sentences import read_inputs
-from svmstruct_pcfg.files.treebank import as_tree, read_treebank
+from svmstruct_pcfg.files.annotation import bare_tag
+from svmstruct_pcfg.files.output import probability_line, score_line
+from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
-from svmstruct_pcfg.losses import LOSSES, tree_loss
+from svmstruct_pcfg.losses import LOSSES
 from svmstruct_pcfg.mle import MLE
 from svmstruct_pcfg.parser import FIRST, MAX_LENGTH, Packed, Parser
+from svmstruct_pcfg.tree_plugin import TreePlugin
 from svmstruct_pcfg.trees import Tree
 
 log = logging.getLogger("svmstruct")
@@ -35,7 +33,7 @@ _SAMPLE = 10 * (
 )
 
 
-class Pcfg:
+class Pcfg(TreePlugin):
     """Constituency parsing with the rules of a treebank.
 
     x is a `Sentence`, a list of (word, tag) pairs, or a string of word/TAG tokens or, with `lexical`, of words.
@@ -61,29 +59,13 @@ class Pcfg:
             ),
             Option("features", str, "rules", "Ψ: the rules, or also features of labelled spans", ("rules", "spans")),
             Option("lexical", bool, False, "add rules from tags to words, so that plain words can be parsed"),
-            Option("keep_annotation", bool, False, "keep ID and CODE nodes, traces, morphology and lemmas in trees"),
-            Option(
-                "format",
-                choices=("trees", "tagged", "text"),
-                stage="both",
-                help="the input (default: detected)",
-                scope="file",
-            ),
+            *self.tree_options(),
             Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best trees"),
         ]
 
     @hookimpl
     def learners(self) -> list[Learner]:
         return [MLE]
-
-    @hookimpl
-    def read_examples(self, path: str, options: Options, state: Parser | None) -> Iterable[Example]:
-        if state is not None:
-            given_format = options.format if options.was_given("format") else None
-            return read_inputs(path, given_format, state.grammar.tags, state.lexicon is not None, state.cleans)
-        if options.format not in (None, "trees"):
-            raise UsageError(f"training needs trees, not --format {options.format}")
-        return read_treebank(TextFile(path), not options.keep_annotation)
 
     @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
@@ -111,7 +93,18 @@ class Pcfg:
         # Trees that were given in Python may have kept their morphology.
         cleans = not options.keep_annotation and all(bare_tag(tag) == tag for tag in grammar.tags.names)
         used_lexicon = lexicon if options.lexical else None
-        return Parser(grammar, used_lexicon, table, spans, span_table, loss, root, options.max_length, cleans)
+        return Parser(
+            grammar,
+            used_lexicon,
+            table,
+            spans,
+            span_table,
+            loss,
+            root,
+            options.max_length,
+            cleans,
+            options.get("tokenizer"),
+        )
 
     @hookimpl
     def save_state(self, state: Parser) -> dict[str, Any]:
@@ -137,7 +130,18 @@ class Pcfg:
         span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
         limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
         cleans = saved.get("cleans") is True  # models of the first release lack the key
-        return Parser(grammar, lexicon, words, spans, span_table, saved["loss"], saved["root"], limit, cleans)
+        return Parser(
+            grammar,
+            lexicon,
+            words,
+            spans,
+            span_table,
+            saved["loss"],
+            saved["root"],
+            limit,
+            cleans,
+            options.get("tokenizer"),
+        )
 
     @hookimpl
     def default_c(self, state: Parser) -> float:
@@ -164,10 +168,6 @@ class Pcfg:
     @hookimpl
     def psi(self, state: Parser, x: Any, y: Any) -> Any:
         return state.gold_psi(state.pack([(x, y)])).to_scipy(state.size)
-
-    @hookimpl
-    def loss(self, state: Parser, y: Any, y_hat: Any) -> float:
-        return tree_loss(state.loss, as_tree(y), as_tree(y_hat))
 
     @hookimpl
     def pack(self, state: Parser, examples: Sequence[Example]) -> Packed:
@@ -233,7 +233,9 @@ class Pcfg:
     ) -> Iterator[str]:
         for x, best in zip(xs, predictions, strict=True):
             if not options.k_best and not options.probabilities:
-                yield as_written(best, x) + "\n"
+                yield self.render(best, x, options)
+            elif options.get("output", "trees") != "trees":
+                raise UsageError("--k-best and --probabilities need --output trees")
             elif w is None:
                 raise UsageError("with a psi of your own, --k-best and --probabilities need your own write_predictions")
             elif options.k_best:
@@ -241,25 +243,6 @@ class Pcfg:
                 yield _with_figures(state, w, x, trees, options.probabilities) + "\n"
             else:
                 yield _with_figures(state, w, x, [best], as_probabilities=True)
-
-    @hookimpl
-    def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
-        def triples() -> Iterator[Any]:
-            cleans = not options.keep_annotation
-            gold_trees = (tree for _, tree in read_treebank(TextFile(gold), cleans))
-            pairs = line_up(gold_trees, read_best_trees(predicted, cleans), predicted, "sentence")
-            for number, (y, y_hat) in enumerate(pairs, 1):
-                if y.words != y_hat.words:
-                    ours, theirs = (" ".join(tree.words)[:60] for tree in (y_hat, y))
-                    raise InputError(f"sentence {number} is {ours!r}, but in the gold file it is {theirs!r}", predicted)
-                if not options.max_length or len(y.words) <= options.max_length:
-                    yield None, y, y_hat
-
-        return SimpleNamespace(loss=options.loss or "f1"), triples()
-
-    @hookimpl
-    def scorer(self, state: Any) -> Scorer:
-        return Evalb(state.length_limit if isinstance(state, Parser) else None)
 
 
 def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_probabilities: bool) -> str:

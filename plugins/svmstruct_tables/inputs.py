@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from svmstruct import Options
+from svmstruct import Options, UsageError
 from svmstruct.blocks import Encoder, Example, SparseRows, fit_vectors, load_vectors
+from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS
 from svmstruct_tables.features import kinds, words
 from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.readers import formats
 from svmstruct_tables.readers.detection import ModelInput
 from svmstruct_tables.records import Row, one_line
 
-OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS]
+OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS, *PRETRAINED_OPTIONS]
 
 
 def read_records(
@@ -51,11 +52,13 @@ def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRow
     """An encoder that suits these training records, and their rows of features."""
     if isinstance(xs[0], str | Row):
         return ColumnEncoder.fit(xs, options)
+    if options.get("encoder") or options.get("vectors"):
+        raise UsageError("--encoder and --vectors need texts, but this data is vectors already")
     return fit_vectors(xs)
 
 
-def load_encoder(saved: Mapping[str, Any]) -> Encoder:
-    """The inverse of the encoder's `save`."""
+def load_encoder(saved: Mapping[str, Any], options: Options | None = None) -> Encoder:
+    """The inverse of the encoder's `save`. The options may say where a pretrained transformer is now."""
     if saved["kind"] == "columns":
-        return ColumnEncoder.load(saved)
+        return ColumnEncoder.load(saved, None if options is None else options.get("encoder"))
     return load_vectors(saved)

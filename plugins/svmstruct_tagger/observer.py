@@ -72,6 +72,7 @@ class WordObserver:
             feature_function=options.feature_function,
             sentence_features=options.get("sentence_features"),
             tokenizer=options.get("tokenizer"),
+            encoder=options.get("encoder"),
         )
         return cls(featuriser, saved["dictionary"])
 

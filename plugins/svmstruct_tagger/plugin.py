@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from svmstruct import InputError, Option, Options, hookimpl
+from svmstruct import InputError, Option, Options, UsageError, hookimpl
 from svmstruct.blocks import Example, TextFile, bounded, warn_of_lookalikes
 from svmstruct_chain import Answer, Chain, Chains, Observed, Observer, TagSet
 from svmstruct_tagger.observer import WordObserver
@@ -54,6 +54,8 @@ class Tagger(Chain):
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         first_x, first_y = examples[0]
         if _has_own_features(first_x):
+            if options.get("encoder") or options.get("vectors"):
+                raise UsageError("--encoder and --vectors need words, but these tokens are features already")
             return super().fit_observer(examples, tags, options)
         if len(examples) == 1 and len(first_y) > _SUSPICIOUS_LENGTH:
             log.warning("the data reads as one long sentence; separate sentences with blank lines")

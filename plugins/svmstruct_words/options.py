@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from svmstruct import Option
 from svmstruct.blocks import bounded, path_or_value
+from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS
 from svmstruct_words.readers.choices import column_list
 from svmstruct_words.readers.files import FORMATS
 
@@ -64,4 +65,5 @@ FEATURE_OPTIONS = (
         scope="run",  # the featuriser itself remembers that of training
     ),
     Option("min_count", bounded(int, 1), 1, "keep only template features seen this often", metavar="N"),
+    *PRETRAINED_OPTIONS,
 )

@@ -159,7 +159,7 @@ class _Kit:
 
     def _compare(self, trials: list[Trial]) -> None:
         w, direction = self._weights(trials, 0), self._weights(trials, 7)
-        if self.hooks.has("expectation") and not self._is_inexact:
+        if self.hooks.has("expectation") and not self._is_inexact and self._live.hidden != "unknown":
             for trial in self._each(trials):
                 self._note(agreement.expectations(trial, w, direction))
         for weights in (w, self._weights(trials, 2)):

@@ -1,14 +1,13 @@
 """The lines of output that give a tree with its figures, and reading them back."""
 
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from svmstruct.blocks import TextFile
 from svmstruct_pcfg.files.annotation import Cleaner, as_written
-from svmstruct_pcfg.files.treebank import HEAD_LINES, read_treebank, report, trees_in
+from svmstruct_pcfg.files.treebank import HEAD_LINES, is_collection, read_treebank, report, trees_in
 from svmstruct_pcfg.trees import Bracket, Tree
 
 _WITH_FIGURES = re.compile(r"-?(\d[\d.e+-]*|inf)\t(?P<tree>\([^\t]*)(\t.*)?")
@@ -27,7 +26,7 @@ def probability_line(tree: Tree, x: object, probability: float, expected_counts:
 def read_best_trees(path: str, cleans: bool) -> Iterator[Tree]:
     """A tree for each sentence, from plain trees or from what --k-best and --probabilities wrote."""
     file = TextFile(path)
-    if os.path.isdir(path) or not any(map(_WITH_FIGURES.fullmatch, file.head(1))):
+    if is_collection(path) or not any(map(_WITH_FIGURES.fullmatch, file.head(1))):
         yield from (tree for _, tree in read_treebank(file, cleans))
         return
     left_out: Counter[str] = Counter()

@@ -2,36 +2,64 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Container, Iterator
+from typing import Any
 
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, wrong_format_hint
 from svmstruct_pcfg.files.markup import first_content
-from svmstruct_pcfg.files.treebank import HEAD_LINES, read_treebank
+from svmstruct_pcfg.files.plain_text import TextSplitter
+from svmstruct_pcfg.files.treebank import HEAD_LINES, is_collection, read_treebank
 from svmstruct_pcfg.trees import Sentence, Tree, escape, unescape
 
 
 def read_inputs(
-    path: str, chosen: str | None, tags: Container[str], lexical: bool, cleans: bool
+    path: str, chosen: str | None, tags: Container[str], splitter: TextSplitter | None, cleans: bool
 ) -> Iterator[tuple[Sentence, Tree | None]]:
-    """Gold trees, or one sentence per line, as word/TAG, as bare tags, or for a lexical model as plain words."""
+    """Gold trees, or one sentence per line as word/TAG or as bare tags, or with a `splitter` plain text."""
     file = TextFile(path)
-    if os.path.isdir(path) or (chosen or _detect(file)) == "trees":
+    if is_collection(path) or (chosen or _detect(file)) == "trees":
         yield from read_treebank(file, cleans)
     else:
-        yield from ((sentence, None) for sentence in _sentences(file, chosen, tags, lexical))
+        yield from ((sentence, None) for sentence in _sentences(file, chosen, tags, splitter))
 
 
-def _sentences(file: TextFile, chosen: str | None, tags: Container[str], lexical: bool) -> Iterator[Sentence]:
+def _sentences(
+    file: TextFile, chosen: str | None, tags: Container[str], splitter: TextSplitter | None
+) -> Iterator[Sentence]:
     hint = wrong_format_hint(file.head(), "brackets")
     for number, line in file.lines():
         if tokens := re.findall(r"\S+", line, re.ASCII):
             try:
-                yield sentence_of(tokens, tags, lexical, chosen)
+                sentence = sentence_of(tokens, tags, splitter is not None, chosen)
             except InputError as error:
                 raise file.error(error.cause + hint, number) from None
+            if splitter is not None and sentence.tags is None:
+                yield from map(Sentence, splitter.sentences(line))
+            else:
+                yield sentence
+
+
+def as_sentence(x: Any, tags: Container[str], splitter: TextSplitter | None) -> Sentence:
+    """From a Sentence, a Tree, (word, tag) pairs, or a string or list of tokens as in a file."""
+    if isinstance(x, Tree):
+        x = x.sentence
+    if not isinstance(x, Sentence):
+        tokens = x.split() if isinstance(x, str) else list(x)
+        if not all(isinstance(token, str) for token in tokens):
+            x = Sentence(*zip(*tokens, strict=True))
+        elif (
+            (sentence := sentence_of(tokens, tags, splitter is not None)).tags is None
+            and isinstance(x, str)
+            and splitter
+        ):
+            x = Sentence(splitter.words(x))
+        else:
+            x = sentence
+    if not x.words or (splitter is None and len(x.tags or ()) != len(x.words)):
+        raise InputError("a sentence needs at least one word and, unless the model takes plain words, a tag for each")
+    return x
 
 
 def _detect(file: TextFile) -> str:
@@ -53,4 +81,5 @@ def sentence_of(tokens: list[str], tags: Container[str], lexical: bool, chosen: 
     if chosen is None and all(escape(token) in tags for token in tokens):
         return Sentence(tuple(map(unescape, tokens)), tuple(map(escape, tokens)))
     culprit = (untagged or tokens)[0]
-    raise InputError(f"expected word/TAG, found {culprit!r}; only a model trained with --lexical parses plain words")
+    advice = "plain words need a pcfg trained with --lexical, or a parser without --gold-tags"
+    raise InputError(f"expected word/TAG, found {culprit!r}; {advice}")

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import re
+import tempfile
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,6 +21,7 @@ from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, 
 
 log = logging.getLogger("svmstruct")
 MAX_DEPTH = 100_000
+MAX_UNPACKED = 2**32
 HEAD_LINES = 1000
 _EMPTY_TAG = "-NONE-"
 _TREE_SUFFIXES = (".mrg", ".ptb", ".tree", ".trees", ".penn", ".prd", ".parse", ".psd")
@@ -151,19 +156,52 @@ def as_tree(y: object) -> Tree:
 
 
 def read_trees(path: str | os.PathLike[str]) -> Iterator[Tree]:
-    """The trees of a file, or of a folder's files in the order of their names."""
+    """The trees of a file, or of the files of a folder or a zip in the order of their names."""
     return (tree for _, tree in read_treebank(TextFile(path), cleans=True))
 
 
+def is_collection(path: str) -> bool:
+    """Whether it is a folder or a zip archive."""
+    return os.path.isdir(path) or (os.path.isfile(path) and zipfile.is_zipfile(path))
+
+
 def read_treebank(source: TextFile, cleans: bool) -> Iterator[tuple[Sentence, Tree]]:
-    """The examples of a file or folder, without their annotation if it `cleans`. One line says what was left out."""
+    """The examples of a file, folder or zip, without their annotation if it `cleans`. A line says what was left out."""
     left_out: Counter[str] = Counter()
-    for file in map(TextFile, _files(Path(source.path))) if os.path.isdir(source.path) else [source]:
-        cleaner = Cleaner(file.head(HEAD_LINES), left_out)
-        for tree in _file_trees(file, left_out):
-            if example := cleaner.example(tree) if cleans else (tree.sentence, tree):
-                yield example
+    with _as_files(source) as files:
+        for file in files:
+            cleaner = Cleaner(file.head(HEAD_LINES), left_out)
+            for tree in _file_trees(file, left_out):
+                if example := cleaner.example(tree) if cleans else (tree.sentence, tree):
+                    yield example
     report(source.path, left_out)
+
+
+@contextlib.contextmanager
+def _as_files(source: TextFile) -> Iterator[Iterable[TextFile]]:
+    if not is_collection(source.path):
+        yield [source]
+    elif os.path.isdir(source.path):
+        yield map(TextFile, _files(Path(source.path)))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            _unpack(source.path, folder)
+            try:
+                yield map(TextFile, _files(Path(folder)))
+            except InputError as error:
+                raise InputError(
+                    error.cause, str(error.path or folder).replace(folder, source.path), error.line
+                ) from None
+
+
+def _unpack(path: str, folder: str) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+                raise InputError(f"the archive holds more than the limit of {MAX_UNPACKED:,} bytes", path)
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError) as error:
+        raise InputError(f"the archive cannot be unpacked: {error}", path) from None
 
 
 def report(path: str, left_out: Counter[str]) -> None:

@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Options
+from svmstruct import InputError, Options, UsageError
 from svmstruct.blocks import (
+    MixedRows,
     SparseRows,
     check_types,
     offsets,
     stretches,
     warn_of_lookalikes,
 )
+from svmstruct_pretrained import Pretrained
 from svmstruct_tables.cells import MISSING, number_readings
 from svmstruct_tables.dates import ORDERS, date_order, date_readings
 from svmstruct_tables.features.columns import Categories, Dates, Numbers
@@ -35,7 +37,10 @@ _KINDS: dict[str, Any] = {"number": Numbers, "date": Dates, "category": Categori
 
 @dataclass
 class ColumnEncoder:
-    """Feature 0 is the bias, and the columns' features follow. The other fields describe the training file."""
+    """Feature 0 is the bias, and the columns' features follow, and last any `pretrained` ones of the texts.
+
+    The other fields describe the training file.
+    """
 
     columns: dict[str, Any]
     label_column: str | None = None
@@ -44,6 +49,7 @@ class ColumnEncoder:
     date_order: str | None = None
     # Models of the first release lack this, and take JSON Lines and fastText's lines for plain text.
     detects_line_formats: bool = False
+    pretrained: Pretrained | None = None
 
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[ColumnEncoder, SparseRows]:
@@ -74,7 +80,20 @@ class ColumnEncoder:
                 rows = column.encode(values)
             encoder.columns[name] = column
             parts.append(rows)
-        return encoder, encoder._side_by_side(parts, len(xs))
+        rows = encoder._side_by_side(parts, len(xs))
+        if options.get("encoder") is None and options.get("vectors") is None:
+            return encoder, rows
+        if "text" not in kinds.values():
+            raise UsageError("--encoder and --vectors need a column of text; name one with --text-columns")
+        encoder.pretrained, matrices = Pretrained.fit(
+            encoder._texts(xs), options.get("encoder"), options.get("vectors")
+        )
+        return encoder, MixedRows.of(matrices, rows, encoder._first_dense)
+
+    def _texts(self, xs: Sequence[Any]) -> list[str]:
+        """The text columns of each record, joined."""
+        names = [name for name, kind in self.kinds.items() if kind == "text"]
+        return [" ".join(cell_text(x, name) for name in names) for x in xs]
 
     @property
     def names(self) -> list[str]:
@@ -95,14 +114,21 @@ class ColumnEncoder:
         return all(column.normalize for column in self.columns.values() if isinstance(column, TextFeatures))
 
     @property
-    def size(self) -> int:
+    def _first_dense(self) -> int:
         return 1 + sum(int(column.size) for column in self.columns.values())
+
+    @property
+    def size(self) -> int:
+        return self._first_dense + (self.pretrained.size if self.pretrained else 0)
 
     def encode(self, xs: Sequence[Any]) -> SparseRows:
         if not self.takes_text and any(isinstance(x, str) for x in xs):
             raise InputError(f"the model needs the columns {', '.join(self.names):.300}, not a text")
         parts = [self.columns[name].encode(self._values(xs, name, kind)) for name, kind in self.kinds.items()]
-        return self._side_by_side(parts, len(xs))
+        rows = self._side_by_side(parts, len(xs))
+        if self.pretrained is None or not len(xs):
+            return rows
+        return MixedRows.of(self.pretrained.encode(self._texts(xs)), rows, self._first_dense)
 
     def _side_by_side(self, parts: Sequence[SparseRows], count: int) -> SparseRows:
         """The bias and the columns' parts, joined into `count` rows."""
@@ -185,6 +211,8 @@ class ColumnEncoder:
         return customary if customary in text else None
 
     def name(self, feature: int) -> str:
+        if self.pretrained and feature >= self._first_dense:
+            return self.pretrained.name(feature - self._first_dense)
         feature -= 1
         for name, column in self.columns.items():
             if 0 <= feature < column.size:
@@ -194,16 +222,21 @@ class ColumnEncoder:
 
     def save(self) -> dict[str, Any]:
         columns = [(name, kind, self.columns[name].save()) for name, kind in self.kinds.items()]
-        return vars(self) | {"kind": "columns", "columns": columns}
+        return vars(self) | {
+            "kind": "columns",
+            "columns": columns,
+            "pretrained": self.pretrained and self.pretrained.save(),
+        }
 
     @classmethod
-    def load(cls, saved: Mapping[str, Any]) -> ColumnEncoder:
+    def load(cls, saved: Mapping[str, Any], encoder_name: str | None = None) -> ColumnEncoder:
         check_types(saved, label_column=str | None, separator=str | None, columns=list[tuple[str, str, dict]])
         if saved["decimal"] not in (None, ".", ",") or saved.get("date_order") not in (None, *ORDERS):
             raise InputError("its decimal mark or its order of dates is damaged")
         columns = {name: _KINDS[kind].load(column) for name, kind, column in saved["columns"]}
         encoder = cls(columns, saved["label_column"], saved["separator"], saved["decimal"], saved.get("date_order"))
         encoder.detects_line_formats = bool(saved.get("detects_line_formats"))
+        encoder.pretrained = Pretrained.load(saved.get("pretrained"), encoder_name)
         return encoder
 
 

@@ -23,6 +23,7 @@ from svmstruct.blocks import (
     path_or_value,
     user_function,
 )
+from svmstruct_pretrained import Pretrained
 from svmstruct_words.columns import Columns, require_words_only
 from svmstruct_words.features.matrices import Matrices, tokens_of
 from svmstruct_words.features.template_features import TemplateFeatures, Tokens
@@ -47,7 +48,7 @@ class Featuriser:
     """Turns sentences into matrices with a row per token. Make one with `fit` or `load`.
 
     Template features come first, then the named ones: from lists, the user's function and `Sentence.extra`. Last come
-    the dense ones: `Sentence.extra` where it is a matrix, and those of `sentence_features`.
+    the dense ones: `Sentence.extra` where it is a matrix, those of `sentence_features`, and the pretrained ones.
     """
 
     def __init__(
@@ -98,6 +99,8 @@ class Featuriser:
         tokenizer: Any = None,
         min_count: int = 1,
         edges: bool = False,
+        encoder: Any = None,
+        vectors: Any = None,
     ) -> tuple[Featuriser, TokenRows]:
         """Number the features of these sentences, and return the featuriser with their rows.
 
@@ -119,17 +122,17 @@ class Featuriser:
         elif tokenizer is not None:
             usual = str(tokenizer) if str(tokenizer) in TOKENIZERS else "own"
         featuriser._use_tokenizer(usual, unless=tokenizer)
-        return featuriser, featuriser._number_features(sentences, min_count)
+        matrices = featuriser._matrices.fit(sentences, encoder, vectors)
+        return featuriser, featuriser._number_features(sentences, min_count, matrices)
 
     def _use_tokenizer(self, usual: str, unless: Any) -> None:
         self._usual_tokenizer = usual
         self.tokenizer = find_tokenizer(unless or usual)
 
-    def _number_features(self, sentences: Sequence[Sentence], min_count: int) -> TokenRows:
+    def _number_features(self, sentences: Sequence[Sentence], min_count: int, matrices: list[Array]) -> TokenRows:
         warn_if_unused(self._lexicon, self._gazetteer, [sentence.words for sentence in sentences])
         for column in range(len(self.layout.inputs) - 1):
             self._column_samples.append(_commonest(sentence.columns[column] for sentence in sentences))
-        matrices = self._matrices.fit(sentences)
         self._named, named = NamedFeatures.fit(self._named_items(sentences))
         tokens = self._tokens(sentences, self._texts.add)
         nodes = self._node.fit(tokens, min_count)
@@ -280,6 +283,7 @@ class Featuriser:
             "needs_extra": self._needs_extra,
             "dense_widths": [self._matrices.extra_width, self._matrices.function_width],
             "tokenizer": self._usual_tokenizer,
+            "pretrained": self._matrices.pretrained and self._matrices.pretrained.save(),
         }
 
     @classmethod
@@ -290,6 +294,7 @@ class Featuriser:
         feature_function: Any = None,
         sentence_features: Any = None,
         tokenizer: Any = None,
+        encoder: Any = None,
     ) -> Featuriser:
         """The inverse of `save`. Code is not saved, so it is given again."""
         check_types(saved, layout=tuple, needs_extra=bool)
@@ -312,6 +317,7 @@ class Featuriser:
         featuriser._column_samples = saved["column_samples"]
         featuriser._needs_extra = saved["needs_extra"]
         featuriser._matrices.load_widths(saved.get("dense_widths", [0, 0]))
+        featuriser._matrices.pretrained = Pretrained.load(saved.get("pretrained"), encoder)
         featuriser._use_tokenizer(usual_tokenizer, unless=tokenizer)
         node_keys, edge_keys = saved["keys"]
         featuriser._node.load_keys(node_keys, len(featuriser._texts))

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct import InputError, UsageError
 from svmstruct.blocks import Array
+from svmstruct_pretrained import Pretrained
 from svmstruct_words.sentences import Sentence
 
 
@@ -18,24 +19,33 @@ def tokens_of(sentence: Sentence) -> list[Any]:
 
 
 class Matrices:
-    """The columns of `Sentence.extra`, and then those of the user's `function`. A width of 0 leaves a source out."""
+    """The columns of `Sentence.extra`, those of the user's `function`, and last the `pretrained` ones.
+
+    A width of 0 leaves a source out.
+    """
 
     def __init__(self, function: Callable[[list[Any]], Any] | None) -> None:
         self.function = function
         self.extra_width = self.function_width = 0
+        self.pretrained: Pretrained | None = None
 
     @property
     def size(self) -> int:
-        return self.extra_width + self.function_width
+        return self.extra_width + self.function_width + (self.pretrained.size if self.pretrained else 0)
 
     def name(self, feature: int) -> str:
+        if self.pretrained and feature >= self.extra_width + self.function_width:
+            return self.pretrained.name(feature - self.extra_width - self.function_width)
         return f"extra={feature}" if feature < self.extra_width else f"sentence={feature - self.extra_width}"
 
-    def fit(self, sentences: Sequence[Sentence]) -> list[Array]:
+    def fit(self, sentences: Sequence[Sentence], encoder: Any, vectors: Any) -> list[Array]:
         """`extra` is taken here only if it is a numeric matrix of one width throughout."""
         widths = {_width(sentence.extra) for sentence in sentences if sentence.words}
         self.extra_width = widths.pop() if len(widths) == 1 else 0
-        return self.encode(sentences) if self.extra_width or self.function else []
+        if encoder is None and vectors is None:
+            return self._beside(sentences, [])
+        self.pretrained, matrices = Pretrained.fit(_word_lists(sentences), encoder, vectors)
+        return self._beside(sentences, matrices)
 
     def load_widths(self, widths: list[int]) -> None:
         if not all(isinstance(width, int) and width >= 0 for width in widths):
@@ -48,7 +58,13 @@ class Matrices:
         """A matrix for each sentence that has words."""
         if self.function_width and self.function is None:
             raise UsageError("the model was trained with --sentence-features, so give that function again")
-        return [self._of(sentence) for sentence in sentences if sentence.words]
+        return self._beside(sentences, self.pretrained.encode(_word_lists(sentences)) if self.pretrained else [])
+
+    def _beside(self, sentences: Sequence[Sentence], pretrained: list[Array]) -> list[Array]:
+        if not self.extra_width and self.function is None:
+            return pretrained
+        own = [self._of(sentence) for sentence in sentences if sentence.words]
+        return [np.hstack(both) for both in zip(own, pretrained, strict=True)] if pretrained else own
 
     def _of(self, sentence: Sentence) -> Array:
         parts = []
@@ -60,6 +76,10 @@ class Matrices:
             self.function_width = matrix.shape[1]  # in training, the first answer settles it
             parts.append(matrix.copy())  # since the function may fill the same array again
         return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def _word_lists(sentences: Sequence[Sentence]) -> list[list[str]]:
+    return [list(sentence.words) for sentence in sentences if sentence.words]
 
 
 def _width(matrix: Any) -> int:

@@ -1,0 +1,173 @@
+"""The hooks of `parser`."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from svmstruct import Option, Options, Prepared, Violations, hookimpl
+from svmstruct.blocks import Array, Example, PartFeatures, SparseRows, bounded, check_types
+from svmstruct_parser import tagging
+from svmstruct_parser.boundary_features import TEMPLATES, boundaries_of
+from svmstruct_parser.grammar import BARE_WORD, NO_PARENT, Grammar
+from svmstruct_parser.parsing import LONGEST_CHART, Packed, Parsing
+from svmstruct_parser.span_features import SpanFeatures
+from svmstruct_pcfg import Tree, TreePlugin
+from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS, Pretrained
+from svmstruct_words import Featuriser
+
+log = logging.getLogger("svmstruct")
+_ONLY_SENTENCE = np.arange(1)
+_COST = 0.005
+# A feature must be seen once more for every so many training words.
+_WORDS_PER_COUNT = 60_000
+_SAMPLE = 30 * "(S (NP (D a) (N cat)) (VP (V sees) (NP (N mice)) (PP (P in) (NP (N grass)))))\n(S (VP (V eat)))\n"
+
+
+class Parser(TreePlugin):
+    """Constituency parsing of plain text, with its own tagger.
+
+    x is a string, a list of words, or with `gold_tags` a list of (word, tag) pairs or a `Sentence`.
+    y is a `Tree`, or in training also a bracketed string.
+    """
+
+    @hookimpl
+    def add_options(self) -> list[Option]:
+        return [
+            Option("gold_tags", bool, False, "take the tags from the input, instead of predicting them", stage="both"),
+            Option(
+                "max_length",
+                bounded(int, 1),
+                stage="both",
+                metavar="N",
+                help=f"most tokens per sentence, in training and afterwards (default: train on up to {LONGEST_CHART}, parse all)",
+            ),
+            *PRETRAINED_OPTIONS,
+            *self.tree_options(),
+        ]
+
+    @hookimpl
+    def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
+        limit = min(options.max_length or LONGEST_CHART, LONGEST_CHART)
+        trees = [self.as_tree(y) for _, y in examples]
+        kept = [tree for tree in trees if len(tree.words) <= limit]
+        if len(kept) < len(trees):
+            log.info(f"left out {len(trees) - len(kept):,} of {len(trees):,} sentences, which have over {limit} tokens")
+        if options.gold_tags or not kept:
+            tags = iter([tree.tags for tree in kept])
+        else:
+            tags = iter(tagging.tags_by_cross_validation(kept, _fit_pretrained(kept, options)[1], options))
+        return [(tagging.Tagged(tree.words, next(tags)), tree) if len(tree.words) <= limit else None for tree in trees]
+
+    @hookimpl
+    def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
+        sentences, trees = [x for x, _ in examples], [y for _, y in examples]
+        pretrained, vectors = _fit_pretrained(trees, options)
+        tagger = None if options.gold_tags else tagging.train(trees, vectors, options.seed, options.jobs)
+        grammar, words = Grammar.fit(trees), [word for tree in trees for word in tree.words]
+        min_count = min(1 + len(words) // _WORDS_PER_COUNT, 10)
+        boundaries, rows = Featuriser.fit(boundaries_of(sentences, vectors), templates=TEMPLATES, min_count=min_count)
+        spans = SpanFeatures.fit(sentences, [_scored_spans(grammar, tree) for tree in trees], min_count)
+        reading = sorted(set(words)), not options.keep_annotation, options.max_length, options.tokenizer
+        return Prepared(Parsing(grammar, boundaries, spans, pretrained, tagger, *reading), rows.nodes)
+
+    @hookimpl
+    def default_c(self) -> float:
+        return _COST
+
+    @hookimpl
+    def save_state(self, state: Parsing) -> dict[str, Any]:
+        return {
+            "grammar": state.grammar.save(),
+            "boundaries": state.boundaries.save(),
+            "spans": state.spans.save(),
+            "pretrained": state.pretrained and state.pretrained.save(),
+            "tagger": state.tagger and tagging.save(state.tagger),
+            "words": state.words,
+            "cleans": state.cleans,
+        }
+
+    @hookimpl
+    def load_state(self, saved: dict[str, Any], options: Options) -> Parsing:
+        check_types(saved, words=list[str], cleans=bool)
+        return Parsing(
+            grammar=Grammar.load(saved["grammar"]),
+            boundaries=Featuriser.load(saved["boundaries"]),
+            spans=SpanFeatures.load(saved["spans"]),
+            pretrained=Pretrained.load(saved["pretrained"], options.encoder),
+            tagger=None if options.gold_tags or saved["tagger"] is None else tagging.load(saved["tagger"]),
+            words=saved["words"],
+            cleans=saved["cleans"],
+            max_length=options.max_length,
+            tokenizer=options.tokenizer,
+        )
+
+    @hookimpl
+    def psi_size(self, state: Parsing) -> int:
+        return state.layout.size
+
+    @hookimpl
+    def psi(self, state: Parsing, x: Any, y: Any) -> Any:
+        return state.psi(state.pack([(x, y)])).to_scipy(state.layout.size)
+
+    @hookimpl
+    def pack(self, state: Parsing, examples: Sequence[Example], prepared: SparseRows | None) -> Packed:
+        return state.pack(examples, prepared)
+
+    @hookimpl
+    def part_features(self, state: Parsing, data: Packed) -> list[PartFeatures]:
+        return state.part_features(data)
+
+    @hookimpl
+    def predict(self, state: Parsing, w: Array, x: Any) -> Tree:
+        return state.predictions(w, state.pack([(x, None)]), _ONLY_SENTENCE)[0]
+
+    @hookimpl
+    def predict_batch(self, state: Parsing, w: Array, data: Packed, indices: Array) -> list[Tree]:
+        return state.predictions(w, data, indices)
+
+    @hookimpl
+    def most_violated(self, state: Parsing, w: Array, x: Any, y: Any) -> Any:
+        return state.violations(w, state.pack([(x, y)]), _ONLY_SENTENCE).output(0) or y
+
+    @hookimpl
+    def most_violated_batch(
+        self, state: Parsing, w: Array, data: Packed, indices: Array, power: float | None
+    ) -> Violations | None:
+        return state.violations(w, data, indices) if power is None else None
+
+    @hookimpl
+    def write_predictions(self, xs: Sequence[Any], predictions: Sequence[Tree], options: Options) -> Iterator[str]:
+        for x, tree in zip(xs, predictions, strict=True):
+            yield self.render(tree, x, options)
+
+    @hookimpl
+    def weight_names(self, state: Parsing, positions: Array) -> list[tuple[str, str]]:
+        return list(map(state.weight_name, positions.tolist()))
+
+    @hookimpl
+    def samples(self) -> list[tuple[str, dict[str, Any]]]:
+        return [(_SAMPLE, {})]
+
+    @hookimpl
+    def describe(self, state: Parsing) -> dict[str, Any]:
+        return {"labels": state.grammar.labels.names, "tags": state.grammar.tags.names}
+
+
+def _fit_pretrained(trees: Sequence[Tree], options: Options) -> tuple[Pretrained | None, Sequence[Array | None]]:
+    if options.encoder is None and options.vectors is None:
+        return None, [None] * len(trees)
+    return Pretrained.fit([list(tree.words) for tree in trees], options.encoder, options.vectors)
+
+
+def _scored_spans(grammar: Grammar, tree: Tree) -> Array:
+    """[(start, end), span] of the phrases, and of the helpers, each of which begins at a middle child."""
+    nodes = list(grammar.nodes(tree))
+    spans = [(start, end) for start, end, chain, _ in nodes if chain != BARE_WORD]
+    for start, end, _, parent in nodes:
+        if parent != NO_PARENT and nodes[parent][0] < start and end < nodes[parent][1]:
+            spans.append((start, nodes[parent][1]))
+    return np.array(spans).T
