@@ -1,7 +1,7 @@
 """CKY over trees that are binarised to the right, with one helper symbol for each label.
 
-A phrase X is its first child and then the *rest*, which is either its last child, or the helper of X: a middle child and
-a further rest. A child's rule depends only on its own top label or tag, on X, and on whether it is first, middle or
+A phrase X is its first child and then the *rest*, which is either its last child, or the helper of X: a middle child
+and a further rest. A child's rule depends only on its own top label or tag, on X, and on whether it is first, middle or
 last. So the best child is chosen once for each span, and a split costs one addition for each label:
 
     as_child[span, position, X] = max over Y of top[span, Y] + rule[Y, position, X]

@@ -45,6 +45,12 @@ def _chains_by_span(tree: Tree) -> dict[tuple[int, int], Chain]:
     return chains
 
 
+def bracket_loss(gold: Tree, found: Tree) -> float:
+    """The wrong and the missed brackets. Tags are not the parser's choice, and do not count."""
+    shared = (Counter(gold.brackets) & Counter(found.brackets)).total()
+    return float(len(gold.brackets) + len(found.brackets) - 2 * shared)
+
+
 def _place(start: int, end: int, length: int) -> int:
     if end - start == length:
         return SENTENCE

@@ -50,7 +50,6 @@ class Parsing:
     cleans: bool
     max_length: int | None
     tokenizer: Any
-    loss = "brackets"
 
     @property
     def tags(self) -> Container[str]:

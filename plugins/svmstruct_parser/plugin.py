@@ -12,7 +12,7 @@ from svmstruct import Option, Options, Prepared, Violations, hookimpl
 from svmstruct.blocks import Array, Example, PartFeatures, SparseRows, bounded, check_types
 from svmstruct_parser import tagging
 from svmstruct_parser.boundary_features import TEMPLATES, boundaries_of
-from svmstruct_parser.grammar import BARE_WORD, NO_PARENT, Grammar
+from svmstruct_parser.grammar import BARE_WORD, NO_PARENT, Grammar, bracket_loss
 from svmstruct_parser.parsing import LONGEST_CHART, Packed, Parsing
 from svmstruct_parser.span_features import SpanFeatures
 from svmstruct_pcfg import Tree, TreePlugin
@@ -21,7 +21,7 @@ from svmstruct_words import Featuriser
 
 log = logging.getLogger("svmstruct")
 _ONLY_SENTENCE = np.arange(1)
-_COST = 0.005
+_COST = 0.02
 # A feature must be seen once more for every so many training words.
 _WORDS_PER_COUNT = 60_000
 _SAMPLE = 30 * "(S (NP (D a) (N cat)) (VP (V sees) (NP (N mice)) (PP (P in) (NP (N grass)))))\n(S (VP (V eat)))\n"
@@ -43,7 +43,7 @@ class Parser(TreePlugin):
                 bounded(int, 1),
                 stage="both",
                 metavar="N",
-                help=f"most tokens per sentence, in training and afterwards (default: train on up to {LONGEST_CHART}, parse all)",
+                help=f"most tokens per sentence (default: train on up to {LONGEST_CHART}, and parse all)",
             ),
             *PRETRAINED_OPTIONS,
             *self.tree_options(),
@@ -112,6 +112,10 @@ class Parser(TreePlugin):
     @hookimpl
     def psi(self, state: Parsing, x: Any, y: Any) -> Any:
         return state.psi(state.pack([(x, y)])).to_scipy(state.layout.size)
+
+    @hookimpl
+    def loss(self, state: Parsing, y: Any, y_hat: Any) -> float:
+        return bracket_loss(self.as_tree(y), self.as_tree(y_hat))
 
     @hookimpl
     def pack(self, state: Parsing, examples: Sequence[Example], prepared: SparseRows | None) -> Packed:

@@ -18,7 +18,7 @@ from svmstruct_pcfg.files.annotation import bare_tag
 from svmstruct_pcfg.files.output import probability_line, score_line
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
-from svmstruct_pcfg.losses import LOSSES
+from svmstruct_pcfg.losses import LOSSES, tree_loss
 from svmstruct_pcfg.mle import MLE
 from svmstruct_pcfg.parser import FIRST, MAX_LENGTH, Packed, Parser
 from svmstruct_pcfg.tree_plugin import TreePlugin
@@ -168,6 +168,10 @@ class Pcfg(TreePlugin):
     @hookimpl
     def psi(self, state: Parser, x: Any, y: Any) -> Any:
         return state.gold_psi(state.pack([(x, y)])).to_scipy(state.size)
+
+    @hookimpl
+    def loss(self, state: Parser, y: Any, y_hat: Any) -> float:
+        return tree_loss(state.loss, as_tree(y), as_tree(y_hat))
 
     @hookimpl
     def pack(self, state: Parser, examples: Sequence[Example]) -> Packed:

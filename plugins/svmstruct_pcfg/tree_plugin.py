@@ -14,14 +14,13 @@ from svmstruct_pcfg.files.annotation import as_written
 from svmstruct_pcfg.files.output import read_best_trees
 from svmstruct_pcfg.files.sentences import as_sentence, read_inputs
 from svmstruct_pcfg.files.treebank import as_tree, read_treebank
-from svmstruct_pcfg.losses import tree_loss
 from svmstruct_pcfg.trees import Tree
 from svmstruct_words import FEATURE_OPTIONS
 
 
 class TreePlugin:
     """A subclass declares `tree_options()` and `max_length`. Its state has `tags`, the known ones; `splitter`, which is
-    None unless it takes plain words; `cleans`; `length_limit`; and `loss`, the name of Δ."""
+    None unless it takes plain words; `cleans`; and `length_limit`."""
 
     as_sentence = staticmethod(as_sentence)
     as_tree = staticmethod(as_tree)
@@ -55,10 +54,6 @@ class TreePlugin:
         return read_treebank(TextFile(path), not options.keep_annotation)
 
     @hookimpl
-    def loss(self, state: Any, y: Any, y_hat: Any) -> float:
-        return tree_loss(state.loss, as_tree(y), as_tree(y_hat))
-
-    @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         def triples() -> Iterator[Any]:
             cleans = not options.keep_annotation
@@ -71,7 +66,7 @@ class TreePlugin:
                 if not options.max_length or len(y.words) <= options.max_length:
                     yield None, y, y_hat
 
-        return SimpleNamespace(loss=options.get("loss", "brackets") or "f1"), triples()
+        return SimpleNamespace(loss=options.get("loss") or "f1"), triples()
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:
