@@ -46,7 +46,7 @@ class Parsing:
     spans: SpanFeatures
     pretrained: Pretrained | None
     tagger: Model | None
-    words: list[str]
+    words: dict[str, int]
     cleans: bool
     max_length: int | None
     tokenizer: Any

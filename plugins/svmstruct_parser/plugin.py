@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -71,7 +72,7 @@ class Parser(TreePlugin):
         min_count = min(1 + len(words) // _WORDS_PER_COUNT, 10)
         boundaries, rows = Featuriser.fit(boundaries_of(sentences, vectors), templates=TEMPLATES, min_count=min_count)
         spans = SpanFeatures.fit(sentences, [_scored_spans(grammar, tree) for tree in trees], min_count)
-        reading = sorted(set(words)), not options.keep_annotation, options.max_length, options.tokenizer
+        reading = dict(Counter(words)), not options.keep_annotation, options.max_length, options.tokenizer
         return Prepared(Parsing(grammar, boundaries, spans, pretrained, tagger, *reading), rows.nodes)
 
     @hookimpl
@@ -92,7 +93,7 @@ class Parser(TreePlugin):
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Parsing:
-        check_types(saved, words=list[str], cleans=bool)
+        check_types(saved, words=dict[str, int], cleans=bool)
         return Parsing(
             grammar=Grammar.load(saved["grammar"]),
             boundaries=Featuriser.load(saved["boundaries"]),

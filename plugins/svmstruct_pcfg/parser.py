@@ -89,7 +89,7 @@ class Parser:
 
     @cached_attribute
     def splitter(self) -> TextSplitter | None:
-        return None if self.lexicon is None else TextSplitter(self.lexicon.names, self.tokenizer)
+        return None if self.lexicon is None else TextSplitter(dict.fromkeys(self.lexicon.names, 1), self.tokenizer)
 
     def sentence(self, x: Any) -> Sentence:
         x = as_sentence(x, self.grammar.tags, self.splitter)
