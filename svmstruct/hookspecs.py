@@ -245,6 +245,16 @@ def weight_names(state: Any, positions: Array) -> Sequence[str | tuple[str, str]
 
 
 @hookspec(firstresult=True)
+def draw(state: Any, x: Any, y: Any, y_hat: Any, model: Any) -> Any:
+    """For `classify --report`: one example, as `Html` or as text. y is None if the example has no label."""
+
+
+@hookspec(firstresult=True)
+def legend(state: Any, model: Any) -> Any:
+    """What the marks of `draw` mean, as `Html` or as text."""
+
+
+@hookspec(firstresult=True)
 def samples() -> Iterable[tuple[str, Mapping[str, Any]]]:
     """For `svmstruct compile`: the texts of small training files, each with its options, that use all the kernels."""
 

@@ -110,10 +110,20 @@ class KnownTokensScorer(Scorer):
     def __init__(self, scorer: Scorer, unknown_tag: str) -> None:
         self._scorer, self._unknown_tag, self._left_out = scorer, unknown_tag, 0
 
-    def add(self, y: Sequence[Any], y_hat: Sequence[Any]) -> None:
+    def _known(self, y: Sequence[Any], y_hat: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         places = [place for place, tag in enumerate(y) if str(tag) != self._unknown_tag]
-        self._left_out += len(y) - len(places)
-        self._scorer.add([y[place] for place in places], [y_hat[place] for place in places])
+        return [y[place] for place in places], [y_hat[place] for place in places]
+
+    def add(self, y: Sequence[Any], y_hat: Sequence[Any]) -> None:
+        known, guesses = self._known(y, y_hat)
+        self._left_out += len(y) - len(known)
+        self._scorer.add(known, guesses)
+
+    def shares(self, y: Sequence[Any], y_hat: Sequence[Any]) -> dict[str, tuple[float, float]]:
+        return self._scorer.shares(*self._known(y, y_hat))
+
+    def report_tables(self) -> list[Table]:
+        return self._scorer.report_tables()
 
     def metrics(self) -> dict[str, Any]:
         return self._scorer.metrics()

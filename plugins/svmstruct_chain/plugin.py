@@ -10,7 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Gradients, InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
+from svmstruct import (
+    Gradients,
+    Html,
+    InputError,
+    Model,
+    Option,
+    Options,
+    Prepared,
+    Scorer,
+    UsageError,
+    Violations,
+    hookimpl,
+)
 from svmstruct.blocks import (
     PAIRS_OPTION,
     SCALING_OPTIONS,
@@ -31,6 +43,7 @@ from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
 from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, line_up_tokens
 from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
+from svmstruct_chain.drawing import LEGEND, draw_tags
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.partly_known import KnownTokensScorer, PartlyKnown, filled_in
@@ -331,6 +344,14 @@ class Chain:
         for number, (x, tags) in enumerate(zip(xs, predictions, strict=True), first):
             for answer in answers(state, w, x, Answer(number, tags), options):
                 yield self.render(state, unpinned(x), answer, options)
+
+    @hookimpl
+    def draw(self, state: Chains, x: Any, y: Any, y_hat: Tags, model: Model) -> Html:
+        return draw_tags(getattr(unpinned(x), "words", range(1, len(y_hat) + 1)), y, y_hat)
+
+    @hookimpl
+    def legend(self, model: Model) -> Html:
+        return LEGEND
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:

@@ -16,6 +16,7 @@ from svmstruct import InputError, Model, UsageError
 from svmstruct.blocks import atomic_write, blaming, bounded, check_outputs, guarded, positive, reading_as
 from svmstruct_chain import TagLoss
 from svmstruct_classic import export, model_text, models, structures, training
+from svmstruct_classic.advice import naming_the_command
 from svmstruct_classic.flags import CLASSIFY, CLASSIFY_FILES, LEARN, LEARN_FILES, CommandLine, Program, flag
 from svmstruct_classic.model_text import HMM, MULTICLASS, RANK, Header
 from svmstruct_ranking import read_queries, swapped_pairs
@@ -47,7 +48,7 @@ def _command(program: Program, run: Callable[[CommandLine], None]) -> Callable[.
         *inputs, output = line.files
         check_outputs([output, line.values.get("-a")], inputs)
         # These programs use only the numbers of a file, so its comments may be in any encoding.
-        with blaming(inputs[0]), reading_as("latin-1"):
+        with naming_the_command(program.name.rpartition("_")[2]), blaming(inputs[0]), reading_as("latin-1"):
             run(line)
 
     return lambda argv=None: guarded(lambda: work(sys.argv[1:] if argv is None else argv))

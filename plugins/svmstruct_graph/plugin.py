@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from svmstruct import Bounded, InputError, Option, Options, Parts, Scorer, hookimpl
+from svmstruct import Bounded, Html, InputError, Option, Options, Parts, Scorer, Table, hookimpl
 from svmstruct.blocks import (
     SCALING_OPTIONS,
     Array,
@@ -29,6 +30,8 @@ from svmstruct_graph.inputs import Graph, width_of
 from svmstruct_graph.labelling import MAX_LABELS, Labelling
 from svmstruct_graph.samples import samples
 from svmstruct_graph.search import DEFAULT_SWEEPS, TOO_MANY_LOOPS
+
+_NODES_SHOWN = 10
 
 
 @contextlib.contextmanager
@@ -179,6 +182,17 @@ class GraphLabels:
         labels = Labels({label: None for _, *ys in triples for y in ys if y is not None for label in y.flat})
         has_edge_features = any(graph.edge_features is not None for graph, _, _ in triples)
         return Labelling(labels, False, has_edge_features, None, None, options.sweeps), triples
+
+    @hookimpl
+    def draw(self, x: Graph, y: Array | None, y_hat: Array) -> Html:
+        guesses = y_hat.ravel().tolist()
+        if y is None:
+            return Html.table(Table(f"{len(guesses):,} nodes", ["label", "nodes"], Counter(guesses).most_common()))
+        wrong = [
+            [node, gold, guess] for node, (gold, guess) in enumerate(zip(y.flat, guesses, strict=True)) if gold != guess
+        ]
+        title = f"{len(wrong):,} of {len(guesses):,} nodes are wrong"
+        return Html.table(Table(title, ["node", "right", "predicted"], wrong[:_NODES_SHOWN]))
 
     @hookimpl
     def scorer(self, state: Labelling) -> Scorer:

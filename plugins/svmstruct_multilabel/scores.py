@@ -31,6 +31,13 @@ class SetScorer(Scorer):
         self._examples += 1
         self._exact += gold == predicted
 
+    def shares(self, y: Collection[Any], y_hat: Collection[Any]) -> dict[str, tuple[float, float]]:
+        gold, predicted = set(y), set(y_hat)
+        return {
+            "micro_f1": (2 * len(gold & predicted), len(gold) + len(predicted)),
+            "exact_match": (gold == predicted, 1),
+        }
+
     def _unseen(self) -> list[Any]:
         return sorted((label for label in self._gold if label not in self._known), key=str)
 

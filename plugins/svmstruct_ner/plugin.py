@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
+from svmstruct import Html, InputError, Model, Option, Options, Scorer, UsageError, hookimpl
 from svmstruct.blocks import Example, TextFile, bounded, check_types
 from svmstruct_chain import Answer, Chains, TagLoss, TagSet
 from svmstruct_ner.detection import Finding, detect, tag_names
+from svmstruct_ner.drawing import draw_entities, entity_legend
 from svmstruct_ner.entities import PAGE_HEAD, as_html, as_markup, as_segments, locate
 from svmstruct_ner.marked_text import is_marked, read_marked
 from svmstruct_ner.records import are_entity_records, as_json_lines, read_spans
@@ -149,6 +150,20 @@ class Ner(Tagger):
         featuriser = getattr(state and state.observer, "featuriser", None)
         tokenizer = options.get("tokenizer") if featuriser is None else featuriser.tokenizer
         return tagged_texts(examples, _scheme_for_spans(options, state), tokenizer)
+
+    @hookimpl
+    def draw(self, state: Chains, x: Any, y: Any, y_hat: Any, model: Model) -> Html:
+        if y is not None and state.partly_known is not None:  # what is unknown counts as predicted
+            y = [guess if state.partly_known.is_unknown(tag) else tag for tag, guess in zip(y, y_hat, strict=True)]
+        return draw_entities(model, x, y, y_hat)
+
+    @hookimpl
+    def legend(self, model: Model) -> Html:
+        return entity_legend(model)
+
+    @hookimpl
+    def describe(self, state: Chains) -> dict[str, Any]:
+        return super().describe(state) | {"types": getattr(state.tags, "types", [])}
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:

@@ -6,8 +6,12 @@ from collections import Counter
 from typing import Any
 
 from svmstruct import Scorer, Table
-from svmstruct.blocks import rates
+from svmstruct.blocks import rate_shares, rates
 from svmstruct_ner.tagset import EntityTags
+from svmstruct_words import Span
+
+_NOTHING = "(no entity)"
+_CONFUSIONS_SHOWN = 15
 
 
 class EntityScorer(Scorer):
@@ -15,6 +19,7 @@ class EntityScorer(Scorer):
         self._tags = tags
         self._correct, self._predicted, self._gold = Counter[str](), Counter[str](), Counter[str]()
         self._tokens = self._right_tokens = 0
+        self._confusions = Counter[tuple[str, str]]()
 
     def add(self, y: Any, y_hat: Any) -> None:
         gold = set(self._tags.scheme.spans(y))
@@ -22,8 +27,32 @@ class EntityScorer(Scorer):
         self._gold.update(span.type for span in gold)
         self._predicted.update(span.type for span in predicted)
         self._correct.update(span.type for span in gold & predicted)
+        if gold != predicted:
+            self._count_confusions(gold - predicted, predicted - gold)
         self._tokens += len(y)
         self._right_tokens += sum(1 for tag, guess in zip(y, y_hat, strict=False) if tag == guess)
+
+    def _count_confusions(self, misses: set[Span], false_alarms: set[Span]) -> None:
+        at_token = {token: span for span in false_alarms for token in range(span.start, span.end)}
+        for miss in misses:
+            rival = next((at_token[token] for token in range(miss.start, miss.end) if token in at_token), None)
+            if rival is None:
+                self._confusions[miss.type, _NOTHING] += 1
+            else:
+                self._confusions[miss.type, rival.type if rival[1:] == miss[1:] else f"{rival.type}, other edges"] += 1
+        missed_tokens = {token for span in misses for token in range(span.start, span.end)}
+        for span in false_alarms:
+            if missed_tokens.isdisjoint(range(span.start, span.end)):
+                self._confusions[_NOTHING, span.type] += 1
+
+    def shares(self, y: Any, y_hat: Any) -> dict[str, tuple[float, float]]:
+        gold, predicted = (set(self._tags.scheme.spans(tags)) for tags in (y, y_hat))
+        right_tokens = sum(1 for tag, guess in zip(y, y_hat, strict=False) if tag == guess)
+        return rate_shares(len(gold & predicted), len(predicted), len(gold)) | {"accuracy": (right_tokens, len(y))}
+
+    def report_tables(self) -> list[Table]:
+        rows = [[*pair, count] for pair, count in self._confusions.most_common(_CONFUSIONS_SHOWN)]
+        return [*self.tables(), Table("Commonest confusions", ["right", "predicted", "count"], rows)]
 
     def metrics(self) -> dict[str, Any]:
         per_type = {}

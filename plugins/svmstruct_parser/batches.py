@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, DenseBlock, Rows, add_block_scores, add_scores, borrowing_kernel, kernel
+from svmstruct.blocks import Array, DenseBlock, Rows, add_block_scores, add_scores, borrowing_kernel, kernel, signed
 from svmstruct_parser.cky import (
     END,
     FIRST,
@@ -100,7 +100,7 @@ def list_entries(layout: Layout, tags: Array, nodes: Array, entries: Array) -> i
     boundaries = layout.size
     spans = boundaries + (len(tags) + 1) * 3 * labels
     for node in nodes:
-        start, end, chain = np.int64(node["start"]), np.int64(node["end"]), node["chain"]
+        start, end, chain = signed(node["start"]), signed(node["end"]), node["chain"]
         if chain != BARE_WORD:
             entries[count] = layout.first_chain + chain
             count += 1

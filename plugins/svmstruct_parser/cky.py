@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import LANES, Array, borrowing_kernel, choose, kernel, load, splat, store
+from svmstruct.blocks import LANES, Array, borrowing_kernel, choose, kernel, load, signed, splat, store
 from svmstruct_parser.grammar import BARE_WORD, NO_PARENT, PHRASE, SENTENCE, WORD, Chains
 
 FIRST, MIDDLE, LAST = range(3)
@@ -187,15 +187,15 @@ def best_tree(chains: Chains, rules: Rules, scores: Scores, chart: Chart, nodes:
     _set_node(nodes, 0, 0, length, root, NO_PARENT)
     parent, count = 0, 1
     while parent < count:  # each node in turn gets its children
-        start, end = np.int64(nodes[parent]["start"]), np.int64(nodes[parent]["end"])
+        start, end = signed(nodes[parent]["start"]), signed(nodes[parent]["end"])
         if end - start > 1 and nodes[parent]["chain"] != BARE_WORD:
-            label, position = chains.members[chains.starts[nodes[parent]["chain"] + 1] - 1], np.int64(FIRST)
+            label, position = chains.members[chains.starts[nodes[parent]["chain"] + 1] - 1], signed(FIRST)
             while start < end:
                 split = end if position == LAST else _best_split(chart, start, end, position, label)
                 chain = _child_chain(labels, rules, scores, chart, (start, split), (position, label))
                 _set_node(nodes, count, start, split, chain, parent)
                 count += 1
                 goes_on = end - split > 1 and chart.rest_is_helper[span_number(split, end), label]
-                start, position = split, np.int64(MIDDLE if goes_on else LAST)
+                start, position = split, signed(MIDDLE if goes_on else LAST)
         parent += 1
     return count

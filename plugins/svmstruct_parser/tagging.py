@@ -38,7 +38,7 @@ def _inputs(sentences: Sequence[Sentence | Tree], vectors: Vectors) -> list[svms
 def train(trees: Sequence[Tree], vectors: Vectors, seed: int, jobs: int | None) -> Model:
     examples = zip(_inputs(trees, vectors), (tree.tags for tree in trees), strict=True)
     epsilon = _EPSILON * sum(len(tree.words) for tree in trees) / len(trees)
-    options = {"C": _COST * len(trees), "epsilon": epsilon, "pairs": "seen", "qp": "block"}
+    options: dict[str, Any] = {"C": _COST * len(trees), "epsilon": epsilon, "pairs": "seen", "qp": "block"}
     return svmstruct.learn(examples, "tagger", seed=seed, jobs=jobs, **options)
 
 

@@ -23,14 +23,12 @@ class Treebank(NamedTuple):
     train: list[Tree]
     dev: list[Tree]
     test: list[Tree]
-    epsilon: float = 0.01
 
 
 def load_treebank(name: str) -> Treebank:
     if name == "toy":
-        caveat = "These trees are synthetic: the figures show that the pipeline runs, and nothing about language."
-        # These trees are so easy that w = 0 is within the usual ε of the optimum, and the SVM would stop there.
-        return Treebank("toy", caveat, toy_trees(120, 0), toy_trees(60, 1), toy_trees(100, 2), epsilon=1e-6)
+        caveat = "These trees are synthetic: the figures show how the parsers can differ, and nothing about language."
+        return Treebank("toy", caveat, toy_trees(300, 0), toy_trees(100, 1), toy_trees(300, 2))
     if name == "gum":
         caveat = (
             "The treebanks differ: ours is GUM and the published one is the Penn Treebank. Compare gains, not levels."

@@ -7,8 +7,8 @@ import operator
 from collections import Counter
 from typing import Any, NamedTuple
 
-from svmstruct import Scorer
-from svmstruct.blocks import rates
+from svmstruct import Scorer, Table
+from svmstruct.blocks import rate_shares, rates
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.trees import ROOT, Tree
 
@@ -16,6 +16,8 @@ DELETED_TAGS = frozenset([",", ":", ".", "``", "''"])
 SAME_LABELS = {"PRT": "ADVP"}
 # Labels that only wrap a tree, and name no phrase.
 _WRAPPERS = frozenset([ROOT, "TOP", "S1", "VROOT"])
+_NOTHING = "(no phrase)"
+_CONFUSIONS_SHOWN = 15
 
 
 class EvalbCounts(NamedTuple):
@@ -63,6 +65,7 @@ class Evalb(Scorer):
         """`length_limit` is that of the parser, or None for trees from a file, whose coverage is unknown."""
         self._length_limit = length_limit
         self._totals: Counter[str] = Counter()
+        self._by_label, self._confusions = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
 
     def admit(self, x: Any, y_hat: Tree) -> bool:
         if self._length_limit is not None and len(y_hat.words) > self._length_limit:
@@ -80,6 +83,35 @@ class Evalb(Scorer):
         else:
             exact = counts.correct == counts.predicted == counts.gold
             self._totals.update(counts._asdict(), sentences=1, exact=int(exact))
+            self._count_by_label(gold, y_hat)
+
+    def _count_by_label(self, gold: Tree, predicted: Tree) -> None:
+        (_, right), (_, found) = _scored(gold), _scored(predicted)
+        for kind, brackets in {"correct": right & found, "predicted": found, "gold": right}.items():
+            self._by_label.update((label, kind) for label, _, _ in brackets.elements())
+        wrong_labels = {(start, end): label for label, start, end in found - right}
+        self._confusions.update(
+            (label, wrong_labels.get((start, end), _NOTHING)) for label, start, end in right - found
+        )
+        missed_spans = {(start, end) for _, start, end in right - found}
+        self._confusions.update((_NOTHING, label) for span, label in wrong_labels.items() if span not in missed_spans)
+
+    def shares(self, y: Any, y_hat: Tree) -> dict[str, tuple[float, float]]:
+        counts = evalb_counts(as_tree(y), y_hat)
+        return rate_shares(0, 0, 0) if counts is None else rate_shares(counts.correct, counts.predicted, counts.gold)
+
+    def report_tables(self) -> list[Table]:
+        per_label = {}
+        for label in sorted(
+            {label for label, _ in self._by_label}, key=lambda one: (-self._by_label[one, "gold"], one)
+        ):
+            correct, predicted, gold = (self._by_label[label, kind] for kind in ("correct", "predicted", "gold"))
+            per_label[label] = rates(correct, predicted, gold) | {"support": gold}
+        rows = [[*pair, count] for pair, count in self._confusions.most_common(_CONFUSIONS_SHOWN)]
+        return [
+            Table.of("Per label", "label", per_label),
+            Table("Commonest confusions", ["right", "predicted", "count"], rows),
+        ]
 
     def metrics(self) -> dict[str, Any]:
         totals, sentences = self._totals, max(self._totals["sentences"], 1)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from svmstruct import InputError, Option, Options, Scorer, UsageError, hookimpl
+from svmstruct import Html, InputError, Option, Options, Scorer, UsageError, hookimpl
 from svmstruct.blocks import Example, TextFile, line_up
 from svmstruct_pcfg.drawing import as_drawing, as_svg
 from svmstruct_pcfg.evalb import Evalb
@@ -67,6 +67,24 @@ class TreePlugin:
                     yield None, y, y_hat
 
         return SimpleNamespace(loss=options.get("loss") or "f1"), triples()
+
+    @hookimpl
+    def draw(self, y: Any, y_hat: Tree) -> Html:
+        gold = None if y is None else as_tree(y)
+        drawings = (
+            {"Predicted": as_svg(y_hat, gold)}
+            if gold is None
+            else {"Right": as_svg(gold, y_hat), "Predicted": as_svg(y_hat, gold)}
+        )
+        figures = (
+            Html.tag("figure", Html.tag("figcaption", name), Html.tag("div", Html(svg), kind="scrolls"))
+            for name, svg in drawings.items()
+        )
+        return Html.join([Html.tag("p", " ".join(y_hat.words)), Html.tag("div", *figures, kind="side-by-side")])
+
+    @hookimpl
+    def legend(self) -> str:
+        return "A phrase or a tag in red is one that the other tree lacks."
 
     @hookimpl
     def scorer(self, state: Any) -> Scorer:

@@ -92,7 +92,7 @@ def _entries(file: TextFile) -> Iterator[tuple[str, Array]]:
         width = width or len(line.split()) - 1
         word, *cells = line.rsplit(" ", width)
         try:
-            vector = np.array(cells, np.float32)
+            vector: Array = np.array(cells, np.float32)
         except ValueError:
             vector = np.empty(0)
         has_a_further_number = re.fullmatch(r".+ -?\d+\.\d+\S*", word)

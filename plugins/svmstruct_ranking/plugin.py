@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Option, Options, Prepared, Scorer, Violations, hookimpl
+from svmstruct import Html, InputError, Option, Options, Prepared, Scorer, Table, Violations, hookimpl
 from svmstruct.blocks import (
     SCALING_OPTIONS,
     Array,
@@ -153,6 +153,20 @@ class Ranking:
         scores = iter([score for _, score in line_up(documents, found, predicted, "document")])
         state = Ranker(NumberedFeatures(np.empty(0, np.uint32)), by_share=options.loss == "share")
         return state, ((one, one.grades, np.array(list(itertools.islice(scores, len(one))))) for one in queries)
+
+    @hookimpl
+    def draw(self, x: Query, y: Array | None, y_hat: Array) -> Html:
+        order = np.argsort(-y_hat, kind="stable")[:USUAL_CUTOFF].tolist()
+        columns: dict[str, Any] = {
+            "rank": range(1, len(order) + 1),
+            "document": [place + 1 for place in order],
+            "score": y_hat[order].tolist(),
+        }
+        if y is not None:
+            columns["grade"] = [f"{grade:g}" for grade in y[order]]
+            columns["best possible"] = [f"{grade:g}" for grade in np.sort(y)[::-1][:USUAL_CUTOFF]]
+        title = f"qid {x.qid}, the first of {len(y_hat):,} documents"
+        return Html.table(Table(title, list(columns), list(zip(*columns.values(), strict=True))))
 
     @hookimpl
     def scorer(self, options: Options) -> Scorer:

@@ -38,17 +38,24 @@ class RankScorer(Scorer):
         self._sums: Any = Counter()
         self._queries = self._swapped = self._pairs = 0
 
-    def add(self, y: Any, y_hat: Any) -> None:
+    def _of_query(self, y: Any, y_hat: Any) -> tuple[dict[str, float], int, int]:
+        """Its scores, its swapped pairs and all its pairs."""
         swapped, pairs = swapped_pairs(y, y_hat)
         grades = np.asarray(y, np.float64)
         grades = grades[np.lexsort([grades, -np.asarray(y_hat)])]
-        self._sums["map"] += average_precision(grades)
-        for cutoff in self._cutoffs:
-            self._sums[f"ndcg@{cutoff}"] += ndcg(grades, cutoff)
-        self._sums["swapped"] += swapped / max(pairs, 1)
+        gains = {f"ndcg@{cutoff}": ndcg(grades, cutoff) for cutoff in self._cutoffs}
+        return {"map": average_precision(grades), **gains, "swapped": swapped / max(pairs, 1)}, swapped, pairs
+
+    def add(self, y: Any, y_hat: Any) -> None:
+        scores, swapped, pairs = self._of_query(y, y_hat)
+        self._sums.update(scores)
         self._queries += 1
         self._swapped += swapped
         self._pairs += pairs
+
+    def shares(self, y: Any, y_hat: Any) -> dict[str, tuple[float, float]]:
+        scores, _, _ = self._of_query(y, y_hat)
+        return {name: (score, 1) for name, score in scores.items()}
 
     def metrics(self) -> dict[str, Any]:
         means = {name: total / self._queries for name, total in self._sums.items()}

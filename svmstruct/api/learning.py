@@ -20,6 +20,7 @@ from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
+from svmstruct.model.wording import proven_share
 from svmstruct.structure.examples import training_set
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure, derive_state
@@ -133,8 +134,10 @@ class Session:
                     "--learner %s does not impute, and took the first guesses for the truth", self._learner.name
                 )
             if summary.converged is not None and not summary.converged:
-                was_asked = summary.get("stopped_by") in _STOPS_ON_REQUEST
-                log.log(logging.INFO if was_asked else logging.WARNING, "%s", _unfinished(summary, w))
+                if summary.get("stopped_by") in _STOPS_ON_REQUEST:
+                    log.info("training was ended by %s, as asked", summary["stopped_by"])
+                else:
+                    log.warning("%s", _unfinished(summary, w))
             elif training._deadline.cut_by is not None:
                 log.warning("training had finished, but its last measurements were ended by %s", training.stop_reason())
             elif checks_fit and training.stop_reason() is None and summary.get("training_loss") != 0:
@@ -161,6 +164,6 @@ def _unfinished(summary: Summary, w: Array) -> str:
     bound = summary.get("gap_bound") if summary.gap is None else summary.gap
     if bound == 0:
         return f"{message}; the gap is lost in rounding, so the distance to the optimum is unknown"
-    if bound is not None:
+    if bound is not None and proven_share(summary) is not None:
         return f"{message}; the objective {summary.primal:.6g} is at most {bound:.3g} above the optimum"
     return f"{message}; the distance to the optimum is unknown"

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from svmstruct.api.report import Report
 from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import Options, named_encoding, resolve_options, with_encoding
@@ -32,28 +33,36 @@ _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
 @answering_quickly()
 def classify(
-    model: Model, test: PathLike, predictions: PathLike | None = None, *, encoding: str | None = None
+    model: Model,
+    test: PathLike,
+    predictions: PathLike | None = None,
+    *,
+    encoding: str | None = None,
+    report: PathLike | None = None,
 ) -> Evaluation:
     """Predict every example of a file, write the predictions, and score them if the file has labels.
 
     "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
     control characters as escapes, and a file or a pipe gets them unchanged. `encoding` is that of `test`; predictions
-    are written in UTF-8.
+    are written in UTF-8. `report` is an HTML file to write, with the scores and the worst examples.
     """
     if not isinstance(model, Model):
         raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
     _require_paths(test)
     structure = model._structure
-    check_outputs([predictions], [test])
+    check_outputs([predictions, report], [test])
     examples = stream_examples(structure.hooks, test, model.options, model.state)
     size = _BATCH if os.path.isfile(test) or os.path.isdir(test) else 1
     tally, done = Tally(structure), 0
+    cases = None if report is None else Report(model, f"Report on {os.path.basename(os.path.normpath(test))}")
     writing = contextlib.nullcontext() if predictions is None else atomic_write(predictions)
     with blaming(test), reading_as(encoding, test), writing as output:
         while batch := list(itertools.islice(examples, size)):
             xs = [x for x, _ in batch]
             predicted = model.predict(xs)
-            tally.add_all(batch, predicted)
+            losses = tally.add_all(batch, predicted)
+            if cases is not None:
+                cases.add(batch, predicted, losses)
             if output is not None:
                 texts = _texts(model, xs, predicted, done)
                 if output.isatty():
@@ -61,7 +70,11 @@ def classify(
                 output.write("".join(texts).encode(errors="backslashreplace"))
                 output.flush()
             done += len(batch)
-    return tally.finish()
+    evaluation = tally.finish()
+    if report is not None and cases is not None:
+        with atomic_write(report) as file:
+            file.write(cases.page(evaluation, tally.scorer).encode(errors="backslashreplace"))
+    return evaluation
 
 
 def _require_paths(*files: Any) -> None:

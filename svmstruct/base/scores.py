@@ -42,6 +42,14 @@ class Scorer:
     def tables(self) -> list[Table]:
         return []
 
+    def report_tables(self) -> list[Table]:
+        """Those of `classify --report`, which has more room than a terminal."""
+        return self.tables()
+
+    def shares(self, y: Any, y_hat: Any) -> dict[str, tuple[float, float]]:
+        """For `compare`: what one example adds to the numerator and the denominator of each metric that is a ratio."""
+        return {}
+
     def warnings(self) -> list[str]:
         return []
 

@@ -37,12 +37,14 @@ def main(argv: Sequence[str]) -> None:
     # The model's plugins say which options there are, so the model is found first, by its content.
     plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
     if found is None and not wants_help(argv):  # another program's model, or a mistake
-        files = [word for word in argv if word not in plugins and (word == "-" or os.path.exists(word))]
+        others = [*plugins, *values_of("--report", argv)]
+        files = [word for word in argv if word not in others and (word == "-" or os.path.exists(word))]
         found = files[1] if len(files) > 1 else parser.parse_known_intermixed_args(argv)[0].model
     with results_only("--json" in argv):
         stored = None if found is None else StoredModel(found, plugins)
     declared = with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
     parser.add_options(declared)
+    parser.add_unless_taken("--report", metavar="FILE.html", help="write a page with the scores and the worst examples")
     arguments = parser.parse(argv)
     encoding = arguments.options.pop("encoding", None) if ENCODING in declared else None
     if stored is None or arguments.model != found:
@@ -51,10 +53,13 @@ def main(argv: Sequence[str]) -> None:
     output = arguments.predictions or ("-" if arguments.test == "-" and not arguments.json else None)
     if output == "-" and arguments.json:
         raise UsageError("--json needs standard output for itself; write the predictions to a file")
-    check_outputs([output], [arguments.test, arguments.model, *arguments.inputs])
+    if arguments.report is not None and not arguments.report.lower().endswith((".html", ".htm")):
+        raise UsageError(f"--report needs a file whose name ends in .html, not {arguments.report}")
+    check_outputs([output, arguments.report], [arguments.test, arguments.model, *arguments.inputs])
     with results_only(arguments.json):
-        evaluation = classify(stored.open(arguments.options), arguments.test, output, encoding=encoding)
+        model = stored.open(arguments.options)
+        evaluation = classify(model, arguments.test, output, encoding=encoding, report=arguments.report)
     if output != "-" or evaluation.metrics is not None:
         show_evaluation(evaluation, arguments.json, sys.stderr if output == "-" else None)
-    if output is None and evaluation.metrics is None:
+    if output is None and arguments.report is None and evaluation.metrics is None:
         print("there are no labels to score; name a PREDICTIONS file, or -, to see the predictions", file=sys.stderr)

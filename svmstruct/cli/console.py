@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from svmstruct.base import interruption
 from svmstruct.base.errors import Error, PluginError, UsageError
 from svmstruct.cli.streams import forgiving
-from svmstruct.io.escaping import printable
+from svmstruct.io.escaping import cell, printable
 
 if TYPE_CHECKING:
     from svmstruct.base.scores import Evaluation, Table
@@ -101,14 +101,6 @@ def results_only(as_json: bool) -> Iterator[None]:
 
 def show_json(result: Mapping[str, Any]) -> None:
     print(json.dumps(result, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)))
-
-
-def cell(value: Any) -> str:
-    if value is None or isinstance(value, bool):
-        return {None: "-", True: "yes", False: "no"}[value]
-    if isinstance(value, float):
-        return f"{value:.4f}" if 1e-3 <= abs(value) < 1e3 or value == 0 else f"{value:.7g}"
-    return f"{value:,}" if isinstance(value, int) else printable(value).replace("\n", "\\n")
 
 
 def show_figures(figures: Mapping[str, Any], file: TextIO | None = None) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from svmstruct.base.options import Option, bounded
 from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
-from svmstruct.cli.console import cell, results_only, show_figures, show_json, show_table
+from svmstruct.cli.console import results_only, show_figures, show_json, show_table
+from svmstruct.io.escaping import cell
 from svmstruct.model.opening import load
 
 TOP = Option("top", bounded(int, 0), 10, "how many weights to show for each label", metavar="N")

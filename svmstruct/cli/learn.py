@@ -1,6 +1,7 @@
 """`svmstruct learn`."""
 
 import argparse
+import shlex
 from collections.abc import Sequence
 
 from svmstruct.api.configuration import Run
@@ -9,7 +10,9 @@ from svmstruct.cli.arguments import Parser, values_of
 from svmstruct.cli.console import results_only, show_figures, show_json
 from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
+from svmstruct.io.escaping import printable
 from svmstruct.io.files import check_outputs, refuse_data
+from svmstruct.model import wording
 
 _FOR_ONE_RUN = ("checkpoint", "checkpoint_every", "resume", "warm_start")
 
@@ -38,6 +41,7 @@ def training_parser(
         for_one_run = {*_FOR_ONE_RUN, *(option.name for option in run.learner.options if option.scope == "run")}
         options = [option for option in options if option.name not in for_one_run]
     parser.add_options(options)
+    parser.add_unless_taken("--quiet", action="store_true", help="print only warnings")
     return parser, run
 
 
@@ -49,16 +53,41 @@ def main(argv: Sequence[str]) -> None:
         argv,
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the convergence, as .png, .svg or .pdf")
+    parser.add_unless_taken("--verbose", action="store_true", help="end with a table of the solver's figures")
     arguments = parser.parse(argv, run.refuse_foreign)
     outputs = [arguments.model, arguments.plot, arguments.options.get("checkpoint")]
     check_outputs(outputs, [arguments.train, *arguments.inputs])
     refuse_data([arguments.model, arguments.options.get("checkpoint")])
     plot = Plot(arguments.plot) if arguments.plot else None
     with results_only(arguments.json):
-        with showing_progress() as callback:
+        with showing_progress(arguments.quiet) as callback:
             model = learn_with(run, arguments.train, arguments.options, callback)
         model.save(arguments.model)
     summary = {name: value for name, value in model.summary.items() if name != "history"}
-    (show_json if arguments.json else show_figures)(summary)
+    if arguments.json:
+        show_json(summary)
+    elif not arguments.quiet:
+        if arguments.verbose:
+            bounds = () if wording.proven_share(summary) is not None else ("gap", "gap_bound")
+            show_figures({name: value for name, value in summary.items() if name not in bounds})
+            print()
+        print(*model._in_words("Learnt"), sep="\n")
+        print(f"To score it, or to predict:\n  {printable(_next_command(run, arguments))}")
     if plot is not None:
         plot.write(model.summary.history)
+
+
+def _next_command(run: Run, arguments: argparse.Namespace) -> str:
+    """A model holds no code, so that must be given again."""
+    code = [
+        word
+        for name, plugin in zip(arguments.plugin, run.plugins, strict=True)
+        if not plugin.installed
+        for word in ("--plugin", name)
+    ]
+    for option in run.declared_options():
+        if option.is_code and ".py" in arguments.options.get(option.name, ""):
+            code += [option.spellings[0], arguments.options[option.name]]
+    return shlex.join(
+        ["svmstruct", "classify", *code, "--report", "report.html", "TEST", arguments.model, "PREDICTIONS"]
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import math
 import sys
 import threading
@@ -26,6 +27,8 @@ def describe(progress: Progress) -> str:
         for name, value in progress.figures.items()
         if value is not None and name not in ("target", "active_rows")
     }
+    if figures.get("gap", 0) > figures.get("objective", math.inf):  # such a bound says nothing
+        del figures["gap"]
     shown = [
         f"{_label(name)} {value:.6g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in figures.items()
@@ -55,9 +58,12 @@ def _repeating(action: Callable[[], Any]) -> Iterator[None]:
         thread.join()
 
 
-def showing_progress() -> contextlib.AbstractContextManager[Callable[[Progress], Any]]:
-    """Gives the callback for the passes."""
+def showing_progress(quiet: bool) -> contextlib.AbstractContextManager[Callable[[Progress], Any] | None]:
+    """Gives the callback for the passes. `quiet` also holds back notices, for the rest of the command."""
     activity.begin("starting")
+    if quiet:
+        logging.getLogger("svmstruct").setLevel(logging.WARNING)
+        return contextlib.nullcontext()
     return _on_a_terminal() if sys.stderr.isatty() else _in_a_log()
 
 

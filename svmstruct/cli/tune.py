@@ -40,13 +40,13 @@ def main(argv: Sequence[str]) -> None:
         help="values to try for an option of the learner or the plugin; repeat it for combinations "
         "(default: around the learner's default, widened while the best lies at an edge)",
     )
-    parser.add_argument("--metric", metavar="NAME", help="what to optimise (default: f1, else accuracy, else loss)")
+    parser.add_argument("--metric", metavar="NAME", help="what to optimise (default: the plugin's main score)")
     arguments = parser.parse(argv, run.refuse_foreign)
     grid = _grid(arguments.grid)
     side_files = [path for name, values in grid.items() if tunable(run, name).names_input for path in values]
     check_outputs([arguments.model], [arguments.train, arguments.dev, *arguments.inputs, *side_files])
     refuse_data([arguments.model])
-    with results_only(arguments.json), showing_progress():
+    with results_only(arguments.json), showing_progress(arguments.quiet):
         tuned = tune_with(
             run, arguments.train, arguments.dev, arguments.folds, grid, arguments.metric, arguments.options
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,6 +27,11 @@ def rates(correct: int, predicted: int, gold: int) -> dict[str, float]:
     }
 
 
+def rate_shares(correct: int, predicted: int, gold: int) -> dict[str, tuple[float, float]]:
+    """The `Scorer.shares` of `rates`."""
+    return {"precision": (correct, predicted), "recall": (correct, gold), "f1": (2 * correct, predicted + gold)}
+
+
 class LabelScorer(Scorer):
     """Accuracy, rates per label and confusions. With `sequences`, each y is a sequence of labels."""
 
@@ -38,6 +44,14 @@ class LabelScorer(Scorer):
             self.confusions.update(zip(y, y_hat, strict=True))
         else:
             self.confusions[y, y_hat] += 1
+
+    def shares(self, y: Any, y_hat: Any) -> dict[str, tuple[float, float]]:
+        # Through a copy, since a subclass may take other outputs in `add`.
+        own = copy.copy(self)
+        own.confusions = Counter()
+        own.add(y, y_hat)
+        right = sum(count for (gold, guess), count in own.confusions.items() if gold == guess)
+        return {"accuracy": (right, own.confusions.total())}
 
     def _totals(self) -> tuple[Counter[Any], Counter[Any]]:
         """How often each label is the gold one, and how often it is predicted."""
@@ -65,6 +79,9 @@ class LabelScorer(Scorer):
         if self._sequences:
             return [per_label]
         return [per_label, self._confusion_table()]
+
+    def report_tables(self) -> list[Table]:
+        return [*self.tables(), self._confusion_table()] if self._sequences else self.tables()
 
     def _confusion_table(self) -> Table:
         labels = self._labels()

@@ -14,9 +14,12 @@ from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import PathLike, UsageError
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import PREDICTION_OPTIONS, Options, resolve_options
-from svmstruct.base.scores import Evaluation
+from svmstruct.base.scores import Evaluation, Table
 from svmstruct.io.archive import write_archive
+from svmstruct.io.escaping import printable
+from svmstruct.io.html import Html
 from svmstruct.loading.plugins import PluginSpec, load_plugins
+from svmstruct.model import wording
 from svmstruct.model.saving import ModelContents, file_form, from_pickled_form, pickled_form
 from svmstruct.structure.examples import converted
 from svmstruct.structure.layers import Hooks
@@ -65,6 +68,23 @@ class Model:
     @property
     def _contents(self) -> ModelContents:
         return ModelContents(self._structure, self._space, self._vector, self.summary)
+
+    def _in_words(self, verb: str) -> list[str]:
+        return list(map(printable, wording.sentences(self.summary, self.describe(), len(self._vector), verb)))
+
+    def __repr__(self) -> str:
+        return (
+            f"<svmstruct.Model: {printable(wording.what_was_learnt(self.summary, self.describe(), len(self._vector)))}>"
+        )
+
+    def __str__(self) -> str:
+        return "\n".join(self._in_words("This is"))
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        given = [(name, f"{value!s:.80}") for name, value in self.options.items() if self.options.was_given(name)]
+        options = Html.table(Table("", ["option", "value"], given)) if given else ""
+        return str(Html.tag("div", *(Html.tag("p", line) for line in self._in_words("This is")), options))
 
     def __copy__(self) -> Model:
         return Model(*self._contents, self.working_sets)

@@ -31,6 +31,7 @@ _ANSWERS_CHANGE_WITH = {
     "outputs": _SEARCHES,
     "init_state": ("save_state",),
     "impute": ("hidden",),
+    "draw": ("legend",),
     "parts": ("feature_name",),
 }
 

@@ -17,30 +17,33 @@ class Tally:
 
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
-        self._scorer = structure.scorer()
+        self.scorer = structure.scorer()
         self._examples = self._labelled = 0
         self._loss = 0.0
 
-    def add(self, x: Any, y: Any, y_hat: Any) -> None:
-        if not self._scorer.admit(x, y_hat):
-            return
+    def add(self, x: Any, y: Any, y_hat: Any) -> float | None:
+        """Returns the loss, if the example is scored."""
+        if not self.scorer.admit(x, y_hat):
+            return None
         self._examples += 1
-        if y is not None:
-            self._labelled += 1
-            self._loss += self._structure.loss(y, y_hat, x)
-            self._scorer.add(y, y_hat)
+        if y is None:
+            return None
+        loss = self._structure.loss(y, y_hat, x)
+        self._labelled += 1
+        self._loss += loss
+        self.scorer.add(y, y_hat)
+        return loss
 
-    def add_all(self, examples: Iterable[tuple[Any, Any]], predictions: Iterable[Any]) -> None:
-        for (x, y), y_hat in zip(examples, predictions, strict=True):
-            self.add(x, y, y_hat)
+    def add_all(self, examples: Iterable[tuple[Any, Any]], predictions: Iterable[Any]) -> list[float | None]:
+        return [self.add(x, y, y_hat) for (x, y), y_hat in zip(examples, predictions, strict=True)]
 
     def finish(self, warn: bool = True) -> Evaluation:
-        warnings = self._scorer.warnings()
+        warnings = self.scorer.warnings()
         if 0 < self._labelled < self._examples:
             warnings.append(f"only {self._labelled} of {self._examples} examples have a label; the scores cover those")
         for warning in warnings if warn else ():
             log.warning("%s", warning)
         if not self._labelled:
             return Evaluation(self._examples, None, [])
-        metrics = self._scorer.metrics() | {"loss": self._loss / self._labelled}
-        return Evaluation(self._examples, metrics, self._scorer.tables())
+        metrics = self.scorer.metrics() | {"loss": self._loss / self._labelled}
+        return Evaluation(self._examples, metrics, self.scorer.tables())

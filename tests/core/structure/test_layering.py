@@ -27,6 +27,7 @@ IGNORED_BELOW = {
     | {"psi_size", "part_features", "weight_names", "initial_constraints", "default_c"},
     "loss": ORACLES | {"default_c"},
     "outputs": SEARCHES,
+    "draw": {"legend"},
     "impute": {"impute_batch", "hidden"},
     "pack": {
         "impute_batch",

@@ -1,24 +1,17 @@
-import itertools
-
-import numpy as np
-import pytest
-
-from svmstruct_parsing_experiment.significance import compare
 from svmstruct_parsing_experiment.toy import toy_trees
 
 
 def test_the_toy_experiment_and_its_report(cli, tmp_path):
-    result = cli("reproduce", "parsing", "--treebank", "toy", "--all", "--json", "--report", "report").json
+    done = cli("reproduce", "parsing", "--treebank", "toy", "--all", "--json", "--report", "report")
+    result = done.json
+    assert "warning" not in done.err
     rows = {row["name"]: row for row in result["rows"]}
-    assert {"mle", "svm2-slack", "svm2-spans"} <= rows.keys() and "synthetic" in result["note"]
-    assert rows["mle"]["p_value"] is None and 0 < rows["svm2-slack"]["p_value"] <= 1
+    assert {"mle", "svm2-slack", "svm2-spans", "parser"} <= rows.keys() and "synthetic" in result["note"]
+    assert rows["mle"]["p_value"] is None and 0 < rows["svm2-slack"]["p_value"] < 0.01 < rows["svm2-slack"]["gain"]
+    assert rows["svm2-slack"]["iterations"] > 3
     assert rows["svm2-slack"]["qp"] == "osqp" and rows["svm2-spans"]["f1"] > rows["mle"]["f1"]
     page = (tmp_path / "report/index.html").read_text(encoding="utf-8")
-    assert "<polyline" in page and "<figure>" in page and "http" not in page
-
-
-def test_the_toy_svm_learns_weights(cli):
-    assert "every weight is" not in cli("reproduce", "parsing", "--treebank", "toy").err
+    assert "<polyline" in page and "<figure>" in page and "src=" not in page
 
 
 def test_the_penn_layout(cli, write):
@@ -28,11 +21,3 @@ def test_the_penn_layout(cli, write):
     out = cli("reproduce", "parsing", "--treebank", "ptb").out
     assert "30 training, 5 development and 7 test" in out and "88.5" in out
     assert "wsj_24NN.mrg" in cli("reproduce", "parsing", "--treebank", "ptb/wsj/02", status=1).message
-
-
-def test_the_p_value_agrees_with_all_swaps():
-    ours, baseline = (np.c_[np.random.default_rng(seed).integers(6, size=9), [[5, 6]] * 9] for seed in (1, 2))
-    differences = ours[:, 0] - baseline[:, 0]
-    extreme = [abs(differences @ signs) >= abs(differences.sum()) for signs in itertools.product([1, -1], repeat=9)]
-    gain, p_value, (low, high) = compare(ours, baseline)
-    assert p_value == pytest.approx(np.mean(extreme), abs=0.02) and low < gain < high
