@@ -47,6 +47,7 @@ def _objective(record: dict[str, Any]) -> float | None:
 
 def _panels(history: Sequence[dict[str, Any]]) -> list[tuple[dict[str, list[tuple[int, float]]], str]]:
     """The curves of each panel, by their label, and its scale."""
+    records: list[dict[str, Any]] = [one | {"objective": _objective(one)} for one in history]
 
     def curve(*keys: str, above: float = -math.inf) -> list[tuple[int, float]]:
         """Each iteration with its value for the first of the keys that it has, where that can be drawn."""
@@ -57,7 +58,6 @@ def _panels(history: Sequence[dict[str, Any]]) -> list[tuple[dict[str, list[tupl
                 points.append((record["iteration"], values[0]))
         return points
 
-    records = [one | {"objective": _objective(one)} for one in history]
     gaps = {"gap, estimated or proven": curve("gap", "estimate", above=0), "proven gap": curve("gap", above=0)}
     scores = sorted({key for one in history for key in one if key.startswith("development_")})
     return [
