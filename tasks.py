@@ -67,11 +67,11 @@ def run(environment: Path, program: str, *arguments: str) -> None:
 
 
 def oldest_versions() -> list[str]:
-    """Each requirement of pyproject.toml that has a lower bound, pinned to that bound, except the benchmarks' peers."""
+    """Each requirement that has a lower bound, pinned to it, except those of the extras that `test` leaves out."""
     project = tomllib.loads(PROJECT_FILE.read_text(encoding="utf-8"))["project"]
     requirements = list(project["dependencies"])
     for extra, needed in project["optional-dependencies"].items():
-        if extra != "bench":
+        if extra not in ("bench", "encoder"):
             requirements += needed
     return [requirement.replace(">=", "==") for requirement in requirements if ">=" in requirement]
 

@@ -31,8 +31,8 @@ def crfsuite_train(path: str, algorithm: str, parameters: dict[str, Any], model:
     return {"seconds": seconds, "curve": [(one["time"], one["loss"]) for one in trainer.logparser.iterations]}
 
 
-def yardstick(path: str) -> dict[str, Any]:
-    """Y: ten passes of CRFsuite's averaged perceptron, the fastest training that its users can get."""
+def crfsuite_perceptron(path: str) -> dict[str, Any]:
+    """Ten passes of CRFsuite's averaged perceptron, the fastest training that its users can get."""
     with tempfile.TemporaryDirectory() as folder:
         return crfsuite_train(path, "ap", {"max_iterations": 10}, f"{folder}/model")
 

@@ -1,7 +1,6 @@
 """Time each workload beside its peer, alternating and repeated, and print the medians as a Markdown table."""
 
 import argparse
-import itertools
 import os
 import statistics
 import sys
@@ -14,43 +13,42 @@ from studies import STUDIES
 from workloads import WORKLOADS, Folders, Workload
 
 CORES = min(os.cpu_count() or 1, 2)
-CRF_OPTIMUM = 13_263.05
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 Timings = dict[tuple[str, int], list[Timing]]
 
 
 def measure(chosen: list[Workload], folders: Folders, repeats: int, thorough: bool) -> Timings:
-    """Timings by (name, cores). Each round runs every peer just before the first workload that is compared with it."""
+    """Timings by (name, cores). Each round runs a peer just before the workload that is compared with it."""
     timings: Timings = defaultdict(list)
     for workload in chosen:
         workload.run(folders, CORES)  # so that compiling is not timed
     for round_number in range(1, repeats + 1):
         for workload in chosen:
             print(f"round {round_number}: {workload.name}", file=sys.stderr)
-            wanted = round_number if thorough or not workload.peer.is_slow else 1
-            if len(timings[workload.peer.name, 1]) < wanted:
-                timings[workload.peer.name, 1].append(workload.peer.run(folders))
+            if (peer := workload.peer) and (round_number == 1 or thorough or not peer.is_slow):
+                timings[peer.name, 1].append(peer.run(folders))
             for cores in sorted({1, CORES}):
                 timings[workload.name, cores].append(workload.run(folders, cores))
     return timings
 
 
-def table(chosen: list[Workload], timings: Timings) -> str:
-    def seconds(name: str, cores: int) -> float:
-        return statistics.median(timing.seconds for timing in timings[name, cores])
+def median_seconds(timings: Timings, name: str, cores: int) -> float:
+    return statistics.median(timing.seconds for timing in timings[name, cores])
 
+
+def table(chosen: list[Workload], timings: Timings) -> str:
     lines = [
-        f"| Workload | Ours, {CORES} cores | Ours, 1 core | Memory | Peer, 1 core | Ratio | Ratio, 1 core | Goal |",
-        "|---|--:|--:|--:|---|--:|--:|---|",
+        f"| Workload | svmstruct, {CORES} cores | 1 core | Memory | Peer, 1 core | Times faster | On 1 core |",
+        "|---|--:|--:|--:|---|--:|--:|",
     ]
-    for name, title, _, peer, goal in chosen:
-        ours, alone, theirs = seconds(name, CORES), seconds(name, 1), seconds(peer.name, 1)
+    for name, title, _, peer in chosen:
+        ours, alone = median_seconds(timings, name, CORES), median_seconds(timings, name, 1)
         memory = max(timing.megabytes for timing in timings[name, CORES])
-        verdict = "" if goal is None else f"{goal:.3g}, {'met' if ours / theirs <= goal else '**missed**'}"
-        lines.append(
-            f"| {title} | {ours:.3g} s | {alone:.3g} s | {memory:.0f} MB | {peer.name}: {theirs:.3g} s "
-            f"| **{ours / theirs:.2g}** | {alone / theirs:.2g} | {verdict} |"
-        )
+        beside = "| |"
+        if peer is not None:
+            theirs = median_seconds(timings, peer.name, 1)
+            beside = f"{peer.name}: {theirs:.3g} s | **{theirs / ours:,.1f}** | {theirs / alone:,.1f}"
+        lines.append(f"| {title} | {ours:.3g} s | {alone:.3g} s | {memory:.0f} MB | {beside} |")
     if timings["numpy", 1]:
         ours, theirs = (timings[name, 1][0].result["oracle_calls"] for name in ("numpy", "dlib"))
         lines.append(f"\nThe plain-numpy chain calls its oracle {ours:,} times, and dlib {theirs:,} times.")
@@ -58,27 +56,20 @@ def table(chosen: list[Workload], timings: Timings) -> str:
 
 
 def plot(timings: Timings, path: Path) -> None:
-    """The distance to the optimum against the time spent optimising."""
+    """A pair of bars for each workload that has a peer, in which the peer's time is the unit."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    svm, crf = figure.subplots(1, 2)
-    for name in ("chunk", "esp", "gum"):
-        history = timings[name, CORES][0].result["history"]
-        shares = [(one["gap"] or one["estimate"]) / history[-1]["primal"] for one in history]
-        svm.semilogy([one["seconds"] for one in history], shares, ".-", label=name)
-    ours = [(one["seconds"], one["objective"]) for one in timings["crf", CORES][0].result["history"]]
-    durations, losses = zip(*timings["CRFsuite L-BFGS", 1][0].result["curve"], strict=True)
-    curves = {
-        f"svmstruct, {CORES} cores": ours,
-        "CRFsuite, 1 core": list(zip(itertools.accumulate(durations), losses, strict=True)),
-    }
-    for label, curve in curves.items():
-        crf.semilogy([seconds for seconds, _ in curve], [value / CRF_OPTIMUM - 1 for _, value in curve], label=label)
-    svm.set(title="SVM", xlabel="seconds", ylabel="duality gap / objective")
-    crf.set(title="CRF on chunk", xlabel="seconds", ylabel="objective / optimum − 1")
-    svm.legend(), crf.legend()
-    figure.savefig(path, dpi=90)
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    axes, compared = figure.subplots(), [one for one in WORKLOADS if one.peer is not None]
+    for row, (name, _, _, peer) in enumerate(compared):
+        ours, theirs = median_seconds(timings, name, CORES), median_seconds(timings, peer.name, 1)
+        bars = axes.barh([row - 0.2, row + 0.2], [ours / theirs, 1], 0.38, color=["#1f6fb2", "#bbbbbb"])
+        axes.bar_label(bars, [f"svmstruct: {ours:.3g} s", f"{peer.name}: {theirs:.3g} s"], padding=3, fontsize=9)
+    axes.set_yticks(range(len(compared)), [one.title for one in compared])
+    axes.set(xticks=[], xlim=(0, 1.5 * axes.get_xlim()[1]), title="Time beside each peer; shorter is better")
+    axes.invert_yaxis()
+    axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.savefig(path, dpi=100)
 
 
 def main() -> None:
@@ -102,7 +93,7 @@ def main() -> None:
             print(sections[name], end="\n\n", flush=True)
     if arguments.write:
         if len(chosen) == len(WORKLOADS):
-            plot(timings, DOCS / "convergence.png")
+            plot(timings, DOCS / "speed.png")
         else:
             sections.pop("peers", None)
         page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")

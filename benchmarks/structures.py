@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from measure import HERE, inner, svmstruct
-from workloads import Folders, Y
+from workloads import Folders
 
 
 def label_grid(side: str) -> dict[str, Any]:
@@ -85,17 +85,15 @@ def other_structures(folders: Folders) -> str:
         ("esp, half the tags unknown", ["ner", "--unknown-tag", "?"], scratch / "unknown", esp_test, "f1"),
         ("esp, those set to O", ["ner", "--scheme", "iob2", "--repair-tags"], scratch / "outside", esp_test, "f1"),
     ]
-    yardstick, model = Y.run(folders).seconds, scratch / "model"
-    lines = [f"| Task | Training, with Y = {yardstick:.1f} s | The optimum lies in | Test |", "|---|--:|---|---|"]
+    model = scratch / "model"
+    lines = ["| Task | Training | The optimum lies in | Test |", "|---|--:|---|---|"]
     for title, (plugin, *flags), train, test, metric in tasks:
         # The first run may compile.
         _, run = (svmstruct("learn", "--json", "--plugin", plugin, *flags, train, model) for _ in range(2))
         score = svmstruct("classify", "--json", "--plugin", plugin, test, model).result["metrics"][metric]
         bounds = f"{run.result['dual']:.5g} to {run.result['primal']:.5g}"
         bounds += "" if run.result["certified"] else ", not certified"
-        lines.append(
-            f"| {title} | {run.seconds:.1f} s, {run.seconds / yardstick:.1f} Y | {bounds} | {metric} {score:.4f} |"
-        )
+        lines.append(f"| {title} | {run.seconds:.1f} s | {bounds} | {metric} {score:.4f} |")
     lines += ["", "| Labelling a generated grid | Time | Memory of the process | Accuracy |", "|---|--:|--:|--:|"]
     for side in (250, 500, 1000):
         run = inner("structures", "label_grid", side)

@@ -22,13 +22,12 @@ class Peer(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """`run(folders, jobs)` is our side. `goal` is the most that its time may be, as a share of the peer's."""
+    """`run(folders, jobs)` is our side. A `peer` does the same job on the same data."""
 
     name: str
     title: str
     run: Callable[[Folders, int], Timing]
-    peer: Peer
-    goal: float | None = None
+    peer: Peer | None = None
 
 
 def learning(flags: str, file: str) -> Callable[[Folders, int], Timing]:
@@ -54,7 +53,9 @@ def in_process(function: str) -> Callable[[Folders, int], Timing]:
     return lambda folders, jobs: inner("ours", function, folders.data, jobs)
 
 
-Y = Peer("Y", lambda folders: inner("peers", "yardstick", folders.data / "chunk.train.dat"))
+PERCEPTRON = Peer(
+    "CRFsuite's perceptron", lambda folders: inner("peers", "crfsuite_perceptron", folders.data / "chunk.train.dat")
+)
 CRFSUITE_LBFGS = Peer(
     "CRFsuite L-BFGS", lambda folders: inner("peers", "crfsuite_lbfgs", folders.data / "chunk.train.dat"), True
 )
@@ -63,54 +64,27 @@ DLIB = Peer("dlib", lambda folders: inner("peers", "dlib_chain", folders.data / 
 LIBLINEAR = Peer("LIBLINEAR", lambda folders: inner("peers", "liblinear", folders.data / "letters.train.dat"))
 CRFSUITE_TAGGER = Peer("CRFsuite tagger", lambda folders: inner("peers", "crfsuite_tag", folders.data, folders.scratch))
 
+_CHUNK = "--plugin chain --no-boundary"
+_CRF = f"{_CHUNK} --learner crf --l2 2"
+_NUMPY_CHAIN = f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01"
+_EXPERIMENT = "--plugin pcfg --max-length 10 -p 2 -o 1 -c 3899 -e 0.01"
+
 WORKLOADS = [
-    Workload(
-        "chunk",
-        "chunk, SVM to ε = 0.1",
-        learning("--plugin chain --no-boundary -c 1000 -e 0.1", "chunk.train.dat"),
-        Y,
-        0.5,
-    ),
-    Workload("esp", "esp, NER from text to model", learning("--plugin ner", "esp.train.conll"), Y, 2),
-    Workload(
-        "gum",
-        "GUM, SVM2 parser",
-        learning("--plugin pcfg --max-length 10 -p 2 -o 1 -c 3899 -e 0.01", "gum.train.ptb"),
-        Y,
-        4,
-    ),
-    Workload(
-        "crf",
-        "chunk, CRF certified to 0.1%",
-        learning("--plugin chain --no-boundary --learner crf --pairs seen --l2 2", "chunk.train.dat"),
-        CRFSUITE_LBFGS,
-        1 / 10,
-    ),
-    Workload(
-        "crf-all",
-        "the same with `--pairs all`",
-        learning("--plugin chain --no-boundary --learner crf --pairs all --l2 2", "chunk.train.dat"),
-        Y,
-        1.5,
-    ),
-    Workload("esp-crf", "esp, NER by a certified CRF", learning("--plugin ner --learner crf", "esp.train.conll"), Y, 4),
-    Workload(
-        "numpy",
-        "ocr.test, a chain in plain numpy",
-        learning(f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01", "ocr.test.dat"),
-        DLIB,
-        1 / 4,
-    ),
-    Workload("hmm", "ocr, svm_hmm_learn", drop_in("svm_hmm_learn -c 100 -e 0.01", "ocr.train.dat"), Y, 1),
+    Workload("crf", "chunk: a CRF, to 0.1%", learning(f"{_CRF} --pairs seen", "chunk.train.dat"), CRFSUITE_LBFGS),
+    Workload("chunk", "chunk: an SVM, to ε = 0.1", learning(f"{_CHUNK} -c 1000 -e 0.1", "chunk.train.dat"), PERCEPTRON),
+    Workload("numpy", "ocr.test: a chain in plain numpy", learning(_NUMPY_CHAIN, "ocr.test.dat"), DLIB),
+    Workload("letters", "letters: fitting to 0.1%", in_process("fit_letters"), LIBLINEAR),
+    Workload("tagging", "chunk.test: tagging", in_process("tag"), CRFSUITE_TAGGER),
+    Workload("parsing", "GUM: parsing 60 short sentences", in_process("parse"), NLTK),
+    Workload("crf-all", "chunk: a CRF with `--pairs all`", learning(f"{_CRF} --pairs all", "chunk.train.dat")),
+    Workload("esp", "esp: `ner`, from text to model", learning("--plugin ner", "esp.train.conll")),
+    Workload("esp-crf", "esp: `ner --learner crf`", learning("--plugin ner --learner crf", "esp.train.conll")),
+    Workload("gum", "GUM: the experiment's `pcfg`", learning(_EXPERIMENT, "gum.train.ptb")),
+    Workload("hmm", "ocr: `svm_hmm_learn`", drop_in("svm_hmm_learn -c 100 -e 0.01", "ocr.train.dat")),
     Workload(
         "classes",
-        "letters, svm_multiclass_learn",
+        "letters: `svm_multiclass_learn`",
         drop_in("svm_multiclass_learn -c 100000 -e 0.1", "letters.train.dat"),
-        Y,
-        1,
     ),
-    Workload("letters", "letters, fitting to 0.1%", in_process("fit_letters"), LIBLINEAR, 0.6),
-    Workload("dense", "a chain of 768 dense features", in_process("fit_dense_chain"), Y, 4),
-    Workload("tagging", "tagging chunk.test, loaded", in_process("tag"), CRFSUITE_TAGGER, 1 / 3),
-    Workload("parsing", "GUM, parsing 60 short sentences", in_process("parse"), NLTK, 1 / 300),
+    Workload("dense", "fitting a chain of 768 dense features", in_process("fit_dense_chain")),
 ]

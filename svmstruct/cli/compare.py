@@ -47,6 +47,8 @@ def _in_words(found: Comparison, a: str, b: str) -> str:
         verdict = f"{better} is better, by more than chance would explain"
     else:
         verdict = "The difference may be chance" if found.a != found.b else "There is no difference"
+        if low > 0 or high < 0:
+            verdict += ", and the interval is too narrow, since few examples differ"
     return (
         f"{found.metric} on {found.examples:,} examples: {found.a:.4f} for {a}, and {found.b:.4f} for {b}.\n"
         f"The second less the first is {found.b - found.a:+.4f}, with a 95% interval from {low:+.4f} to {high:+.4f}.\n"

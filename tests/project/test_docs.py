@@ -18,7 +18,7 @@ from svmstruct import cli
 from svmstruct.loading.plugins import installed
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 
-PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+PAGES = [*sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SCRIPTS = {point.name: point for point in distribution("svmstruct").entry_points.select(group="console_scripts")}
 COMMANDS = [
