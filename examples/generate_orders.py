@@ -9,7 +9,8 @@ FILLERS = {
     "PRODUCT": "desk lamp, kettle, oak table, rain jacket, tent, cello case, toaster, wool blanket, garden hose, "
     "office chair, bookshelf, coffee grinder, bicycle pump, mirror, camping stove, floor lamp, doormat, teapot",
     "CITY": "Leeds, Porto, New York, Graz, Lyon, Cape Town, Osaka, Turku, Ghent, San Diego, Cork, Basel, Tartu, Quito",
-    "DATE": "Monday, 3 May, last Friday, 21 June, Tuesday, 9 March, Saturday, 30 October, next Thursday, Easter, Sunday",
+    "DATE": "Monday, 3 May, last Friday, 21 June, Tuesday, 9 March, Saturday, 30 October, next Thursday, "
+    "Easter, Sunday",
 }
 MESSAGES = [
     "Please send the PRODUCT to CITY by DATE.",

@@ -3,6 +3,7 @@
 Running this file trains those that are missing. Never train an existing one again: add a case under a new name.
 """
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -38,6 +39,16 @@ CASES = {
     "pcfg-spans": Case("pcfg", "trees.mrg", {"features": "spans", "lexical": True}),
     "pcfg-mle": Case("pcfg", "trees.mrg", {"learner": "mle"}),
 }
+# These plugins and options came after the first release.
+LATER_CASES = {
+    "parser": Case("parser", "trees.mrg", {}),
+    "graph": Case("graph", "clubs.jsonl", {}),
+    "multilabel": Case("multilabel", "label-sets.tsv", {"ngrams": 1}),
+    "ranking": Case("ranking", "searches.dat", {}),
+    "crfsuite": Case("crfsuite", "attributes.txt", {"learner": "crf"}),
+    "multiclass-word-vectors": Case("multiclass", "documents.txt", {"ngrams": 1, "vectors": "words.vec"}),
+}
+ALL_CASES = CASES | LATER_CASES
 # Each was stopped after two passes, and is named after the case that it continues.
 CHECKPOINTS = {"chain": {"C": 100}, "chain-crf": {"l2": 0.1}, "multiclass-crf": {"optimizer": "sgd", "l2": 1}}
 # The endings of the checkpoints' files in format versions 1 and 2.
@@ -53,7 +64,7 @@ def open_model(name, **options):
 
 
 def train(name, data=None, **more):
-    plugin, sample, options = CASES[name]
+    plugin, sample, options = ALL_CASES[name]
     solver = {} if "learner" in options else {"qp": "block"}
     return svmstruct.learn(data or SAMPLES / sample, plugin, **solver, **options, **more)
 
@@ -69,7 +80,8 @@ def assert_same_predictions(found_path, expected_path):
 
 
 if __name__ == "__main__":
-    for name, case in CASES.items():
+    os.chdir(SAMPLES)  # a model records the paths that its options name
+    for name, case in ALL_CASES.items():
         if not (MODELS / f"{name}.model").exists():
             model = train(name)
             model.save(MODELS / f"{name}.model")

@@ -18,7 +18,7 @@ from svmstruct import cli
 from svmstruct.loading.plugins import installed
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 
-PAGES = [*sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SCRIPTS = {point.name: point for point in distribution("svmstruct").entry_points.select(group="console_scripts")}
 COMMANDS = [
@@ -105,7 +105,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=name_of)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_relative_links_resolve(page):
     for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", FENCE.sub("", read(page))):
         path, _, anchor = link.partition("#")
@@ -132,3 +132,9 @@ def test_help_has_an_example(command, capsys):
         status = stop.code
     assert status == 0
     assert command in capsys.readouterr().out.partition("example:")[2]
+
+
+def test_the_plugin_in_the_readme_gives_the_answer_that_it_shows(capsys):
+    (code,) = (code for language, _, code in FENCE.findall(read(ROOT / "README.md")) if language == "python")
+    exec(code, {"__name__": "__main__"})
+    assert capsys.readouterr().out == code.rpartition("# ")[2]

@@ -6,7 +6,7 @@ import pytest
 
 import svmstruct
 from helpers.kept_models import (
-    CASES,
+    ALL_CASES,
     CHECKPOINT_SUFFIXES,
     CHECKPOINTS,
     CRFS,
@@ -20,27 +20,27 @@ from helpers.kept_models import (
 
 
 def test_every_kept_model_has_a_case():
-    assert {path.stem for path in MODELS.glob("*.model")} == set(CASES)
+    assert {path.stem for path in MODELS.glob("*.model")} == set(ALL_CASES)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ALL_CASES)
 def test_a_kept_model_predicts_as_it_did(name, tmp_path):
-    svmstruct.classify(open_model(name), SAMPLES / CASES[name].sample, tmp_path / "out")
+    svmstruct.classify(open_model(name), SAMPLES / ALL_CASES[name].sample, tmp_path / "out")
     assert_same_predictions(tmp_path / "out", MODELS / f"{name}.expected")
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ALL_CASES)
 def test_a_kept_model_can_be_inspected_and_saved_again(name, cli, tmp_path):
     about = cli("inspect", "--json", MODELS / f"{name}.model").json
-    assert CASES[name].plugin in about["plugins"]
-    assert about["summary"]["learner"] == CASES[name].options.get("learner", "svm")
+    assert ALL_CASES[name].plugin in about["plugins"]
+    assert about["summary"]["learner"] == ALL_CASES[name].options.get("learner", "svm")
     open_model(name).save(tmp_path / "again.model")
     assert cli("inspect", "--json", "again.model").json["strongest"] == about["strongest"] != {}
 
 
 @pytest.mark.parametrize("name", CRFS)
 def test_a_kept_crf_gives_the_probabilities_that_it_did(name, tmp_path):
-    svmstruct.classify(open_model(name, probabilities=True), SAMPLES / CASES[name].sample, tmp_path / "out")
+    svmstruct.classify(open_model(name, probabilities=True), SAMPLES / ALL_CASES[name].sample, tmp_path / "out")
     assert_same_predictions(tmp_path / "out", MODELS / f"{name}.probabilities")
 
 

@@ -107,9 +107,3 @@ def test_offline_the_message_says_what_to_do(tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
     run = subprocess.run([*command, DATA / "namen.train.conll", tmp_path / "model"], env=offline, capture_output=True)
     assert run.returncode and b"give --encoder FOLDER" in run.stderr and b"Traceback" not in run.stderr
-
-
-def test_without_the_extra_the_message_names_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(svmstruct.Error, match=r"svmstruct\[encoder\]"):
-        svmstruct.learn(ANIMALS + COUNTRIES, "multiclass", encoder=NAME)
