@@ -25,7 +25,8 @@ from svmstruct_pcfg.tree_plugin import TreePlugin
 from svmstruct_pcfg.trees import Tree
 
 log = logging.getLogger("svmstruct")
-DEFAULT_TRAINING_LENGTH = 20
+# The default model needs the longer sentences to match maximum likelihood. The others are too slow on them.
+DEFAULT_TRAINING_LENGTH, SHORTER_TRAINING_LENGTH = 30, 20
 LONGEST_FOR_F1 = 15
 _SAMPLE = 10 * (
     "(S (NP (D a) (N cat)) (VP (V sees) (NP (NP (N mice)) (PP (P in) (NP (N grass))))))\n"
@@ -47,9 +48,11 @@ class Pcfg(TreePlugin):
                 "max_length",
                 bounded(int, 1, MAX_LENGTH),
                 stage="both",
+                scope="stopping",  # a checkpoint knows the sentences themselves, whichever limit chose them
                 metavar="N",
                 help="most tokens per sentence, in training and afterwards "
-                f"(default: train on up to {DEFAULT_TRAINING_LENGTH}, parse up to {MAX_LENGTH})",
+                f"(default: train on up to {DEFAULT_TRAINING_LENGTH}, or {SHORTER_TRAINING_LENGTH} with slower options; "
+                f"parse up to {MAX_LENGTH})",
             ),
             Option(
                 "loss",
@@ -69,7 +72,7 @@ class Pcfg(TreePlugin):
 
     @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
-        limit = options.max_length or (MAX_LENGTH if options.learner == "mle" else DEFAULT_TRAINING_LENGTH)
+        limit = options.max_length or _default_training_length(options)
         trees = [as_tree(y) for _, y in examples]
         kept: list[Example | None] = [(tree.sentence, tree) if len(tree.words) <= limit else None for tree in trees]
         if left_out := kept.count(None):
@@ -145,7 +148,9 @@ class Pcfg(TreePlugin):
 
     @hookimpl
     def default_c(self, state: Parser) -> float:
-        return 1.0 if state.spans is None else 0.03
+        if state.spans is not None:
+            return 0.03
+        return 4.0 if state.loss == "brackets" and state.lexicon is None else 1.0
 
     @hookimpl
     def psi_size(self, state: Parser) -> int:
@@ -261,6 +266,14 @@ def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_pro
         probability = np.exp(min(score - posterior.log_z, 0)) if tree.parsed else 0.0
         lines.append(probability_line(tree, x, probability, brackets))
     return "".join(lines)
+
+
+def _default_training_length(options: Options) -> int:
+    if options.learner == "mle":
+        return MAX_LENGTH
+    has_plain_search = options.learner == "svm" and options.rescaling == "margin" and not options.hard_margin
+    has_plain_model = options.loss in (None, "brackets") and options.features == "rules" and not options.lexical
+    return DEFAULT_TRAINING_LENGTH if has_plain_search and has_plain_model else SHORTER_TRAINING_LENGTH
 
 
 def _default_loss(trees: Sequence[Tree], options: Options) -> str:

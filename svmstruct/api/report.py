@@ -14,6 +14,7 @@ from svmstruct.base.scores import Evaluation, Scorer, Table
 from svmstruct.io.escaping import cell
 from svmstruct.io.html import Html
 from svmstruct.model.model import Model
+from svmstruct.model.wording import counted
 
 _SHOWN, _CANDIDATES = 50, 500
 _MOST_ROWS, _MOST_CHARACTERS = 300, 1500
@@ -72,7 +73,9 @@ class Report:
                 tag("div", *(Html.table(_shortened(one)) for one in scorer.report_tables()), kind="side-by-side")
             )
             worst = self._worst_first()
-            count = f"{self._wrong:,} examples have mistakes. These are the {len(worst)} with the highest loss."
+            count = f"There are mistakes in {counted(self._wrong, 'example')}."
+            if len(worst) < self._wrong:
+                count += f" These are the {len(worst)} with the highest loss."
             parts += [tag("h2", "The worst examples"), tag("p", count if worst else "There are no mistakes.")]
             parts += self._cases(worst)
         return f"{_HEAD}{Html.join(parts, chr(10))}\n</html>\n"

@@ -36,10 +36,10 @@ def what_it_predicts(about: Mapping[str, Any]) -> str | None:
 
 
 def proven_share(summary: Mapping[str, Any]) -> float | None:
-    """How much of the objective at most lies above the optimum. A bound beyond the objective itself says nothing."""
+    """How much of the objective at most lies above the optimum. A bound about as large as that says nothing."""
     gap = summary.get("gap_bound") if summary.get("gap") is None else summary["gap"]
     primal = summary.get("primal")
-    if gap is None or primal is None or (gap > 0 and gap >= primal):
+    if gap is None or primal is None or (gap > 0 and gap >= 0.99 * primal):
         return None
     return float(gap / primal) if gap > 0 else 0.0
 
@@ -47,7 +47,7 @@ def proven_share(summary: Mapping[str, Any]) -> float | None:
 def as_percentage(share: float) -> str:
     """Rounded up, so that the claim stays true."""
     unit = 10.0 ** (math.floor(math.log10(max(share, 1e-6))) - 1)
-    return f"{100 * unit * math.ceil(max(share, 1e-6) / unit):.2g}%" if share < 0.99 else "100%"
+    return f"{100 * unit * math.ceil(max(share, 1e-6) / unit):.3g}%"
 
 
 def how_near_the_optimum(summary: Summary) -> str | None:

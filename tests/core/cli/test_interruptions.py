@@ -219,7 +219,7 @@ def test_a_full_disk_leaves_the_old_model(cli, write, tmp_path, monkeypatch):
 
 def test_the_convergence_plot(cli, tmp_path, monkeypatch):
     cli("learn", "--plugin", "chain", "--qp", "block", "--plot", "plot.svg", TRAIN, "model")
-    assert "certified gap" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
+    assert "proven gap" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert (
         "pip install 'svmstruct[plots]'"

@@ -72,7 +72,7 @@ def test_a_silent_log_is_told_what_is_going_on(monkeypatch):
 
     monkeypatch.setattr(sys, "stderr", Log())
     monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
-    with progress.showing_progress():
+    with progress.showing_progress(quiet=False):
         list(activity.counted("reading", "abc"))
         written.wait(60)
     assert lines[-1] == "reading: 3 examples\n"

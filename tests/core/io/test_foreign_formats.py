@@ -36,7 +36,7 @@ def test_a_format_that_nothing_reads_is_refused_by_name(name, plugin, write):
         ("__label__toy a red kite\n__label__food hot soup", "--plugin multiclass"),
         ("N\tw=kites\tend=s\nV\tw=fly\tend=y\n\nN\tw=soup\tend=p", "--plugin chain"),
         ("Kites/N fly/V\n\nSoup/N cools/V", "--plugin ner or --plugin tagger"),
-        ("<S ID=1>\n(S (N kites) (V fly))\n</S>", "--plugin pcfg"),
+        ("<S ID=1>\n(S (N kites) (V fly))\n</S>", "--plugin parser or --plugin pcfg"),
     ],
 )
 def test_the_hint_names_the_plugins_that_read_a_format(text, readers):

@@ -61,3 +61,14 @@ def test_mle_gives_relative_frequencies():
     for (parent, *children), count in counts.items():
         total = sum(other for rule, other in counts.items() if rule[0] == parent)
         assert weights[f"{parent} → {' '.join(children)}"] == pytest.approx(math.log(count / total))
+
+
+def test_a_checkpoint_from_the_shorter_default_length_resumes(monkeypatch, tmp_path, notices):
+    bank = [*random_bank(3), ("ROOT", (("x", "u"),) * 25)]
+    options = {"loss": "brackets", "qp": "block", "checkpoint": tmp_path / "checkpoint"}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("svmstruct_pcfg.plugin.DEFAULT_TRAINING_LENGTH", 20)
+        train(bank, max_passes=1, **options)
+    _, resumed = train(bank, max_length=20, resume=True, **options)
+    assert resumed.summary.examples == len(bank) - 1 and "resuming after pass 1" in notices.text
+    assert train(bank)[1].summary.examples == len(bank)

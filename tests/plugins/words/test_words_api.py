@@ -27,8 +27,10 @@ def named(featuriser, rows, on_edge=False):
 
 
 def test_it_imports_no_structure():
-    code = "import sys, svmstruct_words; print({name.split('.')[0] for name in sys.modules if 'svmstruct_' in name})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "{'svmstruct_words'}"
+    code = "import sys, svmstruct_words; print(*(name.split('.')[0] for name in sys.modules))"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name for name in imported if "svmstruct_" in name} == {"svmstruct_words", "svmstruct_pretrained"}
+    assert "torch" not in imported
 
 
 def test_every_export_is_in_the_manual():
