@@ -51,8 +51,8 @@ class Pcfg(TreePlugin):
                 scope="stopping",  # a checkpoint knows the sentences themselves, whichever limit chose them
                 metavar="N",
                 help="most tokens per sentence, in training and afterwards "
-                f"(default: train on up to {DEFAULT_TRAINING_LENGTH}, or {SHORTER_TRAINING_LENGTH} with slower options; "
-                f"parse up to {MAX_LENGTH})",
+                f"(default: train on up to {DEFAULT_TRAINING_LENGTH}, or {SHORTER_TRAINING_LENGTH} with slower "
+                f"options; parse up to {MAX_LENGTH})",
             ),
             Option(
                 "loss",

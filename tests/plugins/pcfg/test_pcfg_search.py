@@ -64,7 +64,7 @@ def test_mle_gives_relative_frequencies():
 
 
 def test_a_checkpoint_from_the_shorter_default_length_resumes(monkeypatch, tmp_path, notices):
-    bank = [*random_bank(3), ("ROOT", (("x", "u"),) * 25)]
+    bank = [*random_bank(3, count=40), ("ROOT", (("x", "u"),) * 25)]
     options = {"loss": "brackets", "qp": "block", "checkpoint": tmp_path / "checkpoint"}
     with monkeypatch.context() as earlier:
         earlier.setattr("svmstruct_pcfg.plugin.DEFAULT_TRAINING_LENGTH", 20)
