@@ -68,7 +68,7 @@ def test_a_checkpoint_from_the_shorter_default_length_resumes(monkeypatch, tmp_p
     options = {"loss": "brackets", "qp": "block", "checkpoint": tmp_path / "checkpoint"}
     with monkeypatch.context() as earlier:
         earlier.setattr("svmstruct_pcfg.plugin.DEFAULT_TRAINING_LENGTH", 20)
-        train(bank, max_passes=1, **options)
+        train(bank, max_passes=2, **options)
     _, resumed = train(bank, max_length=20, resume=True, **options)
     assert resumed.summary.examples == len(bank) - 1 and "resuming after pass 1" in notices.text
     assert train(bank)[1].summary.examples == len(bank)
