@@ -98,13 +98,16 @@ def _k_best(problem: Problem) -> str:
     return _speeds(_seconds(ours), _seconds(repeated))
 
 
-def _by_cost(problem: Problem) -> str:
+def _by_cost(problem: Problem, examples: list[Any]) -> str:
     state, w, data, indices = problem
+    model = svmstruct.Model.assemble("chain", state, w)
 
     def slack_violations(power: float | None) -> Array:
-        differences, losses, *_ = state.violations(w, data, indices[:SAMPLE], power)
-        margins = differences.to_scipy(len(w)) @ w
-        return np.maximum(losses * (1 - margins), 0)
+        found = state.violations(w, data, indices[:SAMPLE], power)
+        margins = [
+            model.score(x, y) - model.score(x, found.output(k) or y) for k, (x, y) in enumerate(examples[:SAMPLE])
+        ]
+        return np.maximum(found.losses * (1 - np.array(margins)), 0)
 
     exact, with_loss_added = slack_violations(1.0), slack_violations(None)
     missed = np.mean(with_loss_added < exact - 1e-9)
@@ -123,6 +126,6 @@ def measure(path: str, most_sequences: int | None = None) -> dict[str, Any]:
         ["`first_order_forward_backward`", "`forward_backward`", first_order_sums],
         ["`frequency_split`", "`first_order_forward_backward` without it", split],
         ["`k_best_viterbi`, k = 2", "`viterbi` once more for each token", _k_best(svm)],
-        ["`viterbi_by_cost`, for slack rescaling", "Viterbi with the loss added", _by_cost(svm)],
+        ["`viterbi_by_cost`, for slack rescaling", "Viterbi with the loss added", _by_cost(svm, examples)],
     ]
     return {"seconds": timeit.default_timer() - began, "rows": rows}

@@ -36,6 +36,11 @@ def median_seconds(timings: Timings, name: str, cores: int) -> float:
     return statistics.median(timing.seconds for timing in timings[name, cores])
 
 
+def _times(ratio: float) -> str:
+    """Two digits are all that the noise leaves."""
+    return f"{float(f'{ratio:.2g}'):,g}"
+
+
 def table(chosen: list[Workload], timings: Timings) -> str:
     lines = [
         f"| Workload | svmstruct, {CORES} cores | 1 core | Memory | Peer, 1 core | Times faster | On 1 core |",
@@ -47,7 +52,7 @@ def table(chosen: list[Workload], timings: Timings) -> str:
         beside = "| |"
         if peer is not None:
             theirs = median_seconds(timings, peer.name, 1)
-            beside = f"{peer.name}: {theirs:.3g} s | **{theirs / ours:,.1f}** | {theirs / alone:,.1f}"
+            beside = f"{peer.name}: {theirs:.3g} s | **{_times(theirs / ours)}** | {_times(theirs / alone)}"
         lines.append(f"| {title} | {ours:.3g} s | {alone:.3g} s | {memory:.0f} MB | {beside} |")
     if timings["numpy", 1]:
         ours, theirs = (timings[name, 1][0].result["oracle_calls"] for name in ("numpy", "dlib"))
