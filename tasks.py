@@ -27,7 +27,7 @@ QUICK_TESTS = [
     "tests/core/engine/test_optimum.py::test_soft_margin",
     "tests/core/sklearn/test_sklearn.py::test_svm_matches_liblinear",
     "tests/core/workers/test_workers.py::test_an_error_in_a_process_shows_the_users_code",
-    "tests/core/workers/test_cluster.py::test_a_local_cluster_is_started_and_stopped",
+    "tests/core/workers/test_cluster.py::test_a_local_cluster_ignores_ctrl_c_and_is_stopped",
     "tests/core/cli/test_interruptions.py::test_the_convergence_plot",
     "tests/plugins/corpora/test_corpora.py::test_a_corpus_is_downloaded_once",
 ]
