@@ -36,10 +36,10 @@ def what_it_predicts(about: Mapping[str, Any]) -> str | None:
 
 
 def proven_share(summary: Mapping[str, Any]) -> float | None:
-    """How much of the objective at most lies above the optimum. A bound about as large as that says nothing."""
+    """How much of the objective at most lies above the optimum. A bound beyond the objective itself says nothing."""
     gap = summary.get("gap_bound") if summary.get("gap") is None else summary["gap"]
     primal = summary.get("primal")
-    if gap is None or primal is None or (gap > 0 and gap >= 0.99 * primal):
+    if gap is None or primal is None or (gap > 0 and gap >= primal):
         return None
     return float(gap / primal) if gap > 0 else 0.0
 

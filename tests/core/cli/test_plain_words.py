@@ -34,7 +34,9 @@ def test_early_stopping_is_no_warning(cli):
 
 
 def test_a_bound_above_the_objective_is_not_printed(cli):
-    out = cli(*CHAIN, "-c", 1e6, "--max-passes", 1, "--verbose").out
+    stopped = (*CHAIN, "--learner", "crf", "--optimizer", "lbfgs", "--l2", 1e-4, "--max-passes", 1)
+    summary, out = cli(*stopped, "--json").json, cli(*stopped, "--verbose").out
+    assert summary["gap"] > summary["primal"]
     assert "ended by the pass limit" in out and "no proof" in out and "gap" not in out
 
 
