@@ -27,8 +27,7 @@ def crfsuite_train(path: str, algorithm: str, parameters: dict[str, Any], model:
         trainer.append(attributes, tags)
     began = time.perf_counter()
     trainer.train(model)
-    seconds = time.perf_counter() - began
-    return {"seconds": seconds, "curve": [(one["time"], one["loss"]) for one in trainer.logparser.iterations]}
+    return {"seconds": time.perf_counter() - began}
 
 
 def crfsuite_perceptron(path: str) -> dict[str, Any]:

@@ -12,16 +12,32 @@ from svmstruct_pcfg import Sentence
 
 # Offset 0 is the word after the boundary, and −1 the one before it. column2 is the tag.
 TEMPLATES = [
-    line.strip()
-    for line in """bias
-    lower[-2] ; lower[-1] ; lower[0] ; lower[1]
-    suffix3[-1] ; suffix3[0] ; pattern[-1] pattern[0]
-    column2[-2] ; column2[-1] ; column2[0] ; column2[1]
-    column2[-2] column2[-1] ; column2[-1] column2[0] ; column2[0] column2[1]
-    column2[-3] column2[-2] column2[-1] ; column2[-2] column2[-1] column2[0]
-    column2[-1] column2[0] column2[1] ; column2[0] column2[1] column2[2]
-    lower[-1] column2[0] ; column2[-1] lower[0] ; lower[0] column2[1] ; column2[-2] lower[-1]
-    lower[-1] lower[0] ; lower[-2] lower[-1] ; lower[0] lower[1]""".replace(";", "\n").splitlines()
+    "bias",
+    "lower[-2]",
+    "lower[-1]",
+    "lower[0]",
+    "lower[1]",
+    "suffix3[-1]",
+    "suffix3[0]",
+    "pattern[-1] pattern[0]",
+    "column2[-2]",
+    "column2[-1]",
+    "column2[0]",
+    "column2[1]",
+    "column2[-2] column2[-1]",
+    "column2[-1] column2[0]",
+    "column2[0] column2[1]",
+    "column2[-3] column2[-2] column2[-1]",
+    "column2[-2] column2[-1] column2[0]",
+    "column2[-1] column2[0] column2[1]",
+    "column2[0] column2[1] column2[2]",
+    "lower[-1] column2[0]",
+    "column2[-1] lower[0]",
+    "lower[0] column2[1]",
+    "column2[-2] lower[-1]",
+    "lower[-1] lower[0]",
+    "lower[-2] lower[-1]",
+    "lower[0] lower[1]",
 ]
 _END = "‹end›"
 
