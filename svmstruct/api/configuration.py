@@ -23,6 +23,7 @@ from svmstruct.model.model import Model
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.registration import warn_of_stale_batch_hooks
 from svmstruct.structure.searches import predictor
+from svmstruct.training.checkpoints import as_begun
 from svmstruct.training.learner import Learner
 
 
@@ -124,7 +125,7 @@ class Run:
                 self.refuse_foreign(name)
             elif stages[name] == "classify":
                 raise UsageError(f"{name} is an option of prediction, not of training")
-        options = resolve_options(declared, given)
+        options = as_begun(resolve_options(declared, given))
         if options.was_given("loss") and not self.learner.uses_loss:
             raise UsageError(f"--loss has no effect on --learner {self.learner.name}")
         if not self.plugins:

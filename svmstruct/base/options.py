@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import copy
 import difflib
 import math
 import numbers
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from svmstruct.base.errors import UsageError
+from svmstruct.base.version import __version__
 
 _SWITCH_WORDS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0", ""], False)
 
@@ -71,6 +73,7 @@ class Options(Mapping[str, Any]):
     """The value of every option of a run, read as `options.order` or `options["order"]`."""
 
     _scopes: Mapping[str, str] = {}  # set by `resolve_options`
+    _release = __version__  # see `began_before`
 
     def __init__(self, values: Mapping[str, Any], given: Iterable[str] = ()) -> None:
         self._values = dict(values)
@@ -81,8 +84,8 @@ class Options(Mapping[str, Any]):
         return name in self._given
 
     def replace(self, **values: Any) -> Options:
-        changed = Options(self._values | values, self._given | values.keys())
-        changed._scopes = self._scopes
+        changed = copy.copy(self)
+        changed._values, changed._given = self._values | values, self._given | values.keys()
         return changed
 
     def __getattr__(self, name: str) -> Any:
@@ -123,9 +126,18 @@ def names_with_scope(options: Options, *scopes: str) -> set[str]:
 
 def for_other_files(options: Options) -> Options:
     """The options of training, as they hold for development and test data."""
-    kept = Options(options, options._given - names_with_scope(options, "file"))
-    kept._scopes = options._scopes
+    kept = copy.copy(options)
+    kept._given = options._given - names_with_scope(options, "file")
     return kept
+
+
+def began_before(options: Options, release: str) -> bool:
+    """Whether this run resumes one that an earlier release began, whose features and defaults it must then keep."""
+    return _numbers_of(options._release) < _numbers_of(release)
+
+
+def _numbers_of(release: str) -> list[int]:
+    return [int(number) for number in release.split(".")]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -18,8 +18,8 @@ from svmstruct.base.errors import InputError, PathLike
 from svmstruct.io import plain_data
 from svmstruct.io.files import atomic_write
 
-# The version that is written. All earlier ones are read. From version 2, a checkpoint's rows may be by reference.
-FORMAT_VERSIONS = {"model": 1, "checkpoint": 2}
+# The version that is written, to be raised whenever the content changes. Each package's `upgrade` reads earlier ones.
+FORMAT_VERSIONS = {"model": 2, "checkpoint": 3}
 MAX_UNPACKED = 2**35
 MAX_JSON = 2**31
 _MAX_EXPANSION = 200
@@ -58,8 +58,9 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
         raise InputError(f"the {kind} is damaged: {type(error).__name__}: {error}", path) from None
 
 
-def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], Any]:
-    """The header and the content. Sizes are checked before any memory is taken."""
+@contextlib.contextmanager
+def _opened(path: PathLike, kind: str) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """The archive and its header. Sizes are checked before any memory is taken."""
     with reading(path, kind), open(path, "rb") as file:
         if file.read(2) != b"PK":
             raise InputError(f"this is not an svmstruct {kind}", path)
@@ -74,8 +75,19 @@ def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], Any]:
                     f"{FORMAT_VERSIONS[kind]}; upgrade svmstruct",
                     path,
                 )
-            arrays = [_read_array(archive, number, described) for number, described in enumerate(header["arrays"])]
-            return header, plain_data.decode(json.loads(archive.read("content.json")), arrays)
+            yield archive, header
+
+
+def read_header(path: PathLike, kind: str) -> dict[str, Any]:
+    with _opened(path, kind) as (_, header):
+        return header
+
+
+def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], Any]:
+    """The header and the content."""
+    with _opened(path, kind) as (archive, header):
+        arrays = [_read_array(archive, number, described) for number, described in enumerate(header["arrays"])]
+        return header, plain_data.decode(json.loads(archive.read("content.json")), arrays)
 
 
 def _check_sizes(archive: zipfile.ZipFile, path: PathLike) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import logging
 import os
@@ -15,15 +16,29 @@ import numpy as np
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError, UsageError
-from svmstruct.base.options import Options, names_with_scope
+from svmstruct.base.options import Options, began_before, names_with_scope
+from svmstruct.base.version import __version__
 from svmstruct.io import archive
 from svmstruct.io.files import check_outputs
 from svmstruct.io.plain_data import is_plain
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space
+from svmstruct.training import upgrade
 from svmstruct.training.digest import examples_digest
 
 log = logging.getLogger("svmstruct")
+
+
+def as_begun(options: Options) -> Options:
+    """The options of a run that may resume another, with the release that began that one."""
+    if not options.resume or options.checkpoint is None or not os.path.exists(options.checkpoint):
+        return options
+    resumed = copy.copy(options)
+    with archive.reading(options.checkpoint, "checkpoint"):
+        header = upgrade.checkpoint_header(archive.read_header(options.checkpoint, "checkpoint"))
+        resumed._release = header["began_in"]
+        began_before(resumed, __version__)  # which refuses what is no release
+    return resumed
 
 
 class Checkpoints:
@@ -43,7 +58,7 @@ class Checkpoints:
             free = names_with_scope(options, "stopping", "run")
             settings = {name: repr(value) for name, value in options.items() if name not in free and is_plain(value)}
             self._identity: dict[str, Any] = {"data": _digest(shard, weights), "options": settings}
-            self._identity["examples"] = examples_digest(shard.examples)
+            self._identity |= {"examples": examples_digest(shard.examples), "began_in": options._release}
             if options.resume and os.path.exists(self.path):
                 self._load()
             elif options.resume:
@@ -52,10 +67,10 @@ class Checkpoints:
     def _load(self) -> None:
         header, content = archive.read_archive(self.path, "checkpoint")
         with archive.reading(self.path, "checkpoint"):
+            header = upgrade.checkpoint_header(header)
             ours, theirs = self._identity["options"], header["options"]
             differing = [name for name, value in ours.items() if theirs.get(name, value) != value]
-            # Release 0.1 did not record the examples, so its checkpoints are known by their gold Ψ alone.
-            same_examples = header.get("examples", self._identity["examples"]) == self._identity["examples"]
+            same_examples = header["examples"] in (None, self._identity["examples"])
             if differing or header["data"] != self._identity["data"] or not same_examples:
                 had = [f"another {name}: {theirs[name].replace('None', 'its default')}" for name in differing]
                 cause = had[0] if had else "other data or another plugin"

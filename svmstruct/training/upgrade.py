@@ -1,0 +1,13 @@
+"""Bringing the checkpoints of earlier releases to today's form."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
+    if header["version"] >= 3:
+        return header
+    # Version 1 has no digest of the examples, and that of version 2 covers the classes that held them then.
+    # Such a checkpoint is known by its gold Ψ alone.
+    return header | {"began_in": "0.1.0", "examples": None}
