@@ -1,4 +1,4 @@
-"""Keeping encoded sentences on disk, within a stated size. The cache holds hashes and vectors, but no text."""
+"""Keeping encoded training data on disk, within a stated size. The cache holds hashes and vectors, but no text."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from svmstruct import UsageError
@@ -26,10 +26,14 @@ def _most_bytes() -> int:
     return int(given) * 10**6
 
 
-def _path() -> Path:
+def cache_folder() -> Path:
     import pooch
 
-    return Path(os.environ.get("SVMSTRUCT_CACHE") or pooch.os_cache("svmstruct"), "encoded.sqlite")
+    return Path(os.environ.get("SVMSTRUCT_CACHE") or pooch.os_cache("svmstruct"))
+
+
+def _path() -> Path:
+    return cache_folder() / "encoded.sqlite"
 
 
 @contextlib.contextmanager
@@ -53,23 +57,24 @@ class Cache:
         self._most_bytes = 0
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """This leaves no trace in the file."""
         found: dict[bytes, bytes] = {}
         if self._most_bytes and _path().exists():
             try:
-                with _opened() as database:
+                with contextlib.closing(sqlite3.connect(_path(), timeout=60)) as database:
                     for key in keys:
                         found.update(database.execute("select key, content from vectors where key = ?", [key]))
-                    database.executemany("update vectors set used = ? where key = ?", [(time.time(), k) for k in found])
             except (sqlite3.Error, OSError) as error:
                 self._drop(error)
         return found
 
-    def write(self, contents: Mapping[bytes, bytes]) -> None:
-        """What was used longest ago makes room."""
+    def write(self, contents: Mapping[bytes, bytes], used: Iterable[bytes] = ()) -> None:
+        """What was used longest ago makes room. `used` names older entries that count as new."""
         if self._most_bytes:
             rows = [(key, time.time(), len(content), content) for key, content in contents.items()]
             try:
                 with _opened() as database:
+                    database.executemany("update vectors set used = ? where key = ?", [(time.time(), k) for k in used])
                     database.executemany("insert or replace into vectors values (?, ?, ?, ?)", rows)
                     database.execute(f"delete from vectors where key in ({_BEYOND_LIMIT})", [self._most_bytes])
             except (sqlite3.Error, OSError) as error:

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Option, UsageError
+from svmstruct import Option, Options, UsageError
 from svmstruct.blocks import Array
+from svmstruct_pretrained import upgrade
 from svmstruct_pretrained.projection import Projection
 from svmstruct_pretrained.transformer import Transformer
 from svmstruct_pretrained.word_vectors import WordVectors
@@ -21,9 +22,10 @@ OPTIONS = (
         os.fspath,
         stage="both",
         metavar="NAME|FOLDER",
+        names_input=True,
         help="add the vectors of a frozen transformer, from the Hugging Face hub or a folder",
     ),
-    Option("vectors", os.fspath, metavar="FILE", names_input=True, help="add word vectors, from a text file"),
+    Option("vectors", os.fspath, metavar="FILE", names_input=True, help="add word vectors, from a file"),
 )
 # The most columns and the mean length. A word has some dozens of indicators, and a text a tf-idf vector of length 1.
 _FOR_WORDS, _FOR_TEXTS = (384, 5.0), (1024, 1.0)
@@ -38,14 +40,17 @@ class Pretrained:
     projections: list[Projection]
 
     @classmethod
-    def fit(cls, items: Sequence[Any], encoder: Any = None, vectors: Any = None) -> tuple[Pretrained, list[Array]]:
-        """Also gives what `encode` would for these items."""
+    def fit(
+        cls, items: Sequence[Any], encoder: Any = None, vectors: Any = None, options: Options | None = None
+    ) -> tuple[Pretrained, list[Array]]:
+        """Also gives what `encode` would for these items. With the run's `options`, a resumed run keeps its vectors."""
+        method = upgrade.method_of(options)
         sources: list[Transformer | WordVectors] = []
         if vectors is not None:
-            sources.append(WordVectors.read(os.fspath(vectors), items))
+            sources.append(WordVectors.read(os.fspath(vectors), items, method["cutting"]))
         if encoder is not None:
-            sources.append(Transformer(os.fspath(encoder)))
-        raw = [source.vectors(items) for source in sources]
+            sources.append(Transformer.open(os.fspath(encoder), method["spaces_words"]))
+        raw = [source.vectors(items, is_training=True) for source in sources]
         columns, length = _FOR_TEXTS if isinstance(items[0], str) else _FOR_WORDS
         pretrained = cls(sources, [Projection.fit(matrices, columns, length) for matrices in raw])
         return pretrained, pretrained._projected(raw)

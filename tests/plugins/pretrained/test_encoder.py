@@ -12,7 +12,8 @@ import pytest
 import svmstruct
 from helpers.reference import DATA
 from svmstruct_pretrained import windows
-from svmstruct_pretrained.network import Network, locate
+from svmstruct_pretrained.network import Network
+from svmstruct_pretrained.places import locate
 from svmstruct_pretrained.transformer import Transformer
 
 pytestmark = pytest.mark.skipif(
@@ -34,11 +35,6 @@ def folder():
 @pytest.fixture(scope="module")
 def network(folder):
     return Network(folder, None)
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("SVMSTRUCT_CACHE", str(tmp_path / "cache"))
 
 
 def test_words_that_training_never_saw_are_understood(folder, tmp_path):
@@ -75,9 +71,9 @@ def test_nothing_is_cut_off_a_long_text(network):
 
 def test_the_cache_saves_encoding_again_and_keeps_its_size(folder, monkeypatch, tmp_path):
     monkeypatch.setenv("SVMSTRUCT_CACHE_MB", "1")
-    encoder, texts = Transformer(folder), [f"text {number}" for number in range(40)]
-    encoder.vectors([[f"{number}", *"abcdefghij"] for number in range(300)])  # 2.5 MB
-    first = encoder.vectors(texts)
+    encoder, texts = Transformer.open(folder), [f"text {number}" for number in range(40)]
+    encoder.vectors([[f"{number}", *"abcdefghij"] for number in range(300)], is_training=True)  # 2.5 MB
+    first = encoder.vectors(texts, is_training=True)
     assert (tmp_path / "cache/encoded.sqlite").stat().st_size < 1.3e6
     monkeypatch.setattr(windows, "text_vectors", lambda *_: pytest.fail("encoded again"))
     assert np.array_equal(encoder.vectors(texts), first)
