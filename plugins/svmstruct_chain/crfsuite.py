@@ -31,8 +31,13 @@ def is_crfsuite(head: Sequence[str]) -> bool:
     return len(named) > len(lines) / 2 and guess_format(head) not in ("svmlight", "svmlight-qid", "conllu")
 
 
-def read_crfsuite(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[NamedTokens, tuple[str, ...] | None]]:
-    """The file's sequences, each as soon as it ends. `tags` are the model's, or None in training."""
+def read_crfsuite(
+    file: TextFile, tags: Sequence[Any] | None, as_typed: bool = False
+) -> Iterator[tuple[NamedTokens, tuple[str, ...] | None]]:
+    """The file's sequences, each as soon as it ends. `tags` are the model's, or None in training.
+
+    Names are in NFC, and lines lose the white space at their end, unless they are read `as_typed`, as CRFsuite does.
+    """
     is_training = tags is None
     spell = spelling_of(tags or ())
     has_tag_column = tags is None or not _starts_with_feature(file.head(), tags)
@@ -41,7 +46,7 @@ def read_crfsuite(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[
     # Training keeps all tokens, so equal names share one string.
     names: dict[str, str] = {}
     count = length = 0
-    for lines in _sequences(file):
+    for lines in _sequences(file, as_typed):
         x, y = NamedTokens(), list[str]()
         for number, line in lines:
             try:
@@ -64,11 +69,11 @@ def _starts_with_feature(head: Sequence[str], tags: Sequence[Any]) -> bool:
     return any(_NAMED_FEATURE.match("\t" + first) for first in firsts) and {"", *map(str, tags)}.isdisjoint(firsts)
 
 
-def _sequences(file: TextFile) -> Iterator[list[tuple[int, str]]]:
+def _sequences(file: TextFile, as_typed: bool) -> Iterator[list[tuple[int, str]]]:
     lines: list[tuple[int, str]] = []
-    for number, line in file.lines():
-        if line := line.rstrip():
-            lines.append((number, line))
+    for number, line in file.lines(normalise=not as_typed):
+        if trimmed := line.rstrip():
+            lines.append((number, line if as_typed else trimmed))
             if len(lines) > MAX_LENGTH:
                 raise file.error(f"the sequence is longer than the limit of {MAX_LENGTH:,} tokens", lines[0][0])
         elif lines:

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 import svmstruct
 from svmstruct import InputError, Model, Progress, UsageError
-from svmstruct.blocks import Array, Example
+from svmstruct.blocks import Array, Example, bounded
 from svmstruct_chain import Posterior
 from svmstruct_crfsuite.items import tokens_of
 from svmstruct_crfsuite.tagger import Info, Tagger, info_of
@@ -91,6 +91,18 @@ class CRF(BaseEstimator):
         self.keep_tempfiles = keep_tempfiles
         self.trainer_cls = trainer_cls
 
+    def _number(self, name: str) -> float | None:
+        """CRFsuite reads each argument from its text, so it takes a number of numpy, or a string, as well."""
+        value = getattr(self, name)
+        try:
+            return None if value is None else bounded(float, 0)(value if isinstance(value, str) else float(value))
+        except (TypeError, ValueError):
+            raise UsageError(f"{name} must be at least 0, not {value!r}") from None
+
+    def _most_passes(self) -> int:
+        """0 for no limit."""
+        return int(self._number("max_iterations") or 0)
+
     def _options(self) -> dict[str, Any]:
         """Those of `svmstruct.learn`."""
         algorithm = self.algorithm or "lbfgs"
@@ -98,20 +110,18 @@ class CRF(BaseEstimator):
         if algorithm not in _ALGORITHMS:
             raise UsageError(f"algorithm must be one of {', '.join(_ALGORITHMS)}, not {self.algorithm!r}")
         for name, takers in {"c1": ["lbfgs"], "c2": ["lbfgs", "l2sgd"]}.items():
-            value = getattr(self, name)
-            if value is not None and algorithm not in takers:
+            if getattr(self, name) is not None and algorithm not in takers:
                 raise UsageError(f"{name} is no parameter of the algorithm {algorithm!r}")
-            if value is not None and not value >= 0:
-                raise UsageError(f"{name} must be at least 0, not {value!r}")
         options = {
             "learner": _ALGORITHMS[algorithm],
             "min_freq": self.min_freq,
-            "all_possible_states": bool(self.all_possible_states),
-            "all_possible_transitions": bool(self.all_possible_transitions),
+            "all_possible_states": self.all_possible_states,
+            "all_possible_transitions": self.all_possible_transitions,
         }
         if options["learner"] == "crf":
-            options |= {"l1": self.c1, "l2": 2 * (1.0 if self.c2 is None else self.c2), "tolerance": _TOLERANCE}
-            if self.max_iterations is not None:  # early on, the dual ascent's objective is the higher
+            c2 = self._number("c2")
+            options |= {"l1": self._number("c1"), "l2": 2 * (1.0 if c2 is None else c2), "tolerance": _TOLERANCE}
+            if self._most_passes():  # early on, the dual ascent's objective is the higher
                 options["optimizer"] = "lbfgs"
         return options
 
@@ -120,12 +130,13 @@ class CRF(BaseEstimator):
         if (X_dev is None) != (y_dev is None):
             raise UsageError("X_dev and y_dev go together")
         log, development = TrainingLog(), [] if X_dev is None else _examples(X_dev, y_dev)
+        most_passes = self._most_passes()
 
         def after_pass(progress: Progress) -> bool:
             line = log.add(progress, development)
             if self.verbose:
                 print(line, flush=True)
-            return self.max_iterations is not None and progress.iteration >= self.max_iterations
+            return bool(0 < most_passes <= progress.iteration)
 
         model = svmstruct.learn(_examples(X, y), "crfsuite", callback=after_pass, **self._options())
         self.model_, self._log = model, log

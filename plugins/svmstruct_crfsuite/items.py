@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import NamedFeatures, SparseRows, known_entries, offsets
+from svmstruct.blocks import Array, NamedFeatures, SparseRows, known_entries, offsets
 
 _OTHER_VALUE = -3
 _NESTED = (Mapping, list, tuple, set, frozenset)
@@ -94,13 +94,28 @@ class Attributes(NamedFeatures):
         self._codes = _Codes(self.index.get)
 
     @classmethod
-    def fit(cls, xs: Sequence[Any]) -> tuple[Attributes, SparseRows]:
-        """The rows keep their zeros, since CRFsuite counts those as seen."""
+    def fit(cls, xs: Sequence[Any], by_name: bool = True) -> tuple[Attributes, SparseRows]:
+        """The rows keep their zeros, since CRFsuite counts those as seen. Attributes go by name, or else as met."""
         encoder = cls(())
         encoder._codes.number = encoder.index.add
         rows = encoder._rows(xs)
-        encoder._codes.number = encoder.index.get
-        return encoder, rows
+        if not by_name:
+            return cls(encoder.index.names), rows
+        encoder, numbers = cls.in_order(encoder.index.names)
+        return encoder, SparseRows(rows.starts, numbers[rows.indices], rows.values)
+
+    @classmethod
+    def in_order(cls, names: Sequence[str]) -> tuple[Attributes, Array]:
+        """Sorted, since in the order of their first use they spell out the training texts. Also each one's number."""
+        encoder = cls(sorted(names))
+        return encoder, encoder.index.numbers(names).astype(np.uint32)
+
+    def spelt_as_known(self, name: str, encoding: str) -> str:
+        """CRFsuite compares bytes, so a name from a file that is not UTF-8 is first looked up by those of the file."""
+        with contextlib.suppress(UnicodeError):
+            if (other := _text(name.encode(encoding))) in self.index:
+                return other
+        return name
 
     def encode(self, xs: Sequence[Any]) -> SparseRows:
         return without_zeros(self._rows(xs))

@@ -45,7 +45,11 @@ def read_if_crfsuite(path: str) -> Model | None:
         raise _damaged(f"it should have {header['size']:,} bytes, but has {len(content):,}")
     weights, dump = _weights(content, int(header["first_weight"])), _dump(path)
     tags, names = _names(dump, "LABELS", int(header["tags"])), _names(dump, "ATTRIBUTES", int(header["attributes"]))
-    return _model(tags, names, weights)
+    try:
+        spelt = [tag.decode() for tag in tags]
+    except UnicodeDecodeError as error:
+        raise InputError(f"this CRFsuite model has a tag that is not UTF-8: {error.object!r:.40}") from None
+    return _model(spelt, [name.decode(errors="backslashreplace") for name in names], weights)
 
 
 def _weights(content: bytes, first: int) -> Array:
@@ -56,7 +60,7 @@ def _weights(content: bytes, first: int) -> Array:
     return np.frombuffer(content, _WEIGHT, count, first + 12)
 
 
-def _dump(path: str) -> str:
+def _dump(path: str) -> bytes:
     """CRFsuite checks little and crashes on a damaged file, so it runs in a process of its own."""
     import_extra("pycrfsuite", "crfsuite")
     with tempfile.TemporaryDirectory() as folder:
@@ -67,38 +71,39 @@ def _dump(path: str) -> str:
             )
         except subprocess.SubprocessError:
             raise _damaged("CRFsuite itself cannot read it") from None
-        return dump.read_bytes().decode(errors="backslashreplace")
+        return dump.read_bytes()
 
 
-def _names(dump: str, section: str, count: int) -> list[str]:
+def _names(dump: bytes, section: str, count: int) -> list[bytes]:
     """Each name is cut out between its own number and the next, since it may hold spaces and line breaks."""
-    heading = f"\n{section} = {{"
+    heading = f"\n{section} = {{".encode()
     try:
         at, names = dump.index(heading) + len(heading), []
         for number in range(count):
             first = at + len(f"\n  {number:5d}: ")
-            at = dump.index(f"\n  {number + 1:5d}: " if number + 1 < count else "\n}\n\n", first)
+            at = dump.index(b"\n  %5d: " % (number + 1) if number + 1 < count else b"\n}\n\n", first)
             names.append(dump[first:at])
     except ValueError:
         raise _damaged(f"some of its {section.lower()} are missing") from None
-    if len(set(names)) < count:
-        raise _damaged(f"some of its {section.lower()} are repeated")
     return names
 
 
 def _model(tags: list[str], names: list[str], weights: Array) -> Model:
     if len(tags) < 2:
         raise InputError(f"a model needs at least two tags, but this one has {len(tags)}")
+    if len(set(names)) < len(names) or len(set(tags)) < len(tags):
+        raise _damaged("some of its labels or attributes are repeated")
     sources = np.where(weights["is_transition"], len(tags), len(names))
     is_sound = (weights["is_transition"] <= 1) & (weights["source"] < sources) & (weights["tag"] < len(tags))
     if not (is_sound & np.isfinite(weights["value"])).all():
         raise _damaged("a weight is out of range")
 
-    def table(own: Array) -> WeightTable:
-        return WeightTable(np.column_stack([own["source"], own["tag"]]).astype(np.int64), own["value"])
+    def table(sources: Array, own: Array) -> WeightTable:
+        return WeightTable(np.column_stack([sources, own["tag"]]).astype(np.int64), own["value"])
 
-    states, transitions = (table(weights[weights["is_transition"] == kind]) for kind in (0, 1))
-    encoder = Attributes(names)
+    encoder, numbers = Attributes.in_order(names)
+    of_states, of_steps = (weights[weights["is_transition"] == kind] for kind in (0, 1))
+    states, transitions = table(numbers[of_states["source"]], of_states), table(of_steps["source"], of_steps)
     chain = ChainWeights(tags, encoder, states, None, [transitions], boundary=False).to_model()
     model = Model.assemble("crfsuite", dataclasses.replace(chain.state, observer=Items(encoder)), chain.w, beam=0)
     model.summary["probabilistic"] = True  # CRFsuite gives probabilities whichever way it was trained

@@ -11,16 +11,20 @@ import numpy as np
 from svmstruct import Option, Options, hookimpl
 from svmstruct.blocks import Array, Example, SparseRows, bounded, check_types, offsets
 from svmstruct_chain import Chain, Observed, Observer, TagSet
+from svmstruct_crfsuite import upgrade
 from svmstruct_crfsuite.items import Attributes, tokens_of, without_zeros
 
 _COUNTABLE_PAIRS = 2**24
 
 
 class Items:
-    """The observer. In training, `pairs` holds the (attribute, tag) and the (previous tag, tag) that get a weight."""
+    """The observer. In training, `pairs` holds the (attribute, tag) and the (previous tag, tag) that get a weight.
 
-    def __init__(self, encoder: Attributes, pairs: tuple[Array, Array] | None = None) -> None:
-        self.encoder, self.pairs = encoder, pairs
+    `as_typed` says that the names in a data file count just as they are written, as they do in CRFsuite.
+    """
+
+    def __init__(self, encoder: Attributes, as_typed: bool = True, pairs: tuple[Array, Array] | None = None) -> None:
+        self.encoder, self.as_typed, self.pairs = encoder, as_typed, pairs
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -29,6 +33,14 @@ class Items:
     def tokens(self, x: Any) -> Any:
         return tokens_of(x)
 
+    def respell(self, x: list[Any], encoding: str) -> list[Any]:
+        """Change the names in a sequence from a file to those that the model has for their bytes."""
+        for place, token in enumerate(x):
+            if not "".join(token).isascii():
+                names = [self.encoder.spelt_as_known(name, encoding) for name in token]
+                x[place] = dict(zip(names, token.values(), strict=True)) if isinstance(token, dict) else names
+        return x
+
     def observe(self, xs: Sequence[Any]) -> Observed:
         return Observed(self.encoder.encode(xs))
 
@@ -36,7 +48,7 @@ class Items:
         return self.encoder.name(feature)
 
     def save(self) -> dict[str, Any]:
-        return {"kind": "items", "names": self.encoder.index.names}
+        return {"kind": "items", "names": self.encoder.index.names, "as_typed": self.as_typed}
 
 
 def _frequent_pairs(
@@ -105,15 +117,18 @@ class Crfsuite(Chain):
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         xs, ys = [tokens_of(x) for x, _ in examples], [y for _, y in examples]
-        encoder, rows = Attributes.fit(xs)
+        method = upgrade.method_of(options)
+        encoder, rows = Attributes.fit(xs, method["by_name"])
         if list(map(len, xs)) != list(map(len, ys)):  # which the caller reports
             return Items(encoder), Observed(rows)
-        return Items(encoder, _weighted_pairs(rows, encoder.size, ys, tags, options)), Observed(without_zeros(rows))
+        pairs = _weighted_pairs(rows, encoder.size, ys, tags, options)
+        return Items(encoder, method["as_typed"], pairs), Observed(without_zeros(rows))
 
     def listed_pairs(self, observer: Any) -> tuple[Array, Array] | None:
         pairs, observer.pairs = observer.pairs, None
         return pairs
 
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
-        check_types(saved, names=list[str])
-        return Items(Attributes(saved["names"]))
+        saved = upgrade.items(saved)
+        check_types(saved, names=list[str], as_typed=bool)
+        return Items(Attributes(saved["names"]), saved["as_typed"])

@@ -13,7 +13,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import RandomizedSearchCV
 
 from svmstruct import InputError, UsageError
-from svmstruct.sklearn import CRF, metrics, scorers
+from svmstruct.sklearn import CRF, metrics, scorers, utils
 from svmstruct_crfsuite.items import Attributes
 
 theirs = pytest.importorskip("sklearn_crfsuite")
@@ -158,3 +158,39 @@ def test_mistakes_are_named(sentences):
         CRF().fit([[{"size": None}, {}]], [["a", "b"]])
     with pytest.raises(UsageError, match="c1 is no parameter"):
         CRF("ap", c1=0.1).fit(X, y)
+
+
+@pytest.mark.parametrize("whole, real", [(np.int32, np.float32), (np.float64, np.array), (str, str)])
+def test_numbers_of_numpy_and_strings_count_as_python_s_do(whole, real, sentences):
+    plain = CRF(max_iterations=3, min_freq=2, c1=0.25, c2=0.5, all_possible_states=False).fit(*sentences)
+    other = CRF(max_iterations=whole(3), min_freq=whole(2), c1=real(0.25), c2=real(0.5), all_possible_states=whole(0))
+    assert other.fit(*sentences).state_features_ == plain.state_features_
+    assert len(other.training_log_.iterations) == 3
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "ap"])
+def test_no_iterations_are_no_limit(algorithm, sentences):
+    zero, free = (CRF(algorithm, max_iterations=limit).fit(*sentences) for limit in (np.int64(0), None))
+    assert zero.state_features_ == free.state_features_
+    with pytest.raises(UsageError, match="max_iterations must be at least 0"):
+        CRF(algorithm, max_iterations=-1).fit(*sentences)
+
+
+def test_the_scores_of_each_tag_are_theirs(sentences):
+    X, y = sentences
+    ours, peer = (kind().fit(X[:50], y[:50], X[50:], y[50:]).training_log_.last_iteration for kind in (CRF, theirs.CRF))
+    assert ours["scores"] == {tag: pytest.approx(score, abs=1e-4) for tag, score in peer["scores"].items()}
+    assert ours["avg_f1"] == pytest.approx(peer["avg_f1"], abs=1e-4)
+
+
+def test_flatten_is_theirs():
+    nested = [["a"], [], ("b", "c")]
+    assert utils.flatten(nested) == theirs.utils.flatten(nested)
+
+
+def test_a_model_lists_its_attributes_by_name(tmp_path):
+    X, y = [[["w=the"], ["w=vault"], ["w=code"], ["w=\ud83d"], ["w=is"]]], [list("ababa")]
+    crf = CRF(model_filename=tmp_path / "model").fit(X, y)
+    for one in (pickle.loads(pickle.dumps(crf)), CRF(model_filename=tmp_path / "model")):
+        assert one.predict(X).tolist() == y
+        assert one.model_.state.observer.save()["names"] == sorted(name for (name,) in X[0])

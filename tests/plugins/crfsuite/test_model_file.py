@@ -61,3 +61,14 @@ def test_damage_is_refused_and_never_crashes(sentences, cli, tmp_path):
             refused += 1
     assert refused > 6
     assert not (tmp_path / "ours").exists()
+
+
+def test_a_converted_model_lists_its_attributes_by_name(tmp_path):
+    trained(tmp_path / "theirs", [[["the"], ["vault"], ["code"]]], [["a", "b", "a"]])
+    assert svmstruct.load(tmp_path / "theirs").state.observer.save()["names"] == ["code", "the", "vault"]
+
+
+def test_tags_in_another_encoding_are_refused(tmp_path):
+    trained(tmp_path / "theirs", [[["a"], ["b"]]], [[b"n\xfamero", b"otro"]])
+    with pytest.raises(svmstruct.InputError, match="a tag that is not UTF-8"):
+        svmstruct.load(tmp_path / "theirs")
