@@ -7,6 +7,7 @@ import logging
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,12 +19,23 @@ from svmstruct_ranking.ranker import MAX_DOCUMENTS, Query
 
 log = logging.getLogger("svmstruct")
 _SIZE_SUFFIXES = (".query", ".group")  # LightGBM's and XGBoost's
-_NAME = re.compile(r"#\s*(?:docid\s*[=:]\s*)?(\S+)")
+_NAME_AFTER_KEY = re.compile(r"(?:^|[\s,;])(?:doc(?:ument)?[ _-]?(?:id|no|name)|doc|did)\s*[=:]\s*(\S+)", re.IGNORECASE)
+_FIRST_WORD = re.compile(r"\s*(?:id\s*[=:]\s*)?(\S+)", re.IGNORECASE)
+_QID = re.compile(r"(?:^|\s)qid:(\d+)")
 _NO_QID = -1
 
 
+class _SpeltQid(int):
+    """A qid that is shown as its file spells it, since 007 and 7 are different topics to trec_eval."""
+
+    spelling: str
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
 class _CommentedFile(TextFile):
-    """Keeps the lines of the block that was read last, for the names in their comments."""
+    """Keeps the lines of the block that was read last, for their qids and the names in their comments."""
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         for self._first_line, text in super().blocks():
@@ -31,8 +43,17 @@ class _CommentedFile(TextFile):
             yield self._first_line, text
 
     def name_on(self, line: int) -> str:
-        found = _NAME.search(self._lines[line - self._first_line])
+        comment = self._lines[line - self._first_line].partition("#")[2]
+        found = _NAME_AFTER_KEY.search(comment) or _FIRST_WORD.match(comment)
         return found[1] if found else str(line)
+
+    def as_spelt(self, qid: int, line: int) -> int:
+        found = _QID.search(self._lines[line - self._first_line].partition("#")[0])
+        if found is None:
+            return qid
+        spelt = _SpeltQid(qid)
+        spelt.spelling = found[1]
+        return spelt
 
 
 class _Piece(NamedTuple):
@@ -85,8 +106,10 @@ def _pieces(file: TextFile, sizes: str | None) -> Iterator[_Piece]:
         grades = _grades(block.labels, block.line_numbers, file)
         for first, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(qids)) + 1).tolist(), len(qids)]):
             lines = block.line_numbers[first:stop]
-            names = list(map(file.name_on, lines.tolist())) if isinstance(file, _CommentedFile) else []
-            yield _Piece(int(qids[first]), lines, block.rows.slice(first, stop), grades[first:stop], names)
+            qid, names = int(qids[first]), []
+            if isinstance(file, _CommentedFile):
+                qid, names = file.as_spelt(qid, int(lines[0])), list(map(file.name_on, lines.tolist()))
+            yield _Piece(qid, lines, block.rows.slice(first, stop), grades[first:stop], names)
     if ends is not None and ends[-1] != done:
         raise InputError(f"the sizes add up to {ends[-1]:,}, but {file.path} has {done:,} documents", sizes)
 
@@ -129,13 +152,23 @@ def as_lines(scores: Array) -> str:
     return "".join(f"{score!r}\n" for score in scores.tolist())
 
 
+def _distinct_names(query: Query) -> list[str]:
+    assert query.names is not None
+    name, count = Counter(query.names).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"query {query.qid} has {count} documents named {name!r:.60}, which a TREC run cannot tell apart; "
+            "end each line with `# docid = NAME`"
+        )
+    return query.names
+
+
 def as_trec_run(query: Query, scores: Array, run_name: str) -> str:
     """Best first: the qid, Q0, the document's name, its rank, its score and the run's name."""
-    assert query.names is not None
+    names = _distinct_names(query)
     order, values = np.argsort(-scores, kind="stable").tolist(), scores.tolist()
     return "".join(
-        f"{query.qid} Q0 {query.names[place]} {rank} {values[place]!r} {run_name}\n"
-        for rank, place in enumerate(order, 1)
+        f"{query.qid} Q0 {names[place]} {rank} {values[place]!r} {run_name}\n" for rank, place in enumerate(order, 1)
     )
 
 
@@ -151,11 +184,16 @@ def read_scores(path: str, queries: Sequence[Query]) -> Iterable[float]:
             raise InputError(f"expected {wanted}, found {' '.join(fields)[:60]!r}", path, number)
     if not is_run:
         return scores
-    by_name = {(fields[0], fields[2]): score for (_, fields), score in zip(lines, scores, strict=True)}
-    keys = [(str(query.qid), name) for query in queries for name in query.names or ()]
-    if len(set(keys)) < len(keys):
-        raise InputError("two documents of one query have the same name, so a TREC run cannot tell them apart", path)
-    for qid, name in keys:
-        if (qid, name) not in by_name:
-            raise InputError(f"the run lacks the document {name!r} of query {qid}", path)
-    return [by_name[key] for key in keys]
+    by_name: dict[tuple[str, str], float] = {}
+    for (number, (topic, _, name, *_)), score in zip(lines, scores, strict=True):
+        key = topic.lstrip("0"), name  # in the data, 007 and 7 are one qid
+        if key in by_name:
+            raise InputError(f"the run repeats the document {name!r} of query {topic}", path, number)
+        by_name[key] = score
+    found = []
+    for query in queries:
+        for name in _distinct_names(query):
+            if (key := (str(query.qid).lstrip("0"), name)) not in by_name:
+                raise InputError(f"the run lacks the document {name!r} of query {query.qid}", path)
+            found.append(by_name[key])
+    return found
