@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Option, Options, UsageError
+from svmstruct import Option, UsageError
 from svmstruct.blocks import Array
 from svmstruct_pretrained import upgrade
 from svmstruct_pretrained.projection import Projection
@@ -41,10 +41,10 @@ class Pretrained:
 
     @classmethod
     def fit(
-        cls, items: Sequence[Any], encoder: Any = None, vectors: Any = None, options: Options | None = None
+        cls, items: Sequence[Any], encoder: Any = None, vectors: Any = None, as_before: bool = False
     ) -> tuple[Pretrained, list[Array]]:
-        """Also gives what `encode` would for these items. With the run's `options`, a resumed run keeps its vectors."""
-        method = upgrade.method_of(options)
+        """Also gives what `encode` would for these items. `as_before` is for a run that began before 0.2."""
+        method = upgrade.method(as_before)
         sources: list[Transformer | WordVectors] = []
         if vectors is not None:
             sources.append(WordVectors.read(os.fspath(vectors), items, method["cutting"]))

@@ -116,10 +116,15 @@ class Transformer:
     def _short_name(self) -> str:
         return PureWindowsPath(self._name).name  # which knows both kinds of slash
 
+    def _may_be_stored(self, option: Path) -> bool:
+        """Whether the option may be just that of training, as the model has it: without its folders."""
+        is_bare_name = len(option.parts) == 1 and option.name.endswith(self._short_name)
+        return is_bare_name or self._name.endswith(option.as_posix()) or option.name in ("", "..")
+
     def _places(self) -> list[tuple[str, str | None]]:
-        """The names and revisions to try. The option may be just that of training, as the model has stored it."""
+        """The names and revisions to try."""
         given = self._given
-        if given and not self._name.endswith(Path(given).as_posix()) and Path(given) != Path():
+        if given and not self._may_be_stored(Path(given)):
             return [(given, None)]
         folders = [given, self._name, *remembered_folders(self._checksum), self._short_name]
         found = dict.fromkeys(os.path.abspath(one) for one in folders if one and Path(one, "config.json").exists())

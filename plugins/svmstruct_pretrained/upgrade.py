@@ -6,13 +6,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from svmstruct import Options
-from svmstruct.blocks import began_before
 
-
-def method_of(options: Options | None) -> dict[str, Any]:
-    """How this run makes its vectors."""
-    if options is not None and began_before(options, "0.2"):
+def method(as_before: bool) -> dict[str, Any]:
+    """How a run makes its vectors."""
+    if as_before:
         return {"cutting": "letters", "spaces_words": False}
     return {"cutting": "all-scripts", "spaces_words": True}
 

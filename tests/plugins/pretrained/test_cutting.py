@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from svmstruct import Options
 from svmstruct_pretrained import Pretrained, tokens
 from svmstruct_pretrained.cutting import _all_scripts, listed_words
 from svmstruct_pretrained.word_vectors import WordVectors
@@ -57,7 +56,5 @@ def test_older_models_and_runs_cut_at_every_mark(write):
     path = write("vectors", "नमस्ते 4 0\nनमस 9 9\n")
     saved = WordVectors.read(str(path), ["नमस्ते"]).save()
     del saved["cutting"]
-    resumed = Options({})
-    resumed._release = "0.1.0"
-    for vectors in (WordVectors.load(saved), Pretrained.fit(["नमस्ते"], vectors=path, options=resumed)[0].sources[0]):
+    for vectors in (WordVectors.load(saved), Pretrained.fit(["नमस्ते"], vectors=path, as_before=True)[0].sources[0]):
         assert np.array_equal(vectors.vectors(["नमस्ते"]), [[[9, 9]]])
