@@ -40,7 +40,10 @@ def read_examples(path: str, options: Options, state: Any) -> Iterable[Example]:
 
 @hookspec(firstresult=True)
 def convert_examples(state: Any, examples: Sequence[Example], options: Options) -> Sequence[Example]:
-    """Labelled pairs from Python, in the form that `read_examples` gives. `state` is None in training."""
+    """Pairs from Python, in the form that `read_examples` gives. `state` is None in training.
+
+    Every x and y from Python passes here, in prediction too, where y is None.
+    """
 
 
 @hookspec(firstresult=True)

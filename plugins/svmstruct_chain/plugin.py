@@ -150,9 +150,12 @@ class Chain:
         if state is None:
             return examples
         if not all(isinstance(tag, str) for tag in state.tags.names):  # trained from Python, on numbers
-            known = {str(tag): tag for tag in state.tags.names}
-            examples = ((x, y and tuple(known.get(tag, tag) for tag in y)) for x, y in examples)
+            examples = ((x, _known_tags(state, y)) for x, y in examples)
         return itertools.starmap(pin, examples) if options.pin else examples
+
+    @hookimpl
+    def convert_examples(self, state: Chains | None, examples: Sequence[Example]) -> list[Example] | None:
+        return None if state is None else [(x, _known_tags(state, y)) for x, y in examples]
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
@@ -374,6 +377,10 @@ class Chain:
         """For a subclass's own scorer: leave out the tokens that have the model's --unknown-tag."""
         partly_known = getattr(state, "partly_known", None)
         return scorer if partly_known is None else KnownTokensScorer(scorer, partly_known.unknown_tag)
+
+
+def _known_tags(state: Chains, y: Any) -> Any:
+    return y if y is None else tuple(map(state.tags.as_known, y))
 
 
 def _partly_known(tags: TagSet, loss: TagLoss, options: Options) -> PartlyKnown | None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, cached_attribute
+from svmstruct.blocks import Array, cached_attribute, is_frame
 from svmstruct_graph.search import GraphSearch, checked_edges
 
 MAX_NODES = 2**24
@@ -86,14 +86,14 @@ def row_count(features: Any) -> int:
 
 def width_of(features: Any) -> int | None:
     """None for named or sparse features, of which any may be missing."""
-    return features.shape[1] if isinstance(features, np.ndarray) else None
+    return features.shape[1] if isinstance(features, np.ndarray) or is_frame(features) else None
 
 
 def _features(given: Any, owner: str) -> Any:
-    """A dense matrix, a sparse one, or a list with the named features of each node or edge."""
+    """A dense matrix, a data frame, a sparse matrix, or a list with the named features of each node or edge."""
     if hasattr(given, "tocsr"):
         return given
-    if isinstance(given, list | tuple) and any(map(_has_names, given[:100])):
+    if isinstance(given, list | tuple) and given and _has_names(next(filter(_is_filled, given), [])):
         return list(given)
     try:
         matrix = np.asarray(given)
@@ -105,11 +105,15 @@ def _features(given: Any, owner: str) -> Any:
         raise InputError(f"each {owner} needs a list of numbers or of names as its features, not {given!r:.40}")
     if not np.isfinite(matrix).all():
         raise InputError(f"the features of {owner} {np.isfinite(matrix).all(axis=1).argmin()} hold NaN or infinity")
-    return matrix
+    return given if is_frame(given) else matrix
+
+
+def _is_filled(row: Any) -> bool:
+    return not isinstance(row, list | tuple) or bool(row)
 
 
 def _has_names(row: Any) -> bool:
-    return isinstance(row, Mapping) or (isinstance(row, list | tuple) and bool(row) and all(map(_is_name, row)))
+    return isinstance(row, Mapping) or (isinstance(row, list | tuple) and all(map(_is_name, row)))
 
 
 def _is_name(value: Any) -> bool:

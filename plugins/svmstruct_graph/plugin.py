@@ -44,6 +44,10 @@ def _naming(number: int, x: Any) -> Iterator[None]:
         raise InputError(error.cause if line else f"example {number}: {error.cause}", error.path, line) from None
 
 
+def _known_labels(state: Labelling | None, labels: list[Any]) -> Array:
+    return np.array(labels if state is None else list(map(state.labels.as_known, labels)), object)
+
+
 class NodeScorer(LabelScorer):
     def add(self, y: Any, y_hat: Any) -> None:
         super().add(np.ravel(y).tolist(), np.ravel(y_hat).tolist())
@@ -81,15 +85,15 @@ class GraphLabels:
             with _naming(number, graph):
                 if state is not None:
                     state.check(graph)
-            yield graph, y
+            yield graph, None if y is None else _known_labels(state, y.ravel().tolist()).reshape(y.shape)
 
     @hookimpl
-    def convert_examples(self, examples: Sequence[Example]) -> list[Example]:
+    def convert_examples(self, state: Labelling | None, examples: Sequence[Example]) -> list[Example]:
         converted = []
         for number, (x, y) in enumerate(examples, 1):
             with _naming(number, x):
                 graph = Graph.of(x)
-                converted.append((graph, None if y is None else np.array(graph.flat_labels(y), object)))
+                converted.append((graph, None if y is None else _known_labels(state, graph.flat_labels(y))))
         return converted
 
     @hookimpl

@@ -38,7 +38,7 @@ from svmstruct_multiclass.dense_features import WithDense
 from svmstruct_multiclass.samples import samples
 from svmstruct_multiclass.scorer import TableScorer
 from svmstruct_multiclass.searches import softmax
-from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, one_line, read_records
+from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, read_records
 
 log = logging.getLogger("svmstruct")
 # C/n for documents and tables, whose features have a known scale.
@@ -127,10 +127,12 @@ class Multiclass:
     def read_examples(self, path: str, options: Options, state: Classes | None) -> Iterator[Example]:
         if state is None:
             return read_records(path, options)
-        # A model that was trained from Python may have numbers as labels.
-        known = {one_line(label): label for label in state.labels.names}
-        encoder = _of_records(state.encoder)
-        return ((x, known.get(y, y)) for x, y in read_records(path, options, encoder, state.labels.names))
+        records = read_records(path, options, _of_records(state.encoder), state.labels.names)
+        return ((x, state.labels.as_known(y)) for x, y in records)
+
+    @hookimpl
+    def convert_examples(self, state: Classes | None, examples: Sequence[Example]) -> list[Example] | None:
+        return None if state is None else [(x, state.labels.as_known(y)) for x, y in examples]
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:

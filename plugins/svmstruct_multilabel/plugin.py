@@ -28,7 +28,9 @@ from svmstruct.blocks import (
     warn_of_lookalikes,
     with_scaling,
 )
+from svmstruct_multilabel import upgrade
 from svmstruct_multilabel.label_graph import KINDS, MOST_LABELS, LabelGraph, choose_pairs, default_kind
+from svmstruct_multilabel.outputs import label_sets
 from svmstruct_multilabel.scores import SetScorer
 from svmstruct_tables import (
     LABEL_SET_OPTIONS,
@@ -48,12 +50,19 @@ _COST = 2.0
 
 @dataclass
 class LabelSets:
-    """The state. `encoder` is None in `evaluate`, and `typical_length` is the usual ‖x‖² in training."""
+    """The state. `encoder` is None in `evaluate`, and `typical_length` is the usual ‖x‖² in training.
+
+    `row_width` is that of the rows of 0 and 1 that training had as its y, if it had such.
+    """
 
     labels: Labels
     graph: LabelGraph
     encoder: Encoder | None
     typical_length: float = 1.0
+    row_width: int | None = None
+
+    def as_known(self, y: frozenset[Any] | None) -> frozenset[Any] | None:
+        return y and frozenset(map(self.labels.as_known, y))
 
     @cached_attribute
     def prior_names(self) -> list[str]:
@@ -90,18 +99,14 @@ class Multilabel:
     def read_examples(self, path: str, options: Options, state: LabelSets | None) -> Iterator[Example]:
         if state is None:
             return read_records(path, options, sets=True)
-        # A model that was trained from Python may have numbers as labels.
-        known = {one_line(label): label for label in state.labels.names}
         encoder = state.encoder.base if isinstance(state.encoder, ScaledFeatures) else state.encoder
         records = read_records(path, options, encoder, state.labels.names, sets=True)
-        return ((x, y and frozenset(known.get(label, label) for label in y)) for x, y in records)
+        return ((x, state.as_known(y)) for x, y in records)
 
     @hookimpl
-    def convert_examples(self, examples: Sequence[Example]) -> list[Example]:
-        ys = [y for _, y in examples if y is not None]
-        if _are_indicator_rows(ys):
-            return [(x, y if y is None else frozenset(np.flatnonzero(y).tolist())) for x, y in examples]
-        return [(x, y if y is None else _label_set(y, number)) for number, (x, y) in enumerate(examples, 1)]
+    def convert_examples(self, state: LabelSets | None, examples: Sequence[Example]) -> list[Example]:
+        sets = label_sets([y for _, y in examples], None if state is None else state.row_width, state is None)
+        return [(x, y if state is None else state.as_known(y)) for (x, _), y in zip(examples, sets, strict=True)]
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> LabelSets:
@@ -118,7 +123,8 @@ class Multilabel:
             encoder, rows = with_scaling(encoder, rows, options)
         if len(rows) != len(examples):
             raise InputError("each x must be one vector, one mapping or one text")
-        return LabelSets(labels, graph, encoder, float(np.median(evened_squared_lengths(rows))))
+        typical_length = float(np.median(evened_squared_lengths(rows)))
+        return LabelSets(labels, graph, encoder, typical_length, getattr(examples[0][1], "row_width", None))
 
     @hookimpl
     def default_c(self, state: LabelSets) -> float:
@@ -127,13 +133,20 @@ class Multilabel:
     @hookimpl
     def save_state(self, state: LabelSets) -> dict[str, Any]:
         assert state.encoder is not None
-        return {"labels": state.labels.names, "pairs": state.graph.pairs, "encoder": state.encoder.save()}
+        return {
+            "labels": state.labels.names,
+            "pairs": state.graph.pairs,
+            "encoder": state.encoder.save(),
+            "row_width": state.row_width,
+        }
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> LabelSets:
-        check_types(saved, labels=list)
+        saved = upgrade.state(saved)
+        check_types(saved, labels=list, row_width=int | None)
         labels = Labels.load(saved["labels"])
-        return LabelSets(labels, LabelGraph(len(labels), saved["pairs"]), load_encoder(saved["encoder"], options))
+        graph, encoder = LabelGraph(len(labels), saved["pairs"]), load_encoder(saved["encoder"], options)
+        return LabelSets(labels, graph, encoder, row_width=saved["row_width"])
 
     @hookimpl
     def parts(self, state: LabelSets, x: Any) -> dict[str, Parts]:
@@ -200,25 +213,6 @@ class Multilabel:
     @hookimpl
     def describe(self, state: LabelSets) -> dict[str, Any]:
         return {"labels": state.labels.names, "label_pairs": len(state.graph.pairs)}
-
-
-def _are_indicator_rows(ys: Sequence[Any]) -> bool:
-    if not ys or not all(isinstance(y, np.ndarray) and y.shape == ys[0].shape and y.dtype.kind in "biuf" for y in ys):
-        return False
-    return ys[0].ndim == 1 and len(ys[0]) > 1 and bool(np.isin(ys, (0, 1)).all())
-
-
-def _label_set(y: Any, number: int) -> frozenset[Any]:
-    if not isinstance(y, set | frozenset | list | tuple | np.ndarray):
-        raise InputError(f"example {number}: y must be a set or a list of labels, not {y!r:.40}")
-    labels = y.tolist() if isinstance(y, np.ndarray) else y
-    try:
-        distinct = frozenset(labels)
-    except TypeError:
-        raise InputError(f"example {number}: a label must be a string or a number, but y is {y!r:.40}") from None
-    if len(distinct) < len(labels) and distinct <= {0, 1}:
-        raise InputError(f"example {number}: {y!r:.40} repeats a label; give rows of 0 and 1 as numpy arrays")
-    return distinct
 
 
 def _joined(labels: list[Any]) -> str:

@@ -199,8 +199,8 @@ def _graded(x: Any, y: Any, number: int) -> Example:
     )
     if not is_matrix or not 0 < len(Query(features)) <= MAX_DOCUMENTS:
         raise InputError(f"example {number}: x must be a matrix with from 1 to {MAX_DOCUMENTS:,} documents as its rows")
-    if y is None:
-        return Query(features), None
+    if y is None or isinstance(y, WithinMargin):
+        return x if isinstance(x, Query) else Query(features), y
     try:
         grades = np.array(y, np.float64)
     except (TypeError, ValueError):
@@ -209,4 +209,4 @@ def _graded(x: Any, y: Any, number: int) -> Example:
         raise InputError(f"example {number}: the grades must be finite numbers, not {y!r:.40}")
     if grades.shape != (len(Query(features)),):
         raise InputError(f"example {number} has {len(Query(features))} documents, but {grades.size} grades")
-    return Query(features, grades), grades
+    return x if isinstance(x, Query) and x.grades is not None else Query(features, grades), grades

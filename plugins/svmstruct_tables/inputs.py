@@ -41,7 +41,6 @@ def read_records(
             takes_text=encoder.takes_text,
             columns=encoder.names,
             label_column=encoder.label_column,
-            detects_line_formats=encoder.detects_line_formats,
         )
     else:
         model = ModelInput(names, takes_vectors=True)

@@ -21,7 +21,7 @@ from svmstruct.engine import learner as svm
 from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model.model import Model
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.registration import warn_of_stale_batch_hooks
+from svmstruct.structure.registration import refuse_unmarked
 from svmstruct.structure.searches import predictor
 from svmstruct.training.checkpoints import as_begun
 from svmstruct.training.learner import Learner
@@ -90,6 +90,8 @@ class Run:
     def __init__(self, plugin: PluginSpec, learner: str | None = None) -> None:
         self.plugins = load_plugins(plugin)
         self.hooks = Hooks(self.plugins)
+        for loaded in self.plugins:
+            refuse_unmarked(loaded)
         self.learner = self._find_learner(learner or "svm")
 
     def _learners(self, *below: Plugin) -> dict[str, Learner]:
@@ -133,7 +135,5 @@ class Run:
         if not self.hooks.has("psi"):
             raise self.hooks.missing("training", "psi", "parts")
         predictor(self.hooks)
-        for plugin in self.plugins:
-            warn_of_stale_batch_hooks(plugin)
         self.learner.check(self.hooks, options)
         return options

@@ -15,7 +15,8 @@ from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, blaming
 from svmstruct.base.haste import always_compiling
-from svmstruct.base.options import Options, for_other_files, named_encoding
+from svmstruct.base.options import Options, for_other_files
+from svmstruct.features.upgrade import numbering_for
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
@@ -52,7 +53,7 @@ def learn(
 @always_compiling()
 def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
     options = run.resolve(given)
-    with blaming(data), reading_as(named_encoding(options), data):
+    with blaming(data), reading_as(options.encoding, data):
         examples, weights = training_set(run.hooks, data, options)
         return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, checks_fit=True)
 
@@ -60,10 +61,11 @@ def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
     """Derive the state from the examples, and pack them."""
     activity.begin(f"preparing {len(examples):,} examples")
-    state, prepared = derive_state(hooks, examples, options)
-    if hooks.is_derived("psi"):
-        hooks = Hooks(hooks.plugins)  # each training set has a layout of its own
-        hooks.derived.fit(state, examples)
+    with numbering_for(options):
+        state, prepared = derive_state(hooks, examples, options)
+        if hooks.is_derived("psi"):
+            hooks = Hooks(hooks.plugins)  # each training set has a layout of its own
+            hooks.derived.fit(state, examples)
     size = hooks.psi_size(state)
     if size is None:
         first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))

@@ -12,7 +12,7 @@ from typing import Any
 from svmstruct.api.report import Report
 from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
-from svmstruct.base.options import Options, named_encoding, resolve_options, with_encoding
+from svmstruct.base.options import Options, resolve_options, with_encoding
 from svmstruct.base.scores import Evaluation
 from svmstruct.features.label_scores import line_up
 from svmstruct.io.decoding import reading_as
@@ -24,6 +24,7 @@ from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import stream_examples
 from svmstruct.structure.layers import Hooks
+from svmstruct.structure.registration import refuse_unmarked
 from svmstruct.structure.searches import Structure, derive_state
 from svmstruct.structure.tally import Tally
 
@@ -49,7 +50,7 @@ def classify(
     if not isinstance(model, Model):
         raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
     _require_paths(test)
-    structure = model._structure
+    model, structure = model._inside, model._structure
     check_outputs([predictions, report], [test])
     examples = stream_examples(structure.hooks, test, model.options, model.state)
     size = _BATCH if os.path.isfile(test) or os.path.isdir(test) else 1
@@ -97,9 +98,11 @@ def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options:
     """Score a file of predictions against a gold file, without a model."""
     _require_paths(gold, predicted)
     hooks = Hooks(load_plugins(plugin))
+    for loaded in hooks.plugins:
+        refuse_unmarked(loaded)
     resolved = resolve_options(with_encoding(hooks.collect("add_options")), options)
     gold, predicted = os.fspath(gold), os.fspath(predicted)
-    with blaming(gold), reading_as(named_encoding(resolved), gold):
+    with blaming(gold), reading_as(resolved.encoding, gold):
         answer = hooks.first("read_predictions", gold=gold, predicted=predicted, options=resolved)
         state, triples = answer or _read_as_written(hooks, gold, predicted, resolved)
         tally = Tally(Structure(hooks, state, resolved, None))

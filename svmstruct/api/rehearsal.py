@@ -48,7 +48,7 @@ def _rehearse(plugin: Plugin) -> bool:
 def _learn_and_predict(plugin: Plugin, data: Path, options: Mapping[str, Any]) -> None:
     stored, predictions = data.with_name("model"), data.with_name("predictions")
     learn(data, plugin, max_passes=_PASSES, **options).save(stored)
-    model = load(stored, plugin)
+    model = load(stored, plugin)._inside
     classify(model, data, predictions)
     x, y = next(iter(stream_examples(model._structure.hooks, data, model.options, model.state)))
     model.score(x, y)
@@ -57,7 +57,7 @@ def _learn_and_predict(plugin: Plugin, data: Path, options: Mapping[str, Any]) -
     if model.summary.get("probabilistic"):
         classify(load(stored, plugin, probabilities=True), data, predictions)
         model.marginals(x)
-        load(stored, plugin, decode="marginals").predict_one(x)
+        load(stored, plugin, decode="marginals")._inside.predict_one(x)
 
 
 @contextlib.contextmanager

@@ -16,7 +16,6 @@ from svmstruct.base import interruption
 from svmstruct.base.arrays import Example
 from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
-from svmstruct.base.options import named_encoding
 from svmstruct.base.scores import headline
 from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
@@ -78,7 +77,7 @@ def tune_with(
     if options.checkpoint is not None:
         raise UsageError("tune trains many models, so it takes no checkpoint")
     values = grids.checked(run, grid, given) if grid else {}
-    with reading_as(named_encoding(options), data, dev):
+    with reading_as(options.encoding, data, dev):
         search = _Search(run, data, dev, folds, metric, given, values)
         try:
             if values:
@@ -201,7 +200,7 @@ class _Search:
 
     def _trial(self, session: Session, setting: Setting, held_out: list[Example]) -> tuple[Model, _Score]:
         model = self._train(session, setting)
-        metrics = model.evaluate(held_out, warn=False).metrics
+        metrics = model._inside.evaluate(held_out, warn=False).metrics
         if metrics is None:
             raise InputError("the development data has no labelled example to score")
         name = self._metric or headline(metrics, model._structure.scorer())

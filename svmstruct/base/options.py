@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from svmstruct.base.errors import UsageError
+from svmstruct.base.errors import PluginError, UsageError
 from svmstruct.base.version import __version__
 
 _SWITCH_WORDS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0", ""], False)
@@ -26,7 +26,8 @@ class Option:
     one. A `bool` option is a switch, with a `--no-` form. `stage` says which command takes the option; those of
     "learn" and "both" are stored in the model. `flags` replaces the flag made from the name. An option that
     `names_input` is the path of a file that is read, which no output may then overwrite. One that `is_code`
-    names a function: the model stores only its name, and prediction asks for it again.
+    names a function: the model stores only its name, and prediction asks for it again. One that `has_units`, such as C,
+    means something only for features of a given size, so where it is given, features are not rescaled by default.
 
     `scope` says what the option bears on. One of "stopping" only says when training ends, so a resumed run may change
     it. One of "run" may be changed too, and may be a large or live object: it is neither stored nor sent to workers.
@@ -45,6 +46,7 @@ class Option:
     names_input: bool = False
     is_code: bool = False
     scope: Literal["model", "stopping", "run", "file"] = "model"
+    has_units: bool = False
 
     @property
     def spellings(self) -> Sequence[str]:
@@ -74,6 +76,8 @@ class Options(Mapping[str, Any]):
 
     _scopes: Mapping[str, str] = {}  # set by `resolve_options`
     _release = __version__  # see `began_before`
+    _assumed: Mapping[str, Any] = {}
+    keeps_units = False  # whether the features must stay in the units of the data, unless the user says otherwise
 
     def __init__(self, values: Mapping[str, Any], given: Iterable[str] = ()) -> None:
         self._values = dict(values)
@@ -87,6 +91,10 @@ class Options(Mapping[str, Any]):
         changed = copy.copy(self)
         changed._values, changed._given = self._values | values, self._given | values.keys()
         return changed
+
+    def assume(self, **values: Any) -> None:
+        """Record what defaults came to for this data, so that the model stores them and `tune` can repeat them."""
+        self._values, self._assumed = self._values | values, {**self._assumed, **values}
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._values:
@@ -117,6 +125,7 @@ def resolve_options(declared: Iterable[Option], given: Mapping[str, Any]) -> Opt
         values[name] = by_name[name].convert(value)
     options = Options(values, given)
     options._scopes = {name: option.scope for name, option in by_name.items()}
+    options.keeps_units = any(by_name[name].has_units and values[name] is not False for name in given)
     return options
 
 
@@ -185,15 +194,11 @@ ENCODING = Option(
 
 
 def with_encoding(declared: Iterable[Option]) -> list[Option]:
-    """These options and `ENCODING`, unless a plugin has an option of its own by that name or flag."""
+    """The plugins' options and `ENCODING`."""
     options = list(declared)
-    is_taken = any(option.name == "encoding" or "--encoding" in option.spellings for option in options)
-    return options if is_taken else [*options, ENCODING]
-
-
-def named_encoding(options: Options) -> str | None:
-    """The value of `ENCODING`. A plugin's own option of that name may mean anything, such as a tag scheme."""
-    return options["encoding"] if "encoding" in names_with_scope(options, "run") else None
+    if any(option.name == "encoding" or "--encoding" in option.spellings for option in options):
+        raise PluginError("a plugin declares the option --encoding, which svmstruct has itself; rename or remove it")
+    return [*options, ENCODING]
 
 
 positive = bounded(float, 0, above=True)

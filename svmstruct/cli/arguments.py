@@ -36,20 +36,16 @@ class Parser(argparse.ArgumentParser):
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
-    def add_unless_taken(self, flag: str, **settings: Any) -> None:
-        """Add a flag of the command's own, after the options. A plugin that already has one of that name keeps it."""
-        if flag in self._option_string_actions:
-            self.set_defaults(**{flag.lstrip("-"): None})
-        else:
-            self.add_argument(flag, **settings)
+    def add_argument(self, *flags: Any, **settings: Any) -> argparse.Action:
+        try:
+            return super().add_argument(*flags, **settings)
+        except argparse.ArgumentError as error:
+            raise PluginError(f"a plugin's option clashes with another, so rename it: {error}") from None
 
     def add_options(self, options: Iterable[Option]) -> None:
         for option in options:
             self._declared[option.name] = option
-            try:
-                self._add_option(option)
-            except argparse.ArgumentError as error:
-                raise PluginError(f"a plugin's option clashes with another: {error}") from None
+            self._add_option(option)
 
     def _add_option(self, option: Option) -> None:
         shows_default = option.default is not None and option.default is not False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from svmstruct.api.prediction import classify
 from svmstruct.base.errors import UsageError
-from svmstruct.base.options import ENCODING, with_encoding
+from svmstruct.base.options import with_encoding
 from svmstruct.cli.arguments import Parser, values_of, wants_help
 from svmstruct.cli.console import results_only, show_evaluation
 from svmstruct.io.archive import is_archive
@@ -33,20 +33,21 @@ def main(argv: Sequence[str]) -> None:
     )
     parser.add_plugin("a plugin file that the model was trained with")
     parser.add_json()
+    parser.add_argument("--report", metavar="FILE.html", help="write a page with the scores and the worst examples")
 
     # The model's plugins say which options there are, so the model is found first, by its content.
     plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
     if found is None and not wants_help(argv):  # another program's model, or a mistake
         others = [*plugins, *values_of("--report", argv)]
         files = [word for word in argv if word not in others and (word == "-" or os.path.exists(word))]
-        found = files[1] if len(files) > 1 else parser.parse_known_intermixed_args(argv)[0].model
+        named = parser.parse_known_intermixed_args(argv)[0]
+        has_both = len(files) > 1 and (os.path.exists(named.model) or not os.path.exists(named.test))
+        found = files[1] if has_both else named.model
     with results_only("--json" in argv):
         stored = None if found is None else StoredModel(found, plugins)
-    declared = with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
-    parser.add_options(declared)
-    parser.add_unless_taken("--report", metavar="FILE.html", help="write a page with the scores and the worst examples")
+    parser.add_options(with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins)))))
     arguments = parser.parse(argv)
-    encoding = arguments.options.pop("encoding", None) if ENCODING in declared else None
+    encoding = arguments.options.pop("encoding", None)
     if stored is None or arguments.model != found:
         raise UsageError(f"{found} is a model, but the order is TEST MODEL [PREDICTIONS]")
 

@@ -36,12 +36,12 @@ def training_parser(
     parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
     parser.add_plugin()
     parser.add_json()
+    parser.add_argument("--quiet", action="store_true", help="print only warnings")
     options = [option for option in run.declared_options() if option.stage != "classify"]
     if trains_many:
         for_one_run = {*_FOR_ONE_RUN, *(option.name for option in run.learner.options if option.scope == "run")}
         options = [option for option in options if option.name not in for_one_run]
     parser.add_options(options)
-    parser.add_unless_taken("--quiet", action="store_true", help="print only warnings")
     return parser, run
 
 
@@ -53,7 +53,7 @@ def main(argv: Sequence[str]) -> None:
         argv,
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the convergence, as .png, .svg or .pdf")
-    parser.add_unless_taken("--verbose", action="store_true", help="end with a table of the solver's figures")
+    parser.add_argument("--verbose", action="store_true", help="end with a table of the solver's figures")
     arguments = parser.parse(argv, run.refuse_foreign)
     outputs = [arguments.model, arguments.plot, arguments.options.get("checkpoint")]
     check_outputs(outputs, [arguments.train, *arguments.inputs])

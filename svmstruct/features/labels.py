@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import numbers
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError
 from svmstruct.features.numbering import FeatureIndex
 
@@ -58,10 +60,27 @@ class Labels(FeatureIndex):
             raise InputError(f"training needs at least two different {what}s, but found only {distinct}")
         return cls(distinct)
 
+    @cached_attribute
+    def _by_spelling(self) -> dict[Any, Any]:
+        return {_spelling(label): label for label in reversed(self.names)}
+
+    def as_known(self, label: Any) -> Any:
+        """The label that this one stands for, such as 1 for the "1" of a file; or itself, if there is none."""
+        if not isinstance(label, str | numbers.Real | np.bool_) or label in self:
+            return label
+        return self._by_spelling.get(_spelling(label), label)
+
     @staticmethod
     def check_count(count: int, what: str = "label", limit: int = MAX_LABELS) -> None:
         if count > limit:
             raise InputError(f"there are at least {count:,} different {what}s, above the limit of {limit:,}")
+
+
+def _spelling(label: Any) -> Any:
+    """What a label from a file and the same one from Python have in common."""
+    text = " ".join(unicodedata.normalize("NFC", str(label)).split())
+    is_number = re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})(\.\d*)?", text)
+    return float(text) if is_number else text
 
 
 def natural_order(label: Any) -> tuple[float, str]:

@@ -14,7 +14,10 @@ from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, SparseRows, offse
 from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError
 from svmstruct.compiled.decorators import borrowing_kernel
+from svmstruct.features import upgrade
+from svmstruct.features.frames import first_column_names, in_order, storable
 from svmstruct.features.mixed import MixedRows, as_dense
+from svmstruct.io.field_types import check_types
 
 _LOOKUP_TABLE_LIMIT = 2**25
 
@@ -76,6 +79,22 @@ def known_entries(starts: Array, features: Array, values: Array = NO_VALUES) -> 
     return SparseRows(starts, indices, values)
 
 
+def commonest_first(names: Sequence[Any], rows: SparseRows) -> tuple[list[Any], SparseRows]:
+    """Number the features of these rows anew, by how often they occur and then by name.
+
+    In the order in which they were met, the names would spell out the training data.
+    """
+    if upgrade.keeps_reading_order.get():
+        return list(names), rows
+    spellings = [name if type(name) is str else repr(name) for name in names]
+    by_name = np.array(sorted(range(len(names)), key=spellings.__getitem__), np.int64)
+    counts = np.bincount(rows.indices, minlength=len(names))
+    order = by_name[np.argsort(-counts[by_name], kind="stable")]
+    new_numbers = np.empty(len(names), np.uint32)
+    new_numbers[order] = np.arange(len(names))
+    return [names[old] for old in order.tolist()], SparseRows(rows.starts, new_numbers[rows.indices], rows.values)
+
+
 def as_rows(x: Any) -> SparseRows:
     """A vector as one row, or a matrix as several: SparseRows, numpy, scipy or nested lists of numbers."""
     if isinstance(x, SparseRows):
@@ -119,17 +138,24 @@ def _look_up(table: Array, numbers: Array, found: Array) -> None:
 
 
 class NumberedFeatures:
-    """For inputs that are vectors already. Only the feature numbers in use take room, however large they are."""
+    """For inputs that are vectors already. Only the feature numbers in use take room, however large they are.
 
-    def __init__(self, numbers: Array) -> None:
+    `width` is that of dense training inputs, and `columns` are the names that data frames gave them.
+    """
+
+    def __init__(self, numbers: Array, width: int | None = None, columns: list[str] | None = None) -> None:
         if numbers.dtype != np.uint32 or numbers.ndim != 1 or (numbers[1:] <= numbers[:-1]).any():
             raise InputError("its feature numbers are out of order")
-        self.numbers = numbers
+        self.numbers, self.width, self.columns = numbers, width, columns
 
     @classmethod
     def fit(cls, xs: Sequence[Any]) -> tuple[NumberedFeatures, SparseRows]:
+        columns = storable(first_column_names(xs))
+        xs = _aligned(xs, columns)
+        widths = set(map(_dense_width, xs))
+        width = widths.pop() if len(widths) == 1 else None
         if (mixed := as_dense(xs)) is not None:
-            encoder = cls(np.flatnonzero(mixed.dense.any(axis=0)).astype(np.uint32))
+            encoder = cls(np.flatnonzero(mixed.dense.any(axis=0)).astype(np.uint32), width, columns)
             return encoder, encoder._own_columns(mixed)
         rows = SparseRows.concatenate([as_rows(x) for x in xs])
         indices = np.asarray(rows.indices, np.uint32)
@@ -137,10 +163,17 @@ class NumberedFeatures:
         if top < _LOOKUP_TABLE_LIMIT:
             used = np.zeros(top + 1, bool)
             _mark(indices, used)
-            encoder = cls(np.flatnonzero(used).astype(np.uint32))
+            numbers = np.flatnonzero(used).astype(np.uint32)
         else:
-            encoder = cls(np.unique(rows.indices))
+            numbers = np.unique(rows.indices)
+        encoder = cls(numbers, width, columns)
         return encoder, encoder.encode([rows])
+
+    @classmethod
+    def load(cls, saved: Mapping[str, Any]) -> NumberedFeatures:
+        saved = upgrade.with_columns(saved)
+        check_types(saved, width=int | None, columns=list[str] | None)
+        return cls(saved["numbers"], saved["width"], saved["columns"])
 
     @property
     def size(self) -> int:
@@ -162,6 +195,9 @@ class NumberedFeatures:
         return MixedRows(rows.sparse, rows.dense.take(self.numbers, axis=1), 0)
 
     def encode(self, xs: Sequence[Any]) -> SparseRows:
+        xs = _aligned(xs, self.columns)
+        if self.width is not None and (others := set(map(_dense_width, xs)) - {self.width, None}):
+            raise InputError(f"x has {others.pop():,} features here, but had {self.width:,} in training")
         mixed = as_dense(xs)
         if mixed is not None and self.size and self.numbers[-1] < mixed.dense.shape[1]:
             return self._own_columns(mixed)
@@ -175,10 +211,24 @@ class NumberedFeatures:
         return known_entries(rows.starts, features, rows.values)
 
     def name(self, feature: int) -> str:
-        return str(self.numbers[feature])
+        number = self.numbers[feature]
+        return self.columns[number] if self.columns and number < len(self.columns) else str(number)
 
     def save(self) -> dict[str, Any]:
-        return {"kind": "numbered", "numbers": self.numbers}
+        return {"kind": "numbered", "numbers": self.numbers, "width": self.width, "columns": self.columns}
+
+
+def _aligned(xs: Sequence[Any], columns: list[str] | None) -> Sequence[Any]:
+    return xs if columns is None else [in_order(x, columns) for x in xs]
+
+
+def _dense_width(x: Any) -> int | None:
+    """None for a sparse x, which may leave out its last columns, and for one without rows."""
+    if isinstance(x, list | tuple):
+        if x and isinstance(x[0], list | tuple | np.ndarray):
+            return len(x[0])
+        return len(x) or None
+    return x.shape[-1] if getattr(x, "shape", None) and not hasattr(x, "tocsr") and len(x) else None
 
 
 def named_values(item: Any, prefix: str = "") -> Iterable[tuple[str, float]]:
@@ -223,8 +273,10 @@ class NamedFeatures:
 
     @classmethod
     def fit(cls, xs: Sequence[Any]) -> tuple[NamedFeatures, SparseRows]:
-        encoder = cls(())
-        return encoder, _named_rows(xs, encoder.index.add)
+        as_met = FeatureIndex()
+        rows = _named_rows(xs, as_met.add)
+        names, rows = commonest_first(as_met.names, rows)
+        return cls(names), rows
 
     @property
     def size(self) -> int:

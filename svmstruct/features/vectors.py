@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,8 @@ def fit_vectors(xs: Sequence[Any]) -> tuple[Encoder, SparseRows]:
 
 def _has_names(x: Any) -> bool:
     if isinstance(x, list | tuple):
-        return any(map(_has_names, x[:3]))
+        filled = (item for item in x if not isinstance(item, list | tuple) or item)
+        return any(map(_has_names, itertools.islice(filled, 3)))
     return isinstance(x, Mapping | str | bytes | set | frozenset)
 
 
@@ -27,4 +29,4 @@ def load_vectors(saved: Mapping[str, Any]) -> Encoder:
     """The inverse of `save` for the encoders of `fit_vectors`, with or without `with_scaling`."""
     if saved["kind"] == "scaled":
         return ScaledFeatures.load(saved, load_vectors(saved["base"]))
-    return NamedFeatures(saved["names"]) if saved["kind"] == "named" else NumberedFeatures(saved["numbers"])
+    return NamedFeatures(saved["names"]) if saved["kind"] == "named" else NumberedFeatures.load(saved)

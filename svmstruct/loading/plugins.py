@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import logging
 import os
 import types
 from collections.abc import Iterable
@@ -20,7 +19,6 @@ from svmstruct.loading.source_files import (
     source_digest,
 )
 
-log = logging.getLogger("svmstruct")
 PLUGIN_GROUP, LEARNER_GROUP = "svmstruct", "svmstruct.learners"
 PluginSpec = Any  # a name, a path, a module, a class or an object, or a list of those
 
@@ -96,11 +94,7 @@ def _from_module(module: types.ModuleType) -> Plugin:
 
 
 def _load_file(path: Path) -> Plugin:
-    hooks = _adapted(import_file(path))
-    # Any other hook is asked for by name when it is missing.
-    if inspect.isfunction(loss := getattr(hooks, "loss", None)) and not hasattr(loss, "svmstruct_impl"):
-        log.warning("%s: loss is not marked with @svmstruct.hookimpl, so it is not used as Δ", path.name)
-    return Plugin(path.name, hooks, digest=source_digest(path.read_bytes()))
+    return Plugin(path.name, _adapted(import_file(path)), digest=source_digest(path.read_bytes()))
 
 
 def _adapted(module: types.ModuleType) -> Any:

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from svmstruct.base.arrays import Array, Example
+from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import PathLike, UsageError
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import PREDICTION_OPTIONS, Options, resolve_options
 from svmstruct.base.scores import Evaluation, Table
+from svmstruct.features.frames import rows_of
 from svmstruct.io.archive import write_archive
 from svmstruct.io.escaping import printable
 from svmstruct.io.html import Html
@@ -52,6 +54,7 @@ class Model:
         self._structure, self._space, self._vector = structure, space, w
         self._weights = space.weights(w)
         self.summary, self.working_sets = summary, working_sets
+        self._takes_converted = False
 
     @classmethod
     def assemble(cls, plugin: PluginSpec, state: Any, w: Any, **options: Any) -> Model:
@@ -105,9 +108,27 @@ class Model:
     def options(self) -> Options:
         return self._structure.options
 
+    @cached_attribute
+    def _inside(self) -> Model:
+        """This model for examples that have been read or converted already."""
+        inside = object.__new__(Model)
+        vars(inside).update(vars(self), _takes_converted=True)
+        return inside
+
+    def _converted(self, examples: list[Example]) -> list[Example]:
+        """The one door for every x and y from Python."""
+        if self._takes_converted or not examples:
+            return examples
+        return converted(self._structure.hooks, examples, self.options, self.state)
+
+    def _input(self, x: Any) -> Any:
+        return self._converted([(x, None)])[0][0]
+
     def predict(self, xs: Iterable[Any]) -> list[Any]:
-        """The best y for each x. A matrix is taken row by row."""
-        examples = [(x, None) for x in _inputs(xs)]
+        """The best y for each x. A matrix or a data frame is taken row by row."""
+        if isinstance(xs, str | Mapping) and not hasattr(xs, "tocsr"):
+            raise UsageError("predict takes a list of inputs; for a single one use predict_one")
+        examples = self._converted([(x, None) for x in rows_of(xs)])
         jobs = min(self.options.get("jobs") or available_cores(), len(examples) // _EXAMPLES_PER_THREAD)
         if jobs < 2 or not self._structure.hooks.runs_in_threads("predict_batch"):
             return self._predict(examples)
@@ -124,34 +145,37 @@ class Model:
         return list(Shard(self._structure, examples).predictions(self.w, np.arange(len(examples)))) if examples else []
 
     def predict_one(self, x: Any) -> Any:
-        return self._predict([(x, None)])[0]
+        return self._predict([(self._input(x), None)])[0]
 
     @answering_quickly()
     def k_best(self, x: Any, k: int) -> list[tuple[Any, float]]:
         """Up to k outputs with their scores, best first."""
         if k < 1:
             raise UsageError(f"k must be at least 1, not {k}")
-        return [(y, self.score(x, y)) for y in self._structure.k_best(self.w, x, k)]
+        x = self._input(x)
+        return [(y, self._inside.score(x, y)) for y in self._structure.k_best(self.w, x, k)]
 
     @answering_quickly()
     def score(self, x: Any, y: Any) -> float:
         """⟨w, Ψ(x, y)⟩."""
-        return self._structure.score(self.w, x, y)
+        return self._structure.score(self.w, *self._converted([(x, y)])[0])
 
     def probability(self, x: Any, y: Any) -> float:
         """p(y | x), for a model from `learner="crf"`."""
-        return math.exp(min(self.score(x, y) - self._log_partition(x), 0.0))
+        ((x, y),) = self._converted([(x, y)])
+        return math.exp(min(self._inside.score(x, y) - self._log_partition(x), 0.0))
 
     def most_probable(self, x: Any, k: int = 1) -> list[tuple[Any, float]]:
         """Up to k outputs with their probabilities, best first."""
+        x = self._input(x)
         log_z = self._log_partition(x)
-        return [(y, math.exp(min(score - log_z, 0.0))) for y, score in self.k_best(x, k)]
+        return [(y, math.exp(min(score - log_z, 0.0))) for y, score in self._inside.k_best(x, k)]
 
     @answering_quickly()
     def marginals(self, x: Any) -> Any:
         """The probabilities of each class, tag or bracket; each plugin's page gives their form."""
         require_probabilities(self.summary)
-        return self._structure.marginals(self.w, x)
+        return self._structure.marginals(self.w, self._input(x))
 
     @answering_quickly()
     def _log_partition(self, x: Any) -> float:
@@ -161,7 +185,7 @@ class Model:
     @answering_quickly()
     def psi(self, x: Any, y: Any) -> dict[Any, float]:
         """The non-zeros of Ψ(x, y), by name."""
-        vector = self._structure.psi(x, y)
+        vector = self._structure.psi(*self._converted([(x, y)])[0])
         if not isinstance(vector, Entries):
             return dict(vector)
         (row,) = self._space.rows([vector]).to_dicts()
@@ -179,9 +203,9 @@ class Model:
         """Predict and score (x, y) pairs."""
         if isinstance(examples, str | os.PathLike):
             raise UsageError("this takes (x, y) pairs; for a file use svmstruct.classify(model, path)")
-        examples = converted(self._structure.hooks, list(examples), self.options, self.state)
+        examples = self._converted(list(examples))
         tally = Tally(self._structure)
-        tally.add_all(examples, self.predict([x for x, _ in examples]))
+        tally.add_all(examples, self._inside.predict([x for x, _ in examples]))
         return tally.finish(warn)
 
     def describe(self) -> dict[str, Any]:
@@ -218,9 +242,3 @@ def require_probabilities(summary: Summary) -> None:
         raise UsageError(
             f"this {learner or 'imported'} model has scores but no probabilities; train with --learner crf"
         )
-
-
-def _inputs(xs: Any) -> Iterable[Any]:
-    if isinstance(xs, str | Mapping):
-        raise UsageError("predict takes a list of inputs; for a single one use predict_one")
-    return xs.tocsr() if hasattr(xs, "tocsr") else xs

@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 import pickle
+import re
 import types
 from typing import Any, NamedTuple
 
@@ -37,11 +38,44 @@ def unstored_options(hooks: Hooks) -> set[str]:
     return {option.name for option in declared if option.stage == "classify" or option.scope == "run"}
 
 
+def _without_folders(structure: Structure) -> dict[str, Any]:
+    """The options, in which the files of the model's maker have only their names."""
+    options = dict(structure.options)
+    for option in structure.hooks.collect("add_options"):
+        if option.names_input and option.stage != "classify" and option.name in options:
+            options[option.name] = _file_names(options[option.name])
+    return options
+
+
+def _file_names(value: Any) -> Any:
+    """Paths may be listed with commas, and each may have a `NAME=` in front. Content from Python stays as it is."""
+    if isinstance(value, str | os.PathLike):
+        return re.sub(r"[^,=]*[/\\](?=[^,/\\])", "", os.fspath(value))
+    if isinstance(value, list | tuple):
+        return [_file_names(one) if _is_path(one) else one for one in value]
+    if isinstance(value, dict):
+        return {key: _file_names(one) if _is_path(one) else one for key, one in value.items()}
+    return value
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, os.PathLike) or (
+        isinstance(value, str) and (os.path.isabs(value) or os.path.exists(value))
+    )
+
+
+def _by_name(space: Space, w: Array) -> tuple[list[Any], Array]:
+    """A named Ψ is numbered as training meets it, an order that would spell out the data."""
+    names = space.index.names
+    order = sorted(range(len(names)), key=lambda number: repr(names[number]))
+    return [names[number] for number in order], w[order]
+
+
 def file_form(structure: Structure, space: Space, w: Array, summary: Summary) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header and the content of a model file."""
     hooks = structure.hooks
     unstored = unstored_options(hooks) | names_with_scope(structure.options, "run")
-    options = {name: value for name, value in structure.options.items() if name not in unstored}
+    options = {name: value for name, value in _without_folders(structure).items() if name not in unstored}
     for option in hooks.collect("add_options"):
         if option.is_code and (code := options.get(option.name)) is not None:
             options[option.name] = os.path.basename(code) if isinstance(code, str) else getattr(code, "__name__", "?")
@@ -52,25 +86,30 @@ def file_form(structure: Structure, space: Space, w: Array, summary: Summary) ->
         "given": sorted(filter(structure.options.was_given, options)),
         "summary": summary,
     }
-    names = space.index.names if space.named else None
+    names, w = _by_name(space, w) if space.named else (None, w)
     return header, {"state": structure.saved_state(), "names": names, "w": pack_weights(w)}
 
 
 def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary) -> dict[str, Any]:
     """With the saved state, since the live one may hold caches and the training data."""
     own = {option.name for option in structure.hooks.collect("add_options")}
-    values = {name: value if name in own or _is_json(value) else None for name, value in structure.options.items()}
+    of_the_run = names_with_scope(structure.options, "run") - {"jobs"}
+    values = {
+        name: value if name in own or (_is_json(value) and name not in of_the_run) else None
+        for name, value in _without_folders(structure).items()
+    }
     for option in structure.hooks.collect("add_options"):
         if option.is_code:
             values[option.name] = _UsersCode(values.get(option.name))
-    options = Options(values | {"weights": None}, filter(structure.options.was_given, values))
+    options = Options(values, filter(structure.options.was_given, values))
     options._scopes = structure.options._scopes
+    names, w = _by_name(space, w) if space.named else ([], w)
     return {
         "plugins": [_portable(plugin) for plugin in structure.hooks.plugins],
         "options": options,
         "state": structure.saved_state(),
         "size": structure.size,
-        "names": space.index.names,
+        "names": names,
         "w": w,
         "summary": dict(summary),
     }

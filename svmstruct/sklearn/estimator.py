@@ -12,8 +12,8 @@ from sklearn import base, exceptions
 from svmstruct.api.learning import learn
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import UsageError
+from svmstruct.features.frames import Names, column_names, in_order, is_frame
 from svmstruct.loading.plugins import PluginSpec
-from svmstruct.sklearn.frames import Names, column_names, in_order, shared_column_names
 from svmstruct.sklearn.inputs import items, thread_count
 
 
@@ -55,14 +55,13 @@ class Estimator(base.BaseEstimator):
 class ListEstimator(Estimator):
     """An estimator whose X is a list of any objects. X, or each of those objects, may be a data frame."""
 
-    # An estimator that was pickled by the first release knows no columns.
     _columns: Names = None
     _item_columns: Names = None
 
     def _fit_inputs(self, X: Any) -> list[Any]:
         """The inputs of X, whose columns are remembered."""
         xs = items(X)
-        self._columns, self._item_columns = column_names(X), shared_column_names(xs)
+        self._columns, self._item_columns = column_names(X), _shared_column_names(xs)
         return [in_order(x, self._item_columns) for x in xs]
 
     def _inputs(self, X: Any) -> list[Any]:
@@ -75,3 +74,9 @@ class ListEstimator(Estimator):
         if not names or not all(isinstance(name, str) for name in names):
             raise AttributeError("feature_names_in_ needs a fit on data frames whose columns are named by strings")
         return np.array(names, object)
+
+
+def _shared_column_names(xs: list[Any]) -> Names:
+    """The columns of the data frames among `xs`, if they all have the same ones in some order."""
+    frames = [list(x.columns) for x in xs if is_frame(x)]
+    return frames[0] if frames and all(set(names) == set(frames[0]) for names in frames) else None

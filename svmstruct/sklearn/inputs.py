@@ -11,6 +11,7 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import InputError, UsageError
+from svmstruct.features.frames import rows_of
 from svmstruct.workers import available_cores
 
 
@@ -49,9 +50,7 @@ def sample_weights(given: Any, count: int) -> Array:
 def items(values: Any) -> list[Any]:
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise InputError(f"X and y must each hold one item for every example, not {values!r:.60}")
-    if hasattr(values, "columns"):  # iterating over a data frame gives the names of its columns
-        return list(np.asarray(values))
-    return list(values.tocsr() if hasattr(values, "tocsr") else values)
+    return list(rows_of(values))
 
 
 def paired(X: Any, y: Any) -> list[Example]:

@@ -8,9 +8,9 @@ from typing import Any, Self
 from sklearn.utils import validation
 
 from svmstruct.base.errors import InputError
+from svmstruct.features.frames import Names, column_names, in_order
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.sklearn.estimator import ListEstimator
-from svmstruct.sklearn.frames import Names, column_names, in_order
 from svmstruct.sklearn.inputs import paired, sample_weights
 from svmstruct.sklearn.predictions import Predictions
 
@@ -51,9 +51,9 @@ class StructuredEstimator(ListEstimator):
     def score(self, X: Iterable[Any], y: Iterable[Any], sample_weight: Any = None) -> float:
         """Minus the weighted mean of the plugin's loss, since scikit-learn takes higher for better."""
         validation.check_is_fitted(self)
-        examples = paired(self._inputs(X), in_order(y, self._output_columns))
+        examples = self.model_._converted(paired(self._inputs(X), in_order(y, self._output_columns)))
         weights = sample_weights(sample_weight, len(examples))
-        predictions = self.model_.predict([x for x, _ in examples])
+        predictions = self.model_._inside.predict([x for x, _ in examples])
         structure = self.model_._structure
         scorer = structure.scorer()
         total_loss = total_weight = 0.0

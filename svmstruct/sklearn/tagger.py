@@ -9,8 +9,8 @@ from sklearn.utils import metaestimators, validation
 
 from svmstruct.base.arrays import Example
 from svmstruct.base.errors import InputError
+from svmstruct.features.frames import column_names
 from svmstruct.sklearn.estimator import Estimator, ListEstimator
-from svmstruct.sklearn.frames import column_names
 from svmstruct.sklearn.inputs import checked_number, paired, sample_weights
 from svmstruct.sklearn.predictions import Predictions
 
@@ -75,7 +75,8 @@ class SequenceTagger(ListEstimator):
 
     def score(self, X: Iterable[Any], y: Iterable[Sequence[Any]], sample_weight: Any = None) -> float:
         """The share of tokens that get the right tag."""
-        examples = _tagged(self._inputs(X), y)
+        validation.check_is_fitted(self)
+        examples = self.model_._converted(_tagged(self._inputs(X), y))
         weights = sample_weights(sample_weight, len(examples))
         tokens = weights @ [len(tags) for _, tags in examples]
         if not tokens:

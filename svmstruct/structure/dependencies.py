@@ -36,7 +36,7 @@ _ANSWERS_CHANGE_WITH = {
 }
 
 # A quicker form must give way to whatever it would have stood in for.
-_QUICKER_FORM_OF = {
+QUICKER_FORM_OF = {
     "log_partition": ("expectation",),
     "predict_batch": ("predict", "k_best"),
     "most_violated_batch": _ORACLES,
@@ -51,7 +51,7 @@ def _relied_on(hook: str) -> list[str]:
     needed = [argument for argument in HOOK_ARGUMENTS[hook] if argument != CAN_DO_WITHOUT.get(hook)]
     found = [MEANING_FROM[argument] for argument in needed if argument in MEANING_FROM]
     found += [other for other, changing in _ANSWERS_CHANGE_WITH.items() if hook in changing]
-    for slower in _QUICKER_FORM_OF.get(hook, ()):
+    for slower in QUICKER_FORM_OF.get(hook, ()):
         found += [*_relied_on(slower), slower]
     return list(dict.fromkeys(found))
 

@@ -18,6 +18,7 @@ from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.options import Options, for_other_files
 from svmstruct.io.text import read_lines
+from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
 
 
@@ -35,7 +36,12 @@ def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> It
 
 def converted(hooks: Hooks, examples: list[Example], options: Options, state: Any) -> list[Example]:
     """Examples from Python, as the other hooks take them."""
-    answer = hooks.first("convert_examples", state=state, examples=examples, options=options)
+    try:
+        answer = hooks.first("convert_examples", state=state, examples=examples, options=options)
+    except HookFailure as failure:
+        if any(y is None for _, y in examples):
+            raise HookFailure(f"{failure}; y is None where there is no label", failure.hook) from failure.__cause__
+        raise
     return examples if answer is None else list(answer)
 
 

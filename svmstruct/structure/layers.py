@@ -41,18 +41,24 @@ class Hooks:
         """A derived one calls the plugin's plain Python."""
         return self.has(batch_hook) and not self.is_derived(batch_hook)
 
-    def _replaced_above(self, found: Implementation, hooks: Iterable[str]) -> str | None:
-        """The first of these hooks that a plugin above this one provides."""
-        return next((hook for hook in hooks if self._all[hook] and self._all[hook][0].level > found.level), None)
+    def _replaced_above(self, found: Implementation, hooks: Sequence[str]) -> str | None:
+        """The first of these hooks that a plugin above this one provides, or a subclass in a way that it ignores."""
+        above = (hook for hook in hooks if self._all[hook] and self._all[hook][0].level > found.level)
+        return next(above, found.outdated_by if found.outdated_by in hooks else None)
 
     def _still_valid(self, hook: str) -> list[Implementation]:
         valid = [found for found in self._all[hook] if not self._replaced_above(found, RELIES_ON[hook])]
         if hook in CAN_DO_WITHOUT:
             argument = CAN_DO_WITHOUT[hook]
             for place, found in enumerate(valid):
-                if self._replaced_above(found, [MEANING_FROM[argument]]):
+                if self._replaced_above(found, [MEANING_FROM[argument]]) or self._has_new_psi(found, argument):
                     valid[place] = found._replace(blanked=argument)
         return valid
+
+    def _has_new_psi(self, found: Implementation, argument: str) -> bool:
+        """Whether a subclass in this layer lays w out anew."""
+        sizes = self._all["psi_size"] if argument == "w" else []
+        return any(size.level == found.level and size.outdated_by == "psi" for size in sizes)
 
     def has(self, hook: str) -> bool:
         return bool(self._valid[hook])
@@ -77,7 +83,8 @@ class Hooks:
             for stale in self._all[hook][:1]:
                 if changed := self._replaced_above(stale, RELIES_ON[hook]):
                     top = self._all[changed][0].plugin
-                    return PluginError(f"{message}: the {hook} of {stale.plugin} does not fit the {changed} of {top}")
+                    owner = "its base class" if stale.outdated_by == changed else stale.plugin
+                    return PluginError(f"{message}: the {hook} of {owner} does not fit the {changed} of {top}")
         return PluginError(message)
 
     def first(self, hook: str, /, **arguments: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,15 +12,14 @@ from svmstruct import hookspecs
 from svmstruct.base.errors import PluginError
 from svmstruct.base.options import suggestion
 from svmstruct.loading.plugins import Plugin
-from svmstruct.structure.dependencies import HOOK_ARGUMENTS, RELIES_ON
-
-log = logging.getLogger("svmstruct")
+from svmstruct.structure.dependencies import HOOK_ARGUMENTS, QUICKER_FORM_OF, RELIES_ON
 
 
 class Implementation(NamedTuple):
     """One plugin's function for a hook. `blanked` names an argument for which it gets None.
 
-    One that `is_derived` is the framework's, and stands on the plugin's parts.
+    One that `is_derived` is the framework's, and stands on the plugin's parts. `outdated_by` names a hook that a
+    subclass overrides, and that this inherited one would not follow.
     """
 
     level: int
@@ -30,6 +28,7 @@ class Implementation(NamedTuple):
     arguments: tuple[str, ...]
     blanked: str | None = None
     is_derived: bool = False
+    outdated_by: str | None = None
 
 
 def register(plugins: Sequence[Plugin]) -> dict[str, list[Implementation]]:
@@ -58,6 +57,8 @@ def register(plugins: Sequence[Plugin]) -> dict[str, list[Implementation]]:
             for implementation in caller.get_hookimpls():
                 if implementation.plugin is plugin.hooks:
                     found[caller.name].insert(0, _bind(level, plugin.name, caller.name, implementation))
+        for hook, changed in _outdated_hooks(plugin).items():
+            found[hook][0] = found[hook][0]._replace(outdated_by=changed)
     return found
 
 
@@ -75,24 +76,44 @@ def _mark_overrides(plugin: Plugin) -> None:
     for hook in HOOK_ARGUMENTS:
         methods = [getattr(owner, hook) for owner in _classes_defining(plugin, hook)]
         if any(map(_is_marked, methods)) and inspect.isfunction(methods[0]) and not _is_marked(methods[0]):
-            log.warning("%s: %s overrides a hook without @svmstruct.hookimpl; it is taken as one", plugin.name, hook)
             hookspecs.hookimpl(methods[0])
 
 
-def warn_of_stale_batch_hooks(plugin: Plugin) -> None:
-    """Inherited hooks stay in use, as they may call `self.psi`. Batch hooks hardly ever do."""
-    batch_hooks = [hook for hook, arguments in HOOK_ARGUMENTS.items() if "data" in arguments]
-    for changed in ("psi", "loss"):
-        changers = _classes_defining(plugin, changed)
-        for hook in batch_hooks:
-            owners = _classes_defining(plugin, hook)
-            is_inherited = bool(owners) and owners[0] in changers[1:]
-            if is_inherited and changed in RELIES_ON[hook] and _is_marked(getattr(plugin.hooks, hook)):
-                log.warning(
-                    f"{plugin.name} overrides {changed}, but inherits {hook}, which may not follow it; give the new "
-                    f"{changed} as a plugin of its own on top, or try this one with `svmstruct check`"
-                )
-                return
+def _outdated_hooks(plugin: Plugin) -> dict[str, str]:
+    """The inherited hooks that would not follow an override, each with that override.
+
+    A quicker form never calls what it stands in for. The other hooks of a class may, as with `self.psi`, and so stay in
+    use, unless that class has a quicker form too, which shows that its searches work by themselves.
+    """
+    depths = {owner: depth for depth, owner in enumerate(type(plugin.hooks).__mro__)}
+    depth_of = {
+        hook: depths[owners[0]]
+        for hook in HOOK_ARGUMENTS
+        if (owners := _classes_defining(plugin, hook)) and _is_marked(getattr(plugin.hooks, hook))
+    }
+    outdated: dict[str, str] = {}
+    for changed in (hook for hook in depth_of if hook != "pack"):
+        inherited = [hook for hook in depth_of if depth_of[hook] > depth_of[changed] and changed in RELIES_ON[hook]]
+        is_override = len(_classes_defining(plugin, changed)) > 1 or changed in ("psi", "loss")
+        if is_override and any(hook in QUICKER_FORM_OF for hook in inherited):
+            outdated |= dict.fromkeys(inherited, changed)
+    return outdated
+
+
+def refuse_unmarked(plugin: Plugin) -> None:
+    """A function that looks like a hook is meant as one, and going on without it would train something else."""
+    hooks = plugin.hooks
+    functions = [getattr(hooks, name) for name in dir(hooks) if inspect.isroutine(inspect.getattr_static(hooks, name))]
+    renamed = {function.svmstruct_impl.get("specname") for function in functions if _is_marked(function)}
+    for hook, allowed in HOOK_ARGUMENTS.items():
+        function = getattr(hooks, hook) if inspect.isroutine(inspect.getattr_static(hooks, hook, None)) else None
+        is_imported = inspect.ismodule(hooks) and getattr(function, "__module__", None) != hooks.__name__
+        if function is None or _is_marked(function) or is_imported or hook in renamed:
+            continue
+        if hook == "loss" or set(inspect.signature(function).parameters) <= set(allowed):
+            raise PluginError(
+                f"{plugin.name}: {hook} is named as a hook; mark it with @svmstruct.hookimpl, or rename it"
+            )
 
 
 def _wrong_arguments(hooks: Any) -> str | None:

@@ -15,7 +15,7 @@ from svmstruct.api.configuration import Run
 from svmstruct.api.learning import new_shard
 from svmstruct.base.arrays import Example
 from svmstruct.base.errors import blaming
-from svmstruct.base.options import named_encoding, resolve_options
+from svmstruct.base.options import resolve_options
 from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
@@ -46,7 +46,7 @@ def check(plugin: PluginSpec, data: Any, *, examples: int = 20, rounds: int = 12
         raise run.hooks.missing("checking", "psi", "parts")
     kit = None
     try:
-        with blaming(data), reading_as(named_encoding(resolved), data):
+        with blaming(data), reading_as(resolved.encoding, data):
             pairs, _ = training_set(run.hooks, data, resolved)
             kit = _Kit(new_shard(run.hooks, pairs, resolved).structure, report)
             kit.run(pairs, examples, rounds)

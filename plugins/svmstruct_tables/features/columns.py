@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, FeatureIndex, SparseRows, check_types, known_entries
+from svmstruct.blocks import Array, FeatureIndex, SparseRows, check_types, commonest_first, known_entries
 
 
 @dataclass
@@ -55,6 +55,12 @@ class Dates(Numbers):
 
 class Categories(FeatureIndex):
     """A binary feature for each value of the training data, the empty one included."""
+
+    @classmethod
+    def fit(cls, cells: Sequence[str]) -> tuple[Categories, SparseRows]:
+        as_met = cls(cells)
+        names, rows = commonest_first(as_met.names, as_met.encode(cells))
+        return cls(names), rows
 
     @property
     def size(self) -> int:

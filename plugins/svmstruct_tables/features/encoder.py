@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,11 +17,13 @@ from svmstruct.blocks import (
     MixedRows,
     SparseRows,
     check_types,
+    named_cells,
     offsets,
     stretches,
     warn_of_lookalikes,
 )
 from svmstruct_pretrained import Pretrained
+from svmstruct_tables import upgrade
 from svmstruct_tables.cells import MISSING, number_readings
 from svmstruct_tables.dates import ORDERS, date_order, date_readings
 from svmstruct_tables.features.columns import Categories, Dates, Numbers
@@ -47,8 +50,6 @@ class ColumnEncoder:
     separator: str | None = None
     decimal: str | None = None
     date_order: str | None = None
-    # Models of the first release lack this, and take JSON Lines and fastText's lines for plain text.
-    detects_line_formats: bool = False
     pretrained: Pretrained | None = None
 
     @classmethod
@@ -62,7 +63,6 @@ class ColumnEncoder:
         else:
             kinds = {"": "text"}
             encoder = cls({})
-        encoder.detects_line_formats = True
         analyser = Analyser.of(options)
         parts = []
         for name, kind in kinds.items():
@@ -70,9 +70,7 @@ class ColumnEncoder:
             if kind == "text":
                 column, rows = TextFeatures.fit([cell_text(x, name) for x in xs], analyser, options)
             elif kind == "category":
-                cells = [cell_text(x, name) for x in xs]
-                column = Categories(cells)
-                rows = column.encode(cells)
+                column, rows = Categories.fit([cell_text(x, name) for x in xs])
                 warn_of_lookalikes(column.names, f"values in the column {name!r}")
             else:
                 values = encoder._values(xs, name, kind, f"; mend it, or give --category-columns {name!r}")
@@ -122,6 +120,7 @@ class ColumnEncoder:
         return self._first_dense + (self.pretrained.size if self.pretrained else 0)
 
     def encode(self, xs: Sequence[Any]) -> SparseRows:
+        xs = list(map(named_cells, xs))
         if not self.takes_text and any(isinstance(x, str) for x in xs):
             raise InputError(f"the model needs the columns {', '.join(self.names):.300}, not a text")
         parts = [self.columns[name].encode(self._values(xs, name, kind)) for name, kind in self.kinds.items()]
@@ -230,13 +229,13 @@ class ColumnEncoder:
 
     @classmethod
     def load(cls, saved: Mapping[str, Any], encoder_name: str | None = None) -> ColumnEncoder:
+        saved = upgrade.column_encoder(saved)
         check_types(saved, label_column=str | None, separator=str | None, columns=list[tuple[str, str, dict]])
-        if saved["decimal"] not in (None, ".", ",") or saved.get("date_order") not in (None, *ORDERS):
+        if saved["decimal"] not in (None, ".", ",") or saved["date_order"] not in (None, *ORDERS):
             raise InputError("its decimal mark or its order of dates is damaged")
         columns = {name: _KINDS[kind].load(column) for name, kind, column in saved["columns"]}
-        encoder = cls(columns, saved["label_column"], saved["separator"], saved["decimal"], saved.get("date_order"))
-        encoder.detects_line_formats = bool(saved.get("detects_line_formats"))
-        encoder.pretrained = Pretrained.load(saved.get("pretrained"), encoder_name)
+        encoder = cls(columns, saved["label_column"], saved["separator"], saved["decimal"], saved["date_order"])
+        encoder.pretrained = Pretrained.load(saved["pretrained"], encoder_name)
         return encoder
 
 
@@ -254,10 +253,12 @@ def _cell(x: Any, name: str) -> Any:
 
 
 def cell_text(x: Any, name: str) -> str:
-    cell = _cell(x, name)
+    cell = _cell(named_cells(x), name)
     if cell is None or cell != cell:  # only NaN differs from itself
         return ""
-    return " ".join(str(cell).split())
+    if isinstance(cell, float) and cell.is_integer():  # a data frame makes floats of a column with gaps
+        cell = int(cell)
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
 
 
 def _error(x: Any, cause: str) -> InputError:

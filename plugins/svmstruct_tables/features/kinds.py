@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import Option, Options, UsageError
+from svmstruct_tables import upgrade
 from svmstruct_tables.cells import MISSING, column_named, number_readings
 from svmstruct_tables.dates import date_readings
 from svmstruct_tables.records import Row
 
 log = logging.getLogger("svmstruct")
+
+_MANY_ROWS, _NEARLY_ALL = 20, 0.95
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,30}")
+_NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|no|nr|uid|row)\.?$)|[a-z]I[dD]$")
 
 
 def _names(value: Any) -> list[str]:
@@ -21,7 +27,8 @@ def _names(value: Any) -> list[str]:
 OPTIONS = [
     Option("text_columns", _names, metavar="A,B", help="columns to read as text (default: detected)"),
     Option("category_columns", _names, metavar="A,B", help="columns to read as categories, even numbers and dates"),
-    Option("ignore_columns", _names, metavar="A,B", help="columns to leave out, such as identifiers"),
+    Option("number_columns", _names, metavar="A,B", help="columns to read as numbers, even if they look like ids"),
+    Option("ignore_columns", _names, metavar="A,B", help="columns to leave out"),
 ]
 
 
@@ -29,7 +36,7 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     """The columns that give features, each as a number, a date, a category or a text."""
     header = list(rows[0])
     given = {}
-    for kind in ("text", "category", "ignore"):
+    for kind in ("text", "category", "number", "ignore"):
         for name in options[f"{kind}_columns"] or ():
             place = column_named(name, header)
             if place is None:
@@ -45,12 +52,32 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     if constant:
         log.info("leaving out the columns that are the same in every row: %.300s", ", ".join(constant))
     kinds = {name: given.get(name) or _kind([row[name] for row in rows], alone=len(kept) == 1) for name in kept}
+    identifiers = [name for name in kept if name not in given and _identifies(name, kinds[name], rows)]
+    if 0 < len(identifiers) < len(kept) and not upgrade.keeps_identifiers(options):
+        for name in identifiers:
+            log.info(
+                f"leaving out the column {name!r}, which identifies its rows; --{kinds.pop(name)}-columns keeps it"
+            )
     log.info("columns: %.500s", ", ".join(f"{name} ({kind})" for name, kind in kinds.items()))
     return kinds
 
 
 def _varies(rows: Sequence[Row], name: str) -> bool:
     return any(row[name] != rows[0][name] for row in rows)
+
+
+def _identifies(name: str, kind: str, rows: Sequence[Row]) -> bool:
+    """Whether nearly every row has a value of its own, which can only be memorised, or gives away the rows' order."""
+    distinct = {row[name] for row in rows}
+    if kind not in ("category", "number") or len(distinct) < max(_MANY_ROWS, _NEARLY_ALL * len(rows)):
+        return False
+    if kind == "category":
+        return True
+    if not all(map(_WHOLE_NUMBER.fullmatch, distinct)):
+        return False
+    numbers = list(map(int, distinct))
+    counts_the_rows = min(numbers) <= 1 and max(numbers) - min(numbers) == len(numbers) - 1
+    return counts_the_rows or _NAME_OF_AN_ID.search(name) is not None
 
 
 def _kind(cells: Sequence[str], alone: bool) -> str:

@@ -18,6 +18,7 @@ from svmstruct.blocks import (
     SparseRows,
     bounded,
     check_types,
+    commonest_first,
     import_extra,
     known_entries,
     offsets,
@@ -113,10 +114,11 @@ class TextFeatures:
             return [numbers.setdefault(term, len(numbers)) for term in terms]
 
         counts, lengths = _count(texts, analyser, number_all)
-        documents = np.bincount(counts.indices, minlength=len(numbers))
+        names, counts = commonest_first(list(numbers), counts)
+        documents = np.bincount(counts.indices, minlength=len(names))
         kept = documents >= options.min_count
-        terms = FeatureIndex(term for term, keep in zip(numbers, kept.tolist(), strict=True) if keep)
-        new_numbers = np.full(len(numbers), -1)
+        terms = FeatureIndex(term for term, keep in zip(names, kept.tolist(), strict=True) if keep)
+        new_numbers = np.full(len(names), -1)
         new_numbers[kept] = np.arange(len(terms))
         counts = known_entries(counts.starts, new_numbers[counts.indices], counts.values)
         idf = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))

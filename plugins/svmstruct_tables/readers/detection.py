@@ -35,7 +35,6 @@ class ModelInput(NamedTuple):
     takes_text: bool = False
     columns: Sequence[str] = ()
     label_column: str | None = None
-    detects_line_formats: bool = True
 
 
 def training_format(file: TextFile, options: Options) -> str:

@@ -140,16 +140,7 @@ def _choose_format(file: TextFile, options: Options, model: ModelInput | None) -
     line_format = _line_format(file, [] if model is None else model.labels)
     if model is None:
         return line_format or training_format(file, options)
-    if line_format and model.detects_line_formats:
-        return line_format
-    if line_format:
-        log.warning(
-            "%s: the file looks like %s, which an older model reads only with --format %s",
-            file.path,
-            line_format,
-            line_format,
-        )
-    return prediction_format(file, options, model)
+    return line_format or prediction_format(file, options, model)
 
 
 def _line_format(file: TextFile, model_labels: Sequence[str]) -> str | None:

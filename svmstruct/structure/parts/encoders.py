@@ -12,8 +12,11 @@ import numpy as np
 
 from svmstruct.base.arrays import NO_VALUES, Array, SparseRows, offsets
 from svmstruct.base.errors import InputError
+from svmstruct.features import upgrade
 from svmstruct.features.dense import NO_DENSE, dense_block
-from svmstruct.features.numbering import NumberedFeatures, as_rows, known_entries, named_values
+from svmstruct.features.frames import column_names, in_order, storable
+from svmstruct.features.numbering import NumberedFeatures, as_rows, commonest_first, known_entries, named_values
+from svmstruct.io.field_types import check_types
 from svmstruct.structure.vectors import plain_name
 
 # A matrix with a smaller share of non-zeros is quicker as sparse rows.
@@ -46,10 +49,11 @@ class PartEncoder:
 
 
 class DenseEncoder(PartEncoder):
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, columns: list[str] | None = None) -> None:
+        self.size, self._columns = size, columns
 
     def block(self, features: Any) -> Array:
+        features = in_order(features, self._columns)
         try:
             matrix = np.asarray(features.toarray() if hasattr(features, "toarray") else features)
         except ValueError:
@@ -72,11 +76,11 @@ class DenseEncoder(PartEncoder):
             return SparseRows.concatenate([as_rows(block) for block in blocks]), NO_DENSE
         return NO_ROWS, dense_block(blocks)
 
-    def name(self, feature: int) -> int:
-        return feature
+    def name(self, feature: int) -> str | int:
+        return feature if self._columns is None else self._columns[feature]
 
     def save(self) -> dict[str, Any]:
-        return {"form": "dense", "size": self.size}
+        return {"form": "dense", "size": self.size, "columns": self._columns}
 
 
 class SparseEncoder(PartEncoder):
@@ -135,11 +139,13 @@ class NamedEncoder(PartEncoder):
         return known_entries(offsets(list(map(len, rows))), found, NO_VALUES if (values == 1).all() else values)
 
     def joined(self, blocks: Sequence[SparseRows]) -> tuple[SparseRows, Array]:
+        rows = SparseRows.concatenate(blocks)
         if self._is_learning:
-            self._is_learning, self._numbers.default_factory = False, None
-            self._names = [name if type(name) is str else plain_name(name, "parts") for name in self._numbers]
-            self.size = len(self._names)
-        return SparseRows.concatenate(blocks), NO_DENSE
+            as_met = [name if type(name) is str else plain_name(name, "parts") for name in self._numbers]
+            self._names, rows = commonest_first(as_met, rows)
+            self._numbers = defaultdict(None, zip(self._names, itertools.count()))
+            self._is_learning, self.size = False, len(self._names)
+        return rows, NO_DENSE
 
     def name(self, feature: int) -> str:
         return str(self._names[feature])
@@ -174,13 +180,17 @@ def new_encoder(features: Any) -> PartEncoder:
     if isinstance(features, SparseRows) or hasattr(features, "tocsr"):
         return SparseEncoder()
     if hasattr(features, "shape"):
-        return DenseEncoder(features.shape[1])
+        return DenseEncoder(features.shape[1], storable(column_names(features)))
     return DenseEncoder(len(features[0])) if _starts_with_a_number(features) else NamedEncoder()
 
 
 def load_encoder(saved: Mapping[str, Any]) -> PartEncoder:
     if saved["form"] == "dense":
-        return DenseEncoder(int(saved["size"]))
+        saved = upgrade.with_columns(saved)
+        check_types(saved, size=int, columns=list[str] | None)
+        if saved["columns"] is not None and len(saved["columns"]) != saved["size"]:
+            raise InputError("the names of its columns do not fit its features")
+        return DenseEncoder(saved["size"], saved["columns"])
     if saved["form"] == "sparse":
         return SparseEncoder(NumberedFeatures(saved["numbers"]))
     return NamedEncoder(saved["names"])
