@@ -34,7 +34,7 @@ def _label_numbers(labels: Sequence[Any], program: str) -> int:
 
 def _feature_numbers(encoder: Any) -> Array:
     if isinstance(encoder, ScaledFeatures):
-        raise _cannot("it has no room for --bias or --standardize")
+        raise _cannot("it has no room for --bias or --standardize, the default for measurements; train with -c instead")
     if not isinstance(encoder, NumberedFeatures) or (encoder.numbers == 0).any():
         raise _cannot("its features must be SVMlight feature numbers from 1")
     return encoder.numbers.astype(np.int64)
@@ -48,10 +48,19 @@ def from_model(model: Model) -> tuple[Header, list[Vector]]:
     elif isinstance(state, Chains):
         header, vectors = _hmm(ChainWeights.of(model), state.loss.name)
     elif isinstance(state, Ranker):
-        header, vectors = _by_class(Header(RANK, classes=1), state.encoder, PairTable.full(0, len(model.w), 1), model.w)
+        encoder, w = _in_raw_units(state.encoder, model.w)
+        header, vectors = _by_class(Header(RANK, classes=1), encoder, PairTable.full(0, len(w), 1), w)
     else:
         raise _cannot("it holds multiclass, chain and ranking models only")
     return dataclasses.replace(header, bound=header.size + 1, constraints=model.summary.get("rows") or 0), vectors
+
+
+def _in_raw_units(encoder: Any, w: Array) -> tuple[Any, Array]:
+    """For a ranking, where centres and a bias add the same to every score, and so change no order."""
+    if not isinstance(encoder, ScaledFeatures):
+        return encoder, w
+    scales = 1.0 if encoder.standardization is None else encoder.standardization.scales
+    return encoder.base, w[: encoder.base.size] / scales
 
 
 def _by_class(header: Header, encoder: Any, table: PairTable, w: Array) -> tuple[Header, list[Vector]]:

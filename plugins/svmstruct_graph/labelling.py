@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Parts
-from svmstruct.blocks import Array, Encoder, Labels, cached_attribute
+from svmstruct import InputError, Options, Parts
+from svmstruct.blocks import Array, Encoder, Labels, cached_attribute, fit_vectors, settle_scaling, with_scaling
+from svmstruct_graph import upgrade
 from svmstruct_graph.inputs import Graph, row_count, width_of
 
 MAX_LABELS = 256
@@ -17,7 +19,7 @@ MAX_CELLS = 2**28
 
 @dataclass
 class Labelling:
-    """The widths are the numbers of dense features, or None. `scaling` is for --bias and --standardize."""
+    """The widths are the numbers of dense features, or None. The scalings are for --bias and --standardize."""
 
     labels: Labels
     is_directed: bool
@@ -26,6 +28,20 @@ class Labelling:
     edge_width: int | None
     sweeps: int
     scaling: Encoder | None = None
+    edge_scaling: Encoder | None = None
+
+    def fit_scaling(self, graphs: Sequence[Graph], options: Options) -> None:
+        if options.keeps_units and not options.bias and not options.standardize:
+            return
+        of_nodes = fit_vectors([graph.nodes for graph in graphs])
+        edge_features = [graph.edge_features for graph in graphs if len(graph.edges) and self.has_edge_features]
+        of_edges = [fit_vectors(edge_features)] if edge_features else []
+        settle_scaling(options, [of_nodes, *of_edges])
+        if options.bias or options.standardize:
+            self.scaling, _ = with_scaling(*of_nodes, options)
+        if options.standardize and of_edges and not upgrade.leaves_edges_unscaled(options):
+            # Without a bias, centred features could not say which labels go together on a typical edge.
+            self.edge_scaling, _ = with_scaling(*of_edges[0], options.replace(bias=True))
 
     @cached_attribute
     def pair_numbers(self) -> Array:
@@ -70,6 +86,8 @@ class Labelling:
         self.check(graph)
         nodes = graph.nodes if self.scaling is None else self.scaling.encode([graph.nodes])
         edges = np.ones((len(graph.edges), 1)) if graph.edge_features is None else graph.edge_features
+        if self.edge_scaling is not None and len(graph.edges):
+            edges = self.edge_scaling.encode([edges])
         return {"node": Parts(nodes, self.labels.names), "edge": Parts(edges, self._pair_names, cost=0)}
 
     def chosen(self, graph: Graph, y: Any) -> dict[str, Array]:

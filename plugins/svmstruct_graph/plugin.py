@@ -19,13 +19,11 @@ from svmstruct.blocks import (
     LabelScorer,
     bounded,
     check_types,
-    fit_vectors,
     line_up,
     load_vectors,
     warn_of_lookalikes,
-    with_scaling,
 )
-from svmstruct_graph import files
+from svmstruct_graph import files, upgrade
 from svmstruct_graph.inputs import Graph, width_of
 from svmstruct_graph.labelling import MAX_LABELS, Labelling
 from svmstruct_graph.samples import samples
@@ -111,8 +109,7 @@ class GraphLabels:
                 state.check(graph)
                 if options.get("learner") == "crf" and not graph.search(len(labels)).is_exact:
                     raise InputError(f"a CRF cannot learn from this graph, since {TOO_MANY_LOOPS}; use the SVM")
-        if options.bias or options.standardize:
-            state.scaling, _ = with_scaling(*fit_vectors([graph.nodes for graph in graphs]), options)
+        state.fit_scaling(graphs, options)
         return state
 
     @hookimpl
@@ -123,17 +120,19 @@ class GraphLabels:
             "has_edge_features": state.has_edge_features,
             "widths": [state.node_width, state.edge_width],
             "scaling": None if state.scaling is None else state.scaling.save(),
+            "edge_scaling": None if state.edge_scaling is None else state.edge_scaling.save(),
         }
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Labelling:
+        saved = upgrade.state(saved)
         check_types(saved, labels=list, is_directed=bool, has_edge_features=bool, widths=list[int | None])
         if not 2 <= len(saved["labels"]) <= MAX_LABELS:
             raise InputError("its number of labels is out of range")
         node_width, edge_width = saved["widths"]
-        scaling = None if saved["scaling"] is None else load_vectors(saved["scaling"])
+        scalings = [None if saved[name] is None else load_vectors(saved[name]) for name in ("scaling", "edge_scaling")]
         labels, kinds = Labels.load(saved["labels"]), (saved["is_directed"], saved["has_edge_features"])
-        return Labelling(labels, *kinds, node_width, edge_width, options.sweeps, scaling)
+        return Labelling(labels, *kinds, node_width, edge_width, options.sweeps, *scalings)
 
     @hookimpl
     def parts(self, state: Labelling, x: Any) -> dict[str, Parts]:
@@ -141,9 +140,10 @@ class GraphLabels:
 
     @hookimpl
     def feature_name(self, state: Labelling, kind: str, feature: int) -> str | None:
-        if kind == "edge":
-            return None if state.has_edge_features else "<bias>"
-        return None if state.scaling is None else state.scaling.name(feature)
+        if kind == "edge" and not state.has_edge_features:
+            return "<bias>"
+        scaling = state.edge_scaling if kind == "edge" else state.scaling
+        return None if scaling is None else scaling.name(feature)
 
     @hookimpl
     def chosen(self, state: Labelling, x: Any, y: Any) -> dict[str, Array]:

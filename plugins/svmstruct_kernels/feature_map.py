@@ -46,7 +46,10 @@ _KERNELS_OF_OPTION = {
 OPTIONS = [
     Option("kernel", choices=NAMES, help=f"a kernel on the features, exact for up to {MAX_EXACT:,} training vectors"),
     Option(
-        "gamma", positive, help="the kernel's scale (default: 1 over the mean ‖x‖², for rbf 2 over the mean ‖a − b‖²)"
+        "gamma",
+        positive,
+        help="the kernel's scale (default: 1 over the mean ‖x‖², for rbf 2 over the mean ‖a − b‖²)",
+        has_units=True,
     ),
     Option("degree", bounded(int, 1, 100), 3, "the power of the polynomial kernel"),
     Option("coef0", bounded(float, -1e300), 1.0, "the constant in the polynomial and sigmoid kernels"),
@@ -57,6 +60,7 @@ OPTIONS = [
         stage="both",
         metavar="FILE.py:FUNCTION",
         is_code=True,
+        has_units=True,
     ),
     Option(
         "nystroem", bounded(int, 1, MAX_LANDMARKS), metavar="M", help="approximate the kernel with M training vectors"
@@ -143,7 +147,10 @@ class KernelMap:
         return "<bias>" if feature == self._kernel_features else f"kernel feature {feature + 1}"
 
     def save(self) -> dict[str, Any]:
-        parts = {"kernel": tuple(self.kernel), "landmarks": self.landmarks.arrays, "projection": self.projection}
+        # By feature, since the order in which a text's words were met would spell it out.
+        ordered = self._matrix.sorted_indices()
+        landmarks = SparseRows.from_lengths(np.diff(ordered.indptr), ordered.indices, ordered.data)
+        parts = {"kernel": tuple(self.kernel), "landmarks": landmarks.arrays, "projection": self.projection}
         return {"kind": "kernel", "base": self.base.save(), **parts, "bias": self.has_bias}
 
 

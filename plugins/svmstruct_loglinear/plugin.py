@@ -13,9 +13,13 @@ from svmstruct.blocks import bounded, path_or_value, positive
 log = logging.getLogger("svmstruct")
 OPTIONS = (
     Option(
-        "l2", bounded(float, 0), metavar="MU", help="the penalty MU/2·‖w‖² (default: to suit the data; 0 with --l1)"
+        "l2",
+        bounded(float, 0),
+        metavar="MU",
+        help="the penalty MU/2·‖w‖² (default: to suit the data; 0 with --l1)",
+        has_units=True,
     ),
-    Option("l1", bounded(float, 0), 0.0, "the penalty MU·‖w‖₁, which gives exact zeros", metavar="MU"),
+    Option("l1", bounded(float, 0), 0.0, "the penalty MU·‖w‖₁, which gives exact zeros", metavar="MU", has_units=True),
     Option(
         "optimizer",
         str,

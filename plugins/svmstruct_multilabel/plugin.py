@@ -120,7 +120,7 @@ class Multilabel:
             raise UsageError(f"a CRF cannot sum exactly over all pairs of {len(labels)} labels; use --label-pairs tree")
         encoder, rows = fit_encoder([x for x, _ in examples], options)
         if not isinstance(encoder, ColumnEncoder):
-            encoder, rows = with_scaling(encoder, rows, options)
+            encoder, rows = with_scaling(encoder, rows, options, needs_bias=False)
         if len(rows) != len(examples):
             raise InputError("each x must be one vector, one mapping or one text")
         typical_length = float(np.median(evened_squared_lengths(rows)))

@@ -73,7 +73,7 @@ class Ranking:
         if all(y.min() == y.max() for _, y in examples):
             raise InputError("no query has two different grades, so there is nothing to learn")
         encoder, rows = fit_vectors([query.features for query, _ in examples])
-        encoder, rows = with_kernel(*with_scaling(encoder, rows, options), options)
+        encoder, rows = with_kernel(*with_scaling(encoder, rows, options, needs_bias=False), options)
         state = Ranker(encoder, by_share=options.loss == "share")
         data = state.pack(examples, rows)
         state.default_cost = default_cost(state, data, rows)

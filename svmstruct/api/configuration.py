@@ -18,6 +18,7 @@ from svmstruct.base.options import (
     with_encoding,
 )
 from svmstruct.engine import learner as svm
+from svmstruct.io.archive import is_archive, read_header, reading
 from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model.model import Model
 from svmstruct.structure.layers import Hooks
@@ -38,6 +39,15 @@ def _numbers_or_path(value: Any) -> Any:
     if isinstance(value, Mapping) or not isinstance(value, Iterable | os.PathLike):
         raise ValueError(f"must be a number for each example, or a file of them, not {type(value).__name__}")
     return path_or_value(value)
+
+
+def _starts_unscaled(source: Any) -> bool:
+    if isinstance(source, Model):
+        return not source.options.get("standardize")
+    if source is None or not is_archive(source):
+        return source is not None  # another program's model
+    with reading(source, "model"):
+        return not read_header(source, "model")["options"].get("standardize")
 
 
 RUN_OPTIONS = (
@@ -136,4 +146,7 @@ class Run:
             raise self.hooks.missing("training", "psi", "parts")
         predictor(self.hooks)
         self.learner.check(self.hooks, options)
+        # Constraints on w, and weights to start from, are in the units of the features that they were made for.
+        if self.hooks.has("initial_constraints") or _starts_unscaled(options.warm_start):
+            options.keeps_units = True
         return options

@@ -27,7 +27,10 @@ _MOST_WIDENINGS = 4
 
 
 class Tuned(NamedTuple):
-    """The best model and its setting, with a row of figures for every setting that was tried."""
+    """The best model, and a row of figures for every setting that was tried.
+
+    `best` has the options that repeat the model: its setting, and the defaults that giving those would turn off.
+    """
 
     model: Model
     best: Setting
@@ -249,7 +252,7 @@ class _Search:
             setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
             for setting, score in zip(self.settings, self.scores, strict=True)
         ]
-        return Tuned(model, best, self.scores[0].metric, rows)
+        return Tuned(model, best | dict(model.options._assumed), self.scores[0].metric, rows)
 
 
 def _rereadable(data: Any) -> Any:

@@ -26,6 +26,7 @@ def starting_weights(source: Any, structure: Structure, space: Space) -> Array:
         raise UsageError(
             f"the model to start from is for {old._structure.hooks.owner('psi')}, not for {hooks.owner('psi')}"
         )
+    _warn_of_forgotten_labels(old, structure)
     if space.named:
         (row,) = space.rows([dict(old.w)]).to_dicts()
         return np.bincount(list(row), list(row.values()), space.size)
@@ -44,3 +45,16 @@ def starting_weights(source: Any, structure: Structure, space: Space) -> Array:
         ]
     log.info("starting from %s of the old model's %s weights", f"{np.count_nonzero(w):,}", f"{len(used):,}")
     return w
+
+
+def _warn_of_forgotten_labels(old: Model, structure: Structure) -> None:
+    """Training fits the new data alone, so a label that it lacks is lost, whatever the weights that it starts from."""
+    before, now = old.describe(), structure.hooks.first("describe", state=structure.state) or {}
+    key = "types" if "types" in before else "labels"
+    kept = set(map(str, now.get(key) or ()))
+    lost = [str(label) for label in before.get(key) or () if str(label) not in kept]
+    if lost:
+        log.warning(
+            f"the new data lacks {len(lost):,} of the old model's {key}, which the new model will never predict: "
+            f"{', '.join(lost):.300}; to keep them, train on the old and the new data together"
+        )

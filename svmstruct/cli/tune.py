@@ -1,14 +1,18 @@
 """`svmstruct tune`."""
 
 import csv
+import shlex
 from collections.abc import Sequence
+from typing import Any
 
 from svmstruct.api.grid import tunable
 from svmstruct.api.tuning import tune_with
+from svmstruct.base.options import Option
 from svmstruct.base.scores import Table
 from svmstruct.cli.console import results_only, show_json, show_table
 from svmstruct.cli.learn import training_parser
 from svmstruct.cli.progress import showing_progress
+from svmstruct.io.escaping import printable
 from svmstruct.io.files import check_outputs, refuse_data
 
 
@@ -51,9 +55,21 @@ def main(argv: Sequence[str]) -> None:
             run, arguments.train, arguments.dev, arguments.folds, grid, arguments.metric, arguments.options
         )
         tuned.model.save(arguments.model)
+    flags = shlex.join(word for name, value in tuned.best.items() for word in _as_flag(tunable(run, name), value))
     if arguments.json:
-        show_json({"best": tuned.best, "metric": tuned.metric, "rows": tuned.rows})
+        show_json({"best": tuned.best, "flags": flags, "metric": tuned.metric, "rows": tuned.rows})
         return
-    rows = [[*row.values(), "← best" if tuned.best.items() <= row.items() else ""] for row in tuned.rows]
+    best = {name: value for name, value in tuned.best.items() if name in tuned.rows[0]}
+    rows = [[*row.values(), "← best" if best.items() <= row.items() else ""] for row in tuned.rows]
     title = "Development scores" if arguments.dev else f"Means of {arguments.folds} folds"
     show_table(Table(title, [*tuned.rows[0], ""], rows))
+    print(f"\nTo repeat the best, add these to the options that you gave: {printable(flags)}")
+
+
+def _as_flag(option: Option, value: Any) -> list[str]:
+    flag = option.spellings[0]
+    if option.type is not bool:
+        return [flag, str(value)]
+    if value:
+        return [flag]
+    return [] if option.default is False else [f"--no-{flag.removeprefix('--')}"]

@@ -32,6 +32,7 @@ OPTIONS = (
         positive,
         flags=("-c", "--cost"),
         help="weight of the mean training loss against the margin (default: chosen to suit the data)",
+        has_units=True,
     ),
     Option(
         "epsilon",
@@ -50,7 +51,13 @@ OPTIONS = (
         ("slack", "margin"),
         flags=("-o", "--rescaling"),
     ),
-    Option("hard_margin", bool, False, "allow no slack; stops when no margin is short by more than EPS (0.01)"),
+    Option(
+        "hard_margin",
+        bool,
+        False,
+        "allow no slack; stops when no margin is short by more than EPS (0.01)",
+        has_units=True,
+    ),
     Option(
         "qp",
         str,

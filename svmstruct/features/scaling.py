@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeGuard
 
@@ -10,23 +11,67 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import InputError
-from svmstruct.base.options import Option, Options
+from svmstruct.base.options import Option, Options, began_before
 from svmstruct.features.mixed import MixedRows
 from svmstruct.features.numbering import Encoder, known_entries
 
+log = logging.getLogger("svmstruct")
+
+_BY_DEFAULT = "(default: for measurements, unless C or a penalty is given)"
 SCALING_OPTIONS = (
-    Option("bias", bool, False, "for vectors: add a constant feature"),
-    Option("standardize", bool, False, "for vectors: scale each feature, and centre the dense ones, as in training"),
+    Option("bias", bool, help=f"for vectors: add a constant feature {_BY_DEFAULT}"),
+    Option("standardize", bool, help=f"for vectors: scale each feature, and centre the dense ones {_BY_DEFAULT}"),
 )
+
 # Centring fills in a feature's zeros. These shares of non-zeros keep the data within four times its size.
 _DENSE_MATRIX = 1 / 4
 _DENSE_FEATURE = 1 / 2
 _COLUMNS_AT_ONCE = 16
+# An embedding has at least this many columns, whose spreads lie within this factor of the typical one.
+_EMBEDDING_WIDTH, _EVEN = 64, 4
+_SAMPLED_ROWS = 2000
 _TOO_FAR = "a value is too far from those of the training data to be standardised"
 
 
 def _is_all_dense(rows: SparseRows) -> TypeGuard[MixedRows]:
     return isinstance(rows, MixedRows) and rows.first_dense == 0
+
+
+def _are_dense(counts: Array, rows: int) -> Array:
+    """From each feature's number of non-zeros."""
+    return (counts >= _DENSE_FEATURE * rows) | (counts.sum() >= _DENSE_MATRIX * rows * len(counts))
+
+
+def has_measurements(rows: SparseRows, size: int) -> bool:
+    """Whether a dense feature has a unit of its own, as neither an indicator nor a part of an embedding does."""
+    if _is_all_dense(rows):
+        matrix = rows.dense
+    else:
+        if not len(rows.values):
+            return False
+        dense = np.flatnonzero(_are_dense(np.bincount(rows.indices, minlength=size), len(rows)))
+        dense = dense[np.isin(dense, rows.indices[rows.values != 1], kind="table")]
+        if not len(dense):
+            return False
+        matrix = rows.to_scipy(size)[:, dense].toarray()
+    lowest, highest = matrix.min(axis=0), matrix.max(axis=0)
+    may_be_indicators = (lowest == 0) & (highest == 1)
+    varies = (lowest < highest) & ~may_be_indicators
+    if not varies.any() and not any(np.any(matrix[:, column] % 1) for column in np.flatnonzero(may_be_indicators)):
+        return False
+    return not _is_embedding(matrix[:: len(matrix) // _SAMPLED_ROWS + 1].astype(np.float64))
+
+
+def _is_embedding(sample: Array) -> bool:
+    """Many columns of small values around 0, either with like spreads or in rows of one length."""
+    if sample.shape[1] < _EMBEDDING_WIDTH or (sample < 0).mean() < 1 / 4 or np.abs(sample).max() > 100:
+        return False
+    lengths, spreads = np.linalg.norm(sample, axis=1), sample.std(axis=0)
+    typical = np.median(spreads)
+    if not 1 / _EVEN <= np.median(lengths) <= _EVEN * np.sqrt(sample.shape[1]):
+        return False
+    are_even = typical / _EVEN <= spreads.min() and np.abs(sample).mean(axis=0).max() <= _EVEN * typical
+    return bool(are_even or lengths.max() <= 1.01 * lengths.min())
 
 
 class Standardization(NamedTuple):
@@ -55,8 +100,8 @@ class Standardization(NamedTuple):
         variances = (deviations + (len(rows) - counts) * means**2) / len(rows)
         mean_squares = np.where(counts > 0, np.bincount(features, values**2, size) / np.maximum(counts, 1), 1.0)
 
-        is_dense = (counts >= _DENSE_FEATURE * len(rows)) | (len(values) >= _DENSE_MATRIX * len(rows) * size)
-        is_centred = is_dense & (variances > 0)  # a constant is the user's own bias, which centring would erase
+        # A constant is the user's own bias, which centring would erase.
+        is_centred = _are_dense(counts, len(rows)) & (variances > 0)
         centres = np.where(is_centred, means, 0.0)
         scales = np.sqrt(np.where(is_centred, variances, mean_squares))
         return cls(centres * units, scales * units)
@@ -149,8 +194,25 @@ class ScaledFeatures:
         return cls(base, Standardization(centres, scales), bool(saved["bias"]))
 
 
-def with_scaling(base: Encoder, rows: SparseRows, options: Options) -> tuple[Encoder, SparseRows]:
-    """The encoder and the training rows under `SCALING_OPTIONS`. Without either option they come back as they are."""
+def settle_scaling(options: Options, inputs: Iterable[tuple[Encoder, SparseRows]], needs_bias: bool = True) -> None:
+    """Turn `SCALING_OPTIONS` on if the user left them open, and any of these encoded inputs has measurements."""
+    if options.get("standardize", False) is not None or options.keeps_units or began_before(options, "0.2"):
+        return
+    if any(has_measurements(rows, encoder.size) for encoder, rows in inputs):
+        names = ["standardize", "bias"] if needs_bias and options.get("bias") is None else ["standardize"]
+        options.assume(**dict.fromkeys(names, True))
+        flags = " ".join(f"--{name}" for name in names)
+        log.info(f"using {flags}, so that the features' units do not matter; --no-standardize leaves them as they are")
+
+
+def with_scaling(
+    base: Encoder, rows: SparseRows, options: Options, needs_bias: bool = True
+) -> tuple[Encoder, SparseRows]:
+    """The encoder and the training rows under `SCALING_OPTIONS`.
+
+    A structure whose Ψ has a bias of its own, or would cancel one, says so with `needs_bias`.
+    """
+    settle_scaling(options, [(base, rows)], needs_bias)
     if not options.get("standardize") and not options.get("bias"):
         return base, rows
     standardization = Standardization.fit(rows, base.size) if options.get("standardize") else None
