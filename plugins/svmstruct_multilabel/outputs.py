@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError
+from svmstruct.blocks import Labels
 
 
 class MarkedLabels(frozenset[int]):
     """The positions of the ones in a row of `row_width` numbers."""
 
     row_width: int
+
+
+def row_width_of(y: frozenset[Any], labels: Labels) -> int | None:
+    """That of a training output, or else the number of labels that count from 0. Two numbers could be a set as well."""
+    if isinstance(y, MarkedLabels):
+        return y.row_width
+    are_positions = list(map(str, labels.names)) == list(map(str, range(len(labels))))
+    return len(labels) if are_positions and len(labels) > 2 else None
 
 
 def label_sets(ys: Sequence[Any], row_width: int | None, is_training: bool) -> list[frozenset[Any] | None]:
@@ -32,9 +41,7 @@ def _width_as_a_row(y: Any) -> int | None:
 
 
 def _label_set(y: Any, number: int, row_width: int | None) -> frozenset[Any]:
-    if row_width is not None and (width := _width_as_a_row(y)) is not None:
-        if width < row_width:
-            raise InputError(f"example {number}: y is a row of {width} numbers, but training had {row_width}")
+    if row_width is not None and (width := _width_as_a_row(y) or 0) >= row_width:
         marked = MarkedLabels(np.flatnonzero(y).tolist())
         marked.row_width = width
         return marked
@@ -46,6 +53,6 @@ def _label_set(y: Any, number: int, row_width: int | None) -> frozenset[Any]:
     except TypeError:
         raise InputError(f"example {number}: a label must be a string or a number, but y is {y!r:.40}") from None
     if len(distinct) < len(labels) and distinct <= {0, 1}:
-        advice = "rows of 0 and 1 must be numpy arrays of one length, in training too"
+        advice = "rows of 0 and 1 must be numpy arrays, with a place for each label from 0"
         raise InputError(f"example {number}: {y!r:.40} repeats a label; {advice}")
     return distinct

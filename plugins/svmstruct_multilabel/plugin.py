@@ -30,7 +30,7 @@ from svmstruct.blocks import (
 )
 from svmstruct_multilabel import upgrade
 from svmstruct_multilabel.label_graph import KINDS, MOST_LABELS, LabelGraph, choose_pairs, default_kind
-from svmstruct_multilabel.outputs import label_sets
+from svmstruct_multilabel.outputs import label_sets, row_width_of
 from svmstruct_multilabel.scores import SetScorer
 from svmstruct_tables import (
     LABEL_SET_OPTIONS,
@@ -52,7 +52,7 @@ _COST = 2.0
 class LabelSets:
     """The state. `encoder` is None in `evaluate`, and `typical_length` is the usual ‖x‖² in training.
 
-    `row_width` is that of the rows of 0 and 1 that training had as its y, if it had such.
+    `row_width` is the least length of a row of 0 and 1 that stands for a set, or None if no row does.
     """
 
     labels: Labels
@@ -124,7 +124,7 @@ class Multilabel:
         if len(rows) != len(examples):
             raise InputError("each x must be one vector, one mapping or one text")
         typical_length = float(np.median(evened_squared_lengths(rows)))
-        return LabelSets(labels, graph, encoder, typical_length, getattr(examples[0][1], "row_width", None))
+        return LabelSets(labels, graph, encoder, typical_length, row_width_of(examples[0][1], labels))
 
     @hookimpl
     def default_c(self, state: LabelSets) -> float:

@@ -94,8 +94,7 @@ def _outdated_hooks(plugin: Plugin) -> dict[str, str]:
     outdated: dict[str, str] = {}
     for changed in (hook for hook in depth_of if hook != "pack"):
         inherited = [hook for hook in depth_of if depth_of[hook] > depth_of[changed] and changed in RELIES_ON[hook]]
-        is_override = len(_classes_defining(plugin, changed)) > 1 or changed in ("psi", "loss")
-        if is_override and any(hook in QUICKER_FORM_OF for hook in inherited):
+        if any(hook in QUICKER_FORM_OF for hook in inherited):
             outdated |= dict.fromkeys(inherited, changed)
     return outdated
 

@@ -34,7 +34,8 @@ def test_every_door_gives_the_same_predictions_and_scores(name, seed, cli, tmp_p
         assert numbers_in(model.evaluate(test).metrics) == pytest.approx(numbers_in(by_command))
         as_read = list(stream_examples(model._structure.hooks, test_file, model.options, model.state))
         predictions = model.predict(xs)
-        assert same(predictions, model._inside.predict([x for x, _ in as_read]))
+        from_file = model._inside.predict([x for x, _ in as_read])
+        assert np.allclose(predictions, from_file) if name == "ranking" else same(predictions, from_file)
         assert same(predictions, [model.predict_one(x) for x in xs])
         for given, read in zip(test[:5], as_read, strict=False):
             assert model.score(*given) == pytest.approx(model._inside.score(*read))

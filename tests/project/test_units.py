@@ -7,7 +7,7 @@ import pytest
 
 import svmstruct
 from helpers.data_sets import Measurements
-from helpers.reference import class_psi, written_out_optimum, zero_one
+from helpers.reference import class_problem, class_psi, written_out_optimum, zero_one
 
 SCORES = {
     "multiclass": "accuracy",
@@ -48,7 +48,7 @@ def test_a_file_and_named_features_are_scaled_too(cli, tmp_path):
 
 
 def test_with_c_the_problem_is_the_textbooks():
-    examples = [(x[:3], "abc"[y]) for x, y in Measurements(0, scales=3, offsets=2).multiclass(12).examples]
+    examples = [(3 * x + 2, y) for x, y in class_problem()]
     optimum = written_out_optimum(examples, lambda x: "abc", class_psi, zero_one, C=5)
     assert svmstruct.learn(examples, "multiclass", C=5, epsilon=1e-5).summary.primal == pytest.approx(optimum, rel=1e-3)
 

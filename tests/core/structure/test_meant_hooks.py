@@ -54,7 +54,7 @@ def psi(x, y): return {(x, y): 1}
 def outputs(): return [0, 1]
 """
     assert svmstruct.learn([("a", 1)], write("fine.py", source)).predict_one("a") == 1
-    with pytest.raises(svmstruct.PluginError, match=r"slip\.py: the function loss is named as a hook"):
+    with pytest.raises(svmstruct.PluginError, match=r"slip\.py: loss is named as a hook"):
         svmstruct.learn([("a", 1)], write("slip.py", source + "def loss(y, y_hat): return 2"))
 
 
