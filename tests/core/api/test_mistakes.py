@@ -39,7 +39,8 @@ def test_endless_outputs_are_cut_short():
 def test_an_unmarked_loss_and_a_wrong_argument_are_named(cli, write):
     marked = "import svmstruct\n@svmstruct.hookimpl\n"
     flags = ["learn", "--plugin", "multiclass", "--qp", "block", DATA / "fruit.csv", "model", "--plugin"]
-    assert "loss is not marked" in cli(*flags, write("a.py", marked + "def describe(): ...\ndef loss(): ...")).err
+    unmarked = cli(*flags, write("a.py", marked + "def describe(): ...\ndef loss(): ..."), status=1)
+    assert "loss is named as a hook" in unmarked.message
     wrong = cli(*flags, write("b.py", marked + "def loss(y, ybar): ..."), status=1)
     assert wrong.message == "b.py: the hook loss has no argument 'ybar'; it may take state, y, y_hat, x"
     assert "did you mean b.py?" in cli(*flags, "b", status=2).message
@@ -87,7 +88,7 @@ def test_tune_makes_small_what_the_scorer_says():
     skewed = [(x + 3, y) for x, y in data]
     layers = ["multiclass", plugin(scorer=lambda: Errors())]
     tuned = svmstruct.tune(skewed, layers, dev=skewed, grid=grid, metric="errors")
-    assert tuned.rows[0]["errors"] > tuned.rows[1]["errors"] and tuned.best == {"C": 1e3}
+    assert tuned.rows[0]["errors"] > tuned.rows[1]["errors"] and tuned.best["C"] == 1e3
     with pytest.raises(svmstruct.PluginError, match="scorer must return a"):
         svmstruct.learn(data, ["multiclass", plugin(scorer=lambda: print)], qp="block").evaluate(data)
 

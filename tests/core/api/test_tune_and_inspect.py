@@ -12,7 +12,7 @@ def test_the_warm_path_reaches_the_cold_optima(flags):
     for path in ([1, 30], [30, 1]):
         tuned = svmstruct.tune(chain_problem(), "chain", dev=chain_problem(), grid={"C": path}, epsilon=1e-5, **flags)
         cold = svmstruct.learn(chain_problem(), "chain", **tuned.best, epsilon=1e-5, **flags)
-        assert tuned.best == {"C": 30} and tuned.model.summary.primal == pytest.approx(cold.summary.primal, rel=1e-4)
+        assert tuned.best["C"] == 30 and tuned.model.summary.primal == pytest.approx(cold.summary.primal, rel=1e-4)
 
 
 def test_a_warm_start_saves_passes():
@@ -24,11 +24,11 @@ def test_cross_validation_writes_the_best_model(cli):
     train = DATA / "weather.train.dat"
     result = cli("tune", "--plugin", "chain", "--qp", "block", "--folds", 3, "--json", train, "model").json
     best = max(result["rows"], key=lambda row: row["accuracy"])
-    assert result["best"] == {"C": best["C"]} and len(result["rows"]) >= 6
+    assert result["best"] == {"C": best["C"], "bias": True, "standardize": True} and len(result["rows"]) >= 6
     summary = svmstruct.load("model").summary
     assert (summary.C, summary.examples) == (best["C"], 60)
     table = cli("tune", "--plugin", "chain", "--qp", "block", "--dev", train, "--grid", "c=1,9", train, "model").out
-    assert table.count("best") == 1
+    assert table.count("← best") == 1
     assert "mean 'order'" in cli("tune", "--plugin", "chain", "--grid", "ordre=1,2", train, "model", status=2).err
 
 

@@ -87,7 +87,7 @@ def test_a_warm_start_keeps_raw_and_standardised_weights_apart(caplog):
     with caplog.at_level("INFO", "svmstruct"):
         svmstruct.learn(data, "multiclass", warm_start=old, **BOTH)
         assert "starting from 42 of the old model's 42 weights" in caplog.text
-        svmstruct.learn(data, "multiclass", warm_start=old, bias=True)
+        svmstruct.learn(data, "multiclass", warm_start=old, bias=True, standardize=False)
         assert "starting from 3 of" in caplog.text
 
 
@@ -99,5 +99,5 @@ def test_damaged_scales_are_refused(scales):
 
 
 def test_documents_say_that_the_options_are_for_vectors(caplog):
-    svmstruct.learn([("good film", "a"), ("dull film", "b")], "multiclass", standardize=True)
+    svmstruct.learn([("good film", "a"), ("dull film", "b")], "multiclass", standardize=False)
     assert "are for vectors" in caplog.text

@@ -74,11 +74,11 @@ def test_a_model_does_not_replace_data_in_an_unknown_encoding(write):
         refuse_data([write("data", SENTENCES["gbk"].encode("gbk"))])
 
 
-def test_a_plugins_own_option_of_that_name_stays_its_own(write):
+def test_a_plugins_own_option_of_that_name_is_refused(write):
     class Scheme:
         @hookimpl
         def add_options(self):
             return [Option("encoding", default="bio")]
 
-    model = svmstruct.learn(write("data", SENTENCES["gbk"]), ["ner", Scheme()], encoding="bilou")
-    assert model.options.encoding == "bilou"
+    with pytest.raises(svmstruct.PluginError, match="rename or remove it"):
+        svmstruct.learn(write("data", SENTENCES["gbk"]), ["ner", Scheme()], encoding="bilou")

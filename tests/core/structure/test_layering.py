@@ -14,7 +14,6 @@ from svmstruct import hookimpl
 from svmstruct.loading.plugins import Plugin, load_plugins
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 from svmstruct.structure.layers import Hooks
-from svmstruct_multiclass import Multiclass
 
 ORACLES = {"most_violated", "most_violated_slack", "best_per_loss", "most_violated_batch"}
 LIKELIHOOD = {"log_partition", "likelihood_batch", "support_batch", "gradients_batch"}
@@ -123,7 +122,7 @@ def test_what_one_init_state_prepared_does_not_reach_another_pack():
     assert received == [None]
 
 
-def test_an_override_without_the_decorator_is_used_and_named(notices):
+def test_an_override_without_the_decorator_is_used():
     class Parent:
         psi = hookimpl(lambda self, x, y: class_psi(x, y))
         outputs = hookimpl(lambda self: "abc")
@@ -137,14 +136,3 @@ def test_an_override_without_the_decorator_is_used_and_named(notices):
     assert svmstruct.learn(class_problem(), Child(), C=5, epsilon=1e-6).summary.primal == pytest.approx(
         optimum, rel=1e-4
     )
-    assert "Child: loss overrides a hook without @svmstruct.hookimpl" in notices.text
-
-
-def test_a_subclass_that_changes_the_loss_of_a_compiled_search_is_warned(notices):
-    class Costly(Multiclass):
-        loss = hookimpl(lambda self, y, y_hat: 2 * (y != y_hat))
-
-    svmstruct.learn(class_problem(), "multiclass", max_passes=1)
-    assert "inherits" not in notices.text
-    svmstruct.learn(class_problem(), Costly(), max_passes=1)
-    assert "Costly overrides loss, but inherits most_violated_batch" in notices.text

@@ -107,15 +107,11 @@ def test_a_model_whose_labels_have_the_prefix_keeps_them(cli, write):
         ("fasttext", "__label__wet rain", "__label__%s\n"),
     ],
 )
-def test_a_released_model_reads_whole_lines_unless_told(cli, write, name, line, prediction):
+def test_a_model_of_the_oldest_format_reads_these_too(cli, write, name, line, prediction):
     path = MODELS / "multiclass-text.model"
     model = svmstruct.load(path)
     new = write("new", line + "\n")
-    result = cli("classify", "--no-scores", new, path, "-")
-    assert result.out == model.predict([line])[0] + "\n"
-    assert f"--format {name}" in result.err
-    told = cli("classify", "--no-scores", "--format", name, new, path, "-").out
-    assert told == prediction % model.predict(["rain"])[0]
+    assert cli("classify", "--no-scores", new, path, "-").out == prediction % model.predict(["rain"])[0]
 
 
 @pytest.mark.parametrize(

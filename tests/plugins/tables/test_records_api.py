@@ -46,9 +46,9 @@ def test_an_encoder_standardises_numbers_and_counts_unseen_categories(stars):
 
     records = [{"price": "40", "colour": "blue"}, {"price": "", "colour": "green"}]
     names = [encoder.name(feature) for feature in range(encoder.size)]
-    assert names == ["<bias>", "price", "price=<missing>", "colour=red", "colour=blue"]
+    assert names == ["<bias>", "price", "price=<missing>", "colour=blue", "colour=red"]
     rows = encoder.encode(records).to_scipy(encoder.size).toarray()
-    assert rows.tolist() == [pytest.approx([1, 2, 0, 0, 1]), [1, 0, 1, 0, 0]]
+    assert rows.tolist() == [pytest.approx([1, 2, 0, 1, 0]), [1, 0, 1, 0, 0]]
 
     unseen = UnseenCategories(encoder)
     for record in records:
