@@ -105,21 +105,23 @@ def test_development_data_is_encoded_once_without_the_disk(tiny_encoder, monkeyp
 def test_a_model_names_no_folder_and_still_finds_its_encoder(tiny_encoder, tmp_path, monkeypatch):
     folder = tiny_encoder("project-heron/tuned")
     model = svmstruct.learn(EXAMPLES, "multiclass", encoder=folder)
-    expected, saved = model.predict(TEXTS), model.state.encoder.pretrained.save()
+    expected, pickled = model.predict(TEXTS), pickle.dumps(model)
     model.save(tmp_path / "model")
-    assert b"heron" not in zipfile.ZipFile(tmp_path / "model").read("content.json")
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        assert b"heron" not in archive.read("header.json") + archive.read("content.json")
+    assert b"heron" not in pickled
     assert b"heron" not in pickle.dumps(model.state.encoder.pretrained)
 
     places._folders.clear()  # as in another process
-    assert Pretrained.load(saved, "tuned").encode(TEXTS)[0].any()
+    assert svmstruct.load(tmp_path / "model").predict(TEXTS) == expected
 
     as_on_another_machine(tmp_path)
     moved = shutil.move(folder, tmp_path / "tuned")
     with pytest.raises(svmstruct.InputError, match="needs the encoder's folder tuned; say where it is with --encoder"):
-        Pretrained.load(saved, "tuned").encode(TEXTS)
+        svmstruct.load(tmp_path / "model").predict(TEXTS)
     assert svmstruct.load(tmp_path / "model", encoder=moved).predict(TEXTS) == expected
     monkeypatch.chdir(tmp_path)
-    assert Pretrained.load(saved).encode(TEXTS)[0].any()
+    assert pickle.loads(pickled).predict(TEXTS) == expected
 
 
 def test_a_stranger_of_the_same_name_does_not_hide_the_encoder(tiny_encoder, tmp_path, monkeypatch):
