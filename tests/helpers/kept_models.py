@@ -1,9 +1,8 @@
-"""The models and checkpoints in models/, which every later release must open, and their training samples.
+"""The models and checkpoints that lie directly in models/, which were made between releases, and their samples.
 
-Running this file trains those that are missing. Never train an existing one again: add a case under a new name.
+Many tests use them as ready-made models. New samples go to `kept_releases`.
 """
 
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -77,22 +76,3 @@ def assert_same_predictions(found_path, expected_path):
     found_numbers = [float(number) for number in NUMBER.findall(found)]
     expected_numbers = [float(number) for number in NUMBER.findall(expected)]
     assert found_numbers == pytest.approx(expected_numbers, rel=1e-4, abs=1e-9)
-
-
-if __name__ == "__main__":
-    os.chdir(SAMPLES)  # a model records the paths that its options name
-    for name, case in ALL_CASES.items():
-        if not (MODELS / f"{name}.model").exists():
-            model = train(name)
-            model.save(MODELS / f"{name}.model")
-            svmstruct.classify(open_model(name), SAMPLES / case.sample, MODELS / f"{name}.expected")
-    for name in CRFS:
-        if not (MODELS / f"{name}.probabilities").exists():
-            model = open_model(name, probabilities=True)
-            svmstruct.classify(model, SAMPLES / CASES[name].sample, MODELS / f"{name}.probabilities")
-    for name, options in CHECKPOINTS.items():
-        newest = MODELS / f"{name}{CHECKPOINT_SUFFIXES[-1]}"
-        if not newest.exists():
-            train(name, checkpoint=newest, max_passes=2, **options)
-    if not DUAL_CHECKPOINT.exists():
-        train("multiclass-crf", checkpoint=DUAL_CHECKPOINT, max_passes=2, optimizer="dual", l2=1)

@@ -1,59 +1,63 @@
-"""Models written by earlier releases open, and predict what they did then."""
+"""The model files and pickled models of each release open, and predict what they did then."""
 
-import shutil
+import json
+import pickle
 
 import pytest
 
-import svmstruct
-from helpers.kept_models import (
-    ALL_CASES,
-    CHECKPOINT_SUFFIXES,
-    CHECKPOINTS,
-    CRFS,
-    DUAL_CHECKPOINT,
-    MODELS,
-    SAMPLES,
-    assert_same_predictions,
-    open_model,
-    train,
+from helpers import kept_releases as kept
+from helpers.kept_models import MODELS
+
+pytestmark = pytest.mark.usefixtures("among_samples")
+KEPT = [(release, name) for release in kept.RELEASES for name in kept.names_in(release, kept.CASES)]
+
+
+def expected_of(release, name, kind="models"):
+    return json.loads((MODELS / release / kind / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def assert_answers_as_it_did(model, release, name, scratch):
+    case, expected = kept.CASES[name], expected_of(release, name)
+    found = kept.answers(case, model, scratch)
+    # An encoder's vectors are rounded to 16 bits, and another processor may round one of them the other way.
+    kept.assert_same_lines(found["predictions"], expected["predictions"], 1e-2 if "encoder" in case.options else 2e-5)
+    assert found["weights"] == expected["weights"]
+    assert found["norm"] == pytest.approx(expected["norm"])
+    assert found["objective"] == expected["objective"]
+
+
+@pytest.mark.parametrize(("release", "name"), KEPT)
+def test_a_model_predicts_as_it_did_and_can_be_saved_again(release, name, tmp_path):
+    model = kept.open_model(kept.CASES[name], MODELS / release / f"models/{name}.model")
+    assert_answers_as_it_did(model, release, name, tmp_path)
+    model.save(tmp_path / "again.model")
+    assert_answers_as_it_did(kept.open_model(kept.CASES[name], tmp_path / "again.model"), release, name, tmp_path)
+
+
+@pytest.mark.parametrize(("release", "name"), KEPT)
+def test_a_pickled_model_is_whole_and_predicts_as_it_did(release, name, tmp_path):
+    model = pickle.loads((MODELS / release / f"models/{name}.pickle").read_bytes())
+    assert_answers_as_it_did(model, release, name, tmp_path)
+    assert_answers_as_it_did(pickle.loads(pickle.dumps(model)), release, name, tmp_path)
+    model.save(tmp_path / "again.model")
+    saved = kept.open_model(kept.CASES[name], tmp_path / "again.model")
+    assert_answers_as_it_did(saved, release, name, tmp_path)
+    from_file = kept.open_model(kept.CASES[name], MODELS / release / f"models/{name}.model")
+    assert saved.summary == from_file.summary
+    assert saved.strongest_weights() == from_file.strongest_weights() != {}
+
+
+@pytest.mark.parametrize(("release", "name"), [one for one in KEPT if kept.gives_probabilities(kept.CASES[one[1]])])
+def test_a_crf_gives_the_probabilities_that_it_did(release, name, tmp_path):
+    case = kept.CASES[name]
+    model = kept.open_model(case, MODELS / release / f"models/{name}.model", probabilities=True)
+    kept.assert_same_lines(kept.predictions(case, model, tmp_path), expected_of(release, name)["probabilities"], 2e-5)
+
+
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release in kept.RELEASES for name in kept.names_in(release, kept.DROP_INS)],
 )
-
-
-def test_every_kept_model_has_a_case():
-    assert {path.stem for path in MODELS.glob("*.model")} == set(ALL_CASES)
-
-
-@pytest.mark.parametrize("name", ALL_CASES)
-def test_a_kept_model_predicts_as_it_did(name, tmp_path):
-    svmstruct.classify(open_model(name), SAMPLES / ALL_CASES[name].sample, tmp_path / "out")
-    assert_same_predictions(tmp_path / "out", MODELS / f"{name}.expected")
-
-
-@pytest.mark.parametrize("name", ALL_CASES)
-def test_a_kept_model_can_be_inspected_and_saved_again(name, cli, tmp_path):
-    about = cli("inspect", "--json", MODELS / f"{name}.model").json
-    assert ALL_CASES[name].plugin in about["plugins"]
-    assert about["summary"]["learner"] == ALL_CASES[name].options.get("learner", "svm")
-    open_model(name).save(tmp_path / "again.model")
-    assert cli("inspect", "--json", "again.model").json["strongest"] == about["strongest"] != {}
-
-
-@pytest.mark.parametrize("name", CRFS)
-def test_a_kept_crf_gives_the_probabilities_that_it_did(name, tmp_path):
-    svmstruct.classify(open_model(name, probabilities=True), SAMPLES / ALL_CASES[name].sample, tmp_path / "out")
-    assert_same_predictions(tmp_path / "out", MODELS / f"{name}.probabilities")
-
-
-@pytest.mark.parametrize("suffix", CHECKPOINT_SUFFIXES)
-@pytest.mark.parametrize("name", CHECKPOINTS)
-def test_a_kept_checkpoint_resumes(name, suffix, tmp_path, notices):
-    checkpoint = shutil.copy(MODELS / f"{name}{suffix}", tmp_path)
-    resumed = train(name, checkpoint=checkpoint, resume=True, **CHECKPOINTS[name])
-    assert "resuming after pass" in notices.text
-    assert resumed.summary.primal == pytest.approx(train(name, **CHECKPOINTS[name]).summary.primal, rel=0.01)
-
-
-def test_the_kept_checkpoint_of_the_dual_ascent_resumes(tmp_path, notices):
-    resumed = train("multiclass-crf", checkpoint=shutil.copy(DUAL_CHECKPOINT, tmp_path), resume=True, l2=1)
-    assert "resuming after pass 2" in notices.text and resumed.summary.optimizer == "dual"
-    assert resumed.summary.primal == pytest.approx(train("multiclass-crf", l2=1).summary.primal, rel=0.01)
+def test_a_model_of_a_drop_in_command_predicts_as_it_did(release, name, tmp_path):
+    found = kept.drop_in_predictions(name, MODELS / release / f"drop-ins/{name}.model", tmp_path)
+    kept.assert_same_lines(found, expected_of(release, name, "drop-ins")["predictions"], 2e-5)
