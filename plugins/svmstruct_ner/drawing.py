@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from svmstruct import Html, Model
 from svmstruct_chain import Posterior, unpinned
-from svmstruct_ner.entities import locate
-from svmstruct_words import Sentence
+from svmstruct_ner.entities import Entity, locate
+from svmstruct_words import Mention, Sentence, SpanTags
 
-_MOST_CHARACTERS, _CONTEXT = 2000, 100
+_MOST_CHARACTERS, _CONTEXT, _MOST_LISTED = 2000, 100, 20
 _TITLES = {"hit": "hit", "miss": "miss", "false": "false alarm"}
 
 
@@ -24,22 +24,45 @@ def entity_legend(model: Model) -> Html:
 
 
 def draw_entities(model: Model, x: Any, y: Sequence[Any] | None, y_hat: Sequence[Any]) -> Html:
-    """One line, unless a miss overlaps a false alarm, and each needs its own."""
     sentence = unpinned(x)
     if not isinstance(sentence, Sentence):
         sentence = Sentence([str(number) for number in range(1, len(y_hat) + 1)])
     posterior = Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
     text, found = locate(model.state, sentence, y_hat, posterior)
-    _, right = locate(model.state, sentence, y_hat if y is None else y, posterior)
-    misses = [(entity, "miss") for entity in right if entity not in found]
-    predicted = [(entity, "hit" if entity in right else "false") for entity in found]
+    _, tagged = locate(model.state, sentence, y_hat if y is None else y, posterior)
+    if not isinstance(y, SpanTags):
+        return _lines(text, found, tagged, set(map(_mention, tagged)))
+    right = [entity for entity in tagged if _mention(entity) in y.mentions]
+    others = y.mentions - set(map(_mention, right)) - set(map(_mention, found))
+    return Html.join([_lines(text, found, right, y.mentions), _beyond_tags(sentence, others)])
+
+
+def _mention(entity: Entity) -> Mention:
+    return Mention(entity.type, entity.tokens.start, entity.tokens.stop)
+
+
+def _beyond_tags(sentence: Sentence, missed: Set[Mention]) -> Html | str:
+    """The misses that are nested, overlap or cut a token."""
+    pieces: list[Html | str] = []
+    for kind, start, end, characters in sorted(missed, key=lambda one: (one.start, one.end, one.type))[:_MOST_LISTED]:
+        words = " ".join(sentence.words[start:end])[:_CONTEXT]
+        label = Html.tag("small", kind if characters is None else f"{kind}, in part")
+        pieces += [Html.tag("mark", words, label, kind="miss", title=_TITLES["miss"]), " "]
+    return Html.tag("p", Html.tag("span", "Beyond what tags can mark: ", kind="note"), *pieces) if pieces else ""
+
+
+def _lines(text: str, found: Sequence[Entity], right: Sequence[Entity], gold: Set[Mention]) -> Html:
+    """One line, unless a miss overlaps a prediction, and each needs its own."""
+    found_mentions = set(map(_mention, found))
+    misses = [(entity, "miss") for entity in right if _mention(entity) not in found_mentions]
+    predicted = [(entity, "hit" if _mention(entity) in gold else "false") for entity in found]
     first_mistake = min((entity.start for entity, kind in misses + predicted if kind != "hit"), default=0)
     begin = max(first_mistake - _CONTEXT, 0) if len(text) > _MOST_CHARACTERS else 0
 
     covered = {token for entity in found for token in entity.tokens}
     if all(covered.isdisjoint(entity.tokens) for entity, _ in misses):
         return Html.tag("p", _marked(text, begin, misses + predicted))
-    hits = [(entity, kind) for entity, kind in predicted if kind == "hit"]
+    hits = [(entity, "hit") for entity in right if _mention(entity) in found_mentions]
     lines = {"Right: ": hits + misses, "Predicted: ": predicted}
     return Html.join(
         Html.tag("p", Html.tag("span", name, kind="note"), _marked(text, begin, own)) for name, own in lines.items()

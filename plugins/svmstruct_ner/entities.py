@@ -12,7 +12,7 @@ from svmstruct import InputError, Model, UsageError
 from svmstruct.blocks import Styled, printable
 from svmstruct_chain import Pinned, Posterior, unpinned
 from svmstruct_ner.tagset import EntityTags
-from svmstruct_words import Sentence, tokenize
+from svmstruct_words import Sentence
 
 PAGE_HEAD = """<!DOCTYPE html>
 <meta charset="utf-8"><title>Entities</title>
@@ -50,12 +50,12 @@ def locate(state: Any, sentence: Sentence, y: Sequence[Any], posterior: Posterio
 
 
 def entities(model: Model, x: Any) -> list[Entity]:
-    """The entities that a `ner` model finds in a list of words, or in a string, which is cut as `classify` cuts it."""
+    """The entities that a `ner` model finds in a list of words, or in a string, which is cut as in training."""
     if not isinstance(getattr(model.state, "tags", None), EntityTags):
         raise UsageError("entities needs a model of the plugin ner")
     given, observer = unpinned(x), model.state.observer
     if isinstance(given, str) and hasattr(observer, "featuriser"):
-        sentences = tokenize(given, observer.featuriser.tokenizer)
+        sentences = observer.featuriser.cutting.sequences(given)
         return list(_in_text(model, given, sentences, x.tags if isinstance(x, Pinned) else {}))
     sentence = observer.tokens(given)
     if not isinstance(given, Sentence | str):  # the offsets count the caller's words, and not their NFC forms

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 from svmstruct import Html, InputError, Model, Option, Options, Scorer, UsageError, hookimpl
-from svmstruct.blocks import Example, TextFile, bounded, check_types
+from svmstruct.blocks import Example, TextFile, began_before, bounded, check_types
 from svmstruct_chain import Answer, Chains, TagLoss, TagSet
+from svmstruct_ner import upgrade
 from svmstruct_ner.detection import Finding, detect, tag_names
 from svmstruct_ner.drawing import draw_entities, entity_legend
 from svmstruct_ner.entities import PAGE_HEAD, as_html, as_markup, as_segments, locate
@@ -20,7 +21,7 @@ from svmstruct_ner.schemes import SCHEMES, Scheme
 from svmstruct_ner.scores import EntityScorer
 from svmstruct_ner.tagset import INNER_SCHEMES, EntityLoss, EntityTags
 from svmstruct_tagger import Tagger
-from svmstruct_words import tagged_texts
+from svmstruct_words import SpanTags, tagged_texts
 
 log = logging.getLogger("svmstruct")
 _RECALL_WEIGHT = bounded(float, 0.1, 10)
@@ -79,7 +80,7 @@ class Ner(Tagger):
         if state is None or not isinstance(state.tags, EntityTags):
             return examples
         respelt = functools.cache(state.tags.respelt)
-        return ((x, y and tuple(map(respelt, y))) for x, y in examples)
+        return ((x, _respelt(y, respelt)) for x, y in examples)
 
     def tags_for_scoring(self, ys: Sequence[Any], options: Options) -> EntityTags:
         found = _detect(ys, options)
@@ -99,18 +100,22 @@ class Ner(Tagger):
         tags = _entity_tags(ys, found.scheme, options)
         if not tags.types:
             raise InputError("there are no entities to learn from")
-        if found.scheme.name == "plain" and found.inside == sum(map(len, ys)):
-            raise InputError("no token is tagged O or 0; name the outside tag with --outside, or use --plugin tagger")
+        if found.scheme.name == "plain" and options.scheme is None and found.inside == sum(map(len, ys)):
+            raise InputError(
+                "no token is tagged O or 0; if every word belongs to a field, give --scheme plain; "
+                "else name the outside tag with --outside, or use --plugin tagger"
+            )
         repairs = f"; repaired {found.strays:,} stray tags" if found.strays else ""
         log.info(f"using --scheme {found.scheme.name}{repairs}")
         return tags
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
-        check_types(saved, scheme=tuple, types=list[str])
+        saved = upgrade.tags(saved)
+        check_types(saved, scheme=tuple, types=list[str], cover_all=bool)
         scheme = Scheme.load(*saved["scheme"])
         check_types(scheme._asdict(), name=str, outside=str, names=tuple[str, ...], has_numbers=bool)
         check_types(scheme.spelling._asdict(), joiner=str, is_suffix=bool, is_lower=bool, inside=str)
-        return EntityTags(scheme, saved["inner"], saved["types"], bool(saved.get("cover_all")))
+        return EntityTags(scheme, saved["inner"], saved["types"], saved["cover_all"])
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         # The searches count the loss in whole units, so the weight becomes a small fraction.
@@ -146,15 +151,24 @@ class Ner(Tagger):
         return [(x, y, scheme.write(own, len(y))) for (x, y), own in zip(examples, spans, strict=True)]
 
     @hookimpl
-    def convert_examples(self, state: Chains | None, examples: Sequence[Example], options: Options) -> list[Example]:
+    def convert_examples(  # type: ignore[override]
+        self, state: Chains | None, examples: Sequence[Example], options: Options
+    ) -> list[Example]:
         featuriser = getattr(state and state.observer, "featuriser", None)
-        tokenizer = options.get("tokenizer") if featuriser is None else featuriser.tokenizer
-        return tagged_texts(examples, _scheme_for_spans(options, state), tokenizer)
+        tokenizer = options.get("tokenizer") if featuriser is None else featuriser.cutting
+        tagged = tagged_texts(examples, _scheme_for_spans(options, state), tokenizer)
+        converted = super().convert_examples(state, tagged, options)
+        if state is None or not isinstance(state.tags, EntityTags):
+            return converted
+        respelt = functools.cache(state.tags.respelt)
+        return [(x, _respelt(y, respelt)) for (x, _), (_, y) in zip(converted, tagged, strict=True)]
 
     @hookimpl
     def draw(self, state: Chains, x: Any, y: Any, y_hat: Any, model: Model) -> Html:
-        if y is not None and state.partly_known is not None:  # what is unknown counts as predicted
-            y = [guess if state.partly_known.is_unknown(tag) else tag for tag, guess in zip(y, y_hat, strict=True)]
+        partly_known = state.partly_known
+        if y is not None and partly_known is not None and any(map(partly_known.is_unknown, y)):
+            # What is unknown counts as predicted.
+            y = [guess if partly_known.is_unknown(tag) else tag for tag, guess in zip(y, y_hat, strict=True)]
         return draw_entities(model, x, y, y_hat)
 
     @hookimpl
@@ -168,6 +182,11 @@ class Ner(Tagger):
     @hookimpl
     def scorer(self, state: Any) -> Scorer:
         return self.on_known_tokens(EntityScorer(state.tags), state)
+
+
+def _respelt(y: Any, respelt: Callable[[Any], Any]) -> Any:
+    """Tags that were written from spans have the model's spelling already."""
+    return y if y is None or isinstance(y, SpanTags) else tuple(map(respelt, y))
 
 
 def _scheme_for_spans(options: Options, state: Chains | None) -> Scheme:
@@ -200,9 +219,7 @@ def _entity_tags(ys: Sequence[Any], scheme: Scheme, options: Options) -> EntityT
             "the tags are numbers, so B and I cannot be paired, and each number counts as a type of its own; "
             "name them in order with --tag-names O,B-PER,I-PER,…"
         )
-    cover_all = (
-        options.get("unknown_tag") is None
-        and scheme.separates_neighbours
-        and all(part.position != "O" for part in parts)
-    )
+    cover_all = options.get("unknown_tag") is None and all(part.position != "O" for part in parts)
+    if began_before(options, "0.2") and not scheme.separates_neighbours:
+        cover_all = False
     return EntityTags(scheme, options.inner_scheme, types, cover_all)

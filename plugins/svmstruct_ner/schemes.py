@@ -146,8 +146,7 @@ class Scheme(NamedTuple):
         return self.name, self.outside, tuple(self.spelling), self.names, self.has_numbers
 
     @classmethod
-    def load(cls, name: str, outside: str, spelling: tuple[Any, ...] = (), *naming: Any) -> Scheme:
-        """Release 0.1 stored only the name and the outside tag."""
+    def load(cls, name: str, outside: str, spelling: tuple[Any, ...], *naming: Any) -> Scheme:
         return cls(name, outside, Spelling(*spelling), *naming)
 
 

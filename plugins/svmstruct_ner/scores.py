@@ -8,7 +8,7 @@ from typing import Any
 from svmstruct import Scorer, Table
 from svmstruct.blocks import rate_shares, rates
 from svmstruct_ner.tagset import EntityTags
-from svmstruct_words import Span
+from svmstruct_words import Mention, mentions
 
 _NOTHING = "(no entity)"
 _CONFUSIONS_SHOWN = 15
@@ -22,8 +22,7 @@ class EntityScorer(Scorer):
         self._confusions = Counter[tuple[str, str]]()
 
     def add(self, y: Any, y_hat: Any) -> None:
-        gold = set(self._tags.scheme.spans(y))
-        predicted = set(self._tags.scheme.spans(y_hat))
+        gold, predicted = mentions(y, self._tags.scheme), mentions(y_hat, self._tags.scheme)
         self._gold.update(span.type for span in gold)
         self._predicted.update(span.type for span in predicted)
         self._correct.update(span.type for span in gold & predicted)
@@ -32,7 +31,7 @@ class EntityScorer(Scorer):
         self._tokens += len(y)
         self._right_tokens += sum(1 for tag, guess in zip(y, y_hat, strict=False) if tag == guess)
 
-    def _count_confusions(self, misses: set[Span], false_alarms: set[Span]) -> None:
+    def _count_confusions(self, misses: frozenset[Mention], false_alarms: frozenset[Mention]) -> None:
         at_token = {token: span for span in false_alarms for token in range(span.start, span.end)}
         for miss in misses:
             rival = next((at_token[token] for token in range(miss.start, miss.end) if token in at_token), None)
@@ -46,7 +45,7 @@ class EntityScorer(Scorer):
                 self._confusions[_NOTHING, span.type] += 1
 
     def shares(self, y: Any, y_hat: Any) -> dict[str, tuple[float, float]]:
-        gold, predicted = (set(self._tags.scheme.spans(tags)) for tags in (y, y_hat))
+        gold, predicted = mentions(y, self._tags.scheme), mentions(y_hat, self._tags.scheme)
         right_tokens = sum(1 for tag, guess in zip(y, y_hat, strict=False) if tag == guess)
         return rate_shares(len(gold & predicted), len(predicted), len(gold)) | {"accuracy": (right_tokens, len(y))}
 

@@ -47,5 +47,6 @@ def boundaries_of(sentences: Sequence[Sentence], vectors: Sequence[Array | None]
     found = []
     for sentence, own in zip(sentences, vectors, strict=True):
         extra = None if own is None else np.hstack([np.pad(own, ((1, 0), (0, 0))), np.pad(own, ((0, 1), (0, 0)))])
-        found.append(svmstruct_words.Sentence([*sentence.words, _END], [[*(sentence.tags or ()), _END]], extra))
+        words, tags = [*sentence.words, _END], [*(sentence.tags or ()), _END]
+        found.append(svmstruct_words.Sentence(words, [tags], extra, cut_by="default"))
     return found

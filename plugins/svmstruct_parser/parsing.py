@@ -46,10 +46,9 @@ class Parsing:
     spans: SpanFeatures
     pretrained: Pretrained | None
     tagger: Model | None
-    words: dict[str, int]
+    splitter: TextSplitter | None
     cleans: bool
     max_length: int | None
-    tokenizer: Any
 
     @property
     def tags(self) -> Container[str]:
@@ -58,10 +57,6 @@ class Parsing:
     @property
     def length_limit(self) -> int:
         return self.max_length or 2**62
-
-    @cached_attribute
-    def splitter(self) -> TextSplitter | None:
-        return None if self.tagger is None else TextSplitter(self.words, self.tokenizer)
 
     @cached_attribute
     def tables(self) -> tuple[PairTable, PairTable]:

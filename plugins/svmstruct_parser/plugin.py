@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from svmstruct import Option, Options, Prepared, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PartFeatures, SparseRows, bounded, check_types
-from svmstruct_parser import tagging
+from svmstruct.blocks import Array, Example, PartFeatures, SparseRows, began_before, bounded, check_types
+from svmstruct_parser import tagging, upgrade
 from svmstruct_parser.boundary_features import TEMPLATES, boundaries_of
 from svmstruct_parser.grammar import BARE_WORD, NO_PARENT, Grammar, bracket_loss
 from svmstruct_parser.parsing import LONGEST_CHART, Packed, Parsing
 from svmstruct_parser.span_features import SpanFeatures
-from svmstruct_pcfg import Tree, TreePlugin
+from svmstruct_pcfg import TextSplitter, Tree, TreePlugin
 from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS, Pretrained
 from svmstruct_words import Featuriser
 
@@ -51,6 +50,17 @@ class Parser(TreePlugin):
         ]
 
     @hookimpl
+    def convert_examples(self, state: Parsing | None, examples: Sequence[Example]) -> list[Example]:
+        """In training the trees have the sentences, so x may be anything."""
+        return [
+            (
+                x if state is None else self.as_sentence(x, state.tags, state.splitter),
+                None if y is None else self.as_tree(y),
+            )
+            for x, y in examples
+        ]
+
+    @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
         limit = min(options.max_length or LONGEST_CHART, LONGEST_CHART)
         trees = [self.as_tree(y) for _, y in examples]
@@ -67,13 +77,27 @@ class Parser(TreePlugin):
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
         sentences, trees = [x for x, _ in examples], [y for _, y in examples]
         pretrained, vectors = _fit_pretrained(trees, options)
-        tagger = None if options.gold_tags else tagging.train(trees, vectors, options.seed, options.jobs)
-        grammar, words = Grammar.fit(trees), [word for tree in trees for word in tree.words]
-        min_count = min(1 + len(words) // _WORDS_PER_COUNT, 10)
-        boundaries, rows = Featuriser.fit(boundaries_of(sentences, vectors), templates=TEMPLATES, min_count=min_count)
-        spans = SpanFeatures.fit(sentences, [_scored_spans(grammar, tree) for tree in trees], min_count)
-        reading = dict(Counter(words)), not options.keep_annotation, options.max_length, options.tokenizer
-        return Prepared(Parsing(grammar, boundaries, spans, pretrained, tagger, *reading), rows.nodes)
+        tagger = splitter = None
+        if not options.gold_tags:
+            tagger = tagging.train(trees, vectors, options, options.jobs)
+            splitter = TextSplitter.fit((tree.words for tree in trees), options.tokenizer)
+        grammar, as_before = Grammar.fit(trees), began_before(options, "0.2")
+        min_count = min(1 + sum(len(tree.words) for tree in trees) // _WORDS_PER_COUNT, 10)
+        boundaries, rows = Featuriser.fit(
+            boundaries_of(sentences, vectors), templates=TEMPLATES, min_count=min_count, as_before=as_before
+        )
+        scored = [_scored_spans(grammar, tree) for tree in trees]
+        state = Parsing(
+            grammar=grammar,
+            boundaries=boundaries,
+            spans=SpanFeatures.fit(sentences, scored, min_count, keeps_order=as_before),
+            pretrained=pretrained,
+            tagger=tagger,
+            splitter=splitter,
+            cleans=not options.keep_annotation,
+            max_length=options.max_length,
+        )
+        return Prepared(state, rows.nodes)
 
     @hookimpl
     def default_c(self) -> float:
@@ -87,23 +111,24 @@ class Parser(TreePlugin):
             "spans": state.spans.save(),
             "pretrained": state.pretrained and state.pretrained.save(),
             "tagger": state.tagger and tagging.save(state.tagger),
-            "words": state.words,
+            "splitter": state.splitter and state.splitter.save(),
             "cleans": state.cleans,
         }
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Parsing:
-        check_types(saved, words=dict[str, int], cleans=bool)
+        saved = upgrade.state(saved)
+        check_types(saved, cleans=bool)
+        tags_itself = not options.gold_tags and saved["tagger"] is not None
         return Parsing(
             grammar=Grammar.load(saved["grammar"]),
             boundaries=Featuriser.load(saved["boundaries"]),
             spans=SpanFeatures.load(saved["spans"]),
             pretrained=Pretrained.load(saved["pretrained"], options.encoder),
-            tagger=None if options.gold_tags or saved["tagger"] is None else tagging.load(saved["tagger"]),
-            words=saved["words"],
+            tagger=tagging.load(saved["tagger"]) if tags_itself else None,
+            splitter=TextSplitter.load(saved["splitter"], options.tokenizer) if tags_itself else None,
             cleans=saved["cleans"],
             max_length=options.max_length,
-            tokenizer=options.tokenizer,
         )
 
     @hookimpl
@@ -165,7 +190,8 @@ class Parser(TreePlugin):
 def _fit_pretrained(trees: Sequence[Tree], options: Options) -> tuple[Pretrained | None, Sequence[Array | None]]:
     if options.encoder is None and options.vectors is None:
         return None, [None] * len(trees)
-    return Pretrained.fit([list(tree.words) for tree in trees], options.encoder, options.vectors)
+    sentences = [list(tree.words) for tree in trees]
+    return Pretrained.fit(sentences, options.encoder, options.vectors, as_before=began_before(options, "0.2"))
 
 
 def _scored_spans(grammar: Grammar, tree: Tree) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, check_types, known_entries
 from svmstruct_pcfg import Sentence
+from svmstruct_words import Keys, renumbered
 
 # "before" and "after" are beside the span, "first" and "last" at its ends, "second" and "penult" just inside them.
 # A tag's kind is its first letter, and "inside" is the set of the kinds in the span.
@@ -27,6 +28,7 @@ TEMPLATES = [template.split("+") for template in _TEMPLATES.split()]
 _PARTS = ["", *sorted({part for template in TEMPLATES for part in template})]
 _WIDTH = max(map(len, TEMPLATES))
 _COLUMNS = np.array([[_PARTS.index(part) for part in [*template, *[""] * _WIDTH][:_WIDTH]] for template in TEMPLATES])
+_IS_TEXT = np.array(["." in part for part in _PARTS])[_COLUMNS]
 _ATTRIBUTES = ("tag", "word", "kind")
 _LENGTHS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21, 31])
 _OUTSIDE, _UNSEEN = -1, -2
@@ -47,14 +49,16 @@ class SpanFeatures:
         self._texts, self._kinds, self._index = FeatureIndex(texts), FeatureIndex(kinds), TupleIndex(keys)
 
     @classmethod
-    def fit(cls, sentences: Sequence[Sentence], spans: Sequence[Array], min_count: int) -> SpanFeatures:
+    def fit(
+        cls, sentences: Sequence[Sentence], spans: Sequence[Array], min_count: int, keeps_order: bool
+    ) -> SpanFeatures:
         """`spans` has [(start, end), span] for each sentence."""
         kinds = sorted({tag[:1] for sentence in sentences for tag in sentence.tags or ()})
         features = cls((), kinds, np.empty((0, 1 + _WIDTH), np.int32))
         numbers = [features._index.add(keys) for keys in features._keys(sentences, spans, features._texts.add)]
-        return cls(
-            features._texts.names, kinds, features._index.keys[np.bincount(np.concatenate(numbers)) >= min_count]
-        )
+        as_met = Keys(features._index.keys, np.bincount(np.concatenate(numbers)), _IS_TEXT)
+        texts, (kept,) = renumbered(features._texts.names, [as_met], min_count, keeps_order)
+        return cls(texts, kinds, kept.keys)
 
     def __len__(self) -> int:
         return len(self._index)

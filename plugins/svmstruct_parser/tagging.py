@@ -12,7 +12,8 @@ import numpy as np
 import svmstruct
 import svmstruct_words
 from svmstruct import InputError, Model, Options
-from svmstruct.blocks import Array, is_plain
+from svmstruct.blocks import Array, began_before, is_plain
+from svmstruct_parser.upgrade import TaggerAsBefore
 from svmstruct_pcfg import Sentence, Tree
 from svmstruct_tagger import Tagger
 
@@ -32,14 +33,17 @@ class Tagged(Sentence):
 
 
 def _inputs(sentences: Sequence[Sentence | Tree], vectors: Vectors) -> list[svmstruct_words.Sentence]:
-    return [svmstruct_words.Sentence(one.words, extra=own) for one, own in zip(sentences, vectors, strict=True)]
+    """The parser cuts plain text itself, so `cut_by` spares the tagger finding out how."""
+    pairs = zip(sentences, vectors, strict=True)
+    return [svmstruct_words.Sentence(one.words, extra=own, cut_by="default") for one, own in pairs]
 
 
-def train(trees: Sequence[Tree], vectors: Vectors, seed: int, jobs: int | None) -> Model:
+def train(trees: Sequence[Tree], vectors: Vectors, options: Options, jobs: int | None) -> Model:
     examples = zip(_inputs(trees, vectors), (tree.tags for tree in trees), strict=True)
     epsilon = _EPSILON * sum(len(tree.words) for tree in trees) / len(trees)
-    options: dict[str, Any] = {"C": _COST * len(trees), "epsilon": epsilon, "pairs": "seen", "qp": "block"}
-    return svmstruct.learn(examples, "tagger", seed=seed, jobs=jobs, **options)
+    settings: dict[str, Any] = {"C": _COST * len(trees), "epsilon": epsilon, "pairs": "seen", "qp": "block"}
+    plugin = TaggerAsBefore() if began_before(options, "0.2") else "tagger"
+    return svmstruct.learn(examples, plugin, seed=options.seed, jobs=jobs, **settings)
 
 
 def tag(tagger: Model, sentences: Sequence[Sentence | Tree], vectors: Vectors) -> list[tuple[str, ...]]:
@@ -56,7 +60,7 @@ def tags_by_cross_validation(trees: Sequence[Tree], vectors: Vectors, options: O
 
     def tag_fold(fold: int) -> None:
         held, kept = np.flatnonzero(folds == fold).tolist(), np.flatnonzero(folds != fold).tolist()
-        tagger = train([trees[i] for i in kept], [vectors[i] for i in kept], options.seed, jobs=1)
+        tagger = train([trees[i] for i in kept], [vectors[i] for i in kept], options, jobs=1)
         for i, tags in zip(held, tag(tagger, [trees[i] for i in held], [vectors[i] for i in held]), strict=True):
             found[i] = tags
 

@@ -48,6 +48,7 @@ class Parser:
 
     Sentences longer than `max_length` get a flat tree under `root`, which is (label, spelling).
     A parser that `cleans` was trained without the annotation of a treebank, and takes it out of its input too.
+    One with a `lexicon` has a `splitter` for plain text.
     """
 
     grammar: Grammar
@@ -58,8 +59,9 @@ class Parser:
     loss: str
     root: tuple[str, str]
     max_length: int | None
-    cleans: bool = False
-    tokenizer: Any = None
+    cleans: bool
+    splitter: TextSplitter | None
+    has_first_defaults: bool = False
 
     @property
     def size(self) -> int:
@@ -86,10 +88,6 @@ class Parser:
     @property
     def tags(self) -> Container[str]:
         return self.grammar.tags
-
-    @cached_attribute
-    def splitter(self) -> TextSplitter | None:
-        return None if self.lexicon is None else TextSplitter(dict.fromkeys(self.lexicon.names, 1), self.tokenizer)
 
     def sentence(self, x: Any) -> Sentence:
         x = as_sentence(x, self.grammar.tags, self.splitter)

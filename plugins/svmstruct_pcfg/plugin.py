@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError, Learner, Option, Options, UsageError, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PairTable, bounded, check_types
-from svmstruct_pcfg import probabilities
+from svmstruct.blocks import Array, Example, PairTable, began_before, bounded, check_types
+from svmstruct_pcfg import probabilities, upgrade
 from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.spans import SpanFeatures
 from svmstruct_pcfg.files.annotation import bare_tag
 from svmstruct_pcfg.files.output import probability_line, score_line
+from svmstruct_pcfg.files.plain_text import TextSplitter
+from svmstruct_pcfg.files.sentences import as_sentence
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES, tree_loss
@@ -71,7 +73,20 @@ class Pcfg(TreePlugin):
         return [MLE]
 
     @hookimpl
+    def read_examples(self, path: str, options: Options, state: Any) -> Iterable[Example]:
+        return super().read_examples(path, upgrade.training_options(options), state)
+
+    @hookimpl
+    def convert_examples(self, state: Parser | None, examples: Sequence[Example]) -> list[Example]:
+        """In training the trees have the sentences, so x may be anything."""
+        return [
+            (x if state is None else as_sentence(x, state.tags, state.splitter), None if y is None else as_tree(y))
+            for x, y in examples
+        ]
+
+    @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
+        options = upgrade.training_options(options)
         limit = options.max_length or _default_training_length(options)
         trees = [as_tree(y) for _, y in examples]
         kept: list[Example | None] = [(tree.sentence, tree) if len(tree.words) <= limit else None for tree in trees]
@@ -89,24 +104,29 @@ class Pcfg(TreePlugin):
         terminals = np.array([lexicon.terminal(word) for word in words], np.int64)
         tags = grammar.tags.numbers(tag for tree in trees for tag in tree.tags)[: len(words)]
         table = PairTable.of_pairs(len(grammar.rules), len(lexicon), len(grammar.tags), terminals, tags)
-        spans = SpanFeatures.fit(trees, not options.lexical) if options.features == "spans" else None
+        spans = None
+        if options.features == "spans":
+            spans = SpanFeatures.fit(trees, not options.lexical, keeps_order=began_before(options, "0.2"))
         span_table = PairTable.full(table.end, len(spans or ()), grammar.phrases - len(grammar.tags))
         ((root, _),) = Counter((tree.brackets[0].label, tree.root_spelling) for tree in trees).most_common(1)
         loss = options.loss or _default_loss(trees, options)
         # Trees that were given in Python may have kept their morphology.
-        cleans = not options.keep_annotation and all(bare_tag(tag) == tag for tag in grammar.tags.names)
-        used_lexicon = lexicon if options.lexical else None
+        has_bare_tags = all(bare_tag(tag) == tag for tag in grammar.tags.names)
+        splitter = None
+        if options.lexical:
+            splitter = TextSplitter.fit((tree.words for tree in trees), options.get("tokenizer"))
         return Parser(
-            grammar,
-            used_lexicon,
-            table,
-            spans,
-            span_table,
-            loss,
-            root,
-            options.max_length,
-            cleans,
-            options.get("tokenizer"),
+            grammar=grammar,
+            lexicon=lexicon if options.lexical else None,
+            words=table,
+            spans=spans,
+            span_table=span_table,
+            loss=loss,
+            root=root,
+            max_length=options.max_length,
+            cleans=has_bare_tags and not upgrade.training_options(options).keep_annotation,
+            splitter=splitter,
+            has_first_defaults=upgrade.has_first_defaults(options),
         )
 
     @hookimpl
@@ -119,11 +139,14 @@ class Pcfg(TreePlugin):
             "loss": state.loss,
             "root": state.root,
             "cleans": state.cleans,
+            "splitter": state.splitter and state.splitter.save(),
         }
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Parser:
         check_types(saved, lexicon=list[str] | None, root=tuple[str, str])
+        saved = upgrade.state(saved)
+        check_types(saved, cleans=bool)
         grammar = Grammar.load(saved["grammar"])
         lexicon = None if saved["lexicon"] is None else Lexicon(saved["lexicon"])
         words = PairTable.load(saved["words"], len(grammar.rules), len(lexicon or ()), len(grammar.tags))
@@ -132,25 +155,24 @@ class Pcfg(TreePlugin):
         spans = None if saved["spans"] is None else SpanFeatures(**saved["spans"])
         span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
         limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
-        cleans = saved.get("cleans") is True  # models of the first release lack the key
         return Parser(
-            grammar,
-            lexicon,
-            words,
-            spans,
-            span_table,
-            saved["loss"],
-            saved["root"],
-            limit,
-            cleans,
-            options.get("tokenizer"),
+            grammar=grammar,
+            lexicon=lexicon,
+            words=words,
+            spans=spans,
+            span_table=span_table,
+            loss=saved["loss"],
+            root=saved["root"],
+            max_length=limit,
+            cleans=saved["cleans"],
+            splitter=None if lexicon is None else TextSplitter.load(saved["splitter"], options.get("tokenizer")),
         )
 
     @hookimpl
     def default_c(self, state: Parser) -> float:
         if state.spans is not None:
             return 0.03
-        return 4.0 if state.loss == "brackets" and state.lexicon is None else 1.0
+        return 4.0 if state.loss == "brackets" and state.lexicon is None and not state.has_first_defaults else 1.0
 
     @hookimpl
     def psi_size(self, state: Parser) -> int:

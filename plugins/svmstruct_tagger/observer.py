@@ -23,11 +23,13 @@ class WordObserver:
         self.dictionary = dictionary
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[WordObserver, Observed]:
+    def fit(
+        cls, examples: Sequence[Example], tags: TagSet, options: Options, as_before: bool
+    ) -> tuple[WordObserver, Observed]:
         xs = [x for x, _ in examples]
         settings: dict[str, Any] = {option.name: options.get(option.name) for option in FEATURE_OPTIONS}
         try:
-            featuriser, rows = Featuriser.fit(xs, edges=options.order > 0, **settings)
+            featuriser, rows = Featuriser.fit(xs, edges=options.order > 0, as_before=as_before, **settings)
         except PreviousTagError:
             raise UsageError("a template looks at the previous tag, so it does not go with --order 0") from None
         if not options.tag_dictionary:
@@ -52,9 +54,14 @@ class WordObserver:
         observed = Observed(rows.nodes, rows.edges) if self.featuriser.edge_size else Observed(rows.nodes)
         if not self.dictionary:
             return observed
-        allowed = [self.dictionary.get(word, ()) for sentence in sentences for word in sentence.words]
+        allowed = [tags for sentence in sentences for tags in self._allowed(sentence)]
         choices = SparseRows.from_lengths(list(map(len, allowed)), list(itertools.chain.from_iterable(allowed)))
         return observed._replace(choices=choices)
+
+    def _allowed(self, sentence: Sentence) -> list[Sequence[int]]:
+        """In training, rare words may take any tag, or nothing would be learnt about words outside the dictionary."""
+        free = sentence.lists.lone_words if sentence.lists else ()
+        return [() if word in free else self.dictionary.get(word, ()) for word in sentence.words]
 
     def name(self, feature: int, on_edge: bool) -> str:
         return self.featuriser.name(feature, on_edge)
@@ -85,4 +92,4 @@ def _tag_dictionary(sentences: Sequence[Sentence], ys: Sequence[Any], tags: TagS
         for word, tag in zip(sentence.words, tags.inward(y), strict=False):
             if word in found:
                 found[word].update(tags.siblings(tags.get(tag)))
-    return {word: sorted(own) for word, own in found.items()}
+    return {word: sorted(own) for word, own in sorted(found.items())}

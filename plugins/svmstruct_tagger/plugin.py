@@ -8,11 +8,21 @@ from types import SimpleNamespace
 from typing import Any
 
 from svmstruct import InputError, Option, Options, UsageError, hookimpl
-from svmstruct.blocks import Example, TextFile, bounded, warn_of_lookalikes
-from svmstruct_chain import Answer, Chain, Chains, Observed, Observer, TagSet
+from svmstruct.blocks import Example, TextFile, began_before, bounded, warn_of_lookalikes
+from svmstruct_chain import Answer, Chain, Chains, Observed, Observer, Pinned, TagSet
 from svmstruct_tagger.observer import WordObserver
 from svmstruct_tagger.samples import tagged_words
-from svmstruct_words import FEATURE_OPTIONS, READER_OPTIONS, read_for_model, read_predicted, read_tagged, with_tags
+from svmstruct_words import (
+    FEATURE_OPTIONS,
+    READER_OPTIONS,
+    Cutting,
+    Sentence,
+    read_for_model,
+    read_predicted,
+    read_tagged,
+    with_tags,
+    withhold_rare_entries,
+)
 
 log = logging.getLogger("svmstruct")
 _SUSPICIOUS_LENGTH = 2000
@@ -59,7 +69,11 @@ class Tagger(Chain):
             return super().fit_observer(examples, tags, options)
         if len(examples) == 1 and len(first_y) > _SUSPICIOUS_LENGTH:
             log.warning("the data reads as one long sentence; separate sentences with blank lines")
-        return WordObserver.fit(examples, tags, options)
+        return WordObserver.fit(examples, tags, options, as_before=self.trains_as_before(options))
+
+    def trains_as_before(self, options: Options) -> bool:
+        """A resumed run keeps the features that it began with."""
+        return began_before(options, "0.2")
 
     def choose_order(self, observer: Observer, options: Options) -> int:
         omits_transitions = isinstance(observer, WordObserver) and observer.featuriser.omits_transitions
@@ -84,6 +98,34 @@ class Tagger(Chain):
         return read_predicted(gold, predicted, **self.reader_settings(options, None))
 
     @hookimpl
+    def convert_examples(  # type: ignore[override]
+        self, state: Chains | None, examples: Sequence[Example], options: Options
+    ) -> list[Example]:
+        """Words in any form become a `Sentence`, and a string is cut as a record's text is."""
+        examples = super().convert_examples(state, examples) or examples
+        if state is not None and isinstance(state.observer, WordObserver):
+            cutting = state.observer.featuriser.cutting
+        elif state is None and self._takes_words(examples) and not self.trains_as_before(options):
+            cutting = Cutting(given=options.get("tokenizer"))
+        else:
+            return list(examples)
+        return [(_as_sentence(x, cutting), y) for x, y in examples]
+
+    def _takes_words(self, examples: Sequence[Example]) -> bool:
+        """A subclass with an observer of its own may take any x."""
+        has_own_observer = type(self).fit_observer is not Tagger.fit_observer
+        return bool(examples) and not has_own_observer and not _has_own_features(examples[0][0])
+
+    @hookimpl
+    def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example] | None:
+        lists = {name: options.get(name) for name in ("lexicon", "gazetteer")}
+        xs = [x for x, _ in examples]
+        has_lists = any(lists.values()) or options.get("tag_dictionary")
+        if not has_lists or self.trains_as_before(options) or not all(isinstance(x, Sentence) for x in xs):
+            return None
+        return [(x, y) for x, (_, y) in zip(withhold_rare_entries(xs, **lists), examples, strict=True)]
+
+    @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         triples = list(self.read_rendered(gold, TextFile(predicted), options))
         warn_of_lookalikes(dict.fromkeys(tag for _, y, y_hat in triples for tag in (*y, *y_hat)), "tags")
@@ -97,6 +139,10 @@ class Tagger(Chain):
     def tags_for_scoring(self, ys: Sequence[Any], options: Options) -> TagSet:
         """The tags for `evaluate`, which has the gold outputs but no model."""
         return TagSet(tag for y in ys for tag in y)
+
+
+def _as_sentence(x: Any, cutting: Cutting) -> Sentence | Pinned:
+    return Pinned(cutting.sentence(x.x), x.tags) if isinstance(x, Pinned) else cutting.sentence(x)
 
 
 def _has_own_features(x: Any) -> bool:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from svmstruct import Option
 from svmstruct.blocks import bounded, path_or_value
 from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS
@@ -11,8 +14,22 @@ from svmstruct_words.readers.files import FORMATS
 _CODE = "FILE.py:FUNCTION"
 
 
-def _file_option(name: str, help: str, metavar: str = "FILE") -> Option:
-    return Option(name, path_or_value, metavar=metavar, names_input=True, help=help)
+class SortedEntries(dict[str, Any]):
+    """A word list from Python. A model stores its options, and the list may have come in the order of a text.
+
+    Not being plain data, it is left out of a checkpoint's options, which may have it in any order.
+    """
+
+
+def _word_list(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return path_or_value(value)
+    entries = {str(key): own if isinstance(own, str) else sorted(set(map(str, own))) for key, own in value.items()}
+    return SortedEntries(sorted(entries.items()))
+
+
+def _file_option(name: str, help: str, metavar: str = "FILE", kind: Callable[[Any], Any] = path_or_value) -> Option:
+    return Option(name, kind, metavar=metavar, names_input=True, help=help)
 
 
 READER_OPTIONS = (
@@ -43,8 +60,8 @@ READER_OPTIONS = (
 
 FEATURE_OPTIONS = (
     _file_option("templates", "feature templates, ours or CRF++'s, in place of the default ones"),
-    _file_option("lexicon", "words with their possible tags, as features"),
-    _file_option("gazetteer", "lists of names, as features", "FILE[,FILE…]"),
+    _file_option("lexicon", "words with their possible tags, as features", kind=_word_list),
+    _file_option("gazetteer", "lists of names, as features", "FILE[,FILE…]", _word_list),
     Option(
         "feature_function", path_or_value, help="more features: f(tokens, i)", stage="both", metavar=_CODE, is_code=True
     ),

@@ -20,7 +20,7 @@ class Source(NamedTuple):
     token_lines: list[int]
 
 
-@dataclass(slots=True)
+@dataclass
 class Sentence:
     """Words, with further `columns` such as parts of speech, each as long as the words.
 
@@ -28,6 +28,7 @@ class Sentence:
     `text` is what the words were cut from, if known. `line` is the line of the first word, from 1. `offsets` has the
     start and end of each word in the string that was tokenised, or in its line of a file, before any normalisation.
     Where the words are those of a whole document, `breaks` has the first word of each further sentence.
+    `cut_by` names the tokeniser that made the words. In training, `lists` has the word lists that they may see.
     """
 
     words: Sequence[str]
@@ -39,14 +40,11 @@ class Sentence:
     line: int | None = field(default=None, repr=False, compare=False)
     offsets: Sequence[tuple[int, int]] | None = field(default=None, repr=False, compare=False)
     breaks: Sequence[int] = ()
+    cut_by: str | None = field(default=None, repr=False, compare=False)
+    lists: Any = field(default=None, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.words)
-
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
-        """A sentence that release 0.1 pickled lacks the later fields."""
-        for name, value in {"line": None, "offsets": None, "breaks": (), **state[1]}.items():
-            setattr(self, name, value)
 
     def located(self) -> tuple[str, list[int]]:
         """The text, or else the words joined by spaces, and where each word starts in it."""

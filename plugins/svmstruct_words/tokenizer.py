@@ -5,8 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from svmstruct import InputError, UsageError
@@ -33,6 +32,7 @@ _SENTENCE_END = re.compile(r"[.!?。！？।]+")
 # Lines end as in files, and a byte-order mark is no part of one.
 _LINE = re.compile(r"\ufeff?(?P<text>[^\r\n]*)(\r{0,2}\n|\r|\Z)")
 _NEARLY_ALL = 0.995
+_STOPS = frozenset(",;:.!?")
 _CLOSERS = frozenset("\"')]”“’»«")
 
 
@@ -84,11 +84,19 @@ def find_tokenizer(choice: Any) -> Tokenizer:
     return TOKENIZERS.get(str(choice or "default")) or user_function(path_or_value(choice), "tokenizer")
 
 
-def tokenizer_like(words: Iterable[str]) -> str:
-    """The name of the tokeniser whose tokens are most like these training words."""
-    total = single = cjk = single_cjk = 0
-    for word, count in Counter(words).items():
+def _name_of(tokenizer: Tokenizer) -> str | None:
+    return next((name for name, known in TOKENIZERS.items() if known is tokenizer), None)
+
+
+def tokenizer_like(counts: Mapping[str, int]) -> str:
+    """The name of the tokeniser whose tokens are most like the training words with these counts."""
+    total = single = cjk = single_cjk = loose_stops = attached_stops = 0
+    for word, count in counts.items():
         total += count
+        if word in _STOPS:
+            loose_stops += count
+        elif word[-1:] in _STOPS and any(map(str.isalnum, word)) and default_tokenizer(word)[-1][-1] in _STOPS:
+            attached_stops += count
         is_cjk, is_single = bool(_CJK_CHARACTER.search(word)), len(_CHARACTER.findall(word)) <= 1
         if is_single:
             single += count
@@ -98,7 +106,9 @@ def tokenizer_like(words: Iterable[str]) -> str:
             single_cjk += count
     if single >= _NEARLY_ALL * total:
         return "characters"
-    return "cjk" if cjk and single_cjk >= _NEARLY_ALL * cjk else "default"
+    if cjk and single_cjk >= _NEARLY_ALL * cjk:
+        return "cjk"
+    return "whitespace" if attached_stops > loose_stops else "default"
 
 
 def tokenize(text: str, tokenizer: Any = None) -> list[Sentence]:
@@ -114,6 +124,7 @@ def as_one_sequence(text: str, tokenizer: Tokenizer) -> Sentence:
         text=unicodedata.normalize("NFC", text),
         offsets=[offsets for sentence in sentences for offsets in sentence.offsets or ()],
         breaks=list(itertools.accumulate(map(len, sentences[:-1]))),
+        cut_by=_name_of(tokenizer),
     )
 
 
@@ -154,7 +165,7 @@ def as_sentence(x: Any, tokenizer: Tokenizer) -> Sentence:
         return x
     if isinstance(x, str):
         words = [word for sentence in _split_text(x, tokenizer) for word in sentence.words]
-        return Sentence(words, text=unicodedata.normalize("NFC", x))
+        return Sentence(words, text=unicodedata.normalize("NFC", x), cut_by=_name_of(tokenizer))
     try:
         rows = []
         for token in x:

@@ -11,6 +11,7 @@ from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, known_entries
 from svmstruct_pcfg.searches.inputs import all_spans
 from svmstruct_pcfg.trees import Sentence, Tree
+from svmstruct_words import Keys, renumbered
 
 # "before" and "after" are beside the span, "first" and "last" at its edges, "second" and "penult" just inside them.
 _TEMPLATES = """
@@ -28,6 +29,7 @@ _TEMPLATES = """
 """
 TEMPLATES = [template.split("+") for template in _TEMPLATES.split()]
 _WIDTH = 1 + max(map(len, TEMPLATES))
+_IS_TEXT = np.array([["." in part for part in [*template, *[""] * _WIDTH][: _WIDTH - 1]] for template in TEMPLATES])
 _LENGTH_BUCKETS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21])
 _ATTRIBUTES = ("tag", "word", "suffix")
 _OUTSIDE, _UNSEEN = -1, -2
@@ -56,12 +58,14 @@ class SpanFeatures:
         return bool(values.min() >= _OUTSIDE and (values < limits[templates]).all())
 
     @classmethod
-    def fit(cls, trees: Sequence[Tree], sees_tags: bool) -> SpanFeatures:
+    def fit(cls, trees: Sequence[Tree], sees_tags: bool, keeps_order: bool = False) -> SpanFeatures:
         features = cls((), np.empty((0, _WIDTH), np.int32), sees_tags)
         spans = [_phrase_spans(tree) for tree in trees]
-        for keys in features._keys([tree.sentence for tree in trees], spans, features.texts.add):
-            features.index.add(keys)
-        return features
+        found = features._keys([tree.sentence for tree in trees], spans, features.texts.add)
+        counts = np.bincount(np.concatenate([features.index.add(keys) for keys in found]))
+        as_met = Keys(features.index.keys, counts, _IS_TEXT)
+        texts, (kept,) = renumbered(features.texts.names, [as_met], keeps_order=keeps_order)
+        return cls(texts, kept.keys, sees_tags)
 
     def __len__(self) -> int:
         return len(self.index)

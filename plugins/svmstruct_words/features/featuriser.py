@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, get_type_hints
@@ -24,17 +23,18 @@ from svmstruct.blocks import (
     user_function,
 )
 from svmstruct_pretrained import Pretrained
+from svmstruct_words import upgrade
 from svmstruct_words.columns import Columns, require_words_only
+from svmstruct_words.cutting import Cutting
 from svmstruct_words.features.matrices import Matrices, tokens_of
+from svmstruct_words.features.numbering import renumbered
 from svmstruct_words.features.template_features import TemplateFeatures, Tokens
 from svmstruct_words.features.templates import Template, choose_templates, parse_templates, word_attribute
-from svmstruct_words.features.word_lists import Gazetteer, Lexicon, listed_tags, load_lexicon, warn_if_unused
+from svmstruct_words.features.word_lists import Gazetteer, Lexicon, WordLists, listed_tags
 from svmstruct_words.sentences import Sentence
-from svmstruct_words.tokenizer import TOKENIZERS, as_sentence, find_tokenizer, tokenizer_like
+from svmstruct_words.tokenizer import as_sentence, find_tokenizer
 
-log = logging.getLogger("svmstruct")
 _SAMPLE_SIZE = 200
-_SENTENCES_FOR_TOKENIZER = 1000
 
 
 class TokenRows(NamedTuple):
@@ -55,17 +55,15 @@ class Featuriser:
         self,
         layout: Columns,
         templates: list[Template],
-        lexicon: Lexicon,
-        gazetteer: Gazetteer,
+        lists: WordLists,
+        cutting: Cutting,
         feature_function: Any,
-        tokenizer: Any,
         sentence_features: Any = None,
     ) -> None:
         self.layout = layout
-        self.tokenizer = find_tokenizer(tokenizer)
+        self.cutting = cutting
         self._templates = templates
-        self._lexicon = lexicon
-        self._gazetteer = gazetteer
+        self._lists = lists
         self._function = None
         if feature_function:
             self._function = user_function(path_or_value(feature_function), "feature_function")
@@ -75,7 +73,8 @@ class Featuriser:
 
         self._attributes = sorted({attribute for template in templates for attribute, _ in template.parts})
         self._input_of = {f"column{column + 1}": number for number, column in enumerate(layout.inputs)}
-        self._functions = [self._attribute_function(name) for name in self._attributes]
+        # What gives an attribute's text from the cell that it reads. The lexicon's depends on the sentence too.
+        self._functions = [str if name in self._input_of else word_attribute(name) for name in self._attributes]
 
         # The rest is learnt by `fit`, or set by `load`.
         self._texts = FeatureIndex()
@@ -84,7 +83,6 @@ class Featuriser:
         self._edge = TemplateFeatures([one for one in templates if one.on_edge], self._attributes)
         self._column_samples: list[set[str]] = []
         self._needs_extra = False
-        self._usual_tokenizer = "default"
 
     @classmethod
     def fit(
@@ -101,44 +99,46 @@ class Featuriser:
         edges: bool = False,
         encoder: Any = None,
         vectors: Any = None,
+        as_before: bool = False,
     ) -> tuple[Featuriser, TokenRows]:
         """Number the features of these sentences, and return the featuriser with their rows.
 
-        `edges` allows templates that look at the previous tag.
+        `edges` allows templates that look at the previous tag. `as_before` is for a run that began before 0.2,
+        and keeps its features and their order.
         """
         if len(xs) == 0:
             raise InputError("there are no sentences to take features from")
         first = as_sentence(xs[0], find_tokenizer(tokenizer))
         layout = first.layout or Columns.inputs_then_tag(1 + len(first.columns))
-        lexicon = load_lexicon(path_or_value(lexicon))
-        templates = choose_templates(path_or_value(templates), layout.inputs, bool(lexicon), edges)
-        gazetteer = Gazetteer.load(path_or_value(gazetteer))
-        featuriser = cls(layout, templates, lexicon, gazetteer, feature_function, tokenizer, sentence_features)
+        lists = first.lists.whole if first.lists else WordLists.load(lexicon, gazetteer, cuts_finely=not as_before)
+        templates = choose_templates(path_or_value(templates), layout.inputs, bool(lists.lexicon), edges)
+        featuriser = cls(layout, templates, lists, Cutting(given=tokenizer), feature_function, sentence_features)
         featuriser._needs_extra = first.extra is not None
         sentences = [featuriser.sentence(x) for x in xs]
-        usual = tokenizer_like(word for one in sentences[:_SENTENCES_FOR_TOKENIZER] for word in one.words)
-        if usual != "default" and tokenizer is None:
-            log.info(f"the training tokens are single characters, so plain text will be cut with --tokenizer {usual}")
-        elif tokenizer is not None:
-            usual = str(tokenizer) if str(tokenizer) in TOKENIZERS else "own"
-        featuriser._use_tokenizer(usual, unless=tokenizer)
-        matrices = featuriser._matrices.fit(sentences, encoder, vectors)
-        return featuriser, featuriser._number_features(sentences, min_count, matrices)
+        featuriser.cutting = Cutting.fit(sentences, tokenizer, min_count)
+        matrices = featuriser._matrices.fit(sentences, encoder, vectors, as_before)
+        return featuriser, featuriser._number_features(sentences, min_count, matrices, keeps_order=as_before)
 
-    def _use_tokenizer(self, usual: str, unless: Any) -> None:
-        self._usual_tokenizer = usual
-        self.tokenizer = find_tokenizer(unless or usual)
-
-    def _number_features(self, sentences: Sequence[Sentence], min_count: int, matrices: list[Array]) -> TokenRows:
-        warn_if_unused(self._lexicon, self._gazetteer, [sentence.words for sentence in sentences])
+    def _number_features(
+        self, sentences: Sequence[Sentence], min_count: int, matrices: list[Array], keeps_order: bool
+    ) -> TokenRows:
+        self._lists.warn_if_unused([sentence.words for sentence in sentences])
         for column in range(len(self.layout.inputs) - 1):
             self._column_samples.append(_commonest(sentence.columns[column] for sentence in sentences))
         self._named, named = NamedFeatures.fit(self._named_items(sentences))
-        tokens = self._tokens(sentences, self._texts.add)
-        nodes = self._node.fit(tokens, min_count)
+
+        as_met = FeatureIndex()
+        tokens = self._tokens(sentences, as_met.add)
+        node_keys, node_numbers = self._node.collect(tokens)
+        edge_keys, edge_numbers = self._edge.collect(tokens)
+        if keeps_order and min_count == 1:  # a bag then also had features outside the sentence, which never occur
+            min_count = 0
+        texts, (of_nodes, of_edges) = renumbered(as_met.names, [node_keys, edge_keys], min_count, keeps_order)
+        self._texts = FeatureIndex(texts)
+        nodes = self._node.settle(of_nodes, node_numbers)
         if self._named.size:
             nodes = nodes.beside(named, len(self._node))
-        return TokenRows(self._beside(nodes, matrices), self._edge.fit(tokens, min_count))
+        return TokenRows(self._beside(nodes, matrices), self._edge.settle(of_edges, edge_numbers))
 
     def _beside(self, nodes: SparseRows, matrices: list[Array]) -> SparseRows:
         return MixedRows.of(matrices, nodes, self._first_dense) if matrices else nodes
@@ -192,7 +192,7 @@ class Featuriser:
 
     def sentence(self, x: Any) -> Sentence:
         """x as a Sentence, which must have the same inputs as those of training."""
-        sentence = as_sentence(x, self.tokenizer)
+        sentence = as_sentence(x, self.cutting.tokenizer)
         if sentence.layout is None and len(self.layout.inputs) < 1 + len(sentence.columns):
             sentence = self._with_inputs_alone(sentence)
         if sentence.words:
@@ -222,14 +222,12 @@ class Featuriser:
         if len(sentence.columns) != further or len(lengths) > 1:
             raise InputError(f"each token needs its word and {further} further columns")
 
-    def _attribute_function(self, name: str) -> Callable[[str], str]:
-        """What gives an attribute's text from the cell that it reads."""
-        if name in self._input_of:
-            return str
-        return word_attribute(name) or self._lexicon_class
+    def _lists_for(self, sentence: Sentence) -> WordLists:
+        return sentence.lists.shown if sentence.lists else self._lists
 
-    def _lexicon_class(self, word: str) -> str:
-        return "|".join(listed_tags(self._lexicon, word))
+    def _lexicon_classes(self, sentence: Sentence) -> list[str]:
+        lexicon = self._lists_for(sentence).lexicon
+        return ["|".join(listed_tags(lexicon, word)) for word in sentence.words]
 
     def _tokens(self, sentences: Sequence[Sentence], number_of: Callable[[str], int]) -> Tokens:
         """Number the text of each token's attributes, working them out once for each distinct cell."""
@@ -243,24 +241,31 @@ class Featuriser:
             cells = list(itertools.chain.from_iterable(cells_by_sentence))
             distinct = FeatureIndex(cells)
             # An attribute that names no column reads input 0, the word.
-            own = [place for place, name in enumerate(self._attributes) if self._input_of.get(name, 0) == input_number]
-            functions = [self._functions[place] for place in own]
-            table = [[number_of(function(text)) for function in functions] for text in distinct.names]
-            values[:, own] = np.array(table, np.int32)[distinct.numbers(cells)]
+            own = {
+                place: function
+                for place, function in enumerate(self._functions)
+                if function and self._input_of.get(self._attributes[place], 0) == input_number
+            }
+            table = [[number_of(function(text)) for function in own.values()] for text in distinct.names]
+            values[:, list(own)] = np.array(table, np.int32)[distinct.numbers(cells)]
+        if "lexicon" in self._attributes:
+            classes = itertools.chain.from_iterable(map(self._lexicon_classes, sentences))
+            values[:, self._attributes.index("lexicon")] = list(map(number_of, classes))
         sentence_bounds = np.column_stack([starts[:-1], starts[1:]])
         return Tokens(values, bounds=np.repeat(sentence_bounds, lengths, axis=0))
 
     def _named_items(self, sentences: Sequence[Sentence]) -> list[list[dict[str, Any]]]:
-        if not (self._lexicon or self._gazetteer.names or self._function or self._has_named_extra):
+        if not (self._lists.lexicon or self._lists.gazetteer.names or self._function or self._has_named_extra):
             return []
         return [self._named_of(sentence) for sentence in sentences]
 
     def _named_of(self, sentence: Sentence) -> list[dict[str, Any]]:
         tokens = tokens_of(sentence)
-        in_gazetteer = self._gazetteer.features(sentence.words)
+        lexicon, gazetteer = self._lists_for(sentence)
+        in_gazetteer = gazetteer.features(sentence.words)
         items = []
         for position, word in enumerate(sentence.words):
-            item: dict[str, Any] = {"lexicon": listed_tags(self._lexicon, word)}
+            item: dict[str, Any] = {"lexicon": listed_tags(lexicon, word)}
             item.update(dict.fromkeys(in_gazetteer[position], 1))
             if self._function:
                 item["function"] = self._function(tokens, position)
@@ -274,15 +279,15 @@ class Featuriser:
         return {
             "layout": tuple(self.layout),
             "templates": list(map(str, self._templates)),
-            "lexicon": self._lexicon,
-            "gazetteer": self._gazetteer.names,
+            "lexicon": self._lists.lexicon,
+            "gazetteer": self._lists.gazetteer.names,
             "texts": self._texts.names,
             "keys": [self._node.index.keys, self._edge.index.keys],
             "named": self._named.index.names,
             "column_samples": self._column_samples,
             "needs_extra": self._needs_extra,
             "dense_widths": [self._matrices.extra_width, self._matrices.function_width],
-            "tokenizer": self._usual_tokenizer,
+            "cutting": self.cutting.save(),
             "pretrained": self._matrices.pretrained and self._matrices.pretrained.save(),
         }
 
@@ -297,28 +302,22 @@ class Featuriser:
         encoder: Any = None,
     ) -> Featuriser:
         """The inverse of `save`. Code is not saved, so it is given again."""
+        saved = upgrade.featuriser(saved)
         check_types(saved, layout=tuple, needs_extra=bool)
-        # Release 0.1 stored only the first four fields of the layout, and no tokeniser.
-        layout, lexicon, usual_tokenizer = (
-            Columns(*saved["layout"]),
-            saved["lexicon"],
-            saved.get("tokenizer", "default"),
-        )
+        layout, lexicon = Columns(*saved["layout"]), saved["lexicon"]
         check_types(layout._asdict(), **get_type_hints(Columns))
-        if not layout.is_consistent() or usual_tokenizer not in TOKENIZERS:
+        if not layout.is_consistent():
             raise InputError("its columns are inconsistent")
         check_types(saved, lexicon=Lexicon, gazetteer=dict[str, list[str]], texts=list[str], column_samples=list[set])
         templates = parse_templates(enumerate(saved["templates"]), layout.inputs, bool(lexicon))
-        featuriser = cls(
-            layout, templates, lexicon, Gazetteer(saved["gazetteer"]), feature_function, tokenizer, sentence_features
-        )
+        lists, cutting = WordLists(lexicon, Gazetteer(saved["gazetteer"])), Cutting.load(saved["cutting"], tokenizer)
+        featuriser = cls(layout, templates, lists, cutting, feature_function, sentence_features)
         featuriser._texts = FeatureIndex(saved["texts"])
         featuriser._named = NamedFeatures(saved["named"])
         featuriser._column_samples = saved["column_samples"]
         featuriser._needs_extra = saved["needs_extra"]
-        featuriser._matrices.load_widths(saved.get("dense_widths", [0, 0]))
-        featuriser._matrices.pretrained = Pretrained.load(saved.get("pretrained"), encoder)
-        featuriser._use_tokenizer(usual_tokenizer, unless=tokenizer)
+        featuriser._matrices.load_widths(saved["dense_widths"])
+        featuriser._matrices.pretrained = Pretrained.load(saved["pretrained"], encoder)
         node_keys, edge_keys = saved["keys"]
         featuriser._node.load_keys(node_keys, len(featuriser._texts))
         featuriser._edge.load_keys(edge_keys, len(featuriser._texts))
@@ -329,4 +328,4 @@ class Featuriser:
 
 def _commonest(cells_by_sentence: Iterable[Sequence[str]]) -> set[str]:
     counts = Counter(itertools.chain.from_iterable(cells_by_sentence))
-    return {text for text, _ in counts.most_common(_SAMPLE_SIZE)}
+    return set(sorted(counts, key=lambda text: (-counts[text], text))[:_SAMPLE_SIZE])

@@ -38,13 +38,13 @@ class Matrices:
             return self.pretrained.name(feature - self.extra_width - self.function_width)
         return f"extra={feature}" if feature < self.extra_width else f"sentence={feature - self.extra_width}"
 
-    def fit(self, sentences: Sequence[Sentence], encoder: Any, vectors: Any) -> list[Array]:
+    def fit(self, sentences: Sequence[Sentence], encoder: Any, vectors: Any, as_before: bool) -> list[Array]:
         """`extra` is taken here only if it is a numeric matrix of one width throughout."""
         widths = {_width(sentence.extra) for sentence in sentences if sentence.words}
         self.extra_width = widths.pop() if len(widths) == 1 else 0
         if encoder is None and vectors is None:
             return self._beside(sentences, [])
-        self.pretrained, matrices = Pretrained.fit(_word_lists(sentences), encoder, vectors)
+        self.pretrained, matrices = Pretrained.fit(_word_lists(sentences), encoder, vectors, as_before)
         return self._beside(sentences, matrices)
 
     def load_widths(self, widths: list[int]) -> None:

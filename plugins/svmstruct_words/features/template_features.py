@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, borrowing_kernel, known_entries
+from svmstruct_words.features.numbering import Keys, Renumbered
 from svmstruct_words.features.templates import MAX_OFFSET, Template
 
 # In place of a text's number, for a position outside the sentence. -1 is a text that training never saw.
@@ -58,6 +59,20 @@ def _fill_keys(
                 else:
                     value = values[position, attribute]
                 keys[row, slot, 1 + part] = value
+
+
+@borrowing_kernel
+def _count(numbers: Array, counts: Array) -> None:
+    """As `np.bincount`, but without a copy in 64 bits. The last cell counts -1."""
+    for number in numbers:
+        counts[number] += 1
+
+
+@borrowing_kernel
+def _renumber(numbers: Array, new_numbers: Array) -> None:
+    """numbers = new_numbers[numbers], in place."""
+    for k in range(len(numbers)):
+        numbers[k] = new_numbers[numbers[k]]
 
 
 class TemplateFeatures:
@@ -117,17 +132,18 @@ class TemplateFeatures:
     def _rows(self, numbers: Array) -> SparseRows:
         return known_entries(np.arange(len(numbers) + 1) * self._slot_count, numbers.ravel())
 
-    def fit(self, tokens: Tokens, min_count: int) -> SparseRows:
-        """Keep the features that occur at least `min_count` times, and return the tokens' rows."""
+    def collect(self, tokens: Tokens) -> tuple[Keys, Array]:
+        """All the features of the training tokens as they come, and their numbers [token, slot] for `settle`."""
         numbers = self._numbers(tokens, self.index.add)
-        if min_count > 1:
-            counts = np.bincount(numbers[numbers >= 0], minlength=len(self.index))
-            kept = np.flatnonzero(counts >= min_count)
-            # The extra entry at the end lets -1 stay -1.
-            renumbered = np.full(len(self.index) + 1, -1, np.int32)
-            renumbered[kept] = np.arange(len(kept))
-            numbers = renumbered[numbers]
-            self.index = TupleIndex(self.index.keys[kept])
+        counts = np.zeros(len(self.index) + 1, np.int64)
+        _count(numbers.ravel(), counts)
+        parts = np.array([len(template.parts) for template in self.templates], np.int64)
+        return Keys(self.index.keys, counts[:-1], np.arange(self._key_width - 1) < parts[:, None]), numbers
+
+    def settle(self, kept: Renumbered, numbers: Array) -> SparseRows:
+        """Take these features in place of the collected ones, and return the tokens' rows."""
+        self.index = TupleIndex(kept.keys)
+        _renumber(numbers.ravel(), kept.numbers)
         return self._rows(numbers)
 
     def encode(self, tokens: Tokens) -> SparseRows:

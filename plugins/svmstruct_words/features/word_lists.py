@@ -9,12 +9,12 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from svmstruct import InputError
-from svmstruct.blocks import read_lines, warn_of_lookalikes
+from svmstruct.blocks import path_or_value, read_lines, warn_of_lookalikes
 from svmstruct_words.readers.cells import fields_of
-from svmstruct_words.tokenizer import default_tokenizer
+from svmstruct_words.tokenizer import cjk_tokenizer, default_tokenizer
 
 log = logging.getLogger("svmstruct")
 Lexicon = dict[str, list[str]]
@@ -66,21 +66,35 @@ def load_lexicon(source: Any) -> Lexicon:
                 raise InputError(f"the word {word!r} has no tag", source, number)
             found.setdefault(word, set()).update(" ".join(tags).split())
     warn_of_lookalikes(sorted(set().union(*found.values())), "tags in the lexicon")
-    return {word: sorted(tags) for word, tags in found.items()}
+    return {word: sorted(tags) for word, tags in sorted(found.items())}
 
 
-def warn_if_unused(lexicon: Lexicon, gazetteer: Gazetteer, sentences: Sequence[Sequence[str]]) -> None:
-    """A list that never matches has no effect, which mostly means that its columns are the wrong way round."""
-    if lexicon and not any(listed_tags(lexicon, word) for words in sentences for word in words):
-        example = next(iter(lexicon))
-        log.warning("the training data has no word of the lexicon, such as %.40r; words come first", example)
-    if gazetteer.names and not any(any(gazetteer.features(words)) for words in sentences):
-        example = next(iter(gazetteer.names))
-        log.warning("the training data has no name of the gazetteer, such as %.40r; names come first", example)
+class WordLists(NamedTuple):
+    lexicon: Lexicon
+    gazetteer: Gazetteer
+
+    @classmethod
+    def load(cls, lexicon: Any, gazetteer: Any, cuts_finely: bool = True) -> WordLists:
+        return cls(load_lexicon(path_or_value(lexicon)), Gazetteer.load(path_or_value(gazetteer), cuts_finely))
+
+    def warn_if_unused(self, sentences: Sequence[Sequence[str]]) -> None:
+        """A list that never matches has no effect, which mostly means that its columns are the wrong way round."""
+        lexicon, gazetteer = self
+        if lexicon and not any(listed_tags(lexicon, word) for words in sentences for word in words):
+            example = next(iter(lexicon))
+            log.warning("the training data has no word of the lexicon, such as %.40r; words come first", example)
+        if gazetteer.names and not any(any(gazetteer.matches(words)) for words in sentences):
+            example = next(iter(gazetteer.names))
+            log.warning("the training data has no name of the gazetteer, such as %.40r; names come first", example)
+
+
+def entry_of(lexicon: Lexicon, word: str) -> str:
+    """The form under which the word is looked up."""
+    return word if lexicon.get(word) else word.lower()
 
 
 def listed_tags(lexicon: Lexicon, word: str) -> list[str]:
-    return lexicon.get(word) or lexicon.get(word.lower(), [])
+    return lexicon.get(entry_of(lexicon, word), [])
 
 
 class Gazetteer:
@@ -91,28 +105,40 @@ class Gazetteer:
         self._prefixes = {" ".join(words[:end]) for words in map(str.split, names) for end in range(1, len(words))}
 
     @classmethod
-    def load(cls, source: Any) -> Gazetteer:
-        """From files, separated by commas, of `name` or `name<TAB>kind` lines; or from a mapping of kinds to names."""
+    def load(cls, source: Any, cuts_finely: bool) -> Gazetteer:
+        """From files, separated by commas, of `name` or `name<TAB>kind` lines; or from a mapping of kinds to names.
+
+        A name is listed as each tokeniser might cut it: if it `cuts_finely`, also at hyphens and Chinese characters.
+        """
         names: dict[str, set[str]] = {}
         for name, kind in _names_and_kinds(source):
-            tokens = [token for sentence in default_tokenizer(name) for token in sentence]
-            for words in (name.split(), tokens):
+            forms = [name.split(), [token for sentence in default_tokenizer(name) for token in sentence]]
+            if cuts_finely and ("-" in name or not name.isascii()):
+                for cut in (name, name.replace("-", " - ")):
+                    forms.append([token for sentence in cjk_tokenizer(cut) for token in sentence])
+            for words in forms:
                 names.setdefault(" ".join(words).lower(), set()).add(kind)
-        return cls({name: sorted(kinds) for name, kinds in names.items()})
+        return cls({name: sorted(kinds) for name, kinds in sorted(names.items())})
 
-    def features(self, words: Sequence[str]) -> list[list[str]]:
-        """For each token, its place in every name that covers it."""
-        found: list[set[str]] = [set() for _ in words]
+    def matches(self, words: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+        """Each name among the words, with its start and end."""
         lower = [word.lower() for word in words]
         for start in range(len(words)):
             for end in range(start + 1, len(words) + 1):
                 phrase = " ".join(lower[start:end])
-                for kind in self.names.get(phrase, ()):
-                    for token in range(start, end):
-                        place = _place_in_name(token, start, end)
-                        found[token].update((f"gazetteer={kind}", f"gazetteer={kind}:{place}"))
+                if phrase in self.names:
+                    yield phrase, start, end
                 if phrase not in self._prefixes:
                     break
+
+    def features(self, words: Sequence[str]) -> list[list[str]]:
+        """For each token, its place in every name that covers it."""
+        found: list[set[str]] = [set() for _ in words]
+        for name, start, end in self.matches(words):
+            for kind in self.names[name]:
+                for token in range(start, end):
+                    place = _place_in_name(token, start, end)
+                    found[token].update((f"gazetteer={kind}", f"gazetteer={kind}:{place}"))
         return [sorted(names) for names in found]
 
 

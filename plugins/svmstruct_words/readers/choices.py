@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 from svmstruct import InputError
 from svmstruct_words.columns import Columns
+from svmstruct_words.cutting import Cutting
 from svmstruct_words.sentences import Sentence
 from svmstruct_words.spans import SpanScheme
-from svmstruct_words.tokenizer import Tokenizer
 
 Example = tuple[Sentence, tuple[Any, ...] | None]
 
@@ -33,7 +33,7 @@ class Trained(Protocol):
     """What a reader needs to know of the training data. A `Featuriser` has it."""
 
     layout: Columns
-    tokenizer: Tokenizer
+    cutting: Cutting
 
     def has_seen(self, input_number: int, text: str) -> bool: ...
 

@@ -32,8 +32,9 @@ def is_own(file: TextFile, known: Known | None) -> bool:
     width = cells.usual_width(rows)
     steady = [row for row in rows if len(row) == width]
     if width == 1:  # a list of words, unless more than a tenth of the lines have several
-        if trained.tokenizer in (character_tokenizer, cjk_tokenizer):  # their texts have no spaces
-            steady = [row for row in steady if sum(map(len, trained.tokenizer(row[0]))) <= 1]
+        tokenizer = trained.cutting.tokenizer
+        if tokenizer in (character_tokenizer, cjk_tokenizer):  # their texts have no spaces
+            steady = [row for row in steady if sum(map(len, tokenizer(row[0]))) <= 1]
         return 10 * len(steady) >= 9 * len(rows)
     has_training_width = width == trained.layout.width
     if has_training_width and len(steady) == len(rows) and len(rows) >= _STEADY_ROWS:

@@ -8,7 +8,6 @@ from svmstruct import UsageError
 from svmstruct.blocks import TextFile
 from svmstruct_words.columns import require_words_only
 from svmstruct_words.readers.choices import Choices, Example, Known
-from svmstruct_words.tokenizer import split_line
 
 
 def is_own(file: TextFile, known: Known | None) -> bool:
@@ -23,5 +22,5 @@ def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
 def for_model(file: TextFile, known: Known, choices: Choices) -> Iterator[Example]:
     require_words_only(known.trained.layout)
     for number, line in file.lines(normalise=False):
-        for sentence in split_line(line, known.trained.tokenizer, number):
+        for sentence in known.trained.cutting.of_line(line, number):
             yield sentence, None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import InputError
@@ -15,8 +15,7 @@ from svmstruct_words.offsets import Offsets, aligned_offsets, exact_offsets
 from svmstruct_words.readers.choices import Choices, Example, Known, listed
 from svmstruct_words.readers.record_fields import Fields, Record, find_fields, no_answers
 from svmstruct_words.sentences import MAX_LENGTH, Sentence
-from svmstruct_words.spans import Aligner, Span, SpanScheme, character_spans, tokenizer_for_spans
-from svmstruct_words.tokenizer import Tokenizer, as_one_sequence
+from svmstruct_words.spans import Aligner, Span, SpanScheme, character_spans, cutter_for_spans
 
 log = logging.getLogger("svmstruct")
 OUR_KEY = "svmstruct"
@@ -67,12 +66,14 @@ def _sample(file: TextFile) -> list[Record]:
 class _Reader:
     """`layout.names` are the fields of the inputs and of the answer."""
 
-    def __init__(self, path: str, fields: Fields, layout: Columns, tokenizer: Tokenizer, choices: Choices) -> None:
+    def __init__(
+        self, path: str, fields: Fields, layout: Columns, cut: Callable[[str], Sentence], choices: Choices
+    ) -> None:
         if fields.has_spans and choices.scheme is None:
             raise InputError(f"the field {fields.label} holds spans, which --plugin ner reads", path)
         self._path, self._fields, self._layout = path, fields, layout
-        self._tokenizer, self._scheme = tokenizer, choices.scheme
-        self._aligner = Aligner()
+        self._cut, self._scheme = cut, choices.scheme
+        self._aligner = None if choices.scheme is None else Aligner(choices.scheme)
         self._not_accepted = 0
 
     def examples(self, records: Iterable[tuple[int, Record]], is_training: bool) -> Iterator[Example]:
@@ -97,7 +98,8 @@ class _Reader:
             if not is_training:
                 sentence.source = RecordSource(record, self._fields, self._scheme)
             yield sentence, tags
-        self._aligner.warn(self._path)
+        if self._aligner is not None:
+            self._aligner.warn(self._path)
         if self._not_accepted:
             outcome = "left out" if is_training else "not scored"
             log.info(f"{self._path}: {self._not_accepted:,} rejected or ignored examples are {outcome}")
@@ -110,7 +112,7 @@ class _Reader:
         if not isinstance(text, str | None) or not isinstance(tokens, list | None) or (text is None and tokens is None):
             raise InputError(f"the record has no {self._fields.tokens or self._fields.text}")
         if tokens is None:
-            sentence = as_one_sequence(text or "", self._tokenizer)
+            sentence = self._cut(text or "")
         else:
             words, offsets = _given_tokens(tokens, text)
             sentence = Sentence(list(map(_composed, words)), text=text and _composed(text), offsets=offsets)
@@ -126,12 +128,10 @@ class _Reader:
         if not self._fields.has_spans:
             return None if given is None else tuple(_per_token(record, self._fields.label, None, len(sentence)))
         text = record.get(self._fields.text or "")
-        if text is None or sentence.offsets is None or self._scheme is None:
+        if text is None or sentence.offsets is None or self._aligner is None:
             raise InputError("spans count the characters of a text, but the record has none; see --text-field")
         spans = character_spans(given or [], len(text))  # Prodigy leaves the field out where there are none
-        return self._scheme.write(
-            self._aligner.token_spans(spans, text, sentence.offsets, sentence.line), len(sentence)
-        )
+        return self._aligner.tags(spans, text, sentence)
 
 
 def _composed(text: str) -> str:
@@ -193,7 +193,7 @@ def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
         raise no_answers(sample)
     further = [] if choices.feature_columns is None else listed(choices.feature_columns)
     log.info("%s: reading the fields %s", file.path, fields)
-    reader = _Reader(file.path, fields, _layout(fields, further), tokenizer_for_spans(choices.tokenizer), choices)
+    reader = _Reader(file.path, fields, _layout(fields, further), cutter_for_spans(choices.tokenizer), choices)
     return reader.examples(records, is_training=True)
 
 
@@ -209,7 +209,7 @@ def for_model(file: TextFile, known: Known, choices: Choices) -> Iterator[Exampl
         raise lacking_columns(trained, "records")
     fields = find_fields(sample, choices, trained.names[trained.tags[0]] if trained.names else "")
     layout = _layout(fields, [trained.names[column] for column in trained.inputs[1:]])
-    reader = _Reader(file.path, fields, layout, known.trained.tokenizer, choices)
+    reader = _Reader(file.path, fields, layout, known.trained.cutting.as_one, choices)
     return reader.examples(_records(file.lines(normalise=False), file.path), is_training=False)
 
 

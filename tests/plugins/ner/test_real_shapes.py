@@ -147,7 +147,7 @@ def test_rejected_overlapping_and_cutting_spans(write, notices):
         {"text": "nach Hause", "spans": [{"start": 0, "end": 4, "label": "BAD"}], "answer": "reject"},
     ]
     path = write("export.jsonl", "".join(json.dumps(record) + "\n" for record in records))
-    assert supports(learn(path), path) == {"PER": 1, "LOC": 1}
+    assert supports(learn(path), path) == {"PER": 1, "LOC": 1, "X": 1}
     for notice in ["1 of the spans cut a token", "1 of the spans overlap", "1 rejected"]:
         assert notice in notices.text
 

@@ -63,12 +63,13 @@ def test_mle_gives_relative_frequencies():
         assert weights[f"{parent} → {' '.join(children)}"] == pytest.approx(math.log(count / total))
 
 
-def test_a_checkpoint_from_the_shorter_default_length_resumes(monkeypatch, tmp_path, notices):
+def test_a_checkpoint_of_the_first_format_resumes_with_its_defaults(monkeypatch, tmp_path, notices):
     bank = [*random_bank(3, count=40), ("ROOT", (("x", "u"),) * 25)]
     options = {"loss": "brackets", "qp": "block", "checkpoint": tmp_path / "checkpoint"}
     with monkeypatch.context() as earlier:
-        earlier.setattr("svmstruct_pcfg.plugin.DEFAULT_TRAINING_LENGTH", 20)
+        earlier.setattr("svmstruct.Options._release", "0.0.0")
         train(bank, max_passes=2, **options)
-    _, resumed = train(bank, max_length=20, resume=True, **options)
+    _, resumed = train(bank, resume=True, **options)
     assert resumed.summary.examples == len(bank) - 1 and "resuming after pass 1" in notices.text
+    assert resumed.summary["C"] == len(bank) - 1
     assert train(bank)[1].summary.examples == len(bank)

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -7,7 +5,6 @@ from hypothesis import given, strategies as st
 import svmstruct
 from helpers.reference import DATA
 from svmstruct_tagger import Sentence, Tagger
-from svmstruct_words import Source, read_tagged
 
 CLEAN = "Der ART D\nBär NN N\n\n# SYM N\nläuft VV V\n"
 CONLLU = """# text = zum Bär
@@ -208,16 +205,6 @@ def test_a_tokenizer_of_ones_own(cli, write):
 def test_a_template_with_the_previous_tag_needs_an_order():
     with pytest.raises(svmstruct.UsageError, match="does not go with --order 0"):
         learn([(["a", "b"], "AB")], templates=["tag[-1] word[0]"], order=0)
-
-
-def test_pickles_that_name_the_taggers_module_open(write):
-    [(sentence, _)] = read_tagged(write("train", "Der D\n"))
-    sentence.source = Source(["Der D"], [0])
-    stored = pickle.dumps(sentence, protocol=2)
-    for module in (b"svmstruct_words.sentences", b"svmstruct_words.columns"):
-        stored = stored.replace(module, b"svmstruct_tagger.sentences")
-    opened = pickle.loads(stored)
-    assert (opened, opened.layout, opened.source) == (sentence, sentence.layout, sentence.source)
 
 
 def test_a_subclass_writes_its_own_output(write, tmp_path):
