@@ -110,8 +110,10 @@ class KnownTokensScorer(Scorer):
     def __init__(self, scorer: Scorer, unknown_tag: str) -> None:
         self._scorer, self._unknown_tag, self._left_out = scorer, unknown_tag, 0
 
-    def _known(self, y: Sequence[Any], y_hat: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    def _known(self, y: Sequence[Any], y_hat: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
         places = [place for place, tag in enumerate(y) if str(tag) != self._unknown_tag]
+        if len(places) == len(y):  # y may be more than its tags, as where they stand for nested spans
+            return y, y_hat
         return [y[place] for place in places], [y_hat[place] for place in places]
 
     def add(self, y: Sequence[Any], y_hat: Sequence[Any]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import Gradients
-from svmstruct.blocks import Array, SparseRows
+from svmstruct.blocks import Array, SparseRows, cached_attribute
 from svmstruct_chain import psi
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.chains import Chains, Packed, Tags
@@ -134,14 +133,29 @@ class Posterior:
         numbers = self._state.tags.numbers(self._state.tags.inward(y))
         return [min(float(row[names == names[tag]].sum()), 1.0) for row, tag in zip(self.tags, numbers, strict=True)]
 
+    @cached_attribute
+    def _for_events(self) -> tuple[forward_backward.Forward, Array, Array, Array]:
+        """The chart, buffers for arcs, the marginals of the states, and room for a copy of those."""
+        chart = forward_backward.forward(self._scorer, self._lattice)
+        buffers = np.empty((2, int((self._lattice.states[:-1] * self._lattice.width[1:]).max())))
+        of_states = forward_backward.state_marginals(self._scorer, self._lattice, chart, buffers)
+        return chart, buffers, of_states, np.empty_like(of_states)
+
     def of_event(self, choices: Mapping[int, Sequence[int]]) -> float:
         """The probability that each of these tokens has one of its listed tags."""
-        scores = self._scores.copy()
-        for token, listed in choices.items():
-            scores[token, np.isin(np.arange(scores.shape[1]), listed, invert=True)] = -np.inf
-        narrowed = new_lattice(self._state.layout._replace(beam=0), self._w, scores, self._first)
-        log_z = forward_backward.forward(self._scorer, narrowed).log_z
-        return math.exp(min(log_z - self.log_z, 0.0))
+        if not choices:
+            return 1.0
+        tokens = range(len(self._scores))  # which checks them, since kernels do not
+        by_token = {tokens[token]: tags for token, tags in choices.items()}
+        first, last = min(by_token), max(by_token)
+        listed = np.ones((last + 1 - first, self._scores.shape[1]), bool)
+        for token, tags in by_token.items():
+            listed[token - first] = np.isin(np.arange(listed.shape[1]), tags)
+        chart, buffers, of_states, copy = self._for_events
+        position = last + self._lattice.depth
+        at_last = slice(*self._lattice.first_state[position : position + 2])
+        copy[at_last] = of_states[at_last]
+        return min(float(forward_backward.event(self._scorer, self._lattice, chart, buffers, copy, first, listed)), 1.0)
 
     def most_right_tags(self) -> Tags:
         """The legal sequence whose marginals have the largest sum."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from svmstruct import Option, Options, hookimpl
-from svmstruct.blocks import Array, Example, SparseRows, bounded, check_types, offsets
-from svmstruct_chain import Chain, Observed, Observer, TagSet
+from svmstruct.blocks import Array, Example, SparseRows, TextFile, bounded, check_types, offsets
+from svmstruct_chain import Chain, Chains, Observed, Observer, TagSet, read_crfsuite
 from svmstruct_crfsuite import upgrade
 from svmstruct_crfsuite.items import Attributes, tokens_of, without_zeros
 
@@ -109,6 +109,16 @@ class Crfsuite(Chain):
             Option("all_possible_states", bool, False, "a weight for every attribute and tag, even if never seen"),
             Option("all_possible_transitions", bool, False, "a weight for every pair of tags, even if never seen"),
         ]
+
+    def read(self, path: str, options: Options, state: Chains | None) -> Iterator[Example]:
+        """In CRFsuite's format, whatever the file looks like."""
+        file = TextFile(path)
+        if state is None:
+            yield from read_crfsuite(file, None, upgrade.method_of(options)["as_typed"])
+            return
+        items = cast(Items, state.observer)
+        for x, y in read_crfsuite(file, state.tags.names, items.as_typed):
+            yield x if file.encoding == "utf-8" else items.respell(x, file.encoding), y
 
     def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
         """In the order of their first use, which also breaks ties as CRFsuite does."""

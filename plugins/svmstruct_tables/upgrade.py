@@ -15,3 +15,11 @@ def column_encoder(saved: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def keeps_identifiers(options: Options) -> bool:
     return began_before(options, "0.2")
+
+
+def analyser(saved: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {"cutting": "common-scripts", **saved}
+
+
+def cutting(options: Options) -> str:
+    return "common-scripts" if began_before(options, "0.2") else "all-scripts"

@@ -50,12 +50,12 @@ class Decoder:
         self._path = path
         self._named, data = _named.get((None, []))
         self._is_data = any(map(Path(path).is_relative_to, data))
-        self._encoding = ""
+        self.encoding = ""
         self._is_open = self._is_guessed = False
 
     def decode(self, chunk: bytes, line: int) -> str:
         """The text of the next chunk, which begins in `line`. An empty chunk ends the file."""
-        if not self._encoding:
+        if not self.encoding:
             self._begin(chunk)
         content = self._decoder.getstate()[0] + chunk
         try:
@@ -63,7 +63,7 @@ class Decoder:
         except UnicodeError as error:
             place = line + content.count(b"\n", 0, getattr(error, "start", 0))
             if not self._is_open:
-                cause = f"the text stops being valid {self._encoding.upper()} here; {_REMEDY}"
+                cause = f"the text stops being valid {self.encoding.upper()} here; {_REMEDY}"
                 raise InputError(cause, self._path, place) from None
             return self._leave_utf8(content, line, place)
         if self._is_guessed and _has_utf8(chunk):
@@ -73,7 +73,7 @@ class Decoder:
         return text
 
     def _use(self, encoding: str) -> None:
-        self._encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
+        self.encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
 
     def _begin(self, opening: bytes) -> None:
         encoding = next((name for mark, name in _MARKS.items() if opening.startswith(mark)), None)

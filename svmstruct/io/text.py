@@ -39,8 +39,14 @@ class TextFile:
 
     def __init__(self, path: PathLike, longest_line: int = MAX_LINE) -> None:
         self.path = os.fspath(path)
-        self._blocks: Iterator[tuple[int, str]] = _line_blocks(self.path, Decoder(self.path), longest_line)
+        self._decoder = Decoder(self.path)
+        self._blocks: Iterator[tuple[int, str]] = _line_blocks(self.path, self._decoder, longest_line)
         self._peeked: list[tuple[int, str]] = []
+
+    @property
+    def encoding(self) -> str:
+        """That in which the lines so far were read."""
+        return self._decoder.encoding
 
     @property
     def suffix(self) -> str:

@@ -9,6 +9,7 @@ import os
 import pickle
 import re
 import types
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from svmstruct.base.arrays import Array
@@ -50,12 +51,19 @@ def _without_folders(structure: Structure) -> dict[str, Any]:
 def _file_names(value: Any) -> Any:
     """Paths may be listed with commas, and each may have a `NAME=` in front. Content from Python stays as it is."""
     if isinstance(value, str | os.PathLike):
-        return re.sub(r"[^,=]*[/\\](?=[^,/\\])", "", os.fspath(value))
+        paths = [os.fspath(value)] if os.path.exists(value) else os.fspath(value).split(",")
+        return ",".join(map(_file_name, paths))
     if isinstance(value, list | tuple):
         return [_file_names(one) if _is_path(one) else one for one in value]
     if isinstance(value, dict):
         return {key: _file_names(one) if _is_path(one) else one for key, one in value.items()}
     return value
+
+
+def _file_name(path: str) -> str:
+    named = None if os.path.exists(path) else re.match(r"\w+=", path)
+    prefix = named[0] if named else ""
+    return prefix + PureWindowsPath(path.removeprefix(prefix)).name  # which knows both kinds of slash
 
 
 def _is_path(value: Any) -> bool:

@@ -7,13 +7,21 @@ from svmstruct.loading.plugins import installed
 
 import_extra("sklearn", "sklearn")
 
-from svmstruct.sklearn import metrics, scorers  # noqa: E402
+from svmstruct.sklearn import metrics, scorers, utils  # noqa: E402
 from svmstruct.sklearn.classifier import MulticlassClassifier  # noqa: E402
 from svmstruct.sklearn.structured import StructuredEstimator  # noqa: E402
 from svmstruct.sklearn.tagger import SequenceTagger  # noqa: E402
 
 _CONTRIBUTED = installed("svmstruct.estimators")
-__all__ = ["MulticlassClassifier", "SequenceTagger", "StructuredEstimator", "metrics", "scorers", *_CONTRIBUTED]
+__all__ = [
+    "MulticlassClassifier",
+    "SequenceTagger",
+    "StructuredEstimator",
+    "metrics",
+    "scorers",
+    "utils",
+    *_CONTRIBUTED,
+]
 
 
 def __getattr__(name: str) -> Any:

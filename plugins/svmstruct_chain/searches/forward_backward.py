@@ -119,6 +119,34 @@ def add_tag_marginals(lattice: Lattice, p: int, of_states: Array, of_tags: Array
 
 
 @kernel
+def state_marginals(scorer: ArcScorer, lattice: Lattice, chart: Forward, buffers: Array) -> Array:
+    """The marginal of each state of each position. `buffers` is [2, most arcs]."""
+    of_states = np.ones(len(chart.alpha))
+    for p in range(len(lattice.width) - 1, lattice.depth - 1, -1):
+        step_back(lattice, p, chart, arcs_at(scorer, lattice, p, buffers[0]), of_states, buffers[1])
+    return of_states
+
+
+@kernel
+def event(
+    scorer: ArcScorer, lattice: Lattice, chart: Forward, buffers: Array, of_states: Array, first: int, listed: Array
+) -> float:
+    """The probability that the tokens from `first` on have only tags that `listed` [token, tag] marks.
+
+    `of_states` has the marginals at the last of these tokens, and is overwritten as they are stepped back to the first,
+    dropping the states with other tags. So the time depends on the event's length, and not on the sequence's.
+    """
+    start = first + lattice.depth
+    for p in range(start + len(listed) - 1, start - 1, -1):
+        for state in range(lattice.states[p]):
+            if not listed[p - start, newest_tag(lattice, p, state)]:
+                of_states[lattice.first_state[p] + state] = 0.0
+        if p > start:
+            step_back(lattice, p, chart, arcs_at(scorer, lattice, p, buffers[0]), of_states, buffers[1])
+    return of_states[lattice.first_state[start] : lattice.first_state[start + 1]].sum()
+
+
+@kernel
 def marginals(scorer: ArcScorer, lattice: Lattice, of_tags: Array, of_pairs: Array) -> float:
     """Add to `of_tags` [token, tag] and, unless it is empty, to `of_pairs` [token, tag, next tag]. Returns log Z."""
     chart = forward(scorer, lattice)

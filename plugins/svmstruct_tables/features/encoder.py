@@ -16,6 +16,7 @@ from svmstruct import InputError, Options, UsageError
 from svmstruct.blocks import (
     MixedRows,
     SparseRows,
+    began_before,
     check_types,
     named_cells,
     offsets,
@@ -84,7 +85,7 @@ class ColumnEncoder:
         if "text" not in kinds.values():
             raise UsageError("--encoder and --vectors need a column of text; name one with --text-columns")
         encoder.pretrained, matrices = Pretrained.fit(
-            encoder._texts(xs), options.get("encoder"), options.get("vectors")
+            encoder._texts(xs), options.get("encoder"), options.get("vectors"), began_before(options, "0.2")
         )
         return encoder, MixedRows.of(matrices, rows, encoder._first_dense)
 

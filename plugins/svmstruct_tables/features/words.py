@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -25,6 +23,8 @@ from svmstruct.blocks import (
     path_or_value,
     read_lines,
 )
+from svmstruct_pretrained import CUTTINGS, tokens
+from svmstruct_tables import upgrade
 
 _LONGEST_NGRAM = 8
 _VALUES = ("binary-idf", "tf-idf", "binary", "counts")
@@ -38,16 +38,7 @@ OPTIONS = [
     Option("lemmas", metavar="LANGUAGE", help="replace words by their lemmas, for a language such as de or en"),
 ]
 
-# Scripts without spaces give a token per character. `\w` lacks combining marks, such as the vowels of Indic scripts.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_LETTERS = rf"(?:[^\W{_UNSPACED}]+|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+)+"
-_TOKEN = re.compile(rf"{_LETTERS}(?:'{_LETTERS})*|\S")
 _BUCKETS = 24
-
-
-def tokens(text: str) -> list[str]:
-    """Words, with the apostrophes inside them, and single marks."""
-    return _TOKEN.findall(unicodedata.normalize("NFC", text).replace("’", "'"))
 
 
 @dataclass
@@ -57,20 +48,23 @@ class Analyser:
     ngrams: int
     stop_words: set[str]
     lemmas: str | None
+    cutting: str
 
     @classmethod
     def of(cls, options: Options) -> Analyser:
         listed: Iterable[str] = () if options.stop_words is None else options.stop_words
         if isinstance(listed, str):
             listed = [line for _, line in read_lines(listed) if not line.startswith("#")]
-        return cls(options.ngrams, {word.lower() for entry in listed for word in _stop_words(entry)}, options.lemmas)
+        cutting = upgrade.cutting(options)
+        stop_words = {word.lower() for entry in listed for word in _stop_words(entry, cutting)}
+        return cls(options.ngrams, stop_words, options.lemmas, cutting)
 
     def words(self, text: str) -> list[str]:
         if self.lemmas is None:
-            words = tokens(text.lower())
+            words = tokens(text.lower(), self.cutting)
         else:
             lemmatize = import_extra("simplemma", "lemmas").lemmatize
-            kept = [word for word in tokens(text) if word.lower() not in self.stop_words]
+            kept = [word for word in tokens(text, self.cutting) if word.lower() not in self.stop_words]
             try:
                 words = [lemmatize(word, self.lemmas).lower() for word in kept]
             except ValueError:
@@ -89,9 +83,9 @@ class Analyser:
         return terms
 
 
-def _stop_words(entry: str) -> list[str]:
+def _stop_words(entry: str, cutting: str) -> list[str]:
     """Commas and semicolons separate words, unless they stand alone."""
-    found = tokens(entry)
+    found = tokens(entry, cutting)
     return found if len(found) == 1 else [word for word in found if word not in ",;"]
 
 
@@ -163,7 +157,10 @@ class TextFeatures:
     def load(cls, saved: dict[str, Any]) -> TextFeatures:
         check_types(saved, terms=list[str], normalize=bool, length_buckets=bool)
         check_types(saved["analyser"], ngrams=int, stop_words=set[str], lemmas=str | None)
-        parts: dict[str, Any] = {"analyser": Analyser(**saved["analyser"]), "terms": FeatureIndex(saved["terms"])}
+        analyser = Analyser(**upgrade.analyser(saved["analyser"]))
+        if analyser.cutting not in CUTTINGS:
+            raise InputError("its way of cutting texts is unknown")
+        parts: dict[str, Any] = {"analyser": analyser, "terms": FeatureIndex(saved["terms"])}
         features = cls(**saved | parts)
         idf = features.idf
         is_idf_sound = idf.dtype == np.float64 and idf.shape == (len(features.terms),) and bool(np.isfinite(idf).all())
