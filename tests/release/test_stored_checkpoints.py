@@ -12,7 +12,7 @@ import pytest
 from helpers import kept_releases as kept
 from helpers.kept_models import MODELS
 
-REFUSED = [("fdf6c0c", "tagger-constant-column"), ("fdf6c0c", "pcfg-long")]
+REFUSED = [("fdf6c0c", "tagger-constant-column")]
 pytestmark = [
     pytest.mark.usefixtures("among_samples"),
     pytest.mark.parametrize(
