@@ -66,7 +66,7 @@ class Labels(FeatureIndex):
 
     def as_known(self, label: Any) -> Any:
         """The label that this one stands for, such as 1 for the "1" of a file; or itself, if there is none."""
-        if not isinstance(label, str | numbers.Real | np.bool_) or label in self:
+        if not isinstance(label, str | numbers.Real | np.bool_) or label in self._numbers:
             return label
         return self._by_spelling.get(_spelling(label), label)
 
