@@ -55,17 +55,28 @@ def renumbered(
     results = []
     for whole, table, own_cells, own in zip(tables, common, cells, kept, strict=True):
         table.keys[own_cells] = text_numbers[table.keys[own_cells]]
-        order = np.arange(len(own)) if keeps_order else _commonest_first(table)
+        order = np.arange(len(own)) if keeps_order else _commonest_first(table, own_cells)
         numbers = np.full(len(whole.keys) + 1, -1, np.int32)
         numbers[own[order]] = np.arange(len(own))
         results.append(Renumbered(table.keys[order], numbers))
     return [texts[number] for number in used], results
 
 
-def _commonest_first(table: Keys) -> Array:
-    """Ties go by the key. The columns become the digits of one number, which sorts far quicker than rows do."""
+def _rarest_texts(table: Keys, text_cells: Array) -> Array:
+    """Of each key, or 0 if it has none."""
+    texts = np.where(text_cells, table.keys, 0)
+    counts = np.bincount(texts.ravel(), (text_cells * table.counts[:, None]).ravel(), minlength=1)
+    rarest = np.where(text_cells, counts[texts], np.inf).argmin(axis=1)
+    return texts[np.arange(len(texts)), rarest]
+
+
+def _commonest_first(table: Keys, text_cells: Array) -> Array:
+    """Ties go by the rarest text, so that the features around a rare word share the cache, and then by the key.
+
+    The columns become the digits of one number, which sorts far quicker than rows do.
+    """
     codes = np.zeros(len(table.keys), np.int64)
-    for column in (-table.counts, *table.keys.T):
+    for column in (-table.counts, _rarest_texts(table, text_cells), *table.keys.T):
         digits = column.astype(np.int64) - column.min(initial=0)
         base = int(digits.max(initial=0)) + 1
         if (int(codes.max(initial=0)) + 1) * base > _LARGEST_CODE:
