@@ -97,3 +97,21 @@ def test_where_every_word_is_in_a_field_none_is_left_outside(scheme, prefix):
 def test_bare_names_without_an_outside_tag_need_the_scheme():
     with pytest.raises(svmstruct.InputError, match="--scheme plain"):
         svmstruct.learn([(["4", "Mill"], ["House", "Road"])], "ner")
+
+
+def test_spans_count_for_a_model_with_an_unknown_tag_too():
+    model = svmstruct.learn(NESTED * 3, "ner", qp="block", C=1000, unknown_tag="?")
+    assert model.evaluate(NESTED).metrics["recall"] == 3 / 5
+
+
+def test_confidences_take_time_linear_in_the_entities():
+    text = "Ida Lund met us . "
+    model = svmstruct.learn([(text * 2, [(0, 8, "PER"), (18, 26, "PER")])], "ner", learner="crf")
+
+    def seconds(count):
+        start = time.process_time()
+        assert len(entities(model, text * count)) == count
+        return time.process_time() - start
+
+    seconds(10)
+    assert seconds(2400) < 24 * seconds(300) + 0.2
