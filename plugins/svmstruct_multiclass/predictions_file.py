@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from svmstruct import Options
+from svmstruct import InputError, Options
 from svmstruct.blocks import Array, TextFile, spelling_of
 from svmstruct_multiclass.classes import Classes
 from svmstruct_multiclass.searches import softmax
-from svmstruct_tables import Document, FastTextLine, JsonRecord, is_json_lines, one_line, read_json_lines
+from svmstruct_tables import Document, FastTextLine, holds_records, one_line, read_records, with_prediction
 
-_JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9])?")
 _LABEL_THEN_NUMBER = re.compile(r"\S+\s+[-+]?(\.?\d|inf\b|nan\b)")
 
 
@@ -26,17 +24,16 @@ def lines(
     all_scores = "\t%.6g" * len(names)
     for x, prediction, scores in zip(xs, predictions, _scores(state, w, xs, options), strict=True):
         label = one_line(prediction)
-        if isinstance(x, JsonRecord):
-            yield _json_line(x, label, names, scores, options)
-            continue
         prefix = x.PREFIX if isinstance(x, FastTextLine) else ""
         end = f"\t{one_line(x.name)}\n" if isinstance(x, Document) else "\n"
         if scores is None:
-            yield prefix + label + end
+            line = prefix + label + end
         elif options.k_best:
-            yield "\t".join(f"{prefix}{names[c]}\t{scores[c]:.6g}" for c in _best(scores, options.k_best)) + end
+            line = "\t".join(f"{prefix}{names[c]}\t{scores[c]:.6g}" for c in _best(scores, options.k_best)) + end
         else:
-            yield prefix + label + all_scores % tuple(scores.tolist()) + end
+            line = prefix + label + all_scores % tuple(scores.tolist()) + end
+        has_fields = hasattr(x, "label_field") and scores is not None
+        yield with_prediction(x, label, names, line, options, _extras(names, scores, options) if has_fields else None)
 
 
 def _scores(state: Classes, w: Array | None, xs: Sequence[Any], options: Options) -> Iterator[Array | None]:
@@ -56,44 +53,26 @@ def _best(scores: Array, k: int) -> list[int]:
     return np.argsort(-scores, kind="stable")[:k].tolist()
 
 
-def _json_line(record: JsonRecord, label: str, names: list[str], scores: Array | None, options: Options) -> str:
-    fields = record.fields | {record.label_field: _label_value(record, label, names)}
-    fields.pop("svmstruct", None)  # that of an earlier prediction
-    if scores is not None:
-        rounded = [float(f"{score:.6g}") for score in scores.tolist()]
-        if options.k_best:
-            key = "probability" if options.probabilities else "score"
-            ranks = enumerate(_best(scores, options.k_best), 1)
-            fields["svmstruct"] = {"k_best": [{"rank": rank, "label": names[c], key: rounded[c]} for rank, c in ranks]}
-        else:
-            key = "probabilities" if options.probabilities else "scores"
-            fields["svmstruct"] = {key: dict(zip(names, rounded, strict=True))}
-    return json.dumps(fields, ensure_ascii=False) + "\n"
-
-
-def _label_value(record: JsonRecord, label: str, names: list[str]) -> Any:
-    """The label in the shape and type of the one that it replaces."""
-    given = record.fields.get(record.label_field)
-    if isinstance(given, dict):
-        return {name: float(name == label) for name in [*given, *names]}
-    given_labels = given if isinstance(given, list) else [given]
-    is_text = any(isinstance(one, str) for one in given_labels) or not all(map(_JSON_LITERAL.fullmatch, names))
-    value = label if is_text else json.loads(label)
-    return [value] if isinstance(given, list) else value
+def _extras(names: list[str], scores: Any, options: Options) -> dict[str, Any]:
+    rounded = [float(f"{score:.6g}") for score in scores.tolist()]
+    if not options.k_best:
+        return {"probabilities" if options.probabilities else "scores": dict(zip(names, rounded, strict=True))}
+    key = "probability" if options.probabilities else "score"
+    ranks = enumerate(_best(scores, options.k_best), 1)
+    return {"k_best": [{"rank": rank, "label": names[c], key: rounded[c]} for rank, c in ranks]}
 
 
 def read_labels(path: str, known: set[str], options: Options) -> Iterator[str]:
     """The predicted labels, spelt as the `known` ones."""
-    file = TextFile(path)
     spell = spelling_of(known)
-    if is_json_lines(file):
-        for record in read_json_lines(file, options):
-            if not record.labels:
-                raise file.error(f"the record has no prediction in the field {record.label_field!r}", record.line)
-            yield spell(one_line(",".join(sorted(set(record.labels)))))
-    else:
-        for label in _first_fields(file, known):
+    if not holds_records(path, options):
+        for label in _first_fields(TextFile(path), known):
             yield spell(label if label in known else label.removeprefix(FastTextLine.PREFIX))
+        return
+    for number, (_, label) in enumerate(read_records(path, options.replace(format=None), gold=True), 1):
+        if label is None:
+            raise InputError(f"record {number} has no prediction", path)
+        yield spell(label)
 
 
 def _first_fields(file: TextFile, known: set[str]) -> Iterator[str]:

@@ -38,9 +38,11 @@ from svmstruct_tables import (
     ColumnEncoder,
     Document,
     fit_encoder,
+    holds_records,
     load_encoder,
     one_line,
     read_records,
+    with_prediction,
 )
 
 log = logging.getLogger("svmstruct")
@@ -182,20 +184,27 @@ class Multilabel:
     def write_predictions(
         self, state: LabelSets, xs: Sequence[Any], predictions: Sequence[Any], options: Options, marginals: Any
     ) -> Iterator[str]:
+        names = list(map(one_line, state.labels.names))
         for x, y in zip(xs, predictions, strict=True):
-            cells = [_joined(sorted(y, key=state.labels.get))]
+            labels = [one_line(label) for label in sorted(y, key=state.labels.get)]
+            cells, extras = [_joined(labels)], None
             if options.probabilities:
-                found = zip(state.labels.names, marginals(x)["label"][0].tolist(), strict=True)
-                cells += [f"{one_line(label)}:{probability:.6g}" for label, probability in found]
+                found = dict(zip(names, (float(f"{one:.6g}") for one in marginals(x)["label"][0]), strict=True))
+                cells += [f"{name}:{probability:.6g}" for name, probability in found.items()]
+                extras = {"probabilities": found}
             if isinstance(x, Document):
                 cells.append(one_line(x.name))
-            yield "\t".join(cells) + "\n"
+            yield with_prediction(x, labels, names, "\t".join(cells) + "\n", options, extras)
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         ys = [y for _, y in read_records(gold, options, gold=True, sets=True)]
         spell = spelling_of(known := {label for y in ys for label in y or ()})
-        rows = csv.reader(line.partition("\t")[0] for _, line in read_lines(predicted))
+        rows: Iterable[Iterable[str]]
+        if holds_records(predicted, options):
+            rows = (y or () for _, y in read_records(predicted, options.replace(format=None), gold=True, sets=True))
+        else:
+            rows = csv.reader(line.partition("\t")[0] for _, line in read_lines(predicted))
         guesses = [frozenset(spell(one_line(cell)) for cell in row if cell.strip()) for row in rows]
         labels = Labels(sorted(known.union(*guesses)))
         state = LabelSets(labels, LabelGraph(len(labels), np.empty((0, 2), np.int64)), None)
@@ -218,5 +227,5 @@ class Multilabel:
 def _joined(labels: list[Any]) -> str:
     """With commas, and in quotes where a label has one itself."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="").writerow(map(one_line, labels))
+    csv.writer(text, lineterminator="").writerow(labels)
     return text.getvalue()

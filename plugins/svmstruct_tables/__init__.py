@@ -1,11 +1,11 @@
 """Tables, documents and vectors, for every plugin that classifies records. See docs/records.md."""
 
-from svmstruct_tables.cells import SEPARATORS, column_named, number_readings, split_cells
+from svmstruct_records import SEPARATORS, column_named, number_readings, split_cells
 from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.features.unseen import UnseenCategories
 from svmstruct_tables.inputs import OPTIONS, fit_encoder, load_encoder, read_records
-from svmstruct_tables.readers.json_lines import is_json_lines, read_json_lines
-from svmstruct_tables.readers.label_sets import OPTIONS as LABEL_SET_OPTIONS
+from svmstruct_tables.predictions import holds_records, with_prediction
+from svmstruct_tables.readers.labels import SET_OPTIONS as LABEL_SET_OPTIONS
 from svmstruct_tables.records import Document, FastTextLine, JsonRecord, one_line
 
 __all__ = [
@@ -19,11 +19,11 @@ __all__ = [
     "UnseenCategories",
     "column_named",
     "fit_encoder",
-    "is_json_lines",
+    "holds_records",
     "load_encoder",
     "number_readings",
     "one_line",
-    "read_json_lines",
     "read_records",
     "split_cells",
+    "with_prediction",
 ]

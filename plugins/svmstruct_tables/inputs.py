@@ -6,15 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from svmstruct import Options, UsageError
-from svmstruct.blocks import Encoder, Example, SparseRows, fit_vectors, load_vectors
+from svmstruct.blocks import Encoder, Example, SparseRows, blaming, fit_vectors, load_vectors
 from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS
 from svmstruct_tables.features import kinds, words
 from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.readers import formats
-from svmstruct_tables.readers.detection import ModelInput
-from svmstruct_tables.records import Row, one_line
+from svmstruct_tables.readers.labels import annotated, as_classes, as_sets, check_that_labels_recur
+from svmstruct_tables.readers.model_input import ModelInput
+from svmstruct_tables.records import JsonRecord, Row, one_line
 
 OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS, *PRETRAINED_OPTIONS]
+# The option with which users say where the labels are. Once they have, the labels are not doubted.
+_LABEL_OPTIONS = {"records": "--label-column", "text": "--format", "text-label": "--format"}
 
 
 def read_records(
@@ -32,19 +35,26 @@ def read_records(
     with `gold` as the right answers of a test, whose labels need not recur. With `sets`, each label is a frozen
     set of any number of them.
     """
-    if encoder is None:
-        return formats.read_label_sets(path, options, None) if sets else formats.read(path, options, None, gold)
-    names = [one_line(label) for label in labels]
-    if isinstance(encoder, ColumnEncoder):
-        model = ModelInput(
-            names,
-            takes_text=encoder.takes_text,
-            columns=encoder.names,
-            label_column=encoder.label_column,
-        )
-    else:
-        model = ModelInput(names, takes_vectors=True)
-    return formats.read_label_sets(path, options, model) if sets else formats.read(path, options, model)
+    model = None if encoder is None else _model_input(encoder, [one_line(label) for label in labels])
+    is_trusted = gold or options.label_column or options.label_field or options.was_given("format")
+    with blaming(path):
+        found, written = formats.open_examples(path, options, model, sets)
+        if sets and found == "folder":
+            written = ((x, y and [y]) for x, y in written)
+        examples = (as_sets if sets else as_classes)(written, path, options, None if model is None else model.labels)
+        if model is None and not gold:
+            kept = annotated(examples, path)
+            if kept and not (sets or is_trusted) and found in _LABEL_OPTIONS:
+                is_json = isinstance(kept[0][0], JsonRecord) and kept[0][0].fields.container.is_json
+                check_that_labels_recur(kept, "--label-field" if is_json else _LABEL_OPTIONS[found])
+            examples = iter(kept)
+        yield from examples
+
+
+def _model_input(encoder: Encoder, labels: list[str]) -> ModelInput:
+    if not isinstance(encoder, ColumnEncoder):
+        return ModelInput(labels, takes_vectors=True)
+    return ModelInput(labels, takes_text=encoder.takes_text, columns=encoder.names, label_column=encoder.label_column)
 
 
 def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRows]:

@@ -5,23 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from svmstruct_records import Record
+
 
 @dataclass(frozen=True)
 class Source:
     """What the rows of one file share. `decimal` and `date_order` are None if the file does not show them."""
 
-    path: str
-    separator: str
+    separator: str | None
     decimal: str | None
     date_order: str | None
-    label_column: str | None
 
 
 class Row(dict[str, str]):
-    """A table's cells by column name, without the label. They stay text until the model says what they are."""
+    """A record's inputs by name. They stay text until the model says what they are.
 
-    __slots__ = ("line", "source")
-    line: int
+    `record` is the whole of it, and `label_field` the name for its labels.
+    """
+
+    __slots__ = ("label_field", "record", "source")
+    label_field: str
+    record: Record
     source: Source
 
 
@@ -45,9 +49,9 @@ class FastTextLine(LabelledText):
 
 
 class JsonRecord(LabelledText):
-    """The text of a JSON object. `fields` is the whole object, and `label_field` the key for its labels."""
+    """The one text of a record. `fields` is the whole record, and `label_field` the key for its labels."""
 
-    fields: dict[str, Any]
+    fields: Record
     label_field: str
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import os
 import re
@@ -14,9 +13,10 @@ from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, pat
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import Options, resolve_options, with_encoding
 from svmstruct.base.scores import Evaluation
+from svmstruct.features.frames import is_frame
 from svmstruct.features.label_scores import line_up
+from svmstruct.io.containers import write_batches
 from svmstruct.io.decoding import reading_as
-from svmstruct.io.escaping import Styled, printable
 from svmstruct.io.files import atomic_write, check_outputs
 from svmstruct.io.outputs import OutputReader, as_line
 from svmstruct.io.text import read_lines
@@ -35,13 +35,13 @@ _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 @answering_quickly()
 def classify(
     model: Model,
-    test: PathLike,
+    test: Any,
     predictions: PathLike | None = None,
     *,
     encoding: str | None = None,
     report: PathLike | None = None,
 ) -> Evaluation:
-    """Predict every example of a file, write the predictions, and score them if the file has labels.
+    """Predict every example of a file or a data frame, write the predictions, and score them if the file has labels.
 
     "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
     control characters as escapes, and a file or a pipe gets them unchanged. `encoding` is that of `test`; predictions
@@ -49,28 +49,33 @@ def classify(
     """
     if not isinstance(model, Model):
         raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
-    _require_paths(test)
+    if not is_frame(test):
+        _require_paths(test)
     model, structure = model._inside, model._structure
-    check_outputs([predictions, report], [test])
+    check_outputs([predictions, report], [path_of(test)])
     examples = stream_examples(structure.hooks, test, model.options, model.state)
-    size = _BATCH if os.path.isfile(test) or os.path.isdir(test) else 1
-    tally, done = Tally(structure), 0
-    cases = None if report is None else Report(model, f"Report on {os.path.basename(os.path.normpath(test))}")
-    writing = contextlib.nullcontext() if predictions is None else atomic_write(predictions)
-    with blaming(test), reading_as(encoding, test), writing as output:
+    size = _BATCH if is_frame(test) or os.path.isfile(test) or os.path.isdir(test) else 1
+    tally = Tally(structure)
+    name = "a data frame" if is_frame(test) else os.path.basename(os.path.normpath(test))
+    cases = None if report is None else Report(model, f"Report on {name}")
+
+    def predict_batches() -> Iterator[list[str]]:
+        done = 0
         while batch := list(itertools.islice(examples, size)):
             xs = [x for x, _ in batch]
             predicted = model.predict(xs)
             losses = tally.add_all(batch, predicted)
             if cases is not None:
                 cases.add(batch, predicted, losses)
-            if output is not None:
-                texts = _texts(model, xs, predicted, done)
-                if output.isatty():
-                    texts = (text if isinstance(text, Styled) else printable(text) for text in texts)
-                output.write("".join(texts).encode(errors="backslashreplace"))
-                output.flush()
+            yield [] if predictions is None else list(_texts(model, xs, predicted, done))
             done += len(batch)
+
+    with blaming(test), reading_as(encoding, test):
+        if predictions is None:
+            list(predict_batches())
+        else:
+            with atomic_write(predictions) as output:
+                write_batches(output, os.fspath(predictions), predict_batches())
     evaluation = tally.finish()
     if report is not None and cases is not None:
         with atomic_write(report) as file:

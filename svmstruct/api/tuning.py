@@ -17,6 +17,8 @@ from svmstruct.base.arrays import Example
 from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.scores import headline
+from svmstruct.features.frames import is_frame
+from svmstruct.features.scaling import SCALING_OPTIONS
 from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
@@ -252,7 +254,8 @@ class _Search:
             setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
             for setting, score in zip(self.settings, self.scores, strict=True)
         ]
-        return Tuned(model, best | dict(model.options._assumed), self.scores[0].metric, rows)
+        scaling = {option.name: True for option in SCALING_OPTIONS if option.name in model.options._assumed}
+        return Tuned(model, best | scaling, self.scores[0].metric, rows)
 
 
 def _rereadable(data: Any) -> Any:
@@ -260,4 +263,4 @@ def _rereadable(data: Any) -> Any:
     path = path_of(data)
     if path == "-":
         raise UsageError("tuning a plugin's option reads the data several times; give a file, not standard input")
-    return data if data is None or path is not None else list(data)
+    return data if data is None or path is not None or is_frame(data) else list(data)

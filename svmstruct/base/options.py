@@ -90,10 +90,11 @@ class Options(Mapping[str, Any]):
     def replace(self, **values: Any) -> Options:
         changed = copy.copy(self)
         changed._values, changed._given = self._values | values, self._given | values.keys()
+        changed._given -= {name for name, value in values.items() if value is None}
         return changed
 
     def assume(self, **values: Any) -> None:
-        """Record what defaults came to for this data, so that the model stores them and `tune` can repeat them."""
+        """Record what defaults came to for this data, so that the model stores them."""
         self._values, self._assumed = self._values | values, {**self._assumed, **values}
 
     def __getattr__(self, name: str) -> Any:

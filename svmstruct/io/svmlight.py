@@ -18,6 +18,8 @@ from svmstruct.io.spelling import spelling_of
 from svmstruct.io.text import TextFile
 
 log = logging.getLogger("svmstruct")
+# Data sets of extreme classification begin with their numbers of examples, features and labels.
+_SIZES = re.compile(r"\A\d+ \d+ \d+ *(?=\n)")
 _CAUSES = {
     scanner.BAD_FIELD: "expected index:value, found {field!r}",
     scanner.BAD_INDEX: f"the feature number in {{field!r}} is above the limit of {MAX_INDEX:,}",
@@ -34,12 +36,22 @@ class SvmlightBlock(NamedTuple):
     rows: SparseRows
 
 
-def read_svmlight(file: TextFile, known_labels: Iterable[object] = ()) -> Iterator[SvmlightBlock]:
-    """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`."""
+def read_svmlight(
+    file: TextFile, known_labels: Iterable[object] = (), *, blank_rows: bool = False
+) -> Iterator[SvmlightBlock]:
+    """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`.
+
+    With `blank_rows`, a line of just one space is an example without labels or features, as scikit-learn writes one.
+    It gets the label ",".
+    """
     spellings = _Spellings(known_labels)
     hint = wrong_format_hint(file.head(), "svmlight")
     has_costs = False
     for first_line, text in file.blocks():
+        if first_line == 1:
+            text = _SIZES.sub("", text)
+        if blank_rows and not re.search(r"\S $", text, re.MULTILINE):
+            text = re.sub(r"^ $", ",", text, flags=re.MULTILINE)
         if not has_costs and "cost:" in text and re.search(r"^[^#\n]*[ \t]cost:", text, re.MULTILINE):
             has_costs = True
             log.warning("%s: cost: fields have no effect; to weight examples, use --weights", file.path)

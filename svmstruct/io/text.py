@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from svmstruct.base.errors import InputError, PathLike
+from svmstruct.io.containers import FramePath
 from svmstruct.io.decoding import Decoder
 from svmstruct.io.formats import binary_refusal
 
@@ -145,6 +146,8 @@ def _composed(text: str) -> str:
 
 
 def _byte_chunks(path: str) -> Iterator[bytes]:
+    if isinstance(path, FramePath):
+        raise InputError("this plugin reads no data frame; give it a file, or pairs (x, y)")
     if path == "-" and sys.stdin is None:
         raise InputError("standard input is closed", path)
     try:

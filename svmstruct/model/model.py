@@ -16,14 +16,14 @@ from svmstruct.base.errors import PathLike, UsageError
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.options import PREDICTION_OPTIONS, Options, resolve_options
 from svmstruct.base.scores import Evaluation, Table
-from svmstruct.features.frames import rows_of
+from svmstruct.features.frames import is_frame, rows_of
 from svmstruct.io.archive import write_archive
 from svmstruct.io.escaping import printable
 from svmstruct.io.html import Html
 from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model import wording
 from svmstruct.model.saving import ModelContents, file_form, from_pickled_form, pickled_form
-from svmstruct.structure.examples import converted
+from svmstruct.structure.examples import converted, stream_examples
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.shard import Shard
@@ -200,10 +200,13 @@ class Model:
         return numbers.tolist() if names is None else list(names)
 
     def evaluate(self, examples: Iterable[Example], *, warn: bool = True) -> Evaluation:
-        """Predict and score (x, y) pairs."""
+        """Predict and score (x, y) pairs, or the records of a data frame."""
         if isinstance(examples, str | os.PathLike):
             raise UsageError("this takes (x, y) pairs; for a file use svmstruct.classify(model, path)")
-        examples = self._converted(list(examples))
+        if is_frame(examples):
+            examples = list(stream_examples(self._structure.hooks, examples, self.options, self.state))
+        else:
+            examples = self._converted(list(examples))
         tally = Tally(self._structure)
         tally.add_all(examples, self._inside.predict([x for x, _ in examples]))
         return tally.finish(warn)

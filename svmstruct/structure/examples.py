@@ -17,17 +17,19 @@ from svmstruct.base import activity
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.options import Options, for_other_files
+from svmstruct.features.frames import is_frame
+from svmstruct.io.containers import FramePath
 from svmstruct.io.text import read_lines
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
 
 
 def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> Iterator[Example]:
-    path = path_of(data)
+    path = FramePath.of(data) if is_frame(data) else path_of(data)
     if path is not None:
         if not hooks.has("read_examples"):
             raise hooks.missing("reading a file", "read_examples")
-        if path != "-" and not os.path.exists(path):
+        if path != "-" and not is_frame(data) and not os.path.exists(path):
             raise InputError("No such file or directory", path)
         data = hooks.each("read_examples", path=path, options=options, state=state)
     examples = _pairs(data, path)

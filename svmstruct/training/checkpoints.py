@@ -56,7 +56,8 @@ class Checkpoints:
         check_outputs([self.path])
         with clock.stopped():
             free = names_with_scope(options, "stopping", "run")
-            settings = {name: repr(value) for name, value in options.items() if name not in free and is_plain(value)}
+            as_given = dict(options) | dict.fromkeys(options._assumed)  # what was assumed follows from the data
+            settings = {name: repr(value) for name, value in as_given.items() if name not in free and is_plain(value)}
             self._identity: dict[str, Any] = {"data": _digest(shard, weights), "options": settings}
             self._identity |= {"examples": examples_digest(shard.examples), "began_in": options._release}
             if options.resume and os.path.exists(self.path):

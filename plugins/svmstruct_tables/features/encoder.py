@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import numbers
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,8 +23,8 @@ from svmstruct.blocks import (
     warn_of_lookalikes,
 )
 from svmstruct_pretrained import Pretrained
+from svmstruct_records import MISSING, as_text, number_readings
 from svmstruct_tables import upgrade
-from svmstruct_tables.cells import MISSING, number_readings
 from svmstruct_tables.dates import ORDERS, date_order, date_readings
 from svmstruct_tables.features.columns import Categories, Dates, Numbers
 from svmstruct_tables.features.kinds import column_kinds
@@ -60,7 +59,7 @@ class ColumnEncoder:
             kinds = column_kinds(xs, options)
             date_columns = [name for name, kind in kinds.items() if kind == "date"]
             order = source.date_order or date_order(x[name] for name in date_columns for x in xs)
-            encoder = cls({}, source.label_column, source.separator, source.decimal, order)
+            encoder = cls({}, xs[0].label_field or None, source.separator, source.decimal, order)
         else:
             kinds = {"": "text"}
             encoder = cls({})
@@ -254,13 +253,8 @@ def _cell(x: Any, name: str) -> Any:
 
 
 def cell_text(x: Any, name: str) -> str:
-    cell = _cell(named_cells(x), name)
-    if cell is None or cell != cell:  # only NaN differs from itself
-        return ""
-    if isinstance(cell, float) and cell.is_integer():  # a data frame makes floats of a column with gaps
-        cell = int(cell)
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+    return " ".join(as_text(_cell(named_cells(x), name)).split())
 
 
 def _error(x: Any, cause: str) -> InputError:
-    return InputError(cause, x.source.path, x.line) if isinstance(x, Row) else InputError(cause)
+    return x.record.error(cause) if isinstance(x, Row) else InputError(cause)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import Option, Options, UsageError
+from svmstruct_records import MISSING, as_text, column_named, number_readings, usual_fields
 from svmstruct_tables import upgrade
-from svmstruct_tables.cells import MISSING, column_named, number_readings
 from svmstruct_tables.dates import date_readings
 from svmstruct_tables.records import Row
 
@@ -35,6 +35,9 @@ OPTIONS = [
 def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     """The columns that give features, each as a number, a date, a category or a text."""
     header = list(rows[0])
+    for row in rows:
+        if row.keys() != rows[0].keys():
+            raise row.record.error(f"the lists in {next(iter(row.keys() ^ rows[0].keys()))!r} differ in length")
     given = {}
     for kind in ("text", "category", "number", "ignore"):
         for name in options[f"{kind}_columns"] or ():
@@ -52,12 +55,10 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     if constant:
         log.info("leaving out the columns that are the same in every row: %.300s", ", ".join(constant))
     kinds = {name: given.get(name) or _kind([row[name] for row in rows], alone=len(kept) == 1) for name in kept}
-    identifiers = [name for name in kept if name not in given and _identifies(name, kinds[name], rows)]
-    if 0 < len(identifiers) < len(kept) and not upgrade.keeps_identifiers(options):
-        for name in identifiers:
-            log.info(
-                f"leaving out the column {name!r}, which identifies its rows; --{kinds.pop(name)}-columns keeps it"
-            )
+    for name in kept if not upgrade.keeps_identifiers(options) else ():
+        reason = None if name in given or len(kinds) == 1 else _reason_to_leave_out(name, kinds, rows)
+        if reason is not None:
+            log.info("leaving out the column %r, which %s; --%s-columns keeps it", name, reason, kinds.pop(name))
     log.info("columns: %.500s", ", ".join(f"{name} ({kind})" for name, kind in kinds.items()))
     return kinds
 
@@ -66,9 +67,25 @@ def _varies(rows: Sequence[Row], name: str) -> bool:
     return any(row[name] != rows[0][name] for row in rows)
 
 
+def _reason_to_leave_out(name: str, kinds: dict[str, str], rows: Sequence[Row]) -> str | None:
+    if _identifies(name, kinds[name], rows):
+        return "identifies its rows"
+    # In a table of measurements, a column may really decide the class. Beside a text, it is the label over again.
+    label = rows[0].label_field
+    if label and kinds[name] != "text" and ("text" in kinds.values() or label.lower() in name.lower()):
+        pairs = {(row[name], as_text(row.record.value(label))) for row in rows}
+        if len({cell for cell, _ in pairs}) == len({y for _, y in pairs}) == len(pairs) <= len(rows) / 4:
+            return "gives the label away"
+    return None
+
+
 def _identifies(name: str, kind: str, rows: Sequence[Row]) -> bool:
     """Whether nearly every row has a value of its own, which can only be memorised, or gives away the rows' order."""
     distinct = {row[name] for row in rows}
+    if len(distinct) == len(rows) and (
+        name.lower() in usual_fields("id") or (name.startswith("column ") and kind != "text")
+    ):
+        return True
     if kind not in ("category", "number") or len(distinct) < max(_MANY_ROWS, _NEARLY_ALL * len(rows)):
         return False
     if kind == "category":

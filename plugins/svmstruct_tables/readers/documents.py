@@ -1,4 +1,4 @@
-"""Reading documents: one per line, or one per file."""
+"""Reading examples that have no named fields: a vector or a text on each line, or a document in each file."""
 
 from __future__ import annotations
 
@@ -6,32 +6,100 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from svmstruct import InputError
-from svmstruct.blocks import TextFile, read_lines
-from svmstruct_tables.records import Document
+from svmstruct.blocks import Example, Labels, TextFile, read_lines
+from svmstruct_tables.records import Document, FastTextLine
 
 log = logging.getLogger("svmstruct")
+
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_OPEN_QUOTE = re.compile(r'[^\t]*\t"(?:[^"\t]++|"")*+')
 _CLUTTER = frozenset(["Thumbs.db", "desktop.ini", "__MACOSX"])
 
 
-def read_labelled_text(file: TextFile, training: bool, label_last: bool = False) -> Iterator[tuple[str, str | None]]:
-    """`label<TAB>text`, or the reverse. A line without a tab is an unlabelled text."""
-    is_first = True
+def read_vectors(file: TextFile, blocks: Iterable[Any], needs_labels: bool) -> Iterator[Example]:
+    if needs_labels:
+        # Blocks are compact, so a training file is checked whole before its examples take their memory.
+        blocks, seen = list(blocks), set()
+        for block in blocks:
+            seen.update(block.labels)
+            if None in seen:
+                raise file.error("the line has no label", int(block.line_numbers[block.labels.index(None)]))
+            Labels.check_count(len(seen), "class label")
+    return ((block.rows.slice(row, row + 1), y or "") for block in blocks for row, y in enumerate(block.labels))
+
+
+def is_fasttext(head: Sequence[str], model_labels: Sequence[str]) -> bool:
+    """A model whose labels have the prefix learnt them as whole cells, and reads its files that way."""
+    first_line = next((line for line in head if line.strip()), "")
+    has_prefix = [word.startswith(FastTextLine.PREFIX) for word in first_line.split()]
+    return any(has_prefix) and not any(label.startswith(FastTextLine.PREFIX) for label in model_labels)
+
+
+def read_fasttext(file: TextFile) -> Iterator[Example]:
+    prefix = FastTextLine.PREFIX
     for number, line in file.lines():
-        if not line.strip():
-            continue
+        words = line.split()
+        if prefix in words:
+            raise file.error(f"{prefix} has no name after it", number)
+        if words:
+            x = FastTextLine(" ".join(word for word in words if not word.startswith(prefix)))
+            x.line = number
+            yield x, [word.removeprefix(prefix) for word in words if word.startswith(prefix)] or ""
+
+
+def order_of_columns(path: str, rows: Sequence[Sequence[str]]) -> str:
+    """The labels are the column with fewer words and values. Repeated rows count once."""
+    firsts, lasts = zip(*{(cells[0], cells[1]) for cells in rows}, strict=True)
+    first_words, last_words = (len(" ".join(cells).split()) for cells in (firsts, lasts))
+    fewer = 1 if first_words > 2 * last_words > 0 else 2
+    if first_words < last_words or fewer * len(set(lasts)) > len(set(firsts)):
+        return "text"
+    log.info("%s: the labels seem to follow the texts; if they do not, give --format text", path)
+    return "text-label"
+
+
+def order_of_known_labels(head: Sequence[str], labels: Sequence[str], trained: str | None) -> str:
+    known = set(labels)
+    first, last = (sum(split_label(line, is_last)[0] in known for line in head) for is_last in (False, True))
+    return "text-label" if last > first or (last == first and trained == "text-label") else "text"
+
+
+def read_labelled_text(file: TextFile, needs_labels: bool, label_last: bool = False) -> Iterator[Example]:
+    """`label<TAB>text`, or the reverse. A line without a tab is a text without a label."""
+    is_first, labels = True, [split_label(line, label_last)[0] for line in file.head()]
+    for number, line in _whole_lines(file):
         label, text = split_label(line, label_last)
-        if training and not label:
+        if needs_labels and not label:
             raise file.error("the line has no label; expected a label, a tab and the text", number)
-        if training and is_first and not text:
-            log.warning(
-                "%s:%d: taking %.60r for a label without a text; if it is a title, remove it", file.path, number, label
-            )
+        if needs_labels and is_first and not text and labels.count(label) == 1 < len(set(labels)) < len(labels):
+            log.info("%s:%d: taking %.60r, which has no text, for a title", file.path, number, label)
+        else:
+            yield text, label
         is_first = False
-        yield text, label or None
+
+
+def _whole_lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Those with content. A text in quotes goes on over lines without a tab, if the last of them closes it."""
+    held: list[tuple[int, str]] = []
+    for number, line in file.lines():
+        joined = "\n".join([*(text for _, text in held), line]) if '"' in line else ""
+        if held and "\t" not in line and _QUOTED.fullmatch(joined.partition("\t")[2].strip()):
+            label, _, text = joined.partition("\t")
+            yield held[0][0], f"{label}\t{_unquoted(text.strip())}"
+            held = []
+            continue
+        if held and ("\t" in line or '"' in line.replace('""', "")):
+            yield from (one for one in held if one[1].strip())
+            held = []
+        if held or (_OPEN_QUOTE.fullmatch(line) and file.path != "-"):
+            held.append((number, line))
+        elif line.strip():
+            yield number, line
+    yield from (one for one in held if one[1].strip())
 
 
 def split_label(line: str, label_last: bool) -> tuple[str, str]:

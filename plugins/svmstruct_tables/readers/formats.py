@@ -1,51 +1,49 @@
-"""Choosing the reader for a file or folder."""
+"""Choosing the reader for a file or folder. Each yields inputs with their labels as they are written."""
 
 from __future__ import annotations
 
-import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+import re
+from collections.abc import Iterator
 
 from svmstruct import Option, Options
-from svmstruct.blocks import (
-    Example,
-    Labels,
-    TextFile,
-    guess_format,
-    read_svmlight,
-    spelling_of,
+from svmstruct.blocks import Example, TextFile, guess_format, read_svmlight, wrong_format_hint
+from svmstruct_records import (
+    SEPARATORS,
+    CellRow,
+    column_named,
+    find_separator,
+    leading_rows,
+    looks_like_data,
+    open_container,
+    open_table,
+    stands_above_numbers,
+    usual_fields,
 )
 from svmstruct_tables.dates import ORDERS
-from svmstruct_tables.readers.detection import ModelInput, prediction_format, training_format
-from svmstruct_tables.readers.documents import read_folder, read_labelled_text
-from svmstruct_tables.readers.excel import Sheet, is_workbook
-from svmstruct_tables.readers.fasttext import is_fasttext, read_fasttext
-from svmstruct_tables.readers.headers import LABEL_NAMES
-from svmstruct_tables.readers.json_lines import LABEL_FIELDS, is_json_lines, read_json_lines
-from svmstruct_tables.readers.label_sets import as_sets, with_own_labels
-from svmstruct_tables.readers.labels import warn_of_label_sets, with_one_class, with_recurring_labels
-from svmstruct_tables.readers.tables import read_known_table, read_table
-from svmstruct_tables.records import Row, one_line
+from svmstruct_tables.readers import documents
+from svmstruct_tables.readers.fields import read_fields
+from svmstruct_tables.readers.model_input import ModelInput
 
-log = logging.getLogger("svmstruct")
 _FORMATS = ("svmlight", "text", "text-label", "table", "folder", "jsonl", "fasttext")
-# The option with which users say where the labels are. Once they have, the labels are not doubted.
-_LABEL_OPTIONS = {"table": "label_column", "jsonl": "label_field", "text": "format", "text-label": "format"}
+_NO_TABLE_OR_TEXT = ("svmlight", "svmlight-qid", "brackets", "conllu", "arff", "brat", "xml")
+_ENTRY = re.compile(r"\d+:\S*|[^\s:]*:[-+]?[\d.]+([eE][-+]?\d+)?")
+_COLUMN_NAME = re.compile(r"(#+ ?)?\w+([ .-]\w+)?")
+
 OPTIONS = [
     Option("format", choices=_FORMATS, stage="both", help="the input format (default: detected)", scope="file"),
     Option(
         "label_column",
         stage="both",
         metavar="NAME|NUMBER",
-        help=f"a table's column of labels (default: the one named {' or '.join(LABEL_NAMES)}, else the last)",
+        help="a table's column of labels (default: one with a usual name, such as label, else the last)",
     ),
-    Option("text_field", stage="both", metavar="NAME", help="the field of JSON Lines with the text (default: text)"),
+    Option("label_field", stage="both", metavar="NAME", help="the same for JSON, where a.b is the field b within a"),
     Option(
-        "label_field",
-        stage="both",
-        metavar="NAME",
-        help=f"the field of JSON Lines with the class (default: the first of {', '.join(LABEL_FIELDS)})",
+        "text_field", stage="both", metavar="NAME", help="the only field to read, as a text (default in JSON: text)"
+    ),
+    Option(
+        "label_rows", bool, stage="both", help="a list of labels is a row with a 0 or 1 for each (default: detected)"
     ),
     Option("decimal", choices=(".", ","), stage="both", metavar="MARK", help="a table's decimal mark, . or ,"),
     Option(
@@ -54,120 +52,125 @@ OPTIONS = [
 ]
 
 
-def _open(path: str, options: Options, model: ModelInput | None) -> tuple[TextFile, str]:
-    """The file, and its format."""
+def open_examples(path: str, options: Options, model: ModelInput | None, sets: bool) -> tuple[str, Iterator[Example]]:
+    """The format, and the examples. Without a `model` they are training data."""
+    if os.path.isdir(path):
+        return "folder", documents.read_folder(path, training=model is None)
     file = TextFile(path)
-    if is_workbook(file) and not os.path.isdir(path):
-        file = Sheet(path)
-    chosen = _choose_format(file, options, model)
-    is_doubtful = chosen == "svmlight" and model is not None and not options.was_given("format")
-    if is_doubtful and guess_format(file.head()) in ("table", "labelled-text"):
-        raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
-    return file, chosen
+    chosen = options.format if options.was_given("format") and options.format != "folder" else None
+    given, usual = _header_names(options, model), usual_fields("classes")
+    container = open_container(file, given, usual) if chosen in (None, "jsonl") or file.suffix == ".xlsx" else None
+    if container is None and chosen == "jsonl":
+        raise file.error("expected a whole JSON object on each line", _first_line(file))
+    if container is None:
+        chosen = chosen or _recognise(file, options, model)
+        if chosen == "svmlight":
+            blocks = read_svmlight(file, () if model is None else model.labels, blank_rows=sets)
+            return chosen, documents.read_vectors(file, blocks, needs_labels=model is None and not sets)
+        if chosen == "fasttext":
+            return chosen, documents.read_fasttext(file)
+        if chosen != "table":
+            return chosen, documents.read_labelled_text(file, model is None and not sets, chosen == "text-label")
+        container = open_table(file, given, usual, may_lack_header=find_separator(list(enumerate(file.head()))) == "\t")
+    if model is not None and model.takes_vectors:
+        raise file.error("the model was trained on vectors, so it takes the SVMlight format, not records")
+    return "records", read_fields(container, options, model, sets)
 
 
-def _read_table(file: TextFile, options: Options, model: ModelInput | None) -> Iterator[Example]:
-    if model is not None and model.columns:
-        return read_known_table(file, options, model.columns, model.label_column)
-    return read_table(file, options, training=model is None)
+def _header_names(options: Options, model: ModelInput | None) -> list[str]:
+    """Names that the header must have."""
+    if model is not None:
+        return list(model.columns) or [options.text_field or "text"]
+    named = [options.label_column, options.label_field, options.text_field, *(options.get("label_columns") or ())]
+    return [name for name in named if name and not name.isdecimal()]
 
 
-def read_label_sets(path: str, options: Options, model: ModelInput | None) -> Iterator[Example]:
-    """As `read`, but each y is a set of labels, which may be empty."""
-    file, chosen = _open(path, options, model)
-    training, labels = model is None, [] if model is None else model.labels
-    examples: Iterator[Example]
-    if chosen == "svmlight":
-        blocks = read_svmlight(file)
-        examples = ((one.rows.slice(row, row + 1), y) for one in blocks for row, y in enumerate(one.labels))
-    elif chosen == "folder":
-        examples = ((x, y and (y,)) for x, y in read_folder(path, training))
-    elif chosen in ("text", "text-label"):
-        examples = read_labelled_text(file, training=False, label_last=chosen == "text-label")
-    elif chosen in ("jsonl", "fasttext"):
-        examples = with_own_labels(
-            read_json_lines(file, options) if chosen == "jsonl" else read_fasttext(file), file, training
-        )
-    else:
-        examples = _read_table(file, options, model)
-    yield from as_sets(examples, options, labels, training, may_wait=os.path.isfile(path))
-
-
-def read(path: str, options: Options, model: ModelInput | None, gold: bool = False) -> Iterator[Example]:
-    """The examples of a file or folder. Without a `model` they are training data, and each must have a label."""
-    file, chosen = _open(path, options, model)
-    training, labels = model is None, [] if model is None else model.labels
-    if chosen == "svmlight":
-        yield from _read_vectors(file, labels, training)
-        return
-
-    examples: Iterator[Example]
-    if chosen == "folder":
-        examples = read_folder(path, training)
-    elif chosen in ("text", "text-label"):
-        examples = read_labelled_text(file, training, label_last=chosen == "text-label")
-    elif chosen == "jsonl":
-        examples = with_one_class(read_json_lines(file, options), file, None if training else labels)
-    elif chosen == "fasttext":
-        examples = with_one_class(read_fasttext(file), file, None if training else labels)
-    else:
-        examples = _read_table(file, options, model)
-    label_option = _LABEL_OPTIONS.get(chosen)
-    if training and not gold and label_option and options[label_option] is None:
-        examples = with_recurring_labels(examples, file, "--" + label_option.replace("_", "-"))
-    spell = spelling_of(labels)
-    for x, y in examples:
-        if y is None and training and isinstance(x, Row):
-            raise file.error(f"the row has no label in the column {x.source.label_column!r}", x.line)
-        yield x, None if y is None else spell(one_line(y))
-
-
-def _choose_format(file: TextFile, options: Options, model: ModelInput | None) -> str:
-    if os.path.isdir(file.path):
-        return "folder"
-    if isinstance(file, Sheet):
-        if model is not None and model.takes_vectors:
-            raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a workbook")
-        return "table"
-    if options.was_given("format") and options.format != "folder":
-        return options.format
+def _recognise(file: TextFile, options: Options, model: ModelInput | None) -> str:
+    """In training, what is not recognised counts as SVMlight, whose reader then says what is wrong with it."""
+    head, guess = file.head(), guess_format(file.head())
     if model is None and options.format == "folder":
         raise file.error("--format folder needs a folder")
     if model is not None and model.takes_vectors:
+        if guess in ("table", "labelled-text"):
+            raise file.error("the model was trained on vectors, so it takes the SVMlight format, not a table or text")
         return "svmlight"
-    if model is None and options.get("label_columns"):
+    if documents.is_fasttext(head, () if model is None else model.labels):
+        return "fasttext"
+    if model is not None:
+        return _for_model(file, options, model)
+    separator = find_separator(list(enumerate(head)))
+    fields = [field for line in head for field in line.partition("#")[0].split()[1:]]
+    is_damaged_svmlight = fields and 2 * len(list(filter(_ENTRY.fullmatch, fields))) >= len(fields)
+    if guess in _NO_TABLE_OR_TEXT or (is_damaged_svmlight and separator in ("\t", None)):
+        return "svmlight"
+    # Quotes need not pair up in labelled text, so they must not decide that a file is something else.
+    rows = [
+        CellRow(0, [cell.strip().strip('"') for cell in line.rstrip().split("\t")]) for line in head if "\t" in line
+    ]
+    rows = [row for row in rows if len(row.cells) > 1 and not row.cells[0].endswith((",", ";"))] or rows[:0]
+    is_tabbed = separator == "\t" or 2 * len(rows) > len([line for line in head if line.strip()])
+    if not rows or not (is_tabbed or separator is None):
+        return "svmlight" if separator is None else "table"
+    names = [*_header_names(options, None), *usual_fields("classes")]
+    has_header = _names_any(rows[0].cells, names) and not looks_like_data(rows)
+    has_header = has_header or (stands_above_numbers(rows) and any(map(_COLUMN_NAME.fullmatch, rows[0].cells[1:])))
+    is_wide = 2 * sum(len(row.cells) > 2 for row in rows) > len(rows)
+    if has_header or options.label_column or (is_wide and guess != "columns"):
         return "table"
-    line_format = _line_format(file, [] if model is None else model.labels)
-    if model is None:
-        return line_format or training_format(file, options)
-    return line_format or prediction_format(file, options, model)
+    if guess == "columns":
+        hint = wrong_format_hint(head, "table", "labelled-text")
+        raise file.error(f"cannot tell the format, so give --format{hint}", _first_line(file))
+    has_repeats = any(len({row.cells[place] for row in rows}) < len(rows) for place in (0, 1))
+    if has_repeats and all(map(_COLUMN_NAME.fullmatch, rows[0].cells[:2])) and not looks_like_data(rows):
+        cause = f"{' / '.join(rows[0].cells)!r} may be a header or an example; give --format table or --format text"
+        raise file.error(cause, _first_line(file))
+    return documents.order_of_columns(file.path, [row.cells for row in rows])
 
 
-def _line_format(file: TextFile, model_labels: Sequence[str]) -> str | None:
-    if is_json_lines(file):
-        return "jsonl"
-    return "fasttext" if is_fasttext(file, model_labels) else None
+def _for_model(file: TextFile, options: Options, model: ModelInput) -> str:
+    """For a model of documents or tables. One line is enough, as a pipe may not offer more."""
+    head, guess = [line for line in file.head() if line.strip()], guess_format(file.head())
+    if _has_header(head, options, model):
+        return "table"
+    is_ours = any(line.split()[0] in model.labels for line in head[:5])
+    is_foreign = options.format is None and (guess in _NO_TABLE_OR_TEXT or (guess == "columns" and not is_ours))
+    if is_foreign and (len(head) > 1 or head[0].count(":") > 1):  # a single line such as "at 10:30" is no evidence
+        cause = f"the model takes documents or tables, unless --format overrules that{wrong_format_hint(file.head())}"
+        raise file.error(cause, _first_line(file))
+    is_wide = 2 * sum(len(line.strip().split("\t")) > 2 for line in head) > len(head)
+    if not model.takes_text or (file.suffix == ".csv" and head and "\t" not in head[0] and options.format is None):
+        return "table"
+    if is_wide and (model.label_column or "").startswith("column "):
+        return "table"
+    starts = tuple(label + mark for label in model.labels for mark in ",;")
+    if options.format is None and len(head) > 2 and all(line.startswith(starts) and "\t" not in line for line in head):
+        cause = "each line begins with a label, but no tab follows it; use tabs, add a header, or give --format text"
+        raise file.error(cause, _first_line(file))
+    if options.format is None and is_wide and len(head) > 1:
+        cause = "the lines have more columns than a label and a text; add a header, or give --format text"
+        raise file.error(cause, _first_line(file))
+    return documents.order_of_known_labels(head, model.labels, options.format)
 
 
-def _read_vectors(file: TextFile, labels: Sequence[str], training: bool) -> Iterator[Example]:
-    blocks: Iterable[Any] = read_svmlight(file, labels)
-    if training:
-        # Blocks are compact, so a training file is checked whole before its examples take their memory.
-        blocks = list(_labelled(blocks, file))
-    has_warned = False
-    for block in blocks:
-        for row, label in enumerate(block.labels):
-            if label and "," in label and not has_warned:
-                warn_of_label_sets(file, int(block.line_numbers[row]))
-                has_warned = True
-            yield block.rows.slice(row, row + 1), label
+def _has_header(head: list[str], options: Options, model: ModelInput) -> bool:
+    """Whether a line names the model's input or label. Below the first, the rows that follow must bear that out."""
+    inputs, labels = _header_names(options, model), [model.label_column or "label", *usual_fields("classes")]
+    for place, line in enumerate(head):
+        if line.partition("\t")[0].strip() in model.labels:
+            break
+        for separator in SEPARATORS:
+            rows = [cells for _, cells in leading_rows(enumerate(head[place : place + 4]), separator)] or [[]]
+            is_steady = len(rows) > 1 and all(len(cells) == len(rows[0]) > 1 for cells in rows)
+            if _names_any(rows[0], inputs) and len(line.split()) < 20 and (place == 0 or is_steady):
+                return True
+            if _names_any(rows[0], labels) and is_steady:
+                return True
+    return False
 
 
-def _labelled(blocks: Iterable[Any], file: TextFile) -> Iterator[Any]:
-    seen: set[str | None] = set()
-    for block in blocks:
-        seen.update(block.labels)
-        if None in seen:
-            raise file.error("the line has no label", int(block.line_numbers[block.labels.index(None)]))
-        Labels.check_count(len(seen), "class label")
-        yield block
+def _names_any(cells: list[str], names: list[str]) -> bool:
+    return any(column_named(name, cells) is not None for name in names)
+
+
+def _first_line(file: TextFile) -> int | None:
+    return next((number for number, line in file.lines() if line.strip()), None)

@@ -1,56 +1,185 @@
-"""The one class of a record that may have several labels, and checks on a file's labels as a whole."""
+"""From labels as they are written to one class or a set of them, with checks on a training file as a whole."""
 
 from __future__ import annotations
 
+import functools
+import itertools
+import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
-from svmstruct.blocks import Example, TextFile
-from svmstruct_tables.records import JsonRecord, LabelledText, Row
+from svmstruct import InputError, Option, Options
+from svmstruct.blocks import Example, spelling_of
+from svmstruct_records import as_list, as_text, is_placeholder
+from svmstruct_tables.records import JsonRecord, LabelledText, Row, one_line
 
 log = logging.getLogger("svmstruct")
-_FEWEST_TO_JUDGE = 20
-_MOST_DISTINCT = 0.9
+
+_FEWEST_TO_JUDGE, _MOST_DISTINCT = 20, 0.9
+# How far to look for a label before the lines without one count as unlabelled.
+_LOOK_AHEAD = 1000
+_IN_QUOTES = re.compile(r"""(['"])([^'"]+)\1""")
 
 
-def warn_of_label_sets(file: TextFile, line: int) -> None:
-    advice = "each combination counts as one class; to predict sets of labels, use the plugin multilabel"
-    log.warning("%s:%d: the line has several labels, and %s", file.path, line, advice)
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(name.strip() for name in (value.split(",") if isinstance(value, str) else map(str, value)))
 
 
-def with_one_class(
-    records: Iterable[LabelledText], file: TextFile, model_labels: Sequence[str] | None
-) -> Iterator[Example]:
-    """Several labels are joined by commas, as in SVMlight. `model_labels` is None for training data."""
-    has_warned = False
-    # Hugging Face gives -1 to the examples of a test set whose labels are withheld.
-    minus_one_is_no_class = model_labels is not None and "-1" not in model_labels
-    for record in records:
-        labels = sorted(set(record.labels))
-        if len(labels) > 1 and not has_warned:
-            warn_of_label_sets(file, record.line)
-            has_warned = True
-        if not labels and model_labels is None:
-            raise file.error(_lack_of_label(record), record.line)
-        if isinstance(record, JsonRecord) and record.fields.get(record.label_field) == -1 and minus_one_is_no_class:
-            labels = []
-        yield record, ",".join(labels) or None
+SET_OPTIONS = [
+    Option("label_separator", stage="both", metavar="TEXT", help="what parts a record's labels (default: detected)"),
+    Option("label_columns", _names, stage="both", metavar="A,B,…", help="a table's columns of 0 and 1, one per label"),
+]
 
 
-def _lack_of_label(record: LabelledText) -> str:
-    if isinstance(record, JsonRecord):
-        advice = f"--label-field can name another of {', '.join(record.fields):.200}"
-        return f"the record has no class in the field {record.label_field!r}; {advice}"
-    return "the line has no word that begins with __label__"
+def _error(x: Any, cause: str) -> InputError:
+    if isinstance(x, Row | JsonRecord):
+        return (x.record if isinstance(x, Row) else x.fields).error(cause)
+    return InputError(cause, line=getattr(x, "line", None))
 
 
-def with_recurring_labels(examples: Iterable[Example], file: TextFile, remedy: str) -> Iterator[Example]:
-    """Stop at the end if nearly every example has a label of its own. Repeats of an example count once."""
-    labels, distinct = set(), set()
+def _marks(answer: Any) -> list[bool] | None:
+    """A row of 0 and 1, as a list or as words."""
+    row = re.split(r"[\s,;]+", answer.strip("[]() ")) if isinstance(answer, str) else answer
+    texts = [as_text(one).lower().removesuffix(".0").rstrip(".") for one in row] if isinstance(row, list) else []
+    is_row = len(texts) > 1 and set(texts) <= {"0", "1", "false", "true"}
+    return [text in ("1", "true") for text in texts] if is_row else None
+
+
+def _settle_rows(answers: Sequence[Any], options: Options) -> None:
+    """Lists of 0 and 1 that all have one length are no lists of the labels 0 and 1."""
+    if options.label_rows is not None or not answers or not _marks(answers[0]):
+        return
+    if len({len(_marks(answer) or ()) for answer in answers}) == 1:
+        log.info("each answer is a row of 0 and 1, so the labels are its positions; --no-label-rows says otherwise")
+        options.assume(label_rows=True)
+
+
+def _listed(x: Any, answer: Any, options: Options) -> list[str] | None:
+    """The labels in a list, a row of 0 and 1, or spaCy's mapping from each label to its truth. None for a text."""
+    if options.label_rows and (marks := _marks(answer)):
+        return [str(place) for place, is_on in enumerate(marks) if is_on]
+    if isinstance(answer, dict) and all(isinstance(truth, int | float) for truth in answer.values()):
+        return [name for name, truth in answer.items() if truth >= 0.5]
+    if isinstance(answer, dict) or (isinstance(answer, list) and any(isinstance(one, list | dict) for one in answer)):
+        cause = f"the label is {json.dumps(answer, default=str):.60}, which is no class"
+        raise _error(x, f"{cause}; name another field with --label-field, or use --plugin ner for spans")
+    return [_written(one) for one in answer if one is not None] if isinstance(answer, list | tuple) else None
+
+
+def _written(label: Any) -> str:
+    return json.dumps(label) if isinstance(label, bool) else as_text(label)
+
+
+def _speller(known: Collection[str]) -> Any:
+    """Padding and quotes make no other label, unless the model has it so."""
+    spell = spelling_of(known)
+    by_case = {label.lower(): label for label in known if label.lower() in ("true", "false")}
+
+    @functools.cache
+    def spelt(label: str) -> str:
+        label = one_line(label)
+        if label not in known and (quoted := _IN_QUOTES.fullmatch(label)):
+            label = quoted[2].strip()
+        return by_case.get(label.lower(), spell(label))
+
+    return spelt
+
+
+def annotated(examples: Iterable[Example], path: str) -> list[Example]:
+    """Training data, without the records that nobody has annotated."""
+    kept, lacking = [], []
     for x, y in examples:
-        labels.add(y)
-        distinct.add(hash((tuple(x.values()) if isinstance(x, Row) else x, y)))
-        yield x, y
-    if len(distinct) >= _FEWEST_TO_JUDGE and len(labels) > _MOST_DISTINCT * len(distinct):
-        cause = f"{len(distinct):,} different examples have {len(labels):,} different labels, such as {y!r:.40}"
-        raise file.error(f"{cause}, so these do not look like classes; say where the classes are with {remedy}")
+        (lacking if y is None else kept).append((x, y))
+    if lacking and not kept:
+        x = lacking[0][0]
+        advice = (
+            f" in the field {x.label_field!r}; name another with --label-field" if hasattr(x, "label_field") else ""
+        )
+        raise _error(x, f"no example has a label{advice}")
+    if lacking:
+        log.info("%s: left out the records that have no label: %d", path, len(lacking))
+    return kept
+
+
+def as_classes(
+    examples: Iterable[Example], path: str, options: Options, known: Collection[str] | None
+) -> Iterator[Example]:
+    """Several labels are joined by commas, as in SVMlight. `known` are a model's classes, or None in training."""
+    if known is None:
+        examples = list(examples)
+        _settle_rows([answer for _, answer in examples if answer not in (None, "")], options)
+    known_names, has_warned = set(known or ()), False
+    spelt = _speller(known_names)
+    for number, (x, answer) in enumerate(examples, 1):
+        labels = None if answer is None else _listed(x, answer, options)
+        if labels is None:
+            labels = [] if answer is None else [_written(answer)]
+        if isinstance(x, LabelledText):
+            x.labels = tuple(labels)
+        y = spelt(",".join(sorted({spelt(label) for label in labels if label})))
+        is_vector = not isinstance(x, str | Row)
+        if not has_warned and (len(set(labels)) > 1 or (is_vector and "," in y)):
+            advice = "each combination counts as one class; to predict sets of labels, use the plugin multilabel"
+            log.warning("%s: example %d has several labels, and %s", path, number, advice)
+            has_warned = True
+        is_withheld = known is not None and y not in known_names and is_placeholder(y)
+        yield x, None if not y or is_withheld else y
+
+
+def check_that_labels_recur(examples: Sequence[Example], remedy: str) -> None:
+    """Repeats of an example count once."""
+    labels = {y for _, y in examples}
+    if len(labels) > _MOST_DISTINCT * _FEWEST_TO_JUDGE:
+        distinct = len({(tuple(x.values()) if isinstance(x, Row) else x, y) for x, y in examples})
+        if distinct >= _FEWEST_TO_JUDGE and len(labels) > _MOST_DISTINCT * distinct:
+            _, last = examples[-1]
+            cause = f"{distinct:,} different examples have {len(labels):,} different labels, such as {last!r:.40}"
+            raise InputError(f"{cause}, so these do not look like classes; say where the classes are with {remedy}")
+
+
+def _split(text: str, separator: str | None) -> list[str]:
+    if separator != "><" and text[:1] + text[-1:] in ("[]", "{}"):  # a list whose labels have no quotes
+        text = text[1:-1]
+    if separator == "><":
+        text = text.strip("<>")
+    return text.split(separator) if separator else re.split("[,;|]", text)
+
+
+def _settle_separator(answers: Sequence[Any], options: Options) -> None:
+    """If no usual mark parts any answer, take the one that explains the answers by the fewest labels."""
+    texts = {answer for answer in answers if isinstance(answer, str) and answer}
+    if options.label_separator or any(len(_split(text, None)) > 1 for text in texts):
+        return
+    marks = Counter(mark for text in texts for mark in set(re.findall(r"(?<=\w)\W{1,3}(?=\w)", text)))
+    counts = {mark: len({label for text in texts for label in _split(text, mark)}) for mark, _ in marks.most_common(5)}
+    best = min(counts, key=counts.__getitem__, default=None)
+    if best is not None and counts[best] < len(texts):
+        log.info("taking %r for what parts the labels; --label-separator names another", best)
+        options.assume(label_separator=best)
+
+
+def as_sets(
+    examples: Iterable[Example], path: str, options: Options, known: Collection[str] | None
+) -> Iterator[Example]:
+    """An empty answer, "", is the empty set once the file has shown any label. None is no answer."""
+    examples = ((x, as_list(answer)) for x, answer in examples)
+    ahead = list(itertools.islice(examples, None if known is None else _LOOK_AHEAD if os.path.isfile(path) else 0))
+    if known is None:
+        _settle_rows([answer for _, answer in ahead if answer is not None], options)
+        _settle_separator([answer for _, answer in ahead], options)
+    known_names = set(known or ())
+    spelt = _speller(known_names)
+    is_labelled = known is None or any(answer not in (None, "") for _, answer in ahead)
+    for x, answer in itertools.chain(ahead, examples):
+        is_labelled = is_labelled or answer not in (None, "")
+        labels = [] if answer is None else _listed(x, answer, options)
+        labels = _split(_written(answer), options.label_separator) if labels is None else labels
+        y = frozenset(spelt(label) for label in labels if label.strip())
+        if isinstance(x, LabelledText):
+            x.labels = tuple(labels)
+        is_withheld = known is not None and any(label not in known_names and is_placeholder(label) for label in y)
+        yield x, y if is_labelled and answer is not None and not is_withheld else None

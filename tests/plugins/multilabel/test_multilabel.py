@@ -107,7 +107,10 @@ def test_every_format_gives_the_same_sets(name, cli, write, tmp_path):
     cli("learn", "--plugin", "multilabel", "-c", 100, *flags, data, "model")
     result = cli("classify", "--json", data, "model", "out").json
     assert (result["examples"], result["metrics"]["exact_match"]) == (12, 1)
-    assert (tmp_path / "out").read_text().splitlines() == [",".join(sorted(labels)) for labels in SETS]
+    written = (tmp_path / "out").read_text().splitlines()
+    if name == "json":
+        written = [",".join(json.loads(line)["labels"]) for line in written]
+    assert written == [",".join(sorted(labels)) for labels in SETS]
     assert cli("evaluate", "--plugin", "multilabel", "--json", *flags, data, "out").json == result
 
 

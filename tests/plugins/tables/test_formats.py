@@ -9,7 +9,7 @@ import pytest
 
 import svmstruct
 from helpers.kept_models import MODELS
-from svmstruct_tables.cells import number_readings
+from svmstruct_records.cells import number_readings
 from svmstruct_tables.dates import date_readings
 
 LEARN = ("learn", "--plugin", "multiclass", "--qp", "block")
@@ -57,7 +57,6 @@ def test_predictions_are_the_records_with_the_predicted_class(cli, write, shape)
 
 def test_fields_can_be_named_and_extras_have_one_key(cli, write):
     train = write("train", jsonl({"body": x, "sky": y} for x, y in EXAMPLES))
-    assert "--text-field" in cli(*LEARN, train, "model", status=1).message
     assert "--label-field" in cli(*LEARN, "--text-field", "body", train, "model", status=1).message
     cli(*LEARN[:3], "--learner", "crf", "--text-field", "body", "--label-field", "sky", train, "model")
     new = write("new", jsonl([{"body": "rain"}]))
@@ -124,7 +123,7 @@ def test_a_model_of_the_oldest_format_reads_these_too(cli, write, name, line, pr
 )
 def test_several_labels_get_a_warning(write, notices, content):
     assert learn(write("train", content)).state.labels.names == ["4", "4,7"]
-    assert ":2: the line has several labels" in notices.text and "multilabel" in notices.text
+    assert "example 2 has several labels" in notices.text and "multilabel" in notices.text
 
 
 @pytest.mark.parametrize("times", [1, 2, 9])

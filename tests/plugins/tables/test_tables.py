@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import svmstruct
 from helpers.reference import DATA
-from svmstruct_tables.cells import number_readings, split_cells
+from svmstruct_records.cells import number_readings, split_cells
 from svmstruct_tables.dates import date_readings
 
 FRUIT = DATA / "fruit.csv"
@@ -117,9 +117,8 @@ def test_another_label_column(column):
         (CLEAN.replace("165.2", "heavy"), "table:5: the column 'weight' holds numbers, but here it has 'heavy'"),
         (CLEAN.replace("165.2,", ""), "table:5: the row has 3 cells"),
         (CLEAN.replace("165.2", "165,2"), "table:5: the row has 5 cells"),
-        (CLEAN.replace("7.1,", '7.1,"'), "table:5: a quote that opens on this line is never closed"),
+        (CLEAN.replace("7.1,", '7.1,"'), "table:5: a quote that opens on this line is not closed"),
         (CLEAN.replace("green", '"green'), "table:5: a quote that opens on this line is not closed"),
-        (CLEAN.replace("green,apple", "green,"), "table:5: the row has no label"),
         (CLEAN.replace("length", "weight"), "table:1: the header has the column 'weight' twice"),
         (CLEAN.partition("\n")[2], "table:1: this row looks like data"),
         ("size;label\n1.234;a\n5;b\n", "table:2: '1.234' in the column 'size' may be 1.234 or 1234"),
@@ -134,7 +133,7 @@ def test_another_label_column(column):
             "table:1: this may be the header, or a title above line 3",
         ),
         ("colour,kind\nred,big,x\nblue,small,a\nblue,small,a\n", "table:2: the row has 3 cells, but the header has 2"),
-        ("mood,note\na,it was a good day\nb,it was a bad day\n", "table:1: the last column, 'note', does not look"),
+        ("mood,note\na,it was a good day\nb,it was a bad day\n", "table: the last column, 'note', does not look"),
     ],
 )
 def test_bad_tables(cli, write, content, message):

@@ -1,0 +1,98 @@
+"""JSON Lines, and JSON documents that hold a list of records."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
+
+from svmstruct.blocks import TextFile
+from svmstruct_records.record import Container, Record
+from svmstruct_records.tools import usual_fields
+
+_OPENING = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"|\[\s*\[\s*"(?s:.*?)",\s*\{')
+
+
+def open_json(file: TextFile) -> Container | None:
+    head = [line for line in file.head() if line.strip()]
+    if file.suffix not in (".jsonl", ".ndjson") and not _OPENING.match("\n".join(head).lstrip()):
+        return None
+    try:
+        first = json.loads(head[0]) if head else {}
+    except (ValueError, RecursionError):
+        first = None
+    is_one_line = len(head) == 1 and os.path.isfile(file.path)
+    if first is None:
+        is_document = file.suffix not in (".jsonl", ".ndjson")
+    else:
+        is_document = _fields(first) is None or (is_one_line and _records_in(first) is not None)
+    return _document(file) if is_document else Container(file.path, "jsonl", _lines(file), write_json_lines)
+
+
+def _fields(value: Any) -> dict[str, Any] | None:
+    """An object, or spaCy's pair of a text and its annotations."""
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str) and isinstance(value[1], dict):
+        return {"text": value[0], **value[1]}
+    return value if isinstance(value, dict) else None
+
+
+def _lines(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
+    # Offsets count the text as it was typed, and predictions repeat it.
+    for number, line in file.lines(normalise=False):
+        if line.strip():
+            try:
+                fields = _fields(json.loads(line))
+            except (ValueError, RecursionError) as error:
+                cause = f"expected a whole JSON object on each line ({getattr(error, 'msg', error)})"
+                raise file.error(cause, number) from None
+            if fields is None:
+                raise file.error("expected one JSON object on each line", number)
+            yield number, fields
+
+
+def _records_in(document: Any) -> list[Any] | None:
+    """The document if it is a list of records, or else the longest such list in an object that is no record itself."""
+    if isinstance(document, list):
+        return document if document and _fields(document[0]) is not None else None
+    if not isinstance(document, dict) or any(name in document for name in usual_fields("text", "tokens", "graph")):
+        is_wrapper = isinstance(document, dict) and _records_in(document.get("data")) is not None
+        return document["data"] if is_wrapper and isinstance(document["data"], list) else None
+    return max(filter(None, map(_records_in, document.values())), key=len, default=None)
+
+
+def _document(file: TextFile) -> Container:
+    try:
+        document = json.loads("\n".join(line for _, line in file.lines(normalise=False)))
+    except (ValueError, RecursionError) as error:
+        cause = f"this is not valid JSON ({getattr(error, 'msg', error)})"
+        raise file.error(cause, getattr(error, "lineno", None)) from None
+    listed = _records_in(document) or [document]
+    rows = []
+    for number, value in enumerate(listed, 1):
+        if (fields := _fields(value)) is None:
+            raise file.error(f"record {number}: expected a JSON object, not {json.dumps(value):.40}")
+        rows.append((number, fields))
+    return Container(file.path, "json", rows, functools.partial(_write_document, document, listed))
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def write_json_lines(file: BinaryIO, records: Iterable[Record]) -> None:
+    for record in records:
+        file.write(f"{as_json(record)}\n".encode(errors="backslashreplace"))
+        file.flush()
+
+
+def _write_document(document: Any, listed: list[Any], file: BinaryIO, records: Iterable[Record]) -> None:
+    """The document as it was, with each record in its place."""
+    is_one_record = listed[0] is document
+    for record in records:
+        as_pair = [record["text"], dict(itertools.islice(record.items(), 1, None))] if "text" in record else None
+        listed[record.line - 1] = as_pair if isinstance(listed[record.line - 1], list) else record
+    file.write(f"{as_json(listed[0] if is_one_record else document)}\n".encode(errors="backslashreplace"))
