@@ -118,8 +118,9 @@ def with_answer(record: Record, field: str, answer: Any) -> Record:
         are_spans = isinstance(answer, list) and all(isinstance(one, dict) for one in answer)
         values = answer if are_spans else [{"choices": answer if isinstance(answer, list) else [answer]}]
         earlier = [result for one in record.get(field, []) for result in one["result"]]
-        names = {key: [*earlier, {}][0].get(key, usual) for key, usual in (("from_name", "label"), ("to_name", "text"))}
-        answer = [{"result": [names | {"type": "labels" if are_spans else "choices", "value": one} for one in values]}]
+        control = {"from_name": "label", "to_name": "text", "type": "labels" if are_spans else "choices"}
+        control |= {key: result[key] for result in earlier[:1] for key in ("from_name", "to_name") if key in result}
+        answer = [{"result": [control | {"value": one} for one in values]}]
     elif "responses" in field.split("."):
         answer = [{"value": answer}] if field.startswith("responses") else [answer]
     elif names := record.container.names.get(field):

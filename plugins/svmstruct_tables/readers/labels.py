@@ -91,7 +91,7 @@ def _speller(known: Collection[str]) -> Any:
 
 def annotated(examples: Iterable[Example], path: str) -> list[Example]:
     """Training data, without the records that nobody has annotated."""
-    kept, lacking = [], []
+    kept, lacking = list[Example](), list[Example]()
     for x, y in examples:
         (lacking if y is None else kept).append((x, y))
     if lacking and not kept:
