@@ -124,7 +124,11 @@ def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary)
 
 
 def from_pickled_form(form: dict[str, Any]) -> ModelContents:
-    structure = Structure.of_saved(Hooks(load_plugins(form["plugins"])), form["state"], form["options"], form["size"])
+    hooks, options = Hooks(load_plugins(form["plugins"])), form["options"]
+    # An option that was added after the pickle was made has its default.
+    defaults = {option.name: option.default for option in [*PREDICTION_OPTIONS, *hooks.collect("add_options")]}
+    options._values = defaults | options._values
+    structure = Structure.of_saved(hooks, form["state"], options, form["size"])
     return ModelContents(structure, Space(form["size"], form["names"]), form["w"], Summary(form["summary"]))
 
 
