@@ -19,7 +19,7 @@ _OPENING = re.compile(r'\{\s*"[^"\n]*"\s*:|\[\s*\{\s*"|\[\s*\[\s*"(?s:.*?)",\s*\
 
 def open_json(file: TextFile) -> Container | None:
     head = [line for line in file.head() if line.strip()]
-    if file.suffix not in (".jsonl", ".ndjson") and not _OPENING.match("\n".join(head).lstrip()):
+    if file.suffix not in (".json", ".jsonl", ".ndjson") and not _OPENING.match("\n".join(head).lstrip()):
         return None
     try:
         first = json.loads(head[0]) if head else {}
@@ -27,7 +27,7 @@ def open_json(file: TextFile) -> Container | None:
         first = None
     is_one_line = len(head) == 1 and os.path.isfile(file.path)
     if first is None:
-        is_document = file.suffix not in (".jsonl", ".ndjson")
+        is_document = file.suffix not in (".jsonl", ".ndjson") or head[0].strip() in ("[", "{")
     else:
         is_document = _fields(first) is None or (is_one_line and _records_in(first) is not None)
     return _document(file) if is_document else Container(file.path, "jsonl", _lines(file), write_json_lines)
@@ -70,7 +70,7 @@ def _document(file: TextFile) -> Container:
     except (ValueError, RecursionError) as error:
         cause = f"this is not valid JSON ({getattr(error, 'msg', error)})"
         raise file.error(cause, getattr(error, "lineno", None)) from None
-    listed = _records_in(document) or [document]
+    listed = document if isinstance(document, list) else _records_in(document) or [document]
     rows = []
     for number, value in enumerate(listed, 1):
         if (fields := _fields(value)) is None:

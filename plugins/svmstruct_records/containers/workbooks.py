@@ -19,7 +19,7 @@ log = logging.getLogger("svmstruct")
 
 
 def open_workbook(path: str, given: Collection[str], usual: Collection[str]) -> Container:
-    """The first visible sheet that holds anything."""
+    """The first visible sheet with several rows and columns, or else with anything."""
     cells = _read_cells(path)
     columns = sorted({column for row in cells.values() for column in row})
     rows = [(number, [row.get(column) for column in columns]) for number, row in cells.items()]
@@ -42,17 +42,20 @@ def _read_cells(path: str) -> dict[int, dict[int, Any]]:
             contextlib.closing(load_workbook(file, read_only=True)) as formulas,
         ):
             visible = [sheet.title for sheet in values.worksheets if sheet.sheet_state == "visible"]
+            notes: dict[int, dict[int, Any]] = {}
             for title in visible:
-                if rows := _filled_cells(values[title], formulas[title], path):
+                rows = _filled_cells(values[title], formulas[title], path)
+                if sum(len(row) > 1 for row in rows.values()) > 1:
                     if len(visible) > 1:
                         log.info("%s: reading only the sheet %r of %.200s", path, title, ", ".join(visible))
                     return rows
+                notes = notes or rows
+            return notes
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         cause = getattr(error, "strerror", None) or f"this is no .xlsx workbook, or it is damaged or locked ({error})"
         raise InputError(cause, path) from None
-    return {}
 
 
 def _filled_cells(values: Any, formulas: Any, path: str) -> dict[int, dict[int, Any]]:

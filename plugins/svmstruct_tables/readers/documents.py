@@ -68,18 +68,22 @@ def order_of_known_labels(head: Sequence[str], labels: Sequence[str], trained: s
     return "text-label" if last > first or (last == first and trained == "text-label") else "text"
 
 
-def read_labelled_text(file: TextFile, needs_labels: bool, label_last: bool = False) -> Iterator[Example]:
+def read_labelled_text(
+    file: TextFile, is_training: bool, label_last: bool = False, sets: bool = False
+) -> Iterator[Example]:
     """`label<TAB>text`, or the reverse. A line without a tab is a text without a label."""
-    is_first, labels = True, [split_label(line, label_last)[0] for line in file.head()]
+    labels = [split_label(line, label_last)[0] for line in file.head()]
+    may_be_title = 1 < len(set(labels)) < len(labels)
     for number, line in _whole_lines(file):
         label, text = split_label(line, label_last)
-        if needs_labels and not label:
+        is_title = may_be_title and not text and labels.count(label) == 1
+        may_be_title = may_be_title and (is_title or "\t" not in line)
+        if is_training and may_be_title and any(labels):
+            log.info("%s:%d: taking this line, which has no label with a text, for a title", file.path, number)
+        elif is_training and not label and not sets:
             raise file.error("the line has no label; expected a label, a tab and the text", number)
-        if needs_labels and is_first and not text and labels.count(label) == 1 < len(set(labels)) < len(labels):
-            log.info("%s:%d: taking %.60r, which has no text, for a title", file.path, number, label)
         else:
             yield text, label
-        is_first = False
 
 
 def _whole_lines(file: TextFile) -> Iterator[tuple[int, str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -28,8 +29,7 @@ from svmstruct_tables.records import JsonRecord, Row, Source
 log = logging.getLogger("svmstruct")
 
 _SAMPLE = 200
-_TRUTHS = dict.fromkeys(["1", "true", "yes", "x"], True) | dict.fromkeys(["0", "0.0", "false", "no", ""], False)
-_TRUTHS["1.0"] = True
+_TRUTHS = dict.fromkeys(["1", "true", "yes", "x"], 1.0) | dict.fromkeys(["0", "false", "no", ""], 0.0)
 
 
 class Roles(NamedTuple):
@@ -87,13 +87,18 @@ def _answer(record: Record, roles: Roles) -> Any:
         is_empty_cell = record.container.kind in ("table", "xlsx") and record.has(roles.label)
         answer = answer_in(record, roles.label)
         return "" if answer is None and (is_empty_cell or record.value(roles.label) == "") else answer
-    cells = {name: as_text(record.value(name)).lower() for name in roles.label_columns}
-    for name, cell in cells.items():
-        if cell not in _TRUTHS:
-            if is_placeholder(cell):
-                return None
-            raise record.error(f"the label column {name!r} holds {cell!r:.40}, and must hold 0 or 1")
-    return {name: float(_TRUTHS[cell]) for name, cell in cells.items()}
+    truths = {name: _truth(record.value(name)) for name in roles.label_columns}
+    for name in (name for name, truth in truths.items() if truth is None):
+        if is_placeholder(record.value(name)):
+            return None
+        raise record.error(f"the label column {name!r} holds {record.value(name)!r:.40}, and must hold 0 or 1")
+    return truths
+
+
+def _truth(value: Any) -> float | None:
+    text = as_text(value).lower()
+    truth = _TRUTHS[text] if text in _TRUTHS else number_readings(text).get(".")
+    return truth if truth in (0, 1) else None
 
 
 def _label_columns(record: Record, options: Options) -> list[str]:
@@ -182,11 +187,17 @@ def _is_wordy(cells: Sequence[str]) -> bool:
     return sum(len(cell.split()) for cell in cells) > 3 * len(cells)
 
 
+def _is_mostly_binary(cells: Sequence[str]) -> bool:
+    """So that a stray cell is reported, and does not change what the column is taken for."""
+    return sum(_truth(cell) is None for cell in cells) <= len(cells) / 8
+
+
 def _indicator_columns(records: Sequence[Record], names: Sequence[str], label: str) -> list[str]:
     """A column of 0 and 1 holds no set of labels, but one label of many."""
-    cells = {name: [as_text(record.value(name)).lower() for record in records[:_SAMPLE]] for name in names}
-    binary = [name for name in names if set(cells[name]) <= _TRUTHS.keys()]
-    if label not in binary or len(binary) < 2:
+    cells = {name: [as_text(record.value(name)) for record in records[:_SAMPLE]] for name in names}
+    binary = [name for name in names if any(cells[name]) and _is_mostly_binary(cells[name])]
+    holds_sets = not _is_wordy(cells.get(label, [])) and re.search(r"[][,;|#{]", "".join(cells.get(label, [])))
+    if len(binary) < 2 or (label not in binary and (holds_sets or label in usual_fields("classes"))):
         return []
     others = [cells[name] for name in names if name not in binary]
     if any(map(_is_wordy, others)) and all(len(set(column)) > len(column) / 2 for column in others):

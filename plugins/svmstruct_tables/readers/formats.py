@@ -70,7 +70,7 @@ def open_examples(path: str, options: Options, model: ModelInput | None, sets: b
         if chosen == "fasttext":
             return chosen, documents.read_fasttext(file)
         if chosen != "table":
-            return chosen, documents.read_labelled_text(file, model is None and not sets, chosen == "text-label")
+            return chosen, documents.read_labelled_text(file, model is None, chosen == "text-label", sets)
         container = open_table(file, given, usual, may_lack_header=find_separator(list(enumerate(file.head()))) == "\t")
     if model is not None and model.takes_vectors:
         raise file.error("the model was trained on vectors, so it takes the SVMlight format, not records")
