@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import operator
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import Scorer, Table
@@ -31,9 +32,9 @@ class EvalbCounts(NamedTuple):
     right_tags: int
 
 
-def _scored(tree: Tree) -> tuple[list[int], Counter[tuple[str, int, int]]]:
-    """The tokens that are not deleted, and the brackets that are left over them."""
-    kept = [token for token, tag in enumerate(tree.tags) if tag not in DELETED_TAGS]
+def _scored(tree: Tree, tags: Sequence[str]) -> tuple[list[int], Counter[tuple[str, int, int]]]:
+    """The tokens that these tags do not delete, and the tree's brackets that are left over them."""
+    kept = [token for token, tag in enumerate(tags) if tag not in DELETED_TAGS]
     brackets: Counter[tuple[str, int, int]] = Counter()
     for label, start, end in tree.brackets[1:]:
         kept_start, kept_end = bisect.bisect_left(kept, start), bisect.bisect_left(kept, end)
@@ -44,7 +45,7 @@ def _scored(tree: Tree) -> tuple[list[int], Counter[tuple[str, int, int]]]:
 
 def evalb_counts(gold: Tree, predicted: Tree) -> EvalbCounts | None:
     """None if the trees' tags delete different words; EVALB leaves such a sentence out."""
-    (gold_tokens, gold_brackets), (tokens, brackets) = _scored(gold), _scored(predicted)
+    (gold_tokens, gold_brackets), (tokens, brackets) = _scored(gold, gold.tags), _scored(predicted, predicted.tags)
     if [gold.words[token] for token in gold_tokens] != [predicted.words[token] for token in tokens]:
         return None
     spans = {(start, end) for _, start, end in gold_brackets}
@@ -86,7 +87,7 @@ class Evalb(Scorer):
             self._count_by_label(gold, y_hat)
 
     def _count_by_label(self, gold: Tree, predicted: Tree) -> None:
-        (_, right), (_, found) = _scored(gold), _scored(predicted)
+        (_, right), (_, found) = _scored(gold, gold.tags), _scored(predicted, predicted.tags)
         for kind, brackets in {"correct": right & found, "predicted": found, "gold": right}.items():
             self._by_label.update((label, kind) for label, _, _ in brackets.elements())
         wrong_labels = {(start, end): label for label, start, end in found - right}
@@ -97,8 +98,10 @@ class Evalb(Scorer):
         self._confusions.update((_NOTHING, label) for span, label in wrong_labels.items() if span not in missed_spans)
 
     def shares(self, y: Any, y_hat: Tree) -> dict[str, tuple[float, float]]:
-        counts = evalb_counts(as_tree(y), y_hat)
-        return rate_shares(0, 0, 0) if counts is None else rate_shares(counts.correct, counts.predicted, counts.gold)
+        """The gold tags say what is punctuation in both trees, so that no parser escapes a sentence by its tags."""
+        gold = as_tree(y)
+        (_, right), (_, found) = _scored(gold, gold.tags), _scored(y_hat, gold.tags)
+        return rate_shares((right & found).total(), found.total(), right.total())
 
     def report_tables(self) -> list[Table]:
         per_label = {}

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import itertools
+import logging
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstruct.api.significance import paired_test, ratio
+from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.scores import headline
 from svmstruct.io.decoding import reading_as
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import stream_examples
+from svmstruct.structure.searches import same
 
+log = logging.getLogger("svmstruct")
 _BATCH = 1024
+# These count the items that were found, whatever tokens or tags spell them.
+_OF_ITEMS = ("precision", "recall", "f1")
 Shares = dict[str, tuple[float, float]]
 
 
@@ -33,6 +39,33 @@ class Comparison(NamedTuple):
     lower_is_better: bool
 
 
+class _Answer(NamedTuple):
+    """An example as one model reads it, and that model's prediction."""
+
+    x: Any
+    y: Any
+    y_hat: Any
+
+
+class _Judge:
+    """One model's way of scoring."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.scorer = model, model._structure.scorer()
+
+    def answers(self, test: Any) -> Iterator[_Answer | None]:
+        """None for an example that is unlabelled, or that the scorer leaves out."""
+        model = self._model
+        examples = stream_examples(model._structure.hooks, test, model.options, model.state)
+        while batch := list(itertools.islice(examples, _BATCH)):
+            for (x, y), y_hat in zip(batch, model._inside.predict([x for x, _ in batch]), strict=True):
+                yield _Answer(x, y, y_hat) if self.scorer.admit(x, y_hat) and y is not None else None
+
+    def shares(self, example: _Answer, y_hat: Any) -> Shares:
+        loss = self._model._structure.loss(example.y, y_hat, example.x)
+        return self.scorer.shares(example.y, y_hat) | {"loss": (loss, 1)}
+
+
 @answering_quickly()
 def compare(
     test: Any, model_a: Model, model_b: Model, *, metric: str | None = None, encoding: str | None = None
@@ -46,31 +79,65 @@ def compare(
     if path_of(test) == "-":
         raise UsageError("each model reads the test data, so it cannot come from standard input")
     test = test if path_of(test) else list(test)
+    judges = _Judge(model_a), _Judge(model_b)
     with blaming(test), reading_as(encoding, test):
-        of_a, of_b = list(_shares(model_a, test)), list(_shares(model_b, test))
+        of_a, of_b = (list(judge.answers(test)) for judge in judges)
         if len(of_a) != len(of_b):
             raise InputError(f"one model reads {len(of_a):,} examples here, and the other {len(of_b):,}")
         pairs = [(a, b) for a, b in zip(of_a, of_b, strict=True) if a is not None and b is not None]
         if not pairs:
             raise InputError("there are no labelled examples to score")
-    scorer, shared = model_a._structure.scorer(), {name: 0 for name in pairs[0][0] if name in pairs[0][1]}
-    if metric is None and len(shared) == 1 and model_a.describe()["plugins"] != model_b.describe()["plugins"]:
-        raise UsageError(
-            "the models have different plugins, whose losses may differ; to compare those, name the metric"
-        )
-    metric = metric or headline(shared, scorer)
-    if metric not in shared:
-        raise UsageError(f"the models cannot be compared by {metric!r} (but by: {', '.join(shared)})")
-    a, b = (np.array([pair[side][metric] for pair in pairs], np.float64) for side in range(2))
+        own = [[judge.shares(pair[side], pair[side].y_hat) for pair in pairs] for side, judge in enumerate(judges)]
+        names = {name: 0 for name in own[0][0] if name in own[1][0]}
+        metric = metric or headline(names, judges[0].scorer)
+        if metric not in names:
+            raise UsageError(f"the models cannot be compared by {metric!r} (but by: {', '.join(names)})")
+        if all(same(a.y, b.y) for a, b in pairs):
+            a, b = _by_one_judge(judges, pairs, own, list(names), metric)
+        else:
+            a, b = _by_items(own, metric)
+
+    p_value, (low, high) = paired_test(a, b)
+    if np.array_equal(a, b) and np.array_equal(model_a._vector, model_b._vector):  # it is one model
+        low = high = 0.0
+    elif metric != "loss" and all(((side[:, 0] >= 0) & (side[:, 0] <= side[:, 1])).all() for side in (a, b)):
+        low, high = max(low, -1.0), min(high, 1.0)
     scores = float(ratio(a.sum(axis=0))), float(ratio(b.sum(axis=0)))
-    return Comparison(metric, *scores, *paired_test(a, b), len(pairs), metric in ("loss", *scorer.lower_is_better))
+    lower_is_better = metric in ("loss", *judges[0].scorer.lower_is_better)
+    return Comparison(metric, *scores, p_value, (low, high), len(pairs), lower_is_better)
 
 
-def _shares(model: Model, test: Any) -> Iterator[Shares | None]:
-    """None for an example that is unlabelled, or that the model's scorer leaves out."""
-    structure = model._structure
-    examples, scorer = stream_examples(structure.hooks, test, model.options, model.state), structure.scorer()
-    while batch := list(itertools.islice(examples, _BATCH)):
-        for (x, y), y_hat in zip(batch, model.predict([x for x, _ in batch]), strict=True):
-            is_scored = scorer.admit(x, y_hat) and y is not None
-            yield scorer.shares(y, y_hat) | {"loss": (structure.loss(y, y_hat, x), 1)} if is_scored else None
+def _column(shares: list[Shares], metric: str) -> Array:
+    return np.array([one[metric] for one in shares], np.float64)
+
+
+def _by_one_judge(
+    judges: tuple[_Judge, _Judge],
+    pairs: list[tuple[_Answer, _Answer]],
+    own: list[list[Shares]],
+    names: list[str],
+    metric: str,
+) -> tuple[Array, Array]:
+    """Both predictions, scored as the first model does, unless the second knows that fewer tokens have an answer."""
+    counted = [name for name in names if name not in ("precision", "f1")]  # those two count predictions too
+    first, second = (sum(one[name][1] for one in shares for name in counted) for shares in own)
+    side = 1 if second < first else 0
+    other = 1 - side
+    of_other = _column([judges[side].shares(pair[side], pair[other].y_hat) for pair in pairs], metric)
+    if not np.array_equal(of_other, _column(own[other], metric)):
+        log.info("the models count %s differently; both are scored as the %s does", metric, ("first", "second")[side])
+    of_judge = _column(own[side], metric)
+    return (of_judge, of_other) if side == 0 else (of_other, of_judge)
+
+
+def _by_items(own: list[list[Shares]], metric: str) -> tuple[Array, Array]:
+    """Models that read other tokens or tags are each scored by their own, which must spell the same items."""
+    has_items = all("recall" in shares[0] for shares in own)
+    if not has_items or [one["recall"][1] for one in own[0]] != [one["recall"][1] for one in own[1]]:
+        raise InputError("the models read different right answers here, so their scores cannot be compared")
+    if metric not in _OF_ITEMS:
+        raise UsageError(
+            f"the models read different tokens or tags here, so they cannot be compared by {metric!r} "
+            f"(but by: {', '.join(_OF_ITEMS)})"
+        )
+    return _column(own[0], metric), _column(own[1], metric)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from svmstruct.api.comparison import Comparison, compare
+from svmstruct.api.significance import SIGNIFICANT
 from svmstruct.base.errors import UsageError
 from svmstruct.base.options import ENCODING
 from svmstruct.cli.arguments import Parser
@@ -10,8 +11,6 @@ from svmstruct.cli.console import results_only, show_json
 from svmstruct.io.archive import is_archive
 from svmstruct.io.escaping import printable
 from svmstruct.model.opening import load
-
-_SIGNIFICANT = 0.05
 
 
 def main(argv: Sequence[str]) -> None:
@@ -42,13 +41,11 @@ def main(argv: Sequence[str]) -> None:
 
 def _in_words(found: Comparison, a: str, b: str) -> str:
     low, high = found.interval
-    if found.p_value < _SIGNIFICANT:
+    if found.p_value < SIGNIFICANT:
         better = b if (found.b < found.a) == found.lower_is_better else a
         verdict = f"{better} is better, by more than chance would explain"
     else:
         verdict = "The difference may be chance" if found.a != found.b else "There is no difference"
-        if low > 0 or high < 0:
-            verdict += ", and the interval is too narrow, since few examples differ"
     return (
         f"{found.metric} on {found.examples:,} examples: {found.a:.4f} for {a}, and {found.b:.4f} for {b}.\n"
         f"The second less the first is {found.b - found.a:+.4f}, with a 95% interval from {low:+.4f} to {high:+.4f}.\n"
