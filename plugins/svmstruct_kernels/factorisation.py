@@ -13,7 +13,7 @@ from svmstruct.blocks import Array
 _NEGATIVE = 1e-7
 _NEGLIGIBLE = 1e-11
 # A vector whose k(x, x) is this many times the median is an outlier.
-_OUTLYING = 1e3
+OUTLYING = 1e3
 
 
 class Factorisation(NamedTuple):
@@ -23,13 +23,13 @@ class Factorisation(NamedTuple):
     lost: float
 
 
-def factorise(matrix: Array, kernel_name: str) -> Factorisation:
+def factorise(matrix: Array, kernel_name: str, outlying: float) -> Factorisation:
     # Eigenvalues are accurate only in relation to the largest, so outliers are first brought to the usual size.
     diagonal = matrix.diagonal()
     typical = np.median(diagonal)
     scales = np.ones(len(diagonal))
     if typical > 0:
-        is_outlier = diagonal > _OUTLYING * typical
+        is_outlier = diagonal > outlying * typical
         scales[is_outlier] = np.sqrt(diagonal[is_outlier] / typical)
     scaled = matrix / scales[:, None] / scales
 

@@ -25,14 +25,16 @@ from svmstruct.blocks import (
     positive,
     user_function,
 )
-from svmstruct_kernels.factorisation import factorise
+from svmstruct_kernels.factorisation import OUTLYING, factorise
 from svmstruct_kernels.functions import NAMES, Kernel, usual_gamma
+from svmstruct_kernels.upgrade import as_begun, upgraded_map
 
 log = logging.getLogger("svmstruct")
 MAX_EXACT = 3000
 MAX_LANDMARKS = 10_000
 MAX_VALUES = 2**28
 _ROWS_AT_ONCE = 2048
+_LARGEST_VALUE = 1e150
 # By what share of the objective rounding may move the optimum of a kernel that is called exact.
 _HARMLESS_SHARE = 1e-3
 _KERNELS_OF_OPTION = {
@@ -107,9 +109,9 @@ class KernelMap:
         method = "exact" if self._is_exact else "Nyström approximation"
         return f"{self.kernel.name}, {method} on {len(self.landmarks):,} vectors"
 
-    def orthonormalise(self) -> None:
+    def orthonormalise(self, outlying: float = OUTLYING) -> None:
         matrix = self.kernel.matrix(self._matrix, self._matrix, self._function)
-        self.projection, self._lost = factorise(matrix, self.kernel.name)
+        self.projection, self._lost = factorise(matrix, self.kernel.name, outlying)
         self.typical_squared_length = float(np.median(matrix.diagonal())) + (1.0 if self.has_bias else 0.0)
 
     def corrections(self, summary: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,9 +128,8 @@ class KernelMap:
             "is an approximation without a certificate; try --standardize, the default --gamma or a stronger penalty"
         )
         kernel = f"{self.kernel.name}, approximation (by rounding) on {len(self.landmarks):,} vectors"
-        unknown = {name: None for name in ("gap", "gap_bound") if name in summary}
         stopped_by = summary.get("stopped_by") or "the limit of numerical precision"
-        return {"kernel": kernel, "converged": False, "certified": False, "stopped_by": stopped_by, **unknown}
+        return {"kernel": kernel, "converged": False, "certified": False, "gap": None, "stopped_by": stopped_by}
 
     def map(self, rows: SparseRows) -> SparseRows:
         values = np.ones((len(rows), self.size))
@@ -172,6 +173,8 @@ def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Enco
     chosen = np.sort(np.random.default_rng(options.seed).permutation(len(rows))[: options.nystroem])
     if len(rows) * len(chosen) > MAX_VALUES:
         raise InputError(f"{len(rows):,} vectors times --nystroem {len(chosen):,} is above the limit of {MAX_VALUES:,}")
+    if (largest := np.abs(rows.explicit_values()).max(initial=0)) > _LARGEST_VALUE:
+        raise InputError(f"a feature has the value {largest:.3g}, which is too large for a kernel to square")
     has_bias = False
     if isinstance(base, ScaledFeatures) and base.has_bias:
         # The constant belongs beside the kernel's features. Among its inputs, rbf would not even see it.
@@ -180,8 +183,9 @@ def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Enco
         rows = known_entries(rows.starts, np.where(features < base.size, features, -1), rows.values)
     landmarks = SparseRows.concatenate([rows.slice(row, row + 1) for row in chosen.tolist()])
     kernel = Kernel(name, options.gamma or usual_gamma(name, rows), options.degree, options.coef0)
+    kernel, outlying = as_begun(kernel, rows, options)
     mapped = KernelMap(base, kernel, landmarks, None, options, has_bias)
-    mapped.orthonormalise()
+    mapped.orthonormalise(outlying)
     return mapped, mapped.map(rows)
 
 
@@ -189,6 +193,7 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
     """The inverse of `save`, for an encoder with or without a kernel."""
     if saved["kind"] != "kernel":
         return load_base(saved)
+    saved = upgraded_map(saved)
     base = load_base(saved["base"])
     landmarks = SparseRows(*saved["landmarks"])
     projection = saved["projection"]
@@ -209,4 +214,4 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
         raise InputError("its kernel's vectors are inconsistent")
     name, gamma, degree, coef0 = saved["kernel"]
     kernel = Kernel(name, float(gamma), int(degree), float(coef0))
-    return KernelMap(base, kernel, landmarks, projection, options, bool(saved.get("bias")))
+    return KernelMap(base, kernel, landmarks, projection, options, bool(saved["bias"]))

@@ -37,7 +37,7 @@ class Kernel(NamedTuple):
             return np.asarray(function(left.toarray(), right.toarray()), np.float64)
         if self.name == "rbf":
             return _rbf(left, right, self.gamma)
-        shifted = self.gamma * _products(left, right) + self.coef0
+        shifted = self.gamma * products(left, right) + self.coef0
         return shifted**self.degree if self.name == "poly" else np.tanh(shifted)
 
 
@@ -50,10 +50,10 @@ def usual_gamma(name: str, rows: SparseRows) -> float:
         spread = (shifted.data**2).sum() / len(rows) - (means**2).sum()
     else:
         spread = (rows.explicit_values() ** 2).sum() / len(rows)
-    return float(1 / spread) if spread > 0 else 1.0
+    return float(1 / spread) if spread > 1e-300 else 1.0
 
 
-def _products(left: Any, right: Any) -> Array:
+def products(left: Any, right: Any) -> Array:
     is_dense = right.nnz > 0.03 * right.shape[0] * right.shape[1]
     return left @ right.T.toarray() if is_dense else (left @ right.T).toarray()
 
@@ -62,7 +62,7 @@ def _rbf(left: Any, right: Any, gamma: float) -> Array:
     """‖a − b‖² is quickly had as ‖a‖² + ‖b‖² − 2⟨a, b⟩, but that cancels for close points far from the origin."""
     shifted_left, shifted_right = _without_offsets(left, right), _without_offsets(right, right)
     lengths = shifted_left.power(2).sum(axis=1)[:, None] + shifted_right.power(2).sum(axis=1)
-    distances = np.maximum(lengths - 2 * _products(shifted_left, shifted_right), 0)
+    distances = np.maximum(lengths - 2 * products(shifted_left, shifted_right), 0)
 
     far_rows, far_columns = np.nonzero(lengths > _MOST_CANCELLATION / gamma)
     far_lengths = lengths[far_rows, far_columns]

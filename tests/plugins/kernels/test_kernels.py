@@ -118,7 +118,8 @@ def test_a_kernel_spoilt_by_rounding_claims_nothing(plugin, learner, caplog):
 def test_rbf_and_its_default_gamma_ignore_a_shift(shift):
     x, y, _ = signal_beside_noise()
     shifted = x + np.array([shift, 0])
-    plain, moved = (svmstruct.learn(zip(z, y, strict=True), "multiclass", kernel="rbf") for z in (x, shifted))
+    options = {"kernel": "rbf", "standardize": False}
+    plain, moved = (svmstruct.learn(zip(z, y, strict=True), "multiclass", **options) for z in (x, shifted))
     assert moved.state.encoder.kernel.gamma == pytest.approx(1 / x.var(axis=0).sum(), rel=1e-6)
     assert moved.summary.primal == pytest.approx(plain.summary.primal, rel=0.011)
     assert plain.summary.C == moved.summary.C == 2 * len(x)
@@ -128,3 +129,18 @@ def test_rbf_is_accurate_within_clusters_that_lie_far_apart():
     x = np.random.default_rng(0).normal(size=(30, 3)) + np.repeat([[0, 0, 0], [1e8, 0, 0], [-1e8, 1e4, 0]], 10, axis=0)
     values = Kernel("rbf", 0.5).matrix(sparse.csr_array(x[::2]), sparse.csr_array(x))
     assert values == pytest.approx(np.exp(-0.5 * cdist(x[::2], x, "sqeuclidean")), abs=1e-12)
+
+
+@pytest.mark.parametrize("kernel", ["poly", "rbf"])
+def test_a_run_from_before_outliers_were_scaled_keeps_its_features(kernel, tmp_path, monkeypatch):
+    problem = signal_beside_noise()
+    problem.x[0, 0] = 300
+    problem.x[:, 1] += 0 if kernel == "poly" else 1e4
+    options = {"kernel": kernel, "C": 1000, "epsilon": 1e-6, "qp": "block", "checkpoint": tmp_path / "state"}
+    today = svmstruct.learn(problem.examples, "multiclass", max_passes=2, **options).state.encoder
+    with monkeypatch.context() as earlier:
+        earlier.setattr(svmstruct.Options, "_release", "0.0.0")
+        begun = svmstruct.learn(problem.examples, "multiclass", max_passes=2, **options).state.encoder
+    resumed = svmstruct.learn(problem.examples, "multiclass", max_passes=3, resume=True, **options).state.encoder
+    assert np.array_equal(resumed.projection, begun.projection)
+    assert not np.array_equal(resumed.projection, today.projection)
