@@ -52,12 +52,12 @@ def _suits_the_dual(objective: Objective) -> bool:
 
 
 def _of_checkpoint(training: Training) -> str | None:
-    """The optimiser that a resumed run must go on with. Release 0.1 did not store it, and had L-BFGS as its default."""
+    """The optimiser that a resumed run must go on with."""
     asked = training.options.optimizer
     with training.resuming() as saved:
         if saved is None:
             return None
-        found = str(saved.get("optimizer", "lbfgs" if asked in ("auto", "dual") else asked))
+        found = str(saved["optimizer"])
     # L-BFGS may have taken over from the dual ascent.
     if found != asked and found not in {"auto": ("dual", "lbfgs"), "dual": ("lbfgs",)}.get(asked, ()):
         raise InputError(f"the checkpoint is from a run with another optimizer: {found!r}", training.options.checkpoint)

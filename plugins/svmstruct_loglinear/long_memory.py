@@ -62,5 +62,4 @@ class LongMemory:
         return {"pairs": self._pairs}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        """A checkpoint of release 0.1 has the short memory instead, which a few passes make up for."""
-        self._pairs = [np.array(pair, np.float64).reshape(2, len(self._scaling)) for pair in saved.get("pairs", [])]
+        self._pairs = [np.array(pair, np.float64).reshape(2, len(self._scaling)) for pair in saved["pairs"]]

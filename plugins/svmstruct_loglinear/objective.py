@@ -15,7 +15,10 @@ from svmstruct_loglinear.record import Record
 from svmstruct_loglinear.slices import Slices
 from svmstruct_loglinear.vectors import dot, penalise
 
-_WINDOW = 5
+# A forecast is from two windows of at least this many passes, and is multiplied for safety.
+_WINDOW, _SAFETY = 25, 3
+# By how many times the bound is taken to be too cautious, at most.
+_CAUTION = 20
 _FEW_WEIGHTS, MANY_WEIGHTS, _MANY_EXAMPLES = 2000, 20_000, 2000
 # The share of the objective that may be rounding, and for how many passes a run may gain no more than that.
 ROUNDING, _IDLE_PASSES = 1e-12, 50
@@ -55,7 +58,8 @@ class Objective:
         point = self.at(np.zeros(self.training.size))
         if point.value == math.inf:
             raise TrainingError(
-                "the likelihood is not finite even at w = 0: psi is too large, or y is not a possible output"
+                "the likelihood or its gradient is not finite even at w = 0: "
+                "a feature in psi is too large to square, or y is not a possible output"
             )
         self.has_few_weights = len(point.w) <= _FEW_WEIGHTS
         with np.errstate(over="ignore"):
@@ -117,13 +121,16 @@ class Objective:
         return math.sqrt(dot(slopes, slopes))
 
     def _forecast(self) -> float:
-        """What is left to gain, if the gains of the last two windows of passes go on shrinking at their rate."""
-        window = _WINDOW if self.l2 else 3 * _WINDOW
+        """What is left to gain, if the gains of the last two windows of passes go on shrinking at their rate.
+
+        The windows grow with the run: a problem that needs many passes also has long stretches of little gain.
+        """
+        window = max(_WINDOW, len(self._values) // 4)
         if len(self._values) <= 2 * window:
             return math.inf
         first, middle, last = self._values[-2 * window - 1 :: window]
-        rate = min(max((middle - last) / max(first - middle, 1e-300), 0.6), 0.95)
-        return (1.5 if self.l2 else 4) * (middle - last) * rate / (1 - rate)
+        rate = min(max((middle - last) / max(first - middle, 1e-300), 0.5), 0.95)
+        return _SAFETY * (middle - last) * rate / (1 - rate)
 
     def _trusts_forecast(self, point: Point, bound: float, allowed: float) -> bool:
         """Progress also slows far from the optimum, above all on raw measurements. A small problem can make sure."""
@@ -132,13 +139,9 @@ class Objective:
         if not (self.l1 or self.l2):  # there is no bound
             return self._unit_free_norm(point) <= self._first_norm * (1e-6 if is_doubtful else 0.01)
         if is_doubtful:
-            return is_wide and bound <= 20 * allowed
-        if self.l2:  # the bound is often a hundred times too cautious
-            if is_wide:
-                allowed *= 300
-            elif is_long:
-                allowed *= 20
-            return bound <= allowed
+            return is_wide and bound <= _CAUTION * allowed
+        if self.l2:
+            return (is_wide or is_long) and bound <= _CAUTION * allowed
         if not is_wide:
             return point.norm <= self.l1 * (5 if is_long else 0.05)
         return point.norm <= self._first_norm / 100

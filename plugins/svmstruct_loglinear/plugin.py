@@ -5,8 +5,6 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-import numpy as np
-
 from svmstruct import CutShort, Fit, Learner, Option, Options, Training, UsageError, hookimpl
 from svmstruct.blocks import bounded, path_or_value, positive
 
@@ -101,30 +99,26 @@ def _usual_l2(training: Training) -> float:
 
 
 def _l2_of_checkpoint(training: Training) -> float | None:
-    """The default μ₂ that a resumed run began with, which another release may have chosen otherwise."""
+    """A resumed run keeps the default μ₂ that it began with."""
     with training.resuming() as saved:
-        if saved is None:
-            return None
-        if "l2" in saved:
-            return float(positive(saved["l2"]))
-        w, value = np.array(saved["best"][1], np.float64).reshape(training.size), float(saved["best"][2])
-    # Release 0.1 did not store it, but it is what the objective has beyond the likelihood.
-    penalty, squared_norm = value - training.likelihood.total(w)[0], float((w * w).sum())
-    return float(f"{2 * penalty / squared_norm:.2g}") if 0 < penalty < np.inf and squared_norm else None
+        return None if saved is None or saved["l2"] is None else float(positive(saved["l2"]))
 
 
 def _train(training: Training) -> Fit:
     from svmstruct_loglinear.choice import optimise
     from svmstruct_loglinear.objective import Objective
     from svmstruct_loglinear.slices import Slices
+    from svmstruct_loglinear.upgrade import upgrade_checkpoint, upgrade_default_l2
 
     options = training.options
     if training.inexact:
         raise UsageError("--learner crf needs exact sums, but the search is inexact; for tags, use --beam 0")
+    upgrade_checkpoint(training)
     with Slices(training.jobs) as slices:
         objective = Objective(training, options.l1, options.l2 or 0.0, slices)
         try:
             if options.l2 is None and not options.l1:
+                upgrade_default_l2(training)
                 objective.l2 = _l2_of_checkpoint(training) or _usual_l2(training)
                 log.info("using L2 = %g; set another with --l2", objective.l2)
             optimise(objective)

@@ -12,6 +12,7 @@ from svmstruct import Fit, Training
 from svmstruct.blocks import Array
 
 _PATIENCE = 15
+_EARLY_STOPPING = "early stopping on the development data"
 
 
 class Best(NamedTuple):
@@ -35,7 +36,7 @@ class Record:
         self._score = None if self._options.dev is None else training.held_out(self._options.dev)
         self.optimizer: str = self._options.optimizer
         self.passes = self.evaluations = 0
-        self.lower_bound = -math.inf
+        self.lower_bound, self._latest = -math.inf, math.inf
         self.converged, self.stopped_by = False, ""
         self.best: Best | None = None
         self._development: dict[str, float] = {}
@@ -46,19 +47,18 @@ class Record:
                 self._restore(saved)
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        """Release 0.1 stored no optimizer, number of passes or lower bound."""
         if saved["best"]:
             rank, w, value, norm, since = saved["best"]
             w = np.array(w, np.float64).reshape(self._training.size)
             self.best = Best(float(rank), w, float(value), float(norm), int(since))
         self._best_development = dict(saved["development"])
-        self.passes = int(saved["passes"]) if "passes" in saved else len(saved["values"])
+        self.passes = int(saved["passes"])
         self.evaluations = int(saved["evaluations"])
-        self.lower_bound = float(saved.get("lower_bound", -math.inf))
+        self.lower_bound = float(saved["lower_bound"])
 
     def keep_if_best(self, w: Array, value: float, norm: float) -> None:
         """Points rank by their score on the development data, or without such data by the objective."""
-        rank = value
+        rank = self._latest = value
         if self._score is not None:
             name, score = self._score(w)
             self._development = {f"development_{name}": score}
@@ -72,7 +72,7 @@ class Record:
         """Why the run must end after this pass, if it must."""
         passes_since_best = 0 if self.best is None else self.passes - self.best.since
         if self._score is not None and passes_since_best >= (self._options.patience or _PATIENCE):
-            return "early stopping on the development data"
+            return _EARLY_STOPPING
         return self._training.stop_reason(self.passes, self._options.epochs or most_passes) or ""
 
     def report(self, w: Array, **figures: float | None) -> None:
@@ -97,21 +97,24 @@ class Record:
             _, w, value, norm, _ = self.best
             if self.lower_bound > -math.inf:
                 gap = max(value - self.lower_bound, 0.0)
+        certified = value is not None and gap is not None and gap <= self._options.tolerance * value
+        converged, stopped_by = self.converged or certified, self.stopped_by
+        if not certified and converged and self.best is not None and self.best.value > self._latest:
+            converged, stopped_by = False, _EARLY_STOPPING  # the result is an earlier w than the one that converged
         figures = {
             "primal": value,
             "dual": None if value is None or gap is None else value - gap,
             "gap": gap,
-            "converged": self.converged,
-            "certified": value is not None and gap is not None and gap <= self._options.tolerance * value,
+            "converged": converged,
+            "certified": certified,
             "iterations": self.passes,
             "oracle_calls": self.evaluations * len(self._training.examples),
-            "stopped_by": None if self.converged else self.stopped_by,
+            "stopped_by": None if converged else stopped_by,
             "probabilistic": True,
             "optimizer": self.optimizer,
             "l1": l1,
             "l2": l2,
             "gradient_norm": norm,
-            "gap_bound": gap,
             "nonzero_weights": int(np.count_nonzero(w)),
         }
         return Fit(w, figures | self._best_development)

@@ -15,10 +15,11 @@ _LARGE = 30
 
 
 class Scales(NamedTuple):
-    """`curvature` estimates the diagonal of the likelihood's Hessian at w = 0. `units` is how many times the usual
-    size each feature has, if it is a large one, and otherwise 1."""
+    """`curvature` estimates the diagonal of the likelihood's Hessian at w = 0. `sizes` is how many times the usual
+    size each feature has, but at least 1. `units` is the same for a large feature, and otherwise 1."""
 
     curvature: Array
+    sizes: Array
     units: Array
     has_large_features: bool
 
@@ -44,7 +45,9 @@ def measure(training: Training, total_gradient: Array) -> Scales:
     sizes = np.maximum(sizes, unexplained / stands_for)
     is_large = sizes > _LARGE * usual
     curvature = stands_for * squares + weights[sample].mean() * unexplained**2
-    return Scales(curvature, np.where(is_large, sizes / usual, 1.0), bool(is_large.any()))
+    return Scales(
+        curvature, np.maximum(sizes / usual, 1.0), np.where(is_large, sizes / usual, 1.0), bool(is_large.any())
+    )
 
 
 def _usual_size(training: Training, sample: Array) -> float:

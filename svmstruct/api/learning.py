@@ -13,7 +13,7 @@ from svmstruct.api.configuration import Run
 from svmstruct.api.warm_start import starting_weights
 from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
-from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, blaming
+from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, UsageError, blaming
 from svmstruct.base.haste import always_compiling
 from svmstruct.base.options import Options, for_other_files
 from svmstruct.features.upgrade import numbering_for
@@ -21,7 +21,7 @@ from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
-from svmstruct.model.wording import proven_share
+from svmstruct.model.wording import NOT_NEAR, proven_share
 from svmstruct.structure.examples import training_set
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure, derive_state
@@ -80,6 +80,11 @@ class Session:
     """One training set, on which a learner runs once, or several times with each run starting from the last."""
 
     def __init__(self, run: Run, shard: Shard, weights: Array) -> None:
+        if shard.structure.hidden != "nothing" and not run.learner.imputes:
+            raise UsageError(
+                f"the outputs have hidden variables, which --learner {run.learner.name} cannot impute; "
+                "use --learner svm"
+            )
         self._learner, self._shard, self._weights = run.learner, shard, weights
         self._space = Space(shard.structure.size)
         source = shard.structure.options.warm_start
@@ -131,10 +136,6 @@ class Session:
             w = np.ascontiguousarray(space.pad(fit.w), np.float64)
             if w.shape != (space.size,) or not np.isfinite([w.min(initial=0), w.max(initial=0)]).all():
                 raise TrainingError(f"--learner {self._learner.name} did not give {space.size} finite weights")
-            if structure.hidden != "nothing" and "rounds" not in summary and summary.converged is not False:
-                log.warning(
-                    "--learner %s does not impute, and took the first guesses for the truth", self._learner.name
-                )
             if summary.converged is not None and not summary.converged:
                 if summary.get("stopped_by") in _STOPS_ON_REQUEST:
                     log.info("training was ended by %s, as asked", summary["stopped_by"])
@@ -163,9 +164,10 @@ def _unfinished(summary: Summary, w: Array) -> str:
     message = f"training did not converge: it was ended by {summary.get('stopped_by') or 'a limit'}"
     if not w.any():
         message += ", and every weight is still 0"
-    bound = summary.get("gap_bound") if summary.gap is None else summary.gap
-    if bound == 0:
+    if summary.gap is None:
+        return f"{message}; the distance to the optimum is unknown"
+    if summary.gap == 0:
         return f"{message}; the gap is lost in rounding, so the distance to the optimum is unknown"
-    if bound is not None and proven_share(summary) is not None:
-        return f"{message}; the objective {summary.primal:.6g} is at most {bound:.3g} above the optimum"
-    return f"{message}; the distance to the optimum is unknown"
+    if proven_share(summary) is None:
+        return f"{message}; {NOT_NEAR}"
+    return f"{message}; the objective {summary.primal:.6g} is at most {summary.gap:.3g} above the optimum"

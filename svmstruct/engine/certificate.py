@@ -122,7 +122,7 @@ class Certificate:
             size += float(self._problem.costs.sum()) * sets.totals().largest_b
         return _ROUNDING * size
 
-    def figures(self, example_weights: Array, training_loss: float | None) -> dict[str, Any]:
+    def figures(self, example_weights: Array, training_loss: float | None, converged: bool) -> dict[str, Any]:
         """For the summary. The slacks bound the training loss, which is one more test of the searches."""
         state = self._state
         assert state.best_slacks is not None
@@ -134,7 +134,7 @@ class Certificate:
                 "the training loss exceeds its bound, so a search is not exact or cannot reach some gold output,"
             )
         is_loose = self._is_loose(state.doubt) and self.gap > self.target()
-        if state.exact and is_loose:
+        if converged and state.exact and is_loose:
             log.info(
                 "the result is not certified, since the search is not exact here; its bounds prove only that the "
                 "objective is at most %.3g above the optimum",
@@ -144,7 +144,7 @@ class Certificate:
             "primal": state.primal,
             "dual": state.dual,
             "gap": self.gap if state.exact else None,
-            "certified": state.exact and not is_loose,
+            "certified": converged and state.exact and not is_loose,
             "mean_slack": float(state.best_slacks.mean()),
             "nonzero_slacks": int(np.count_nonzero(state.best_slacks)),
             "training_loss": training_loss,

@@ -69,6 +69,8 @@ class CuttingPlanes:
             while stopped_by is None and self._impute_again(found):
                 found, stopped_by = self._cut_planes()
             self._report(found)
+            if self._state.best_w is None and stopped_by is not None and self._training.stop_reason() is not None:
+                return self._finish_unmeasured(stopped_by)  # an interruption does not show that no w is feasible
             return self._best_measured_fit(stopped_by)
         except CutShort as cut:
             return self._finish_unmeasured(cut.reason)
@@ -152,12 +154,15 @@ class CuttingPlanes:
         separator = Separator(self._training, self._problem, MovingImputations(self._training))
         w = np.zeros(self._training.size)
         for number in range(_PASSES_FOR_A_GUESS):
+            self._training._fallback_w = w  # which the pass moves in place
             w = separator.improve(w, 0.0, self._training.random(number).spawn(1)[0]).w
+        self._training._fallback_w = w
         self._separator.calls += separator.calls
         return w
 
     def _saved(self) -> dict[str, Any]:
         return {
+            "C": self._problem.c,
             "loop": self._state.save(),
             "sets": self._sets.save(),
             "solver": self._solver.save(),
@@ -345,16 +350,20 @@ class CuttingPlanes:
             found = self._search_while_w_moves() if self._w_may_move() else self._search_at_fixed_w()
             self._solve_qp(found.added, found.effort)
             self._state.iteration += 1
+        if not self._has_measured_weights():  # w = 0 may have the lower objective, but it predicts nothing
+            self._state.primal = math.inf
         found = self._search_at_fixed_w()
         return found, None if self._gap_is_closed(found) and self._imputations is None else limit
 
     def _finish_unmeasured(self, stopped_by: str) -> Fit:
         """End in the middle of a pass, with no time or no workers left to search."""
         state = self._state
-        has_measured_weights = state.best_w is not None and len(state.best_w["values"]) > 0
+        has_measured_weights = self._has_measured_weights()
+        state.w = self._training.pad(state.w)
+        if has_measured_weights and self._imputations is None and self._dual_has_closed_the_gap(Pass(state.w, True)):
+            return self._best_measured_fit(None)
         if has_measured_weights and self._best_is_recent():
             return self._best_measured_fit(stopped_by)
-        state.w = self._training.pad(state.w)
         self._recompute_dual()
         if self._sets.count and not state.w.any():  # the rows of the first pass have not been used yet
             self._solve_qp(self._sets.added, oracle_effort=0.0)
@@ -362,6 +371,9 @@ class CuttingPlanes:
         self._recompute_dual()
         figures = {"converged": False, "certified": False, "stopped_by": stopped_by, "dual": state.dual}
         return Fit(state.w, figures | self._work_figures(), self._working_sets())
+
+    def _has_measured_weights(self) -> bool:
+        return self._state.best_w is not None and len(self._state.best_w["values"]) > 0
 
     def _best_is_recent(self) -> bool:
         """Whether every pass was measured, or the best measured w is as near the optimum as the last seems to be."""
@@ -375,7 +387,7 @@ class CuttingPlanes:
         figures = {"converged": stopped_by is None, "stopped_by": stopped_by} | self._work_figures()
         working_sets = self._working_sets()
         w = training.pad(unpack_weights(state.best_w, into=state.w))
-        figures |= self._certificate.figures(training.example_weights, self._training_loss(w))
+        figures |= self._certificate.figures(training.example_weights, self._training_loss(w), stopped_by is None)
         corrections = None if self._imputations is None else self._imputations.corrections
         rows = WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack, corrections)
         return Fit(w, figures, working_sets, rows)

@@ -85,7 +85,9 @@ def _check(hooks: Hooks, options: Options) -> None:
 
 def _train(training: Training) -> Fit:
     from svmstruct.engine.cutting_planes import CuttingPlanes
+    from svmstruct.engine.upgrade import upgrade_checkpoint
 
+    upgrade_checkpoint(training)
     try:
         fit = CuttingPlanes(training).run()
     except CutShort as cut:  # while choosing C, or measuring a warm start
@@ -116,6 +118,14 @@ def learners() -> list[Learner]:
     variants: list[dict[str, Any]] = [{"qp": "block", "epsilon": 1e-6}, {"qp": "osqp"}]
     return [
         Learner(
-            "svm", _train, OPTIONS, _check, grid=_grid, catches_cut_short=True, held_back=_held_back, variants=variants
+            "svm",
+            _train,
+            OPTIONS,
+            _check,
+            grid=_grid,
+            catches_cut_short=True,
+            held_back=_held_back,
+            variants=variants,
+            imputes=True,
         )
     ]

@@ -44,7 +44,7 @@ class LoopState:
         """The inverse of `save`. With named Ψ, a stored w may be shorter than `size`."""
         for name, kind in _SCALARS.items():
             setattr(self, name, kind(saved[name]))
-        self.doubt = None if saved.get("doubt") is None else float(saved["doubt"])
+        self.doubt = None if saved["doubt"] is None else float(saved["doubt"])
         w, self.best_w = unpack_weights(saved["w"]), saved["best_w"]
         longest = len(w)
         if self.best_w is not None:

@@ -17,6 +17,8 @@ from svmstruct.engine.set_qp import solve_set
 KNOWN, NEW, BEATEN, NOT_FINITE = range(4)
 _ROUNDING = 1e-11
 _ORACLE_TOLERANCE = 1e-7
+# The solvers add up many rows' ‖a‖², so these need some room below the largest number.
+_LARGEST_SQUARED_LENGTH = 1e300
 # Whole steps make w so noisy that the next examples' rows are of less lasting use, which costs a fifth more passes.
 _SHARE_DURING_PASS = 0.5
 
@@ -86,6 +88,9 @@ def offer(
         if violation > stored_slack + max(threshold, _ROUNDING * scale):
             h[one["count"]] = violation
             insert(store, i, indices[start:end], values[start:end], offered.factors[k], b, scratch.zeros)
+            if not store.gram[one["gram"] + (one["count"] - 1) * (one["capacity"] + 1)] < _LARGEST_SQUARED_LENGTH:
+                verdicts[k] = NOT_FINITE
+                continue
             verdicts[k] = NEW
         elif max(violation, 0.0) < stored_slack - _ORACLE_TOLERANCE * (scale + stored_slack + 1):
             verdicts[k] = BEATEN

@@ -11,7 +11,6 @@ from svmstruct.base.options import positive
 from svmstruct.engine import hard_margin
 from svmstruct.engine.default_c import default_c
 from svmstruct.engine.formulation import Formulation
-from svmstruct.engine.row_store import SET
 from svmstruct.training.context import Training
 
 log = logging.getLogger("svmstruct")
@@ -50,14 +49,6 @@ class Problem:
 
 
 def _c_of_checkpoint(training: Training) -> float | None:
-    """The default C that a resumed run began with, which another release may have chosen otherwise."""
+    """A resumed run keeps the default C that it began with."""
     with training.resuming() as saved:
-        if saved is None:
-            return None
-        sets, weights = saved["sets"]["arrays"][0].view(SET), training.example_weights
-        if training.options.one_slack:
-            cost, weight = float(sets[0]["limit"]), float(weights.sum())
-        else:
-            heaviest, weight = sets[weights.argmax()], float(weights.max())
-            cost = 1 / float(heaviest["ridge"]) if heaviest["ridge"] > 0 else float(heaviest["limit"])
-        return positive(f"{cost * len(weights) / weight:.2g}")
+        return None if saved is None else positive(saved["C"])

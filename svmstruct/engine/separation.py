@@ -26,6 +26,7 @@ _SMALLEST_BATCH = 32
 _ROUNDING = 1e-6
 # Stands for the example at fault where a row is a mean over all of them.
 SOME_EXAMPLE = -1
+_NOT_FINITE = "a feature in psi, or the loss, is NaN, infinite or too large to square"
 
 
 @dataclass
@@ -172,6 +173,8 @@ class OneSlackSeparator(Separator):
         (verdict,), _ = self.sets.offer(np.zeros(1, np.int64), row, found.w, threshold, solve=False)
         if verdict == NEW:
             found.added = 1
+        elif verdict == NOT_FINITE:
+            raise TrainingError(_NOT_FINITE)
         elif verdict == BEATEN and self.doubts is None:
             found.beaten = SOME_EXAMPLE
         return found
@@ -179,4 +182,4 @@ class OneSlackSeparator(Separator):
 
 def _refuse_non_finite(examples: Array) -> None:
     if len(examples):
-        raise TrainingError(f"example {examples[0] + 1}: psi or the loss is NaN, infinite or too large to compute with")
+        raise TrainingError(f"example {examples[0] + 1}: {_NOT_FINITE}")

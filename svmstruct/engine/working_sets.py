@@ -88,11 +88,9 @@ class WorkingSets:
     def restore(self, saved: dict[str, Any], size: int) -> None:
         """The inverse of `save`, checking all that the kernels take on trust. `size` is the length of w."""
         count = len(self.sets)
-        value_kind = np.int16 if saved.get("values") == "int16" else np.float64  # format 1 kept small counts so
-        kinds = SET, ROW, np.float64, np.uint32, value_kind
+        kinds = SET, ROW, np.float64, np.uint32, np.float64
         arrays = (raw.view(kind).copy() for raw, kind in zip(saved["arrays"], kinds, strict=True))
-        self.sets, self.rows, self.gram, self.indices, values = arrays
-        self.values = values.astype(np.float64, copy=False)
+        self.sets, self.rows, self.gram, self.indices, self.values = arrays
         self.used, self.patience = np.array(saved["used"], np.int64), int(np.int64(saved["patience"]))
         if not (len(self.sets) == count and self._lies_within_arenas() and self._names_only_what_exists(size)):
             raise InputError("its working sets are inconsistent")

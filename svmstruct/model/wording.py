@@ -9,6 +9,9 @@ from typing import Any
 from svmstruct.training.results import Summary
 
 _LABELS_SHOWN = 8
+# From this share of the objective on, the gap allows for an objective that is twice the optimum.
+_FAR = 0.5
+NOT_NEAR = "the objective is not near the optimum, as far as can be proven"
 
 
 def counted(count: int, noun: str) -> str:
@@ -36,10 +39,9 @@ def what_it_predicts(about: Mapping[str, Any]) -> str | None:
 
 
 def proven_share(summary: Mapping[str, Any]) -> float | None:
-    """How much of the objective at most lies above the optimum. A bound beyond the objective itself says nothing."""
-    gap = summary.get("gap_bound") if summary.get("gap") is None else summary["gap"]
-    primal = summary.get("primal")
-    if gap is None or primal is None or (gap > 0 and gap >= primal):
+    """How much of the objective at most lies above the optimum. None if no bound shows that it is near."""
+    gap, primal = summary.get("gap"), summary.get("primal")
+    if gap is None or primal is None or (gap > 0 and gap >= _FAR * primal):
         return None
     return float(gap / primal) if gap > 0 else 0.0
 
@@ -60,6 +62,8 @@ def how_near_the_optimum(summary: Summary) -> str | None:
         opening = f"Training was ended by {summary.get('stopped_by') or 'a limit'}"
     else:
         opening = "Training converged"
+    if share is None and summary.gap and not summary.converged:
+        return f"{opening}, and {NOT_NEAR}."
     if share is None:
         return f"{opening}, and there is no proof of how near the optimum it came."
     if summary.converged and not summary.certified:

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmstruct.base.answers import Gradients, Violations
 from svmstruct.base.arrays import Array, Example
+from svmstruct.base.errors import CutShort
 from svmstruct.features.cells import NO_PARTS, PartStore
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.references import check_violations, checked_gradients, checked_store
@@ -36,6 +37,10 @@ def numbered(found: list[FoundOutput], space: Space) -> Violations:
     return Violations(differences, np.array([one.loss for one in found]), [one.output for one in found].__getitem__)
 
 
+def _unwatched(count: int) -> None:
+    """The `before_search` of searches that nobody counts or stops."""
+
+
 def _blocks(indices: Array) -> list[Array]:
     size = max(len(indices) // _MOST_BLOCKS + 1, _SMALLEST_BLOCK)
     return [indices[first : first + size] for first in range(0, len(indices), size)]
@@ -50,7 +55,7 @@ class Shard:
 
     def __init__(self, structure: Structure, examples: Sequence[Example], first: int = 0) -> None:
         self.structure, self.examples, self.first = structure, examples, first
-        self.before_search: Callable[[int], None] = lambda count: None
+        self.before_search: Callable[[int], None] = _unwatched
         self._data: Any = None
         self._parts: PartStore | None = None
         self._gold: dict[int, Vector] = {}
@@ -84,16 +89,22 @@ class Shard:
         hooks = self.structure.hooks
         if not hooks.has(hook):
             return None
-        if hooks.is_derived(hook):  # plain Python, which can stop at any example
+        is_derived = hooks.is_derived(hook)
+        if is_derived:  # plain Python, which can stop at any example
             self.data.before_search = self.before_search
         else:
             self.before_search(len(indices))
         try:
             return hooks.first(hook, state=self.structure.state, w=w, data=self.data, indices=indices, **more)
         except HookFailure as failure:
+            if isinstance(failure.__cause__, CutShort):  # a stop that came through the hook is not its fault
+                raise failure.__cause__ from None
             if failure.example is not None:
                 failure.example += self.first
             raise
+        finally:
+            if is_derived:  # the hooks for one example share this data, and are announced by `_search_each`
+                self.data.before_search = _unwatched
 
     def each(self, indices: Array, work: Callable[[int, Any, Any], Any]) -> list[Any]:
         """`work(index, x, y)` for each example, naming the example if a hook fails."""

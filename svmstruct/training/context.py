@@ -59,7 +59,7 @@ class Training:
         self.oracle, self.likelihood = Oracle(shard, self._workers), Likelihood(shard, self._workers, example_weights)
         self._callback_stopped = self._has_cut_a_pass = False
         self._catches_cut_short = catches_cut_short
-        self._reported_w: Array | None = None
+        self._fallback_w: Array | None = None
         self._pass_seconds = 0.0
 
     @property
@@ -136,7 +136,7 @@ class Training:
         self.history.append({"iteration": iteration, "seconds": self.seconds} | plain_figures(figures))
         self._pass_seconds, self._pass_began = clock.now() - self._pass_began, clock.now()
         if not self._catches_cut_short:
-            self._reported_w, self._workers.may_cut = np.array(w), True
+            self._fallback_w, self._workers.may_cut = np.array(w), True
         self._workers.begin(f"after pass {iteration}")
         if self._callback is not None:
             with clock.stopped():
@@ -171,7 +171,7 @@ class Training:
 
     def _last_fit(self, stopped_by: str) -> Fit:
         """For a learner that was cut short and gave no result: the last w that it reported, or else its start."""
-        w = self._reported_w
+        w = self._fallback_w
         if w is None:
             w = np.zeros(self.size) if self.previous is None else self.previous.w
         return Fit(w, {"converged": False, "stopped_by": stopped_by, "iterations": len(self.history)})

@@ -54,12 +54,12 @@ class ChosenSolver:
         return self.current.name, int(joint.iterations), *flags, float(self._block.effort_spent)
 
     def restore(self, saved: Sequence[Any]) -> None:
-        name, iterations, struggled, failed, has_rescued, *effort = saved
+        name, iterations, struggled, failed, has_rescued, effort = saved
         self.current = self._named(name)
         self._joint.iterations = int(iterations)
         self._joint.struggled, self._joint.failed = bool(struggled), bool(failed)
         self._osqp_has_rescued = bool(has_rescued)
-        self._block.effort_spent = float(effort[0]) if effort else 0.0  # the first release did not count it
+        self._block.effort_spent = float(effort)
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         if self._is_auto:

@@ -116,7 +116,8 @@ def _dual_problem(cvxpy: Any, sets: WorkingSets) -> tuple[Any, Any, float]:
     occupied, owners = np.unique(sets.owners(), return_inverse=True)
     limits, ridges = sets.sets["limit"][occupied], sets.sets["ridge"][occupied]
     height = float(np.abs(b).mean()) or 1.0
-    unit = height / (sets.squared_lengths().mean() + ridges.mean() or 1.0)
+    curvature = sets.squared_lengths().mean() + ridges.mean()
+    unit = height / curvature if curvature > 1e-300 else height
     limited = np.flatnonzero(np.isfinite(limits))
     if len(limited):
         unit = min(unit, float(np.median(limits[limited])))

@@ -85,12 +85,64 @@ def test_signals(cli, write, tmp_path, number, qp):
     if number == 9:
         assert process.returncode == -9
     else:
-        assert process.returncode == 128 + number and "above the optimum" in err and "Traceback" not in err
+        assert process.returncode == 128 + number and " the optimum" in err and "Traceback" not in err
         assert cli("classify", "--plugin", "wait.py", "--json", TRAIN, "model").json["examples"] == 60
     if qp == "block":
         resumed = subprocess.run([*command, "--resume"], stdin=subprocess.DEVNULL, capture_output=True, timeout=100)
         unbroken = svmstruct.learn(TRAIN, "chain", C=30, qp=qp, one_slack=True)
         assert resumed.returncode == 0 and np.array_equal(svmstruct.load("model", "wait.py").w, unbroken.w)
+
+
+SLOW_DECODER = """
+import sys, time, svmstruct
+
+calls = []
+
+@svmstruct.hookimpl
+def read_examples():
+    return [(["even" if number % 2 == 0 else "odd"], number % 2) for number in range(300)]
+
+@svmstruct.hookimpl
+def parts(x):
+    return {"class": svmstruct.Parts([x], 2)}
+
+@svmstruct.hookimpl
+def chosen(y):
+    return {"class": [y]}
+
+@svmstruct.hookimpl
+def decode(scores):
+    calls.append(None)
+    if len(calls) > 100:  # in the first pass
+        print("slow", file=sys.stderr, flush=True)
+        time.sleep(0.1)
+    return int(scores["class"].argmax())
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_sigterm_keeps_the_model_of_a_plugin_of_parts_whose_pass_is_abandoned(cli, write):
+    plugin = write("slow.py", SLOW_DECODER)
+    command = [
+        sys.executable,
+        "-m",
+        "svmstruct",
+        "learn",
+        "--plugin",
+        plugin,
+        "-c",
+        "9",
+        "--qp",
+        "block",
+        TRAIN,
+        "model",
+    ]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("slow"))
+        process.terminate()
+        _, err = process.communicate(timeout=100)
+    assert process.returncode == 143 and "optimum is unknown" in err
+    assert svmstruct.load("model", plugin).predict([["even"], ["odd"]]) == [0, 1]
 
 
 @pytest.fixture

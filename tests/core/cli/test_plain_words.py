@@ -8,6 +8,7 @@ from hypothesis import given, strategies as st
 import svmstruct
 from helpers.reference import DATA
 from svmstruct.model import wording
+from svmstruct.training.results import Summary
 
 CHAIN = ("learn", "--plugin", "chain", DATA / "weather.train.dat", "model")
 
@@ -37,7 +38,15 @@ def test_a_bound_above_the_objective_is_not_printed(cli):
     stopped = (*CHAIN, "--learner", "crf", "--optimizer", "lbfgs", "--l2", 1e-4, "--max-passes", 1)
     summary, out = cli(*stopped, "--json").json, cli(*stopped, "--verbose").out
     assert summary["gap"] > summary["primal"]
-    assert "ended by the pass limit" in out and "no proof" in out and "gap" not in out
+    assert "ended by the pass limit" in out and "not near the optimum" in out and "gap" not in out
+
+
+@given(st.floats(0, 3), st.booleans())
+def test_a_wide_gap_is_not_called_near(share, converged):
+    summary = Summary({"primal": 10.0, "gap": 10 * share, "converged": converged, "certified": False})
+    sentence = wording.how_near_the_optimum(summary)
+    assert ("not near the optimum" in sentence) == (share >= 0.5 and not converged)
+    assert ("within" in sentence) == (share < 0.5 and (converged or share > 0))
 
 
 @given(st.floats(0, 1))

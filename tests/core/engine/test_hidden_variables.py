@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import svmstruct
+from helpers.plugins import plugin as plugin_of
 from helpers.reference import written_out_optimum
 from svmstruct import Parts, hookimpl
 from svmstruct.testing import check
@@ -158,10 +159,27 @@ def test_check_finds_faulty_hooks(plugin, failed):
     assert check(plugin, problem()).failed == failed
 
 
-def test_what_cannot_work_is_said(notices):
+def test_what_cannot_work_is_said():
     with pytest.raises(svmstruct.TrainingError, match="must keep what is observed"):
         svmstruct.learn([*problem(), (np.ones(2), (1, 0))], Forgetful)
     with pytest.raises(svmstruct.UsageError, match="margin rescaling"):
         svmstruct.learn(problem(), Numbered, rescaling="slack")
-    svmstruct.learn(problem(), Numbered, learner="crf")
-    assert "took the first guesses for the truth" in notices.text
+
+
+@pytest.mark.parametrize("train", [svmstruct.learn, svmstruct.tune])
+@pytest.mark.parametrize("structure", [Named, Numbered])
+def test_a_learner_that_does_not_impute_is_refused(train, structure):
+    with pytest.raises(svmstruct.UsageError, match="hidden variables, which --learner crf cannot impute"):
+        train(problem(), structure, learner="crf")
+
+
+def test_a_learner_may_say_that_it_imputes_and_a_plugin_that_it_hides_nothing():
+    def train(training):
+        return svmstruct.Fit(np.ones(training.size), {})
+
+    learners = [svmstruct.Learner("plain", train), svmstruct.Learner("imputing", train, imputes=True)]
+    layers = [Numbered, plugin_of(learners=lambda: learners)]
+    assert svmstruct.learn(problem(), layers, learner="imputing").w.all()
+    with pytest.raises(svmstruct.UsageError, match="hidden variables"):
+        svmstruct.learn(problem(), layers, learner="plain")
+    assert svmstruct.learn(problem(), [Numbered, plugin_of(hidden=lambda: "nothing")], learner="crf").summary.converged

@@ -79,3 +79,14 @@ def test_a_crf_that_crawls_has_not_converged(problem, options):
     reachable = svmstruct.learn(plain, "multiclass", **options | {"optimizer": "lbfgs"}).summary.primal
     summary = svmstruct.learn(examples, "multiclass", max_passes=200, **options).summary
     assert not summary.converged or summary.primal <= 1.05 * reachable
+
+
+@pytest.mark.parametrize("passes", [1, 2, 4, 8, 1000])
+@pytest.mark.parametrize("options", [{"C": 500, "qp": "block"}, {"C": 500, "one_slack": True}, {"learner": "crf"}])
+def test_certified_means_within_the_target(options, passes):
+    random = np.random.default_rng(0)
+    examples = list(zip(random.normal(size=(80, 4)), random.integers(3, size=80).tolist(), strict=True))
+    summary = svmstruct.learn(examples, "multiclass", max_passes=passes, **options).summary
+    assert summary.gap == pytest.approx(summary.primal - summary.dual) and "gap_bound" not in summary
+    assert summary.certified == (summary.gap <= (0.01 if "C" in options else 0.001) * summary.primal)
+    assert summary.certified or passes < 1000

@@ -22,7 +22,8 @@ def test_what_a_run_claims_is_true(problem, c, slack_norm, data):
     )
     summary, optimum = model.summary, svm_optimum(problem, c, slack_norm)
     w = model.w.reshape(problem.x.shape[1], -1)
-    assert summary.certified and summary.primal == pytest.approx(svm_objective(problem, w, c, slack_norm), rel=1e-5)
+    assert summary.certified == summary.converged
+    assert summary.primal == pytest.approx(svm_objective(problem, w, c, slack_norm), rel=1e-5)
     assert summary.dual <= optimum * (1 + 1e-6)
     assert summary.converged or qp in ("osqp", "block")
     assert not summary.converged or summary.primal <= optimum * 1.0102

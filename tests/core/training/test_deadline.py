@@ -44,10 +44,11 @@ def test_the_time_limit_bounds_the_searches(slow, notices, monkeypatch, tmp_path
     summary = model.summary
     assert slow.times[-1] <= limit + GRACE_SECONDS + STEP
     assert model.w.any() and summary.training_loss is None and "stopping at the time limit" in notices.text
-    if summary.certified:
+    assert not summary.certified
+    if summary.gap is not None:
         assert summary.primal == pytest.approx(hinge_objective(model.w, 5))
     else:
-        assert summary.gap is None and not summary.converged and "optimum is unknown" in notices.text
+        assert not summary.converged and "optimum is unknown" in notices.text
     assert summary.dual <= hinge_objective(model.w, 5) + 1e-9
 
 

@@ -114,6 +114,13 @@ def test_early_stopping_keeps_the_best_pass():
     assert model.evaluate(dev).metrics["accuracy"] == max(one["development_accuracy"] for one in model.summary.history)
 
 
+def test_an_earlier_pass_that_is_kept_for_its_score_has_not_converged():
+    dev = [(x, "abc"[("abc".index(y) + 1) % 3]) for x, y in EXAMPLES]  # on which learning only does harm
+    summary = crf(EXAMPLES, "multiclass", l2=1e-4, dev=dev, patience=1000).summary
+    assert summary.primal > written_out(0, 1e-4) * 1.01
+    assert not summary.converged and not summary.certified and "early stopping" in summary.stopped_by
+
+
 def test_tune_searches_the_penalties():
     dev = [(x + np.random.default_rng(n).normal(size=6), y) for n, (x, y) in enumerate(EXAMPLES)]
     tuned = svmstruct.tune(EXAMPLES, "multiclass", learner="crf", dev=dev, tolerance=1e-9)
@@ -148,7 +155,7 @@ def test_a_run_that_is_cut_short_keeps_its_best(optimizer, evaluations, monkeypa
 
 @pytest.mark.parametrize("is_stored", [True, False])
 def test_a_resumed_run_keeps_the_default_l2_that_it_began_with(is_stored, tmp_path, monkeypatch):
-    if not is_stored:  # as in release 0.1
+    if not is_stored:  # as in the earliest checkpoints
         saved = Objective._saved
         monkeypatch.setattr(Objective, "_saved", lambda *both: {k: v for k, v in saved(*both).items() if k != "l2"})
     whole = crf(EXAMPLES, "multiclass")

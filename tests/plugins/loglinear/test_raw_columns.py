@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.special import logsumexp
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.svm import LinearSVC
 
 import svmstruct
-from helpers.uneven import uneven_problems
+from helpers.uneven import Uneven, uneven_problems
 
 
 def objective(problem, w, l1, l2):
@@ -44,7 +44,7 @@ def test_what_a_run_claims_is_true(problem, empty_columns, l1, l2):
     summary, best = model.summary, optimum(problem, l1, l2)
     w = model.w.reshape(-1, problem.y.max() + 1)[: problem.x.shape[1]]
     assert summary.primal == pytest.approx(objective(problem, w, l1, l2), rel=1e-6, abs=1e-9)
-    assert summary.primal - summary.gap_bound <= best * (1 + 1e-6) + 1e-9
+    assert summary.primal - summary.gap <= best * (1 + 1e-6) + 1e-9
     assert summary.converged or empty_columns
     assert not summary.converged or summary.primal <= best * 1.002 + 1e-7
 
@@ -73,3 +73,24 @@ def test_defaults_converge_to_a_good_model(name):
     model = svmstruct.learn(zip(x, y, strict=True), "multiclass", learner="crf")
     assert model.summary.converged and model.summary.certified
     assert np.mean(model.predict(x_test) == y_test) >= LinearSVC(random_state=0).fit(x, y).score(x_test, y_test) - 0.03
+
+
+@pytest.mark.parametrize("penalty", [{}, {"l2": 1}, {"l1": 1}], ids=str)
+@pytest.mark.parametrize("optimizer", ["batch", "sgd", "minibatch"])
+def test_gradient_ascent_learns_raw_wine(optimizer, penalty):
+    x, y = datasets.load_wine(return_X_y=True)
+    x, x_test, y, y_test = train_test_split(x, y, test_size=0.3, random_state=0, stratify=y)
+    model = svmstruct.learn(zip(x, y, strict=True), "multiclass", learner="crf", optimizer=optimizer, **penalty)
+    assert np.mean(model.predict(x_test) == y_test) >= 0.9
+    if optimizer == "batch" and penalty:
+        best = optimum(Uneven(x, y, np.ones(len(y))), penalty.get("l1", 0), penalty.get("l2", 0))
+        assert model.summary.primal == pytest.approx(best, rel=0.002)
+
+
+@pytest.mark.parametrize("optimizer", ["batch", "sgd", "minibatch"])
+@settings(max_examples=8)
+@given(problem=uneven_problems())
+def test_gradient_ascent_never_diverges_at_its_own_rate(problem, optimizer):
+    options = {"l2": 1, "weights": problem.weights, "optimizer": optimizer, "max_passes": 12}
+    summary = svmstruct.learn(problem.examples, "multiclass", learner="crf", **options).summary
+    assert summary.primal <= problem.weights.sum() * np.log(problem.y.max() + 1) * (1 + 1e-9)
