@@ -10,6 +10,7 @@ from typing import Any
 from svmstruct import InputError, Option, Options, UsageError, hookimpl
 from svmstruct.blocks import Example, TextFile, began_before, bounded, warn_of_lookalikes
 from svmstruct_chain import Answer, Chain, Chains, Observed, Observer, Pinned, TagSet
+from svmstruct_tagger import upgrade
 from svmstruct_tagger.observer import WordObserver
 from svmstruct_tagger.samples import tagged_words
 from svmstruct_words import (
@@ -59,7 +60,8 @@ class Tagger(Chain):
         if not options.was_given("format"):
             settings["format"] = None
         # Templates name their columns, and may name one that is constant here.
-        return settings | {"tokenizer": options.get("tokenizer"), "keep_constant_columns": bool(options.templates)}
+        keep_constant_columns = bool(options.templates) or upgrade.reads_constant_columns(options)
+        return settings | {"tokenizer": options.get("tokenizer"), "keep_constant_columns": keep_constant_columns}
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         first_x, first_y = examples[0]

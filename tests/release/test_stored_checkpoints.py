@@ -14,13 +14,12 @@ import pytest
 from helpers import kept_releases as kept
 from helpers.kept_models import MODELS
 
-REFUSED = [("fdf6c0c", "tagger-constant-column")]
 pytestmark = [
     pytest.mark.usefixtures("among_samples"),
     pytest.mark.parametrize(
         ("release", "name"),
         [
-            pytest.param(release, name, marks=pytest.mark.xfail((release, name) in REFUSED, reason="it is refused"))
+            (release, name)
             for release in kept.RELEASES
             for name in kept.names_in(release, kept.CASES)
             if kept.CASES[name].has_checkpoint
