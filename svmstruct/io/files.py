@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 import sys
+import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from svmstruct.base.errors import InputError, PathLike
-from svmstruct.io.decoding import reading_as
-from svmstruct.io.text import TextFile
+from svmstruct.io.text import byte_chunks
 
 
 def _is_stream(path: PathLike) -> bool:
@@ -89,18 +90,25 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
 def refuse_data(outputs: Iterable[PathLike | None]) -> None:
     """A model or a checkpoint must not replace examples, as `learn TRAIN TEST` would by a slip."""
     for path in outputs:
-        if path is not None and os.path.isfile(path) and _holds_text(path):
+        if path is not None and os.path.isfile(path) and (kind := _kind_of_data(os.fspath(path))):
             raise InputError(
-                "this output would overwrite a text file, which may be data; name another, or delete it first", path
+                f"this output would overwrite {kind}, which may be data; name another, or delete it first", path
             )
 
 
-def _holds_text(path: PathLike) -> bool:
-    # Latin-1 takes any bytes, so that data in an unknown encoding is protected too.
-    with contextlib.suppress(InputError), reading_as("latin-1"):
-        filled_lines = [line for line in TextFile(path).head() if line.strip()]
-        return len(filled_lines) > 1
-    return False
+def _kind_of_data(path: str) -> str | None:
+    with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return None if "header.json" in archive.namelist() else "a workbook or an archive"
+    try:
+        opening = next(byte_chunks(path), b"")
+    except InputError as error:  # a zip archive that cannot be opened is most likely a damaged model
+        return None if "zip archive" in error.cause else "a file of another kind"
+    # Latin-1 stands for all encodings that extend ASCII. One line is hardly data, unless it is JSON.
+    for encoding in ("latin-1", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        text = opening.decode(encoding, "replace").strip()
+        if "\0" not in text and re.search(r'[\r\n]|\[\s*[\[{]\s*"', text):
+            return "a text file"
+    return None
 
 
 def _is_standard_input(path: Path) -> bool:

@@ -40,6 +40,7 @@ _BINARY_FORMATS = {
     rb"ARROW1\0|\xff{4}..\0\0": "an Arrow file",
     rb"\xd0\xcf\x11\xe0": "an .xls workbook or another old Office file",
     rb"x\x9c": "a spaCy DocBin or other zlib data",
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32 (save it as UTF-8)",
     rb"%PDF-\d": "a PDF file",
     rb"SQLite format 3\0": "an SQLite database",
 }

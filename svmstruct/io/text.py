@@ -1,4 +1,4 @@
-"""The one way in for text: any compression, encoding and line end comes out as NFC lines that end in "\\n"."""
+"""The one way in for text: any compression and line end comes out as NFC lines that end in "\\n"."""
 
 from __future__ import annotations
 
@@ -101,20 +101,14 @@ class _Failed(Iterator[tuple[int, str]]):
 
 
 def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
-    """Yield (line number, line) from a text file as people save it: compressed or not, in any usual encoding."""
+    """Yield (line number, line) from a text file as people save it: compressed or not, with any line ends."""
     return TextFile(path).lines()
 
 
 def _line_blocks(path: str, decoder: Decoder, longest: int) -> Iterator[tuple[int, str]]:
-    returns = ""  # those at the end of a chunk, which a line feed may follow
     line, unfinished, waiting = 1, list[str](), 0
-    for chunk in itertools.chain(_byte_chunks(path), [b""]):
-        text = returns + decoder.decode(chunk, line)
-        end = len(text) - (text.endswith("\r") + text.endswith("\r\r") if chunk else 0)
-        text, returns = _with_line_feeds(text[:end]), text[end:]
-        if "\0" in text:
-            place = line + text.count("\n", 0, text.index("\0"))
-            raise InputError("this is not a text file (it holds a NUL byte), or it needs --encoding", path, place)
+    for chunk in itertools.chain(byte_chunks(path), [b""]):
+        text = decoder.decode(chunk, line)
         if not chunk:
             text, unfinished = ("".join(unfinished) + text).removesuffix("\x1a"), []  # DOS tools end files with that
             text += "\n" if text.strip("\ufeff") and not text.endswith("\n") else ""
@@ -131,11 +125,6 @@ def _line_blocks(path: str, decoder: Decoder, longest: int) -> Iterator[tuple[in
         waiting += len(text) - cut
 
 
-def _with_line_feeds(text: str) -> str:
-    # CR CR LF is what CRLF becomes when it is converted to CRLF again.
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
 def _without_marks(lines: str) -> str:
     # Files joined with `cat` have a byte-order mark at every seam.
     return lines.lstrip("\ufeff").replace("\n\ufeff", "\n")
@@ -145,7 +134,8 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _byte_chunks(path: str) -> Iterator[bytes]:
+def byte_chunks(path: str) -> Iterator[bytes]:
+    """The content of a file that may be text, unpacked if it is compressed."""
     if isinstance(path, FramePath):
         raise InputError("this plugin reads no data frame; give it a file, or pairs (x, y)")
     if path == "-" and sys.stdin is None:

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from svmstruct import InputError
-from svmstruct.blocks import TextFile, wrong_format_hint
+from svmstruct.blocks import TextFile, reading_as, wrong_format_hint
 from svmstruct_pcfg.files.annotation import Cleaner
 from svmstruct_pcfg.files.markup import Markup, first_content
 from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, unescape
@@ -187,7 +187,9 @@ def _as_files(source: TextFile) -> Iterator[Iterable[TextFile]]:
         with tempfile.TemporaryDirectory() as folder:
             _unpack(source.path, folder)
             try:
-                yield map(TextFile, _files(Path(folder)))
+                with reading_as(source.encoding, folder):
+                    files = list(map(TextFile, _files(Path(folder))))
+                yield files
             except InputError as error:
                 raise InputError(
                     error.cause, str(error.path or folder).replace(folder, source.path), error.line
@@ -223,10 +225,12 @@ def _files(folder: Path) -> list[Path]:
 
 def _begins_like_a_tree(path: Path) -> bool:
     try:
-        return first_content(TextFile(path).head()).startswith("(")
+        with reading_as("latin-1", path):  # any bytes pass, and the reader reports those that are wrong
+            return first_content(TextFile(path).head()).startswith("(")
     except InputError:  # not text at all, or trees whose damage the reader should report
         with path.open("rb") as file:
-            return first_content(file.read(2**16).decode("utf-8-sig", "replace").splitlines()).startswith("(")
+            opening = file.read(2**16).replace(b"\0", b"").decode("ascii", "ignore")
+        return first_content(opening.splitlines()).startswith("(")
 
 
 def _file_trees(file: TextFile, left_out: Counter[str]) -> Iterator[Tree]:

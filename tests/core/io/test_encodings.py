@@ -1,21 +1,26 @@
-"""Encodings that are named, found or refused. The sentences are invented."""
+"""Encodings that are named or refused. The sentences are invented."""
+
+import io
+import re
+import sys
+import zipfile
 
 import pytest
-from hypothesis import given, settings, strategies as st
 
 import svmstruct
 from svmstruct import InputError, Option, UsageError, hookimpl
-from svmstruct.blocks import read_lines, reading_as
+from svmstruct.blocks import TextFile, read_lines, reading_as
 from svmstruct.io.files import refuse_data
+from svmstruct_pcfg.files.treebank import read_trees
 
 SENTENCES = {
     "cp1251": "Ольга B-PER\nпечёт O\nхлеб O\n\nТверь B-LOC\nспит O\n\n",
+    "cp1250": "Łucja B-PER\nśpiewa O\n\nŁódź B-LOC\nśpi O\n\n",
     "gbk": "李 B-PER\n梅 I-PER\n烤 O\n饼 O\n\n苏 B-LOC\n州 I-LOC\n下 O\n雨 O\n\n",
     "shift_jis": "花子 B-PER\nが O\n歌う O\n\n京都 B-LOC\nは O\n雨 O\n\n",
     "euc_kr": "민수 B-PER\n노래 O\n\n부산 B-LOC\n바다 O\n\n",
     "cp1253": "Ελένη B-PER\nτρέχει O\n\nΠάτρα B-LOC\nκοιμάται O\n\n",
 }
-WESTERN = ["Zoë", "à", "é", "Größe", "ação", "ääni", "¿Qué?", "l’été", "5 €", "“so”", "Þórður", "25°", "œuf", "plain"]
 
 
 def lines_of(path):
@@ -31,12 +36,56 @@ def test_another_script_needs_its_encoding_named(encoding, write):
         assert lines_of(path) == SENTENCES[encoding].splitlines()
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(WESTERN), min_size=1, max_size=30), st.sampled_from([" O", ",1.5,yes"]))
-def test_western_text_needs_no_option(tmp_path_factory, words, rest):
-    lines, path = ["word tag", *(word + rest for word in words)], tmp_path_factory.getbasetemp() / "western"
-    path.write_bytes("\n".join(lines).encode("cp1252"))
-    assert lines_of(path) == lines
+def refusal(path, *data):
+    with pytest.raises(InputError) as caught, reading_as(None, *data):
+        lines_of(path)
+    return caught.value
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("gap", [1, 300_000])
+def test_the_error_shows_the_line_as_western_text(gap, end, write):
+    path = write("data", (f"plain{end}" * gap + f"Zoë’s 5 €{end}last{end}").encode("cp1252"))
+    error = refusal(path, path)
+    assert error.line == gap + 1 and "reads 'Zoë’s 5 €'" in error.cause
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["Zoë sings", "Noël à 25°"])
+def test_the_advised_flag_gives_the_text(text, encoding, write):
+    path = write("data", text.encode(encoding))
+    with reading_as(re.search(r"add --encoding ([-\w]+)", refusal(path, path).cause)[1], path):
+        file = TextFile(path)
+    assert list(file.lines()) == [(1, text)] and file.encoding == encoding
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["Zoë\n".encode() + b"Zo\xeb\n", b"Zo\xeb\n" + "Zoë\n".encode(), b"\xef\xbb\xbfZo\xeb\n", "Zoë".encode("utf-32")],
+)
+def test_no_flag_is_advised_where_none_would_help(content, write):
+    path = write("data", content)
+    cause = refusal(path, path).cause
+    assert "as UTF-8" in cause and "--encoding" not in cause
+
+
+def test_the_encoding_is_that_of_the_data_alone(write):
+    data, marked = write("data", b"Zo\xeb\n"), write("marked", "Zoë\n".encode("utf-16"))
+    with reading_as("cp1252", data, marked):
+        assert lines_of(data) == lines_of(marked) == lines_of(write("side", "Zoë\n")) == ["Zoë"]
+        assert refusal(write("side", b"Zo\xeb\n"), data).cause.endswith("save the file as UTF-8")
+        with reading_as(None, data):
+            assert lines_of(data) == ["Zoë"]
+
+
+@pytest.mark.parametrize("first", ["", "a", "ab"])
+def test_a_short_first_line_of_a_pipe_comes_at_once(first, monkeypatch):
+    class Waiting(io.BytesIO):
+        def read1(self, size):
+            return super().read1(size) or pytest.fail("the reader waits for more")
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Waiting(f"{first}\n".encode())))
+    assert next(read_lines("-")) == (1, first)
 
 
 @pytest.mark.parametrize("encoding", ["cp1251", "gbk"])
@@ -59,19 +108,25 @@ def test_the_encoding_holds_for_the_files_of_a_folder(write, tmp_path):
     assert model.predict(["мяч", "хлеб"]) == ["sport", "food"]
 
 
-def test_a_wrong_encoding_is_pointed_out(write, notices):
+def test_a_wrong_encoding_is_pointed_out(write):
     with pytest.raises(UsageError, match="--encoding: 'base64' is not a known encoding"):
         svmstruct.learn(write("data", "a O\n"), "ner", encoding="base64")
     with pytest.raises(InputError, match="data:2: the text stops being valid UTF-8"):
         svmstruct.learn(write("data", b"a O\n\xe9 O\n"), "ner", encoding="utf8")
-    with reading_as("cp1251", path := write("data", "хлеб\n")):
-        lines_of(path)
-    assert "looks like UTF-8" in notices.text
 
 
-def test_a_model_does_not_replace_data_in_an_unknown_encoding(write):
-    with pytest.raises(InputError, match="would overwrite a text file"):
-        refuse_data([write("data", SENTENCES["gbk"].encode("gbk"))])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+def test_a_model_does_not_replace_data_in_any_encoding(encoding, write):
+    with pytest.raises(InputError, match="may be data"):
+        refuse_data([write("data", SENTENCES["gbk"].encode(encoding))])
+
+
+def test_a_model_does_not_replace_records(write, tmp_path):
+    with zipfile.ZipFile(tmp_path / "book", "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
+    for path in (tmp_path / "book", write("parquet", b"PAR1\x15\0\0"), write("array", '[{"text": "a", "label": 1}]')):
+        with pytest.raises(InputError, match="may be data"):
+            refuse_data([path])
 
 
 def test_a_plugins_own_option_of_that_name_is_refused(write):
@@ -82,3 +137,13 @@ def test_a_plugins_own_option_of_that_name_is_refused(write):
 
     with pytest.raises(svmstruct.PluginError, match="rename or remove it"):
         svmstruct.learn(write("data", SENTENCES["gbk"]), ["ner", Scheme()], encoding="bilou")
+
+
+def test_the_encoding_holds_for_the_trees_of_an_archive(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "bank.zip", "w") as archive:
+        archive.writestr("a.mrg", "(S (N Ada) (V sings))")
+        archive.writestr("b.txt", "(S (N Zoë) (V sings))".encode("cp1252"))
+    with pytest.raises(InputError, match=r"bank.zip.b.txt:1: .*add --encoding cp1252"):
+        list(read_trees(path))
+    with reading_as("cp1252", path):
+        assert [tree.words[0] for tree in read_trees(path)] == ["Ada", "Zoë"]

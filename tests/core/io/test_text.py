@@ -25,13 +25,13 @@ TEXT = "Zoë’s café\n\n  costs 5 €\tor more\nlast\n"
 SAVED = {
     "utf-8": str.encode,
     "utf-8 with a mark": lambda text: text.encode("utf-8-sig"),
-    **{name: lambda text, name=name: text.encode(name) for name in ("utf-16-le", "utf-16-be", "cp1252")},
     **{
         f"{name} with a mark": lambda text, name=name: f"\ufeff{text}".encode(name)
-        for name in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+        for name in ("utf-16-le", "utf-16-be")
     },
     "decomposed": lambda text: unicodedata.normalize("NFD", text).encode(),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr cr lf": lambda text: text.replace("\n", "\r\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "mixed line ends": lambda text: text.replace("\n", "\r\n", 2).encode(),
     "dos end mark": lambda text: text.encode() + b"\x1a",
@@ -119,8 +119,8 @@ def test_folder_names_are_normalised_like_text(write, tmp_path):
 
 @given(
     st.lists(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\n\x1a\ufeff")), max_size=5),
-    st.sampled_from(["\n", "\r\n", "\r"]),
-    st.sampled_from(["utf-8-sig", "utf-16", "utf-32"]),
+    st.sampled_from(["\n", "\r\n", "\r", "\r\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.integers(1, 9),
 )
 def test_lines_survive_wherever_the_chunks_are_cut(lines, end, encoding, step):
@@ -137,25 +137,11 @@ def test_lines_survive_wherever_the_chunks_are_cut(lines, end, encoding, step):
         (b"a\nb", "a\nb\n"),
         ("a\n".encode("utf-8-sig") + "b\n".encode("utf-8-sig"), "a\nb\n"),
         ("a\x0cb\x85c\u2028d\n".encode(), "a\x0cb\x85c\u2028d\n"),
-        (b"\xe9\n", "é\n"),
         (b"BZh is a word\n", "BZh is a word\n"),
     ],
 )
 def test_edges(content, text, write):
     assert text_of(write("file", content)) == text
-
-
-def test_latin_1_is_read_with_a_warning_even_far_into_the_file(write, notices):
-    assert text_of(write("file", b"plain\n" * 300_000 + "Zoë\n".encode("latin-1"))).endswith("plain\nZoë\n")
-    assert "Windows-1252" in notices.text
-
-
-@pytest.mark.parametrize("gap", [0, 300_000])
-@pytest.mark.parametrize("encodings", [("utf-8", "latin-1"), ("latin-1", "utf-8")])
-def test_mixed_encodings_are_refused(encodings, gap, write):
-    first, second = ("Zoë sings\n".encode(encoding) for encoding in encodings)
-    with pytest.raises(InputError, match=r"file:\d+: .*save .* as UTF-8"):
-        text_of(write("file", first + b"plain\n" * gap + second))
 
 
 def zipped():
@@ -279,7 +265,7 @@ def test_labels_without_a_tab_are_not_taken_for_words(mark, write):
 @pytest.mark.parametrize(
     ("line", "warning"),
     [
-        ("Our report\t", "if it is a title"),
+        ("Our report\t", "for a title"),
         *((f"{label}\twe won the cup", "spell them alike") for label in ("SPORT", "sport.", "ｓｐｏｒｔ")),
     ],
 )

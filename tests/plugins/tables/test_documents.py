@@ -64,7 +64,7 @@ def test_every_format_gives_one_model(write, tmp_path):
     expected = learn(EXAMPLES)
     paths = [
         TRAIN,
-        write("latin", TRAIN.read_text(encoding="utf-8").replace("\n", "\r\n \r\n").encode("latin-1")),
+        write("windows", TRAIN.read_text(encoding="utf-8").replace("\n", "\r\n \r\n").encode("utf-16")),
         write("tsv", "label\ttext\n" + TRAIN.read_text(encoding="utf-8")),
         write("swapped", "".join(f"{x}\t{y}\n" for x, y in EXAMPLES)),
         write("quoted", "".join(f'"{y}"\t"{x}"\n' for x, y in EXAMPLES)),

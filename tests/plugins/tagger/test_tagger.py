@@ -37,7 +37,6 @@ def features(model, x):
         "-DOCSTART- -X- O\n" + CLEAN.replace("\n\n", "\n-DOCSTART-\n"),
         "-DOCSTART- -X- O\n\n" + CLEAN,
         "# my remark\n# id = 1\n" + CLEAN + "\n# end\n",
-        CLEAN.encode("latin-1"),
     ],
 )
 def test_ordinary_variants_give_the_same_model(write, variant):
