@@ -33,12 +33,16 @@ _TRUTHS = dict.fromkeys(["1", "true", "yes", "x"], 1.0) | dict.fromkeys(["0", "f
 
 
 class Roles(NamedTuple):
-    """The input is one `text`, or else the `columns`. The labels are in one field, or have a column each."""
+    """The input is one `text`, or else the `columns`. The labels are in one field, or have a column each.
+
+    A test file may have its right answers under a usual name, but predictions go into the field that was `learnt`.
+    """
 
     text: str | None
     columns: Sequence[str]
     label: str
     label_columns: Sequence[str]
+    learnt: str
 
 
 def read_fields(container: Container, options: Options, model: ModelInput | None, sets: bool) -> Iterator[Example]:
@@ -69,7 +73,7 @@ def _input(record: Record, roles: Roles, source: Source) -> Row | JsonRecord:
     else:
         x = JsonRecord(as_text(record.value(roles.text)))
         x.fields, x.line = record, record.line
-    x.label_field = roles.label
+    x.label_field = roles.learnt
     return x
 
 
@@ -152,7 +156,7 @@ def _new_roles(records: Sequence[Record], options: Options, sets: bool) -> Roles
         options.assume(label_columns=tuple(label_columns))
     inputs = f"the text from {text!r}" if text else "the inputs from the other fields"
     log.info("taking the labels from %.200s, and %s", ", ".join(map(repr, label_columns or [label])), inputs)
-    return Roles(text, [] if text else columns, label, label_columns)
+    return Roles(text, [] if text else columns, label, label_columns, label)
 
 
 def _label_field(sample: Sequence[Record], options: Options, names: Sequence[str]) -> str:
@@ -211,16 +215,15 @@ def _stored_roles(sample: Sequence[Record], options: Options, model: ModelInput)
     stored = [name for name in (options.label_field, options.label_column, model.label_column) if name]
     # Another field of a JSON record may well be another layer of labels, which is neither scored nor overwritten.
     is_settled = (is_json and options.label_field) or options.was_given("label_column")
-    wanted = stored if is_settled else [*stored, *usual_fields("classes")]
-    found = _first_field(sample, wanted[:1]) or _first_field(
-        sample, [name for name in wanted if name not in model.columns]
-    )
-    label = found or next(iter(stored), "label")
+    usual = [] if is_settled else [name for name in usual_fields("classes") if name not in model.columns]
+    own = _first_field(sample, stored[:1]) or _first_field(sample, stored)
+    label = own or _first_field(sample, usual) or next(iter(stored), "label")
+    learnt = own or next(iter(stored), label)
     label_columns = _label_columns(first, options)
     bare = [name.partition("[")[0] if name.endswith("]") and not first.has(name) else name for name in model.columns]
     lacking = [name for name in dict.fromkeys(bare) if not any(record.has(name) for record in sample)]
     if model.columns and not lacking and not options.was_given("text_field"):
-        return Roles(None, list(dict.fromkeys(bare)), label, label_columns)
+        return Roles(None, list(dict.fromkeys(bare)), label, label_columns, learnt)
     if not model.takes_text:
         cause = f"the model needs columns that the header lacks: {', '.join(map(repr, lacking)):.300}"
         raise first.container.error(cause, 1)
@@ -229,7 +232,7 @@ def _stored_roles(sample: Sequence[Record], options: Options, model: ModelInput)
     text = _first_field(sample, names, str) or (others[0] if len(others) == 1 and not is_json else None)
     if text is None:
         raise first.error(f"there is no field {names[0]!r}; name the text, one of {first.listing}, with --text-field")
-    return Roles(text, [], label, label_columns)
+    return Roles(text, [], label, label_columns, learnt)
 
 
 def _are_decisions(sample: Sequence[Record], roles: Roles) -> bool:

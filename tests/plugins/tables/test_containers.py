@@ -191,3 +191,14 @@ def test_lines_of_label_sets(write):
     rows = "".join(f"{text}\t{','.join(y)}\tkey{number}\n" for number, (text, y) in enumerate([*EXAMPLES, *EXAMPLES]))
     model = svmstruct.learn(write("c", rows), "multilabel", C=1000)
     assert (model.describe()["labels"], svmstruct.classify(model, write("d", rows)).metrics["loss"]) == (LABELS, 0)
+
+
+def test_a_field_with_a_usual_name_is_scored_but_never_overwritten(cli, write, tmp_path):
+    rows = "".join(f"{text},{y[0]}\n" for text, y in [*EXAMPLES, *EXAMPLES] if y)
+    cli("learn", "--plugin", "multiclass", "-c", "1000", write("train.csv", f"text,topic\n{rows}"), "m")
+    write("test.csv", f"text,label\n{EXAMPLES[0][0]},other\n")
+    assert svmstruct.classify(svmstruct.load("m"), "test.csv").metrics["accuracy"] == 0
+    cli("classify", "test.csv", "m", "out.csv")
+    written = (tmp_path / "out.csv").read_text().splitlines()
+    assert written[0].startswith("text,label,topic")
+    assert written[1].startswith(f"{EXAMPLES[0][0]},other,{EXAMPLES[0][1][0]}")
