@@ -59,6 +59,8 @@ def train(data: Any, plugin: Any, line: CommandLine, callback: Any = None, **opt
 
 def _summary(model: svmstruct.Model, values: dict[str, Any], seconds: float) -> list[str]:
     summary, one_slack = model.summary, values["-w"] >= 2
+    if summary.primal is None or summary.mean_slack is None:  # the last pass was abandoned
+        return [f"Number of iterations: {summary.iterations}", f"Runtime in cpu-seconds: {seconds:.2f}"]
     gap = max(summary.primal - summary.dual, 0.0)
     weights = np.fromiter(model.w.values(), float) if hasattr(model.w, "values") else model.w
     # With squared slacks they count the slacks as part of w.

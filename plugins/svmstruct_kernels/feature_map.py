@@ -90,7 +90,7 @@ class KernelMap:
         self.landmarks = landmarks
         self.projection = projection
         self.has_bias = has_bias
-        self.typical_squared_length = 1.0  # the median k(x, x), known only in training
+        self.typical_squared_length = 1.0  # of a training vector's features, known only in training
         self._lost = 0.0
         self._matrix = landmarks.to_scipy(max(base.size, 1))
         self._is_exact = not options.get("nystroem")
@@ -113,6 +113,14 @@ class KernelMap:
         matrix = self.kernel.matrix(self._matrix, self._matrix, self._function)
         self.projection, self._lost = factorise(matrix, self.kernel.name, outlying)
         self.typical_squared_length = float(np.median(matrix.diagonal())) + (1.0 if self.has_bias else 0.0)
+
+    def allow_for_approximation(self, mapped: SparseRows) -> None:
+        """Nyström features are shorter than k(x, x) says, by what the landmarks miss, and so need a larger C."""
+        values = mapped.values.reshape(len(mapped), self.size)
+        median = float(np.median(np.einsum("ij,ij->i", values, values)))
+        # The median is nearly 0 where a narrow kernel misses most vectors, but the landmarks keep their length.
+        of_landmarks = self.typical_squared_length * len(self.landmarks) / len(mapped)
+        self.typical_squared_length = max(median, of_landmarks)
 
     def corrections(self, summary: Mapping[str, Any]) -> dict[str, Any]:
         """For `amend_summary`: withdraws the run's claims if the directions lost to rounding may matter to its optimum.
@@ -186,7 +194,10 @@ def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Enco
     kernel, outlying = as_begun(kernel, rows, options)
     mapped = KernelMap(base, kernel, landmarks, None, options, has_bias)
     mapped.orthonormalise(outlying)
-    return mapped, mapped.map(rows)
+    features = mapped.map(rows)
+    if len(chosen) < len(rows):
+        mapped.allow_for_approximation(features)
+    return mapped, features
 
 
 def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], Encoder], options: Options) -> Encoder:

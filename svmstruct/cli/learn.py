@@ -12,7 +12,6 @@ from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
 from svmstruct.io.escaping import printable
 from svmstruct.io.files import check_outputs, refuse_data
-from svmstruct.model import wording
 
 _FOR_ONE_RUN = ("checkpoint", "checkpoint_every", "resume", "warm_start")
 
@@ -68,8 +67,8 @@ def main(argv: Sequence[str]) -> None:
         show_json(summary)
     elif not arguments.quiet:
         if arguments.verbose:
-            bounds = () if wording.proven_share(summary) is not None else ("gap", "gap_bound")
-            show_figures({name: value for name, value in summary.items() if name not in bounds})
+            says_nothing = summary["gap"] is None or summary["gap"] > summary["primal"]
+            show_figures({name: value for name, value in summary.items() if name != "gap" or not says_nothing})
             print()
         print(*model._in_words("Learnt"), sep="\n")
         print(f"To score it, or to predict:\n  {printable(_next_command(run, arguments))}")

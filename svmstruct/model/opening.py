@@ -14,6 +14,7 @@ from svmstruct.io import archive
 from svmstruct.loading.plugins import Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model.model import Model, require_probabilities
 from svmstruct.model.saving import file_form, unstored_options
+from svmstruct.model.upgrade import upgraded_summary
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure, predictor
@@ -79,7 +80,7 @@ class StoredModel:
             options = self._options(now)
             w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
             space = Space(len(w) if names is None else None, names or ())
-            saved, summary = self._content["state"], Summary(self._header["summary"])
+            saved, summary = self._content["state"], Summary(upgraded_summary(self._header["summary"]))
         if now.probabilities or now.decode == "marginals":
             require_probabilities(summary)
         try:

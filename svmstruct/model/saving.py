@@ -18,6 +18,7 @@ from svmstruct.base.version import __version__
 from svmstruct.io.archive import pack_weights
 from svmstruct.loading.plugins import Plugin, load_plugins
 from svmstruct.loading.source_files import file_sources, import_file
+from svmstruct.model.upgrade import add_later_options, upgraded_summary
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.vectors import Space
@@ -125,11 +126,10 @@ def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary)
 
 def from_pickled_form(form: dict[str, Any]) -> ModelContents:
     hooks, options = Hooks(load_plugins(form["plugins"])), form["options"]
-    # An option that was added after the pickle was made has its default.
-    defaults = {option.name: option.default for option in [*PREDICTION_OPTIONS, *hooks.collect("add_options")]}
-    options._values = defaults | options._values
+    add_later_options(options, hooks)
     structure = Structure.of_saved(hooks, form["state"], options, form["size"])
-    return ModelContents(structure, Space(form["size"], form["names"]), form["w"], Summary(form["summary"]))
+    summary = Summary(upgraded_summary(form["summary"]))
+    return ModelContents(structure, Space(form["size"], form["names"]), form["w"], summary)
 
 
 class _ModuleReference:

@@ -140,8 +140,9 @@ class Training:
         self._workers.begin(f"after pass {iteration}")
         if self._callback is not None:
             with clock.stopped():
-                if self._callback(Progress(iteration, self.seconds, figures, w, working_set, self.state)) is True:
-                    self._callback_stopped = True
+                answer = self._callback(Progress(iteration, self.seconds, figures, w, working_set, self.state))
+            if answer is True or answer is np.True_:  # and not, say, the count that a `write` returns
+                self._callback_stopped = True
 
     def checkpoint(self, state: Callable[[], Any], now: bool = False) -> None:
         """Between passes: save `state()`, which is plain data, if a checkpoint is due, or `now` before stopping."""

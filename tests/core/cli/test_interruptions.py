@@ -187,6 +187,14 @@ def test_a_drop_in_command_saves_its_model_on_a_signal(signal_at, write, tmp_pat
     assert svmstruct.load(tmp_path / "model").describe()["labels"] == ["1", "2", "3"]
 
 
+def test_a_drop_in_command_saves_its_model_when_the_last_pass_is_abandoned(signal_at, write, tmp_path, monkeypatch):
+    signal_at(1, signal.SIGTERM)
+    monkeypatch.setattr("svmstruct.training.deadline.GRACE_SECONDS", 0.0)
+    train = write("train", "1 1:1\n2 2:1\n2 1:1 2:1\n3 1:2\n")
+    assert multiclass_learn(["-c", "1000", "-e", "1e-9", "-w", "0", str(train), str(tmp_path / "model")]) == 143
+    assert svmstruct.load(tmp_path / "model").w.any()
+
+
 def test_ctrl_c_inside_osqp_is_not_swallowed(monkeypatch):
     import osqp
 

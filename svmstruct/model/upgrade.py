@@ -1,9 +1,12 @@
-"""Bringing the summaries in the models of earlier releases to today's meaning."""
+"""Bringing the models and pickles of earlier releases to today's form."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
+
+from svmstruct.base.options import PREDICTION_OPTIONS, Options
+from svmstruct.structure.layers import Hooks
 
 
 def upgraded_summary(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -17,3 +20,9 @@ def upgraded_summary(stored: Mapping[str, Any]) -> dict[str, Any]:
     if summary.get("learner") == "svm":  # which called any proven gap certified, whatever its size
         summary["certified"] = bool(summary.get("certified") and summary.get("converged"))
     return summary
+
+
+def add_later_options(pickled: Options, hooks: Hooks) -> None:
+    """An option that was added after the pickle was made has its default."""
+    defaults = {option.name: option.default for option in [*PREDICTION_OPTIONS, *hooks.collect("add_options")]}
+    pickled._values = defaults | pickled._values

@@ -4,7 +4,7 @@ import pytest
 
 import svmstruct
 from helpers.reference import class_problem
-from svmstruct.model.upgrade_summary import upgraded_summary
+from svmstruct.model.upgrade import upgraded_summary
 
 
 def test_a_stopped_svm_is_no_longer_certified():
