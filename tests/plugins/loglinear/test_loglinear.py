@@ -123,7 +123,9 @@ def test_an_earlier_pass_that_is_kept_for_its_score_has_not_converged():
 
 def test_tune_searches_the_penalties():
     dev = [(x + np.random.default_rng(n).normal(size=6), y) for n, (x, y) in enumerate(EXAMPLES)]
-    tuned = svmstruct.tune(EXAMPLES, "multiclass", learner="crf", dev=dev, tolerance=1e-9)
+    tuned = svmstruct.tune(
+        EXAMPLES, "multiclass", learner="crf", dev=dev, tolerance=1e-9, standardize=False, bias=False
+    )
     settings = [{"l1": row["l1"], "l2": row["l2"]} for row in tuned.rows]
     alone = [crf(EXAMPLES, "multiclass", tolerance=1e-9, **one).evaluate(dev).metrics["accuracy"] for one in settings]
     assert len({one["l1"] for one in settings}) >= 3 and len({one["l2"] for one in settings}) >= 4
