@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -80,10 +81,11 @@ class Parser:
 
     @property
     def length_limit(self) -> int:
-        return self.max_length or MAX_LENGTH
+        """Only the user's own limit takes sentences out of the scores."""
+        return self.max_length or sys.maxsize
 
     def is_too_long(self, sentence: Sentence) -> bool:
-        return len(sentence.words) > self.length_limit
+        return len(sentence.words) > (self.max_length or MAX_LENGTH)
 
     @property
     def tags(self) -> Container[str]:

@@ -110,3 +110,11 @@ def test_gum(workloads):
     svm2 = {"slack_norm": 2, "rescaling": "slack", "C": 3899}
     assert f1(**svm2, epsilon=0.01) > f1(learner="mle") == pytest.approx(0.8224, abs=0.005)
     assert f1(**svm2, features="spans") >= 0.865
+
+
+def test_a_sentence_beyond_the_parser_s_own_limit_counts_against_its_recall(write):
+    short = "(ROOT (S (NP (NN rain)) (VP (VBZ falls))))\n"
+    model = svmstruct.learn(write("train", short), "pcfg", learner="mle")
+    long = f"(ROOT (S (NP {'(NN rain) ' * 200}) (VP (VBZ falls))))\n"
+    metrics = svmstruct.classify(model, write("test", short + long)).metrics
+    assert (metrics["recall"], metrics["coverage"]) == (0.5, 0.5)
