@@ -24,6 +24,7 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?",
 
 _PLACEHOLDERS = MISSING | {"-1", "-100", "_", "unk", "unknown", "unlabeled", "unlabelled"}
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_LIST = re.compile(r"\[.*\]|\{.*\}|(c|array|tensor|set|frozenset)?\(.*\)", re.DOTALL)
 _PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+|0\.[0-9]+)")
 _DECORATION = re.compile(r"^[$€£]\s*|(?<=^-)[$€£]|\s*[$€£%]$|(?<=\d)[ '\xa0\u202f](?=\d{3}(?!\d))")
 # Accountants put a negative amount in brackets, and write zero as a dash beside the currency sign.
@@ -105,20 +106,28 @@ def _name_words(name: str) -> list[str]:
     return (name.lstrip("#") or name).casefold().split()
 
 
+class _WithoutCalls(ast.NodeTransformer):
+    """`array([1], dtype=int)` and `np.int64(1)` stand for their argument, and R's `c(1)` for a list."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        return node.args[0] if len(node.args) == 1 and ast.unparse(node.func) != "c" else ast.List(node.args)
+
+
 def as_list(value: Any) -> Any:
-    """The list or mapping that a cell spells as JSON, Python or numpy do. Any other value stays as it is."""
+    """The list or mapping that a cell spells as JSON, Python, numpy or R do. Any other value stays as it is."""
     if isinstance(value, tuple):
         return list(value)
-    if not isinstance(value, str) or (text := value.strip())[:1] + text[-1:] not in ("[]", "()", "{}"):
-        return [] if isinstance(value, str) and value == "set()" else value
+    if not isinstance(value, str) or not _LIST.fullmatch(text := value.strip().replace("character(0)", "c()")):
+        return value
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(text)
     # numpy writes no commas, and Python would join its strings into one.
-    if text[0] == "[" and "," not in re.sub(_QUOTED, "", text):
+    if text[0] == "[" and not re.search("[,(]", re.sub(_QUOTED, "", text)):
         text = f"[{','.join(re.findall(_QUOTED + '|[^ ]+', ' '.join(text[1:-1].splitlines())))}]"
     with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         with warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
-            parsed = ast.literal_eval(text)
+            parsed = ast.literal_eval(_WithoutCalls().visit(ast.parse(text, mode="eval")))
         if isinstance(parsed, list | tuple | set | dict):
             return parsed if isinstance(parsed, dict) else sorted(parsed) if isinstance(parsed, set) else list(parsed)
     return value

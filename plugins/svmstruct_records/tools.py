@@ -33,8 +33,8 @@ _TOOLS: dict[str, dict[str, str]] = {
     "spaCy": {"classes": "cats", "spans": "ents"},
     "Label Studio": {
         "text": "data.text",
-        "classes": "annotations",
-        "spans": "annotations",
+        "classes": "annotations completions",
+        "spans": "annotations completions",
         "bookkeeping": "annotation_id annotator created_at updated_at lead_time agreement",
     },
     "Argilla": {
@@ -83,8 +83,9 @@ def kept_records(records: Iterable[Record]) -> Iterator[Record]:
         )
 
 
-def _are_annotations(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(one, dict) and "result" in one for one in value)
+def _are_annotations(field: str, value: Any) -> bool:
+    is_theirs = field in _TOOLS["Label Studio"]["classes"].split()
+    return is_theirs and isinstance(value, list) and all(isinstance(one, dict) and "result" in one for one in value)
 
 
 def answer_in(record: Record, field: str) -> Any:
@@ -93,11 +94,13 @@ def answer_in(record: Record, field: str) -> Any:
     Of several people's answers, the first counts. Numbers have the names that the container gives them.
     """
     value = as_list(record.value(field))
-    if field == "annotations" and _are_annotations(value):
+    if _are_annotations(field, value):
         done = [one["result"] for one in value if not one.get("was_cancelled")]
-        results = [one.get("value", {}) for one in done[0]] if done else None
+        results = [one["value"] for one in done[0] if one.get("value")] if done else None
         choices = [choice for one in results or () for choice in one.get("choices", ())]
-        return results and ([one for one in results if "start" in one] or choices)
+        choices += ["/".join(path) for one in results or () for path in one.get("taxonomy", ())]
+        others = [one for one in results or () if "choices" not in one and "taxonomy" not in one]
+        return results and ([one for one in others if "start" in one] or choices or others)
     if "responses" in field.split("."):
         value = value[0] if value else None
         value = value["value"] if isinstance(value, dict) and "value" in value else value
@@ -114,7 +117,7 @@ def answer_in(record: Record, field: str) -> Any:
 
 def with_answer(record: Record, field: str, answer: Any) -> Record:
     """The inverse of `answer_in`, as a copy of the record."""
-    if field == "annotations" and _are_annotations(record.get(field, [])):
+    if _are_annotations(field, record.get(field, [])):
         are_spans = isinstance(answer, list) and all(isinstance(one, dict) for one in answer)
         values = answer if are_spans else [{"choices": answer if isinstance(answer, list) else [answer]}]
         earlier = [result for one in record.get(field, []) for result in one["result"]]

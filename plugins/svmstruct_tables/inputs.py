@@ -11,7 +11,7 @@ from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS
 from svmstruct_tables.features import kinds, words
 from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.readers import formats
-from svmstruct_tables.readers.labels import annotated, as_classes, as_sets, check_that_labels_recur
+from svmstruct_tables.readers.labels import annotated, as_classes, as_sets, check_sets, check_that_labels_recur
 from svmstruct_tables.readers.model_input import ModelInput
 from svmstruct_tables.records import JsonRecord, Row, one_line
 
@@ -47,6 +47,8 @@ def read_records(
             if kept and not (sets or is_trusted) and found in _LABEL_OPTIONS:
                 is_json = isinstance(kept[0][0], JsonRecord) and kept[0][0].fields.container.is_json
                 check_that_labels_recur(kept, "--label-field" if is_json else _LABEL_OPTIONS[found])
+            if sets and not is_trusted:
+                check_sets(kept)
             examples = iter(kept)
         yield from examples
 

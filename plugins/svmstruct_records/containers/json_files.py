@@ -21,11 +21,12 @@ def open_json(file: TextFile) -> Container | None:
     head = [line for line in file.head() if line.strip()]
     if file.suffix not in (".json", ".jsonl", ".ndjson") and not _OPENING.match("\n".join(head).lstrip()):
         return None
+    is_one_line = len(head) == 1 and os.path.isfile(file.path)
     try:
         first = json.loads(head[0]) if head else {}
-    except (ValueError, RecursionError):
+        first = _by_rows(first) if is_one_line else first
+    except (ValueError, TypeError, RecursionError):
         first = None
-    is_one_line = len(head) == 1 and os.path.isfile(file.path)
     if first is None:
         is_document = file.suffix not in (".jsonl", ".ndjson") or head[0].strip() in ("[", "{")
     else:
@@ -54,6 +55,23 @@ def _lines(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
             yield number, fields
 
 
+def _by_rows(document: Any) -> Any:
+    """A list of records for the layouts in which pandas and the like write a table. Others stay as they are."""
+    if not isinstance(document, dict) or len(document) < 2:
+        return document
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    has_texts = isinstance(document.get("text"), list) and " " in str(document["text"][:1])  # and not tokens
+    if has_texts and all(isinstance(column, list) for column in document.values()):
+        return [dict(zip(document, row, strict=True)) for row in zip(*document.values(), strict=True)]
+    first, *others = document.values()
+    if not all(isinstance(one, dict) and one and one.keys() == first.keys() for one in (first, *others)):
+        return document
+    if all(map(str.isdecimal, first)):
+        return [{name: column[row] for name, column in document.items()} for row in first]
+    return [{"id": key} | record for key, record in document.items()]
+
+
 def _records_in(document: Any) -> list[Any] | None:
     """The document if it is a list of records, or else the longest such list in an object that is no record itself."""
     if isinstance(document, list):
@@ -66,8 +84,8 @@ def _records_in(document: Any) -> list[Any] | None:
 
 def _document(file: TextFile) -> Container:
     try:
-        document = json.loads("\n".join(line for _, line in file.lines(normalise=False)))
-    except (ValueError, RecursionError) as error:
+        document = _by_rows(json.loads("\n".join(line for _, line in file.lines(normalise=False))))
+    except (ValueError, TypeError, RecursionError) as error:
         cause = f"this is not valid JSON ({getattr(error, 'msg', error)})"
         raise file.error(cause, getattr(error, "lineno", None)) from None
     listed = document if isinstance(document, list) else _records_in(document) or [document]

@@ -16,7 +16,7 @@ from svmstruct_tables.records import Document, FastTextLine
 log = logging.getLogger("svmstruct")
 
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
-_OPEN_QUOTE = re.compile(r'[^\t]*\t"(?:[^"\t]++|"")*+')
+_OPEN_QUOTE = re.compile(r'([^\t]*\t)?"(?:[^"\t]++|"")*+')
 _CLUTTER = frozenset(["Thumbs.db", "desktop.ini", "__MACOSX"])
 
 
@@ -74,7 +74,7 @@ def read_labelled_text(
     """`label<TAB>text`, or the reverse. A line without a tab is a text without a label."""
     labels = [split_label(line, label_last)[0] for line in file.head()]
     may_be_title = 1 < len(set(labels)) < len(labels)
-    for number, line in _whole_lines(file):
+    for number, line in _whole_lines(file, label_last):
         label, text = split_label(line, label_last)
         is_title = may_be_title and not text and labels.count(label) == 1
         may_be_title = may_be_title and (is_title or "\t" not in line)
@@ -86,20 +86,20 @@ def read_labelled_text(
             yield text, label
 
 
-def _whole_lines(file: TextFile) -> Iterator[tuple[int, str]]:
+def _whole_lines(file: TextFile, label_last: bool) -> Iterator[tuple[int, str]]:
     """Those with content. A text in quotes goes on over lines without a tab, if the last of them closes it."""
     held: list[tuple[int, str]] = []
     for number, line in file.lines():
-        joined = "\n".join([*(text for _, text in held), line]) if '"' in line else ""
-        if held and "\t" not in line and _QUOTED.fullmatch(joined.partition("\t")[2].strip()):
-            label, _, text = joined.partition("\t")
-            yield held[0][0], f"{label}\t{_unquoted(text.strip())}"
+        joined = "\n".join([*(text for _, text in held), line]) if held and '"' in line else ""
+        cells = [cell.strip() for cell in joined.split("\t")]
+        if len(cells) == 2 and _QUOTED.fullmatch(text := cells[0 if label_last else 1]) and "\n" in text:
+            yield held[0][0], joined.replace(text, _unquoted(text))
             held = []
             continue
         if held and ("\t" in line or '"' in line.replace('""', "")):
             yield from (one for one in held if one[1].strip())
             held = []
-        if held or (_OPEN_QUOTE.fullmatch(line) and file.path != "-"):
+        if held or (_OPEN_QUOTE.fullmatch(line) and ("\t" in line) != label_last and file.path != "-"):
             held.append((number, line))
         elif line.strip():
             yield number, line

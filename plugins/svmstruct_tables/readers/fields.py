@@ -5,8 +5,11 @@ from __future__ import annotations
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import string
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from svmstruct import Options
 from svmstruct.blocks import Example
@@ -29,7 +32,7 @@ from svmstruct_tables.records import JsonRecord, Row, Source
 log = logging.getLogger("svmstruct")
 
 _SAMPLE = 200
-_TRUTHS = dict.fromkeys(["1", "true", "yes", "x"], 1.0) | dict.fromkeys(["0", "false", "no", ""], 0.0)
+_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "x"], 1.0) | dict.fromkeys(["false", "f", "no", "n", ""], 0.0)
 
 
 class Roles(NamedTuple):
@@ -137,11 +140,12 @@ def _new_roles(records: Sequence[Record], options: Options, sets: bool) -> Roles
     if may_be_columns:
         label = _first_field(sample, usual_fields("classes")) or next(reversed(others), "")
         label_columns = _indicator_columns(records, names, label)
+        _refuse_numbered_labels(sample, [] if label_columns else names, label)
     label = "" if label_columns else _label_field(sample, options, others)
     if label == text:
         raise first.error(f"the field {text!r} cannot be both the text and the label; give --label-field")
-    if label == "annotations":
-        names = [f"data.{name}" for name in first.get("data", ())]
+    if isinstance(first.get("data"), dict) and not label.startswith("data."):
+        names = [f"data.{name}" for name in first["data"]]
     answers = {as_text(record.value(label)) for record in records}
     if not sets and len(answers) == 1 and len({record.get("answer") for record in records} - {None, "ignore"}) > 1:
         log.info("each record accepts or rejects the one label %.40r, so its answer is the class", answers.pop())
@@ -165,18 +169,23 @@ def _label_field(sample: Sequence[Record], options: Options, names: Sequence[str
         return found
     if wanted and wanted.isdecimal() and 1 <= int(wanted) <= len(first):
         return list(first)[int(wanted) - 1]
+    candidates = [name for name in names if name not in usual_fields("id")]
+    if not wanted and first.container.is_json and len(candidates) == 1:
+        return candidates[0]
     if wanted or first.container.is_json or not names:
         flag = "--label-field" if first.container.is_json else "--label-column"
         lack = f"there is no field {wanted!r}" if wanted else "no field has a usual name for labels"
         raise first.container.error(f"{lack}; name one of {first.listing} with {flag}")
     distinct = {tuple(map(as_text, record.values())): record for record in sample}.values()
     columns = {name: [as_text(record[name]) for record in distinct] for name in names}
-    if names[0] == "column 1":  # without a header, the labels must be the only column that can be classes
-        fitting = [name for name, cells in columns.items() if 1 < len(set(cells)) < len(cells) and not _is_wordy(cells)]
-        if len(fitting) != 1 or not any(map(_is_wordy, columns.values())):
-            raise first.error("this row looks like data; add a header, or give --label-column NUMBER")
+    fitting = [name for name, cells in columns.items() if 1 < len(set(cells)) < len(cells) and not _is_wordy(cells)]
+    cells, has_header = columns[names[-1]], names[0] != "column 1"
+    # Beside a text, the labels may be the only column that can be classes.
+    if len(fitting) == 1 and (_is_wordy(cells) if has_header else any(map(_is_wordy, columns.values()))):
         return fitting[0]
-    cells = columns[names[-1]]
+    if not has_header:
+        raise first.error("this row looks like data; add a header, or give --label-column NUMBER")
+    _refuse_one_hot(columns, first)
     if (len(cells) >= 20 or _is_wordy(cells)) and len(set(cells)) > 0.7 * len(cells):
         cause = f"the last column, {names[-1]!r}, does not look like classes; name one with --label-column"
         raise first.container.error(cause)
@@ -185,6 +194,16 @@ def _label_field(sample: Sequence[Record], options: Options, names: Sequence[str
         if not any(number_readings(column[0]) or _is_wordy(column) for column in columns.values()):
             log.warning("%s", first.error(f"taking this row for an example, though none of it recurs; {advice}"))
     return names[-1]
+
+
+def _refuse_one_hot(columns: Mapping[str, Sequence[str]], first: Record) -> None:
+    """The last columns may have one 1 in each row, and would then give each other away."""
+    totals, names = np.zeros(len(columns[next(iter(columns))])), list[str]()
+    for name in itertools.takewhile(lambda name: set(columns[name]) == {"0", "1"}, reversed(list(columns))):
+        totals, names = totals + np.array(columns[name], float), [name, *names]
+        if len(names) > 2 and len(totals) > 2 * len(names) and (totals == 1).all():
+            cause = f"each row has one 1 among {', '.join(names):.200}; put the name of its class in one column"
+            raise first.container.error(f"{cause}, or name the labels with --label-column")
 
 
 def _is_wordy(cells: Sequence[str]) -> bool:
@@ -208,6 +227,14 @@ def _indicator_columns(records: Sequence[Record], names: Sequence[str], label: s
         return binary  # the rest are texts and identifiers
     cause = f"these columns hold only 0 and 1; name those that are labels with --label-columns: {','.join(binary):.300}"
     raise records[0].container.error(cause)
+
+
+def _refuse_numbered_labels(sample: Sequence[Record], names: Sequence[str], label: str) -> None:
+    """Columns such as `tag1` and `tag2`, of which all but one would pass for inputs."""
+    alike = [name for name in names if name.rstrip(string.digits) == label.rstrip(string.digits) != "column "]
+    if len(alike) > 1 and not any(number_readings(as_text(record.value(alike[0]))) for record in sample):
+        cause = f"the labels seem to be spread over {', '.join(alike):.200}; join them with commas in one column"
+        raise sample[0].container.error(f"{cause}, or name the only one with --label-column")
 
 
 def _stored_roles(sample: Sequence[Record], options: Options, model: ModelInput) -> Roles:

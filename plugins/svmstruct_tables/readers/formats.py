@@ -124,6 +124,8 @@ def _recognise(file: TextFile, options: Options, model: ModelInput | None) -> st
     if has_repeats and all(map(_COLUMN_NAME.fullmatch, rows[0].cells[:2])) and not looks_like_data(rows):
         cause = f"{' / '.join(rows[0].cells)!r} may be a header or an example; give --format table or --format text"
         raise file.error(cause, _first_line(file))
+    whole = leading_rows(enumerate(head), "\t")  # which joins the lines of a quoted text
+    rows = whole if len(whole) == len(rows) and all(len(row.cells) > 1 for row in whole) else rows
     return documents.order_of_columns(file.path, [row.cells for row in rows])
 
 

@@ -22,7 +22,9 @@ log = logging.getLogger("svmstruct")
 _FEWEST_TO_JUDGE, _MOST_DISTINCT = 20, 0.9
 # How far to look for a label before the lines without one count as unlabelled.
 _LOOK_AHEAD = 1000
-_IN_QUOTES = re.compile(r"""(['"])([^'"]+)\1""")
+_UP_TO_A_USUAL_MARK = re.compile(r"(?:\([^()]*\)|[^,;|])+")
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W_])(?: and |[\W_]{1,3})(?=[^\W_])")
+_IN_QUOTES = re.compile(r"""['"‘“„«]([^'"]+)['"’”“»]""")
 
 
 def _names(value: Any) -> tuple[str, ...]:
@@ -42,11 +44,14 @@ def _error(x: Any, cause: str) -> InputError:
 
 
 def _marks(answer: Any) -> list[bool] | None:
-    """A row of 0 and 1, as a list or as words."""
-    row = re.split(r"[\s,;]+", answer.strip("[]() ")) if isinstance(answer, str) else answer
-    texts = [as_text(one).lower().removesuffix(".0").rstrip(".") for one in row] if isinstance(row, list) else []
-    is_row = len(texts) > 1 and set(texts) <= {"0", "1", "false", "true"}
-    return [text in ("1", "true") for text in texts] if is_row else None
+    """A row of 0 and 1, or of −1 and 1, as a list, as words or as digits."""
+    if isinstance(answer, str):
+        answer = list(answer) if answer.isdecimal() else re.split(r"[\s,;|]+", answer.strip("[]() "))
+    texts = [as_text(one).lower().removesuffix(".0").rstrip(".") for one in answer] if isinstance(answer, list) else []
+    is_row = len(texts) > 1 and set(texts) <= {"0", "1", "-1", "false", "true"}
+    if not is_row or ("-1" in texts and "0" in texts):
+        return None
+    return [text in ("1", "true") for text in texts]
 
 
 def _settle_rows(answers: Sequence[Any], options: Options) -> None:
@@ -64,6 +69,8 @@ def _listed(x: Any, answer: Any, options: Options) -> list[str] | None:
         return [str(place) for place, is_on in enumerate(marks) if is_on]
     if isinstance(answer, dict) and all(isinstance(truth, int | float) for truth in answer.values()):
         return [name for name, truth in answer.items() if truth >= 0.5]
+    if isinstance(answer, list) and all(isinstance(one, dict) and "start" not in one for one in answer):
+        answer = [one.get("label", one.get("name", one)) for one in answer]
     if isinstance(answer, dict) or (isinstance(answer, list) and any(isinstance(one, list | dict) for one in answer)):
         cause = f"the label is {json.dumps(answer, default=str):.60}, which is no class"
         raise _error(x, f"{cause}; name another field with --label-field, or use --plugin ner for spans")
@@ -82,8 +89,9 @@ def _speller(known: Collection[str]) -> Any:
     @functools.cache
     def spelt(label: str) -> str:
         label = one_line(label)
-        if label not in known and (quoted := _IN_QUOTES.fullmatch(label)):
-            label = quoted[2].strip()
+        if label not in known:
+            label = label.strip(" \u200b\ufeff")
+            label = quoted[1].strip() if (quoted := _IN_QUOTES.fullmatch(label)) else label
         return by_case.get(label.lower(), spell(label))
 
     return spelt
@@ -111,7 +119,9 @@ def as_classes(
     """Several labels are joined by commas, as in SVMlight. `known` are a model's classes, or None in training."""
     if known is None:
         examples = list(examples)
-        _settle_rows([answer for _, answer in examples if answer not in (None, "")], options)
+        answers = [answer for _, answer in examples if answer not in (None, "")]
+        if not all(str(answer).isdecimal() for answer in answers):  # 10 and 11 are classes like any other
+            _settle_rows(answers, options)
     known_names, has_warned = set(known or ()), False
     spelt = _speller(known_names)
     for number, (x, answer) in enumerate(examples, 1):
@@ -146,20 +156,33 @@ def _split(text: str, separator: str | None) -> list[str]:
         text = text[1:-1]
     if separator == "><":
         text = text.strip("<>")
-    return text.split(separator) if separator else re.split("[,;|]", text)
+    return text.split(separator) if separator else _UP_TO_A_USUAL_MARK.findall(text)
 
 
 def _settle_separator(answers: Sequence[Any], options: Options) -> None:
-    """If no usual mark parts any answer, take the one that explains the answers by the fewest labels."""
+    """Take the mark that explains the answers by the fewest labels, if these are fewer than by the usual marks."""
     texts = {answer for answer in answers if isinstance(answer, str) and answer}
-    if options.label_separator or any(len(_split(text, None)) > 1 for text in texts):
-        return
-    marks = Counter(mark for text in texts for mark in set(re.findall(r"(?<=\w)\W{1,3}(?=\w)", text)))
-    counts = {mark: len({label for text in texts for label in _split(text, mark)}) for mark, _ in marks.most_common(5)}
+    found = Counter(mark for text in texts for mark in set(_BETWEEN_WORDS.findall(text)))
+    marks = [*(mark for mark, _ in found.most_common(5)), " "]
+    if any(len(_split(text, None)) > 1 for text in texts):  # then only one that no label would hold can do better
+        marks = [mark for mark in found if mark.strip() in (";", "|", "#")]
+    counts = {mark: len({label.strip() for text in texts for label in _split(text, mark)} - {""}) for mark in marks}
     best = min(counts, key=counts.__getitem__, default=None)
-    if best is not None and counts[best] < len(texts):
+    if best and counts[best] < len({label.strip() for text in texts for label in _split(text, None)} - {""}):
         log.info("taking %r for what parts the labels; --label-separator names another", best)
         options.assume(label_separator=best)
+
+
+def check_sets(examples: Sequence[Example]) -> None:
+    """A table with a row for each pair of a text and a label would teach that no text has two."""
+    texts = [(" ".join(x.values()) if isinstance(x, Row) else x, y) for x, y in examples if isinstance(x, str | Row)]
+    if all(len(y) <= 1 and text.count(" ") > 2 for text, y in texts):
+        counts = Counter(text for text, _ in set(texts))
+        if 4 * sum(count > 1 for count in counts.values()) > len(counts):
+            cause = (
+                f"no example has two labels, but texts such as {counts.most_common(1)[0][0]!r:.40} recur with others"
+            )
+            raise InputError(f"{cause}; give each text once, with all its labels parted by commas")
 
 
 def as_sets(
@@ -170,7 +193,8 @@ def as_sets(
     ahead = list(itertools.islice(examples, None if known is None else _LOOK_AHEAD if os.path.isfile(path) else 0))
     if known is None:
         _settle_rows([answer for _, answer in ahead if answer is not None], options)
-        _settle_separator([answer for _, answer in ahead], options)
+        if not options.label_separator and not options.label_rows:
+            _settle_separator([answer for _, answer in ahead], options)
     known_names = set(known or ())
     spelt = _speller(known_names)
     is_labelled = known is None or any(answer not in (None, "") for _, answer in ahead)

@@ -2,7 +2,9 @@
 
 import json
 
+import numpy as np
 import openpyxl
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -202,3 +204,79 @@ def test_a_field_with_a_usual_name_is_scored_but_never_overwritten(cli, write, t
     written = (tmp_path / "out.csv").read_text().splitlines()
     assert written[0].startswith("text,label,topic")
     assert written[1].startswith(f"{EXAMPLES[0][0]},other,{EXAMPLES[0][1][0]}")
+
+
+def as_r_vector(labels):
+    return f"c({', '.join(map(json.dumps, labels))})" if labels else "character(0)"
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        as_r_vector,
+        lambda labels: repr(np.array(labels, object)),
+        lambda labels: repr(list(np.array(labels, str))),
+        lambda labels: repr(frozenset(labels)),
+        lambda labels: json.dumps([{"id": 7, "name": label} for label in labels]),
+        "__".join,
+        " and ".join,
+    ],
+)
+def test_other_spellings_of_a_set(spell, tmp_path):
+    examples = [*EXAMPLES, ("there is nothing to say", [])]
+    path = in_container("json-cells.csv", tmp_path, [{"text": x, "labels": spell(y)} for x, y in examples])
+    assert [y for _, y in read(path, sets=True)] == [set(y) for _, y in examples]
+
+
+@pytest.mark.parametrize(("off", "on", "mark"), [("0", "1", ""), ("0", "1", "|"), ("-1", "1", " ")])
+def test_other_spellings_of_a_row(off, on, mark, tmp_path):
+    rows = [{"text": x, "labels": mark.join(on if label in y else off for label in LABELS)} for x, y in EXAMPLES]
+    found = read(in_container("json-cells.csv", tmp_path, rows), sets=True)
+    assert [y for _, y in found] == [{str(LABELS.index(label)) for label in y} for _, y in EXAMPLES]
+
+
+@pytest.mark.parametrize(
+    ("answers", "labels"),
+    [
+        (["a (b, c),d", "d", "a (b, c)"], {"a (b, c)", "d"}),
+        (["food, drink|price", "price", "food, drink"], {"food, drink", "price"}),
+        (["C#,java,go", "rust,lua,perl"], {"C#", "java", "go", "rust", "lua", "perl"}),
+    ],
+)
+def test_a_mark_within_a_label_does_not_part_it(answers, labels, tmp_path):
+    rows = [{"text": x, "labels": answer} for (x, _), answer in zip(EXAMPLES, answers, strict=False)]
+    assert set().union(*(y for _, y in read(in_container("json-cells.csv", tmp_path, rows), sets=True))) == labels
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "records", "table"])
+def test_the_layouts_of_a_data_frame_s_json(orient, tmp_path):
+    pandas.DataFrame(EXAMPLES, columns=["text", "labels"]).to_json(tmp_path / "data.json", orient=orient)
+    assert read(tmp_path / "data.json", sets=True) == [(x, set(y)) for x, y in EXAMPLES]
+
+
+def test_sets_that_are_spread_over_rows_or_columns_are_refused(tmp_path):
+    by_row = [{"text": x, "label": label} for x, y in EXAMPLES for label in y]
+    with pytest.raises(svmstruct.InputError, match="give each text once"):
+        read(in_container("json-cells.csv", tmp_path, by_row), sets=True)
+    by_column = [{"text": x, "tag1": y[0], "tag2": "".join(y[1:])} for x, y in EXAMPLES]
+    with pytest.raises(svmstruct.InputError, match="spread over tag1, tag2"):
+        read(in_container("json-cells.csv", tmp_path, by_column), sets=True)
+
+
+@pytest.mark.parametrize("line", ['{y}\t"{x}"\n', '"{x}"\t{y}\n'])
+def test_a_quoted_text_goes_on_over_lines_on_either_side_of_the_labels(line, write):
+    examples = [(f"{x}\n\nthanks", y) for x, y in EXAMPLES]
+    path = write("data.tsv", "".join(line.format(x=x, y=",".join(y)) for x, y in examples))
+    assert read(path, sets=True) == [(x, set(y)) for x, y in examples]
+
+
+def test_tables_of_classes_in_other_shapes(write):
+    examples = [(x, y[0]) for x, y in [*EXAMPLES, ("so late that I slept there", ["late"])]]
+    marks = ["{}", "“{}”", "{} \u200b"]
+    rows = [f"{marks[number % 3].format(y)};{x}\n" for number, (x, y) in enumerate(examples * 2)]
+    assert read(write("a.csv", "".join(["label;review\n", *rows])), sets=False) == examples * 2
+    rows = [f"{y},{x}\n" for x, y in examples]
+    assert read(write("b.csv", "".join(["topic,review\n", *rows])), sets=False) == examples
+    rows = [",".join([x, *(str(int(y == label)) for label in LABELS)]) + "\n" for x, y in examples]
+    with pytest.raises(svmstruct.InputError, match="one 1 among a, b, c"):
+        read(write("c.csv", "".join(["review,a,b,c\n", *rows])), sets=False)

@@ -55,6 +55,7 @@ def test_labelled_text_round_trip(tmp_path_factory, pairs):
         needs_quotes = label.startswith('"') or '""' in text
         return "\t".join('"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell for cell in (label, text))
 
+    pairs = [("a", "a first text, since a label without one could be a title"), *pairs]
     path = tmp_path_factory.getbasetemp() / "round-trip.txt"
     path.write_text("".join(line(*pair) + "\n" for pair in pairs), encoding="utf-8")
     assert [(y, x) for x, y in read_labelled_text(TextFile(path), True)] == pairs

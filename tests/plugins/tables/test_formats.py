@@ -56,7 +56,7 @@ def test_predictions_are_the_records_with_the_predicted_class(cli, write, shape)
 
 
 def test_fields_can_be_named_and_extras_have_one_key(cli, write):
-    train = write("train", jsonl({"body": x, "sky": y} for x, y in EXAMPLES))
+    train = write("train", jsonl({"body": x, "sky": y, "day": 1} for x, y in EXAMPLES))
     assert "--label-field" in cli(*LEARN, "--text-field", "body", train, "model", status=1).message
     cli(*LEARN[:3], "--learner", "crf", "--text-field", "body", "--label-field", "sky", train, "model")
     new = write("new", jsonl([{"body": "rain"}]))
