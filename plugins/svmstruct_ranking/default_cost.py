@@ -37,4 +37,5 @@ def _squared_distance(rows: SparseRows, starts: Array, size: int) -> float:
     lengths = evened_squared_lengths(
         SparseRows.from_lengths(np.diff(differences.indptr), differences.indices, differences.data)
     )
-    return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+    usable = lengths[lengths > 1e-300]
+    return float(np.median(usable)) if len(usable) else 1.0

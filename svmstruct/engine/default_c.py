@@ -23,7 +23,7 @@ def _from_sample(training: Training) -> float:
     answers = [found for _, found in training.oracle.violations(np.zeros(training.size), sample, power, outputs=False)]
     losses = np.concatenate([found.losses for found in answers])
     lengths = evened_squared_lengths(SparseRows.concatenate([found.differences for found in answers]))
-    is_usable = (losses > 0) & (lengths > 0) & np.isfinite(lengths)
+    is_usable = (losses > 0) & (lengths > 1e-300) & np.isfinite(lengths)
     if not is_usable.any():
         return 1.0
     return _FACTOR * float(np.median(losses[is_usable] / lengths[is_usable]))
