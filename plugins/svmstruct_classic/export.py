@@ -93,9 +93,11 @@ def _by_class(header: Header, encoder: Any, table: PairTable, w: Array) -> tuple
 
 def _hmm(weights: ChainWeights, loss: str) -> tuple[Header, list[Vector]]:
     """After the runs comes a block of features for each tag, and then one for each pair of tags."""
-    numbers, order = _feature_numbers(weights.encoder), len(weights.runs)
+    order = len(weights.runs)
     if (weights.boundary and order > 0) or order > 3:
-        raise _cannot("it has no start and stop weights (train with --no-boundary), and no order above 3")
+        flags = "--no-boundary and -c" if isinstance(weights.encoder, ScaledFeatures) else "--no-boundary"
+        raise _cannot(f"it has no start and stop weights (train with {flags}), and no order above 3")
+    numbers = _feature_numbers(weights.encoder)
     header = Header(
         HMM,
         classes=_label_numbers(weights.tags, HMM),

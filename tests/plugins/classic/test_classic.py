@@ -112,7 +112,8 @@ def test_sequences_reach_the_stated_objective(old, write, p, o):
 )
 def test_convert_goes_both_ways(cli, write, plugin, flags):
     examples = chain_problem(tags="123") if plugin == "chain" else class_problem(classes="123")
-    cli("learn", "--plugin", plugin, "--qp", "block", *flags.split(), write("train", svmlight(examples)), "ours")
+    train = write("train", svmlight(examples))
+    cli("learn", "--plugin", plugin, "--qp", "block", "-c", "10", *flags.split(), train, "ours")
     cli("convert", "ours", "theirs"), cli("convert", "theirs", "back")
     first, *others = (svmstruct.load(name) for name in ("ours", "theirs", "back"))
     for x, y in examples:
@@ -122,7 +123,7 @@ def test_convert_goes_both_ways(cli, write, plugin, flags):
 
 def test_what_cannot_be_expressed_is_refused(cli, write):
     cli("learn", "--plugin", "chain", "--qp", "block", write("train", svmlight(chain_problem(tags="123"))), "ours")
-    assert "--no-boundary" in cli("convert", "ours", "theirs", status=1).message
+    assert "--no-boundary and -c" in cli("convert", "ours", "theirs", status=1).message
 
 
 @pytest.mark.parametrize(
