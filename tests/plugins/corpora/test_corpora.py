@@ -10,9 +10,10 @@ import threading
 import types
 
 import pytest
+import urllib3
 
 from helpers.reference import SHARED
-from svmstruct_corpora import catalogue, download, locate, store
+from svmstruct_corpora import catalogue, locate, store
 
 FILES = {"tiny/a.txt": b"first", "tiny/more/b.txt": b"second"}
 NOW = 1_000_000_000
@@ -22,7 +23,7 @@ NOW = 1_000_000_000
 def pauses(monkeypatch):
     """The seconds that a download would have slept."""
     slept = []
-    monkeypatch.setattr(download, "time", types.SimpleNamespace(sleep=slept.append, time=lambda: NOW))
+    monkeypatch.setattr(urllib3.util.retry, "time", types.SimpleNamespace(sleep=slept.append, time=lambda: NOW))
     return slept
 
 
@@ -91,11 +92,11 @@ def test_fetch_checks_resumes_and_serves_offline(requests, cli, write, tmp_path,
 @pytest.mark.parametrize(
     ("answers", "expected"),
     [
-        ([(503, {}), (500, {}), (502, {})], [1, 2, 4]),
+        ([(503, {}), (500, {}), (502, {})], [2, 4]),
         ([(429, {"Retry-After": "30"}), (403, {"Retry-After": "7"})], [30, 7]),
         ([(429, {"Retry-After": email.utils.formatdate(NOW + 45, usegmt=True)})], [45]),
-        ([(429, {"Retry-After": "soon"}), (429, {"Retry-After": "-5"})], [1, 2]),
-        ([(200, {"Content-Length": "5"})], [1]),
+        ([(429, {"Retry-After": "soon"}), (429, {"Retry-After": "-5"})], [2]),
+        ([(200, {"Content-Length": "5"})], []),
     ],
     ids=["busy", "seconds", "date", "unreadable", "cut off"],
 )
@@ -107,7 +108,7 @@ def test_fetch_tries_again(requests, troubles, pauses, answers, expected):
 @pytest.mark.parametrize(
     ("answer", "expected", "words"),
     [
-        ((503, {}), [1, 2, 4, 8], "503"),
+        ((503, {}), [2, 4, 8], "503"),
         ((429, {"Retry-After": "3600"}), [], "try again in 3600 seconds"),
         ((404, {}), [], "404"),
     ],
