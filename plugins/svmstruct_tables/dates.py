@@ -3,58 +3,59 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+
+from dateutil import parser
 
 ORDERS = ("dmy", "mdy")
-_EPOCH = datetime(1899, 12, 30)
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, 9)}
-_TIME = r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-_TIME += r"(?: ?z| utc| ?(?P<zone>[-+]\d\d):?(?P<zone_minutes>\d\d))?)?"
-# Two-digit years need slashes, a month's name or two digits in every part, since 1.2.10 may be a version.
-_SPELLINGS = [
-    (re.compile(pattern + _TIME), orders)
-    for pattern, orders in [
-        (r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)", ORDERS),
-        (r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})", ORDERS),
-        (r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)", ORDERS),
-        (r"(?P<day>\d\d?)\.?[ -](?P<month>[a-z]+)\.?[ -](?P<year>\d\d(\d\d)?)", ORDERS),
-        (r"(?P<month>[a-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})", ORDERS),
-        (r"(?P<day>\d\d?)[-/](?P<month>\d\d?)(/|-(?=\d{4}))(?P<year>\d\d(\d\d)?)", ("dmy",)),
-        (r"(?P<month>\d\d?)[-/](?P<day>\d\d?)(/|-(?=\d{4}))(?P<year>\d\d(\d\d)?)", ("mdy",)),
+_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
+_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"(?P<time>((t|,? )\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?( ?z| utc| ?[-+]\d\d:?\d\d)?)?)"
+# dateutil finds a date in nearly anything, so it gets only these shapes. Two-digit years need slashes, a month's name
+# or two digits in every part, since 1.2.10 may be a version.
+_SHAPES = [
+    (re.compile(pattern + _TIME, re.IGNORECASE), is_day_first, orders)
+    for pattern, is_day_first, orders in [
+        (rf"\d{{4}}[-/.]{_MONTH}[-/.]{_DAY}", False, ORDERS),
+        (rf"{_DAY}\. ?{_MONTH}\. ?\d{{4}}", True, ORDERS),
+        (rf"(?=\d\d\.\d\d){_DAY}\.{_MONTH}\.\d\d", True, ORDERS),
+        (rf"{_DAY}\.?[ -]{_NAME}[ -]\d\d(\d\d)?", True, ORDERS),
+        (rf"{_NAME} {_DAY},? \d{{4}}", False, ORDERS),
+        (rf"{_DAY}[-/]{_MONTH}(/\d\d|[-/]\d{{4}})", True, ("dmy",)),
+        (rf"{_MONTH}[-/]{_DAY}(/\d\d|[-/]\d{{4}})", False, ("mdy",)),
     ]
 ]
+
+
+class _FixedCentury(parser.parserinfo):
+    """dateutil's own century for two digits follows the clock."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if century_specified or year >= 100 else year + (1900 if year >= 69 else 2000)
+
+
+_PARSER = parser.parser(_FixedCentury())
 
 
 def date_readings(cell: str) -> dict[str, float]:
     """The cell's day under each order of day and month with which it is a date. `1/2/2024` has two."""
     found: dict[str, float] = {}
-    for pattern, orders in _SPELLINGS:
-        if match := pattern.fullmatch(cell.lower()):
-            with contextlib.suppress(ValueError, KeyError):
-                found |= dict.fromkeys(orders, _days(match.groupdict("")))
+    for shape, is_day_first, orders in _SHAPES:
+        if match := shape.fullmatch(cell):
+            # Dots and mixed marks would be taken for decimal points and time zones.
+            text = re.sub(r"[-/., ]+", "-", cell[: match.start("time")]) + match["time"]
+            with contextlib.suppress(ValueError, OverflowError):
+                found |= dict.fromkeys(orders, _days(text, is_day_first))
     return found
 
 
-def _days(parts: dict[str, str]) -> float:
-    year = int(parts["year"])
-    if len(parts["year"]) != 4:
-        year += 1900 if year >= 69 else 2000
-    month = int(parts["month"]) if parts["month"].isdecimal() else _MONTHS[parts["month"]]
-    hour = int(parts["hour"] or 0)
-    if parts["half"] == "am":
-        hour = hour % 12
-    elif parts["half"] == "pm":
-        hour = hour % 12 + 12
-    moment = datetime(year, month, int(parts["day"]), hour, int(parts["minute"] or 0))
-    seconds = timedelta(seconds=float(parts["second"] or 0))
-    offset = timedelta()
-    if parts["zone"]:
-        sign = parts["zone"][0]
-        offset = timedelta(hours=int(parts["zone"]), minutes=int(sign + parts["zone_minutes"]))
-    return (moment - _EPOCH - offset + seconds) / timedelta(days=1)
+@functools.lru_cache(2**16)
+def _days(text: str, is_day_first: bool) -> float:
+    return (_PARSER.parse(text.upper(), _EPOCH, dayfirst=is_day_first) - _EPOCH) / timedelta(days=1)
 
 
 def date_order(cells: Iterable[str]) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import dataclasses
+import operator
 import re
 import sys
 import unicodedata
@@ -12,12 +13,16 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from simpleeval import EvalWithCompoundTypes, InvalidExpression
 
 _LINE_WIDTH = 10_000  # numpy takes quadratic time on longer lines
 _BREAK = re.compile(r"[\r\n]\s*")
 _UNWRITABLE = re.compile("[\r\n\0]")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _QUOTED_OR_GAP = re.compile(rf"(?P<quoted>{_QUOTED})|(?<![\[\s])\s+(?![\]\s])")
+_QUOTED_OR_MODULE = re.compile(rf"(?P<quoted>{_QUOTED})|\b[^\W\d]\w*\.(?=[^\W\d])")
+_LITERAL_NODES = (ast.Name, ast.Call, ast.keyword, ast.UnaryOp, ast.BinOp, ast.List, ast.Tuple, ast.Set, ast.Dict)
+_SIGNS = {ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Add: operator.add, ast.Sub: operator.sub}
 _CONSTANTS = {"nan": np.nan, "inf": np.inf, "True_": np.True_, "False_": np.False_, "object": object, "bool": bool}
 _NUMPY_SCALARS = {kind.__name__: kind for kind in np.sctypeDict.values() if issubclass(kind, np.number | np.character)}
 
@@ -46,6 +51,10 @@ class OutputReader:
         for y in golds:
             self._golds[_as_read(y)] = y
             self._learn_records(y)
+        self._evaluator = EvalWithCompoundTypes(_SIGNS, self._makers, _CONSTANTS)
+        self._evaluator.nodes = {kind: self._evaluator.nodes[kind] for kind in _LITERAL_NODES}
+        # simpleeval's own handler refuses long strings.
+        self._evaluator.nodes[ast.Constant] = operator.attrgetter("value")
         self._has_strings = any(isinstance(y, str) for y in self._golds.values())
         # `[1]` is a list or an array, and only longer outputs show which of them the plugin predicts.
         self._has_arrays = any(_is_short_array(line) and _with_commas(line) != line for line in lines)
@@ -77,40 +86,31 @@ class OutputReader:
             return _string(line)
         try:
             return self._parse(line.strip(), gold)
-        except (SyntaxError, TypeError, LookupError, OverflowError, RecursionError, MemoryError) as error:
+        except (
+            InvalidExpression,
+            SyntaxError,
+            TypeError,
+            LookupError,
+            OverflowError,
+            RecursionError,
+            MemoryError,
+        ) as error:
             raise ValueError(line) from error
 
     def _parse(self, line: str, gold: Any) -> Any:
         is_sparse = hasattr(gold, "toarray")
         expects_array = self._has_arrays or is_sparse or isinstance(gold, np.ndarray)
         if not (expects_array and _is_short_array(line)):
-            return self._value(ast.parse(line, mode="eval").body)
-        array = np.array(self._value(ast.parse(_with_commas(line), mode="eval").body))
+            return self._value(line)
+        array = np.array(self._value(_with_commas(line)))
         # The short form leaves out the type, and the digits of a float32 mean another number as a float64.
         if isinstance(gold, np.ndarray) and (array.dtype.kind == gold.dtype.kind == "f" or not array.size):
             return array.astype(gold.dtype)
         return type(gold)(array) if is_sparse else array
 
-    def _value(self, node: ast.expr | None) -> Any:
-        match node:
-            case ast.List(parts):
-                return [self._value(part) for part in parts]
-            case ast.Tuple(parts):
-                return tuple(self._value(part) for part in parts)
-            case ast.Set(parts):
-                return {self._value(part) for part in parts}
-            case ast.Dict(keys, values):
-                return {self._value(key): self._value(value) for key, value in zip(keys, values, strict=True)}
-            case ast.UnaryOp(ast.USub(), ast.Name("inf")):
-                return -np.inf
-            case ast.Name(name) | ast.Attribute(ast.Name("np"), name):
-                return _CONSTANTS[name] if name in _CONSTANTS else _NUMPY_SCALARS[name]
-            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments, keywords):
-                named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
-                return self._makers[name](*map(self._value, arguments), **named)
-            case None:
-                raise ValueError("** is not part of a literal")
-        return ast.literal_eval(node)
+    def _value(self, line: str) -> Any:
+        bare = _QUOTED_OR_MODULE.sub(lambda match: match["quoted"] or "", line)
+        return self._evaluator.eval(bare, ast.parse(bare, mode="eval").body)
 
 
 def _as_read(y: Any) -> str:
