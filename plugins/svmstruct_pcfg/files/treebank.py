@@ -16,6 +16,7 @@ from pathlib import Path
 from svmstruct import InputError
 from svmstruct.blocks import TextFile, reading_as, wrong_format_hint
 from svmstruct_pcfg.files.annotation import Cleaner
+from svmstruct_pcfg.files.leaves import usual_leaves
 from svmstruct_pcfg.files.markup import Markup, first_content
 from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, unescape
 
@@ -162,7 +163,8 @@ def read_trees(path: str | os.PathLike[str]) -> Iterator[Tree]:
 
 def is_collection(path: str) -> bool:
     """Whether it is a folder or a zip archive."""
-    return os.path.isdir(path) or (os.path.isfile(path) and zipfile.is_zipfile(path))
+    is_zip = os.path.isfile(path) and zipfile.is_zipfile(path)
+    return os.path.isdir(path) or (is_zip and not path.lower().endswith((".xlsx", ".ods", ".docx")))
 
 
 def read_treebank(source: TextFile, cleans: bool) -> Iterator[tuple[Sentence, Tree]]:
@@ -170,7 +172,8 @@ def read_treebank(source: TextFile, cleans: bool) -> Iterator[tuple[Sentence, Tr
     left_out: Counter[str] = Counter()
     with _as_files(source) as files:
         for file in files:
-            cleaner = Cleaner(file.head(HEAD_LINES), left_out)
+            head = file.head(HEAD_LINES)
+            cleaner = Cleaner(list(map(usual_leaves(head) or str, head)), left_out)
             for tree in _file_trees(file, left_out):
                 if example := cleaner.example(tree) if cleans else (tree.sentence, tree):
                     yield example
@@ -238,7 +241,9 @@ def _file_trees(file: TextFile, left_out: Counter[str]) -> Iterator[Tree]:
     hint = "" if first_content(file.head()).startswith("(") else wrong_format_hint(file.head(), "brackets")
     if hint and not any("(" in line for line in file.head(1000)):
         raise file.error(f"there are no trees{hint}")
+    if rewrite := usual_leaves(file.head(HEAD_LINES)):
+        log.info("%s: reading its leaves as (TAG word), without lemmas and with _ for a space", file.path)
     try:
-        yield from trees_in(file.lines(), file.path, left_out)
+        yield from trees_in(((number, (rewrite or str)(line)) for number, line in file.lines()), file.path, left_out)
     except InputError as error:
         raise file.error(error.cause + hint, error.line) from None
