@@ -13,6 +13,7 @@ from svmstruct_chain.inputs import MAX_LENGTH, SUSPICIOUS_LENGTH
 
 log = logging.getLogger("svmstruct")
 _NAMED_FEATURE = re.compile(r"\t(?!\d+:|qid:|sid:|cost:|#)[^\s=:]+[=:]")
+_NO_TAG = re.compile(r" |^```|[,;][^,;=]+=")
 _ESCAPE = re.compile(r"\\([:\\])")
 _ESCAPED_FIELD = re.compile(r"(?P<name>(?:\\[:\\]|[^:])*)(?P<colon>:?)(?P<value>.*)")
 _COLON_ADVICE = r"a colon in a name is written \:"
@@ -86,7 +87,7 @@ def _sequences(file: TextFile, as_typed: bool) -> Iterator[list[tuple[int, str]]
 def _split_tag(line: str) -> tuple[str, str]:
     tag, tab, fields = line.partition("\t")
     tag = tag.strip()
-    if not tab and " " in tag:
+    if not tab and _NO_TAG.search(tag):
         raise ValueError(f"expected a tag and its features with tabs between them, found {line[:40]!r}")
     if not tab and tag.startswith("@weight:"):
         raise ValueError("@weight lines are not read; to weight sequences, use --weights")

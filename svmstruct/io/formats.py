@@ -26,41 +26,56 @@ _MARKED_FORMATS = {
 # How a message calls a format, where its short name would not do.
 _TITLES = {
     "jsonl": "JSON Lines",
-    "json": "one JSON document (not JSON Lines, with a record on each line)",
-    "arff": "Weka's ARFF format",
-    "xml": "XML",
-    "brat": "brat's standoff format",
+    "json": "a JSON document",
+    "xlsx": "an .xlsx workbook",
+    "parquet": "a Parquet file",
+    "arrow": "an Arrow file",
     "fasttext": "fastText's format",
     "crfsuite": "CRFsuite's format",
     "slashes": "word/TAG lines",
 }
-_BINARY_FORMATS = {
-    rb"PK\x03\x04": "a zip archive (a model or a spreadsheet?)",
-    rb"PAR1\x15": "a Parquet file",
-    rb"ARROW1\0|\xff{4}..\0\0": "an Arrow file",
-    rb"\xd0\xcf\x11\xe0": "an .xls workbook or another old Office file",
-    rb"x\x9c": "a spaCy DocBin or other zlib data",
-    rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32 (save it as UTF-8)",
-    rb"%PDF-\d": "a PDF file",
-    rb"SQLite format 3\0": "an SQLite database",
+_CONTAINERS = ("jsonl", "json", "xlsx", "parquet", "arrow")
+# What no bundled plugin reads, and the way to a format that they do.
+_UNREAD = {
+    "arff": ("Weka's ARFF format", "save it as CSV from Weka's Explorer"),
+    "xml": ("XML", "export its records as CSV or JSON Lines"),
+    "brat": ("brat's standoff format", "convert it to CoNLL's columns with brat's tools/anntoconll.py"),
+    "webanno": ("WebAnno's TSV format", "export it from INCEpTION or WebAnno as CoNLL 2002 or CoNLL-U"),
+    "xls": ("an .xls workbook or another old Office file", "save it as .xlsx or CSV"),
+    "ods": ("an OpenDocument file", "save it as .xlsx or CSV"),
+    "zip": ("a zip archive", "unpack it, unless it is a model given in the place of data"),
+    "docbin": ("a spaCy DocBin or other zlib data", "write each Doc's to_json() as a line of JSON"),
+    "pdf": ("a PDF file", "extract its text, as pdftotext does"),
+    "sqlite": ("an SQLite database", "export a table with: sqlite3 -header -csv FILE 'select * from TABLE'"),
+    "utf-32": ("UTF-32", "save it as UTF-8"),
+}
+# Formats that their first bytes show.
+_OPENINGS = {
+    "xlsx": rb"PK\x03\x04.*xl/(workbook|worksheets)",
+    "ods": rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis",
+    "zip": rb"PK\x03\x04",
+    "parquet": rb"PAR1\x15",
+    "arrow": rb"ARROW1\0|\xff{4}..\0\0",
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "docbin": rb"x\x9c",
+    "pdf": rb"%PDF-\d",
+    "sqlite": rb"SQLite format 3\0",
+    "utf-32": rb"\xff\xfe\0\0|\0\0\xfe\xff",
+    "webanno": rb"(\xef\xbb\xbf)?#FORMAT=WebAnno",
 }
 
 
-def binary_refusal(opening: bytes) -> str | None:
+def refusal(opening: bytes) -> str | None:
     """Why the file that begins with these bytes is not read as text, if they show another format."""
-    if re.match(rb"PK\x03\x04.*xl/(workbook|worksheets)", opening, re.DOTALL):
-        return f"this is not a text file but an .xlsx workbook, which {_readers('xlsx')} reads"
-    for magic, title in _BINARY_FORMATS.items():
-        if re.match(magic, opening, re.DOTALL):
-            return f"this is {title}, not a text file"
-    return None
+    found = next((name for name, magic in _OPENINGS.items() if re.match(magic, opening, re.DOTALL)), None)
+    return found and f"this is {_with_readers(found)}" + " from an uncompressed file" * (found in _CONTAINERS)
 
 
 def guess_format(head: Sequence[str]) -> str | None:
     """The name of the format that a file's first lines are in, or None.
 
-    The names are svmlight, svmlight-qid, brackets, conllu, columns, labelled-text, table, jsonl, fasttext, crfsuite and
-    slashes, and for formats that no bundled plugin reads, json, arff, xml and brat.
+    The names are svmlight, svmlight-qid, brackets, conllu, columns, labelled-text, table, jsonl, json, fasttext,
+    crfsuite and slashes, and for formats that no bundled plugin reads, arff, xml and brat.
     """
     lines = [_shortened(line) for line in head if line.strip()]
     data = [line for line in lines if not line.lstrip().startswith("#")]
@@ -121,17 +136,18 @@ def _mostly(tests: Sequence[object]) -> bool:
 def wrong_format_hint(head: Sequence[str], *accepted: str) -> str:
     """A clause naming the plugins that read this file, if it looks like none of the `accepted` formats.
 
-    If no plugin reads it, the clause names the format and says so. Plugins say what they read through `FORMAT.PLUGIN`
-    entry points in the group `svmstruct.formats`.
+    If no plugin reads it, the clause names the format and a way out. Plugins say what they read through `FORMAT.PLUGIN`
+    entry points in the group `svmstruct.formats`, where the format `records` stands for all their containers.
     """
     found = guess_format(head)
     if found is None or found in accepted or found.removesuffix("-qid") in accepted:
         return ""
-    title = _TITLES.get(found, f"the {found} format")
-    return f"; the file looks like {title}, which {_readers(found)} reads"
+    return f"; the file looks like {_with_readers(found)}"
 
 
-def _readers(format_name: str) -> str:
+def _with_readers(name: str) -> str:
     claims = [point.name.partition(".") for point in entry_points(group="svmstruct.formats")]
-    plugins = [plugin for name, _, plugin in sorted(claims) if name == format_name]
-    return " or ".join(f"--plugin {plugin}" for plugin in plugins) or "no installed plugin"
+    plugins = {plugin for claim, _, plugin in claims if claim == name or (claim == "records" and name in _CONTAINERS)}
+    title, remedy = _UNREAD.get(name, (_TITLES.get(name, f"the {name} format"), ""))
+    readers = " or ".join(f"--plugin {plugin}" for plugin in sorted(plugins)) or "no installed plugin"
+    return f"{title}, which {readers} reads" if plugins or not remedy else f"{title}, which is not read; {remedy}"

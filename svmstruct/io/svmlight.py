@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -17,9 +16,9 @@ from svmstruct.io.formats import wrong_format_hint
 from svmstruct.io.spelling import spelling_of
 from svmstruct.io.text import TextFile
 
-log = logging.getLogger("svmstruct")
 # Data sets of extreme classification begin with their numbers of examples, features and labels.
 _SIZES = re.compile(r"\A\d+ \d+ \d+ *(?=\n)")
+_COST = re.compile(r"^[^#\n]*[ \t]cost:([^\s#]*)", re.MULTILINE)
 _CAUSES = {
     scanner.BAD_FIELD: "expected index:value, found {field!r}",
     scanner.BAD_INDEX: f"the feature number in {{field!r}} is above the limit of {MAX_INDEX:,}",
@@ -37,28 +36,32 @@ class SvmlightBlock(NamedTuple):
 
 
 def read_svmlight(
-    file: TextFile, known_labels: Iterable[object] = (), *, blank_rows: bool = False
+    file: TextFile, known_labels: Iterable[object] = (), *, blank_rows: bool = False, checks_costs: bool = True
 ) -> Iterator[SvmlightBlock]:
     """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`.
 
     With `blank_rows`, a line of just one space is an example without labels or features, as scikit-learn writes one.
-    It gets the label ",".
+    It gets the label ",". `cost:` fields have no effect, so if it `checks_costs`, those of training data, which has
+    no known labels, must be equal.
     """
-    spellings = _Spellings(known_labels)
+    known_labels = list(known_labels)
+    spellings, costs = _Spellings(known_labels), set[float]()
     hint = wrong_format_hint(file.head(), "svmlight")
-    has_costs = False
     for first_line, text in file.blocks():
         if first_line == 1:
             text = _SIZES.sub("", text)
         if blank_rows and not re.search(r"\S $", text, re.MULTILINE):
             text = re.sub(r"^ $", ",", text, flags=re.MULTILINE)
-        if not has_costs and "cost:" in text and re.search(r"^[^#\n]*[ \t]cost:", text, re.MULTILINE):
-            has_costs = True
-            log.warning("%s: cost: fields have no effect; to weight examples, use --weights", file.path)
         try:
             block = _scan_block(text, first_line, spellings)
         except InputError as error:
             raise file.error(error.cause + hint, error.line) from None
+        if checks_costs and not known_labels:
+            given = _COST.findall(text) if "cost:" in text else []
+            costs |= {_number(cost.encode()) for cost in given} | ({1.0} if len(given) < len(block.labels) else set())
+            if len(costs) > 1:
+                remedy = "remove them, and give a weight for each example, query or sequence with --weights FILE"
+                raise file.error(f"the cost: fields differ, but are not read; {remedy}")
         if block.labels:
             yield block
 

@@ -19,7 +19,7 @@ from typing import Any
 from svmstruct.base.errors import InputError, PathLike
 from svmstruct.io.containers import FramePath
 from svmstruct.io.decoding import Decoder
-from svmstruct.io.formats import binary_refusal
+from svmstruct.io.formats import refusal
 
 MAX_LINE = 2**26
 _CHUNK = 2**20
@@ -151,7 +151,7 @@ def byte_chunks(path: str) -> Iterator[bytes]:
             if decompress is not None:
                 read = getattr(stack.enter_context(decompress(io.BufferedReader(_Resumed(chunk, read)))), method)
                 chunk = _opening(read)
-            if cause := binary_refusal(chunk):
+            if cause := refusal(chunk):
                 raise InputError(cause, path)
             while chunk:
                 yield chunk

@@ -26,13 +26,20 @@ def test_round_trip_is_exact(write, rows, space, end):
     assert parse(write("data", "".join(line(*row) for row in rows))) == rows
 
 
-def test_lines_without_labels_and_fields_without_effect(write, notices):
-    assert parse(write("data", "3:1 1:.5\nqid:4 0:2e0\n1 cost:2 sid:1 1:+1.")) == [
+def test_lines_without_labels_and_fields_without_effect(write):
+    assert parse(write("data", "3:1 1:.5\nqid:4 0:2e0\n1 cost:1 sid:1 1:+1.")) == [
         (None, -1, {1: 0.5, 3: 1}),
         (None, 4, {0: 2}),
         ("1", -1, {1: 1}),
     ]
-    assert "cost: fields have no effect" in notices.text
+
+
+@pytest.mark.parametrize("other", ["cost:3", ""])
+def test_training_refuses_costs_that_differ(other, write):
+    assert len(parse(write("data", "1 cost:2 1:1 # cost:5\n2 cost:2.0 1:2\n"))) == 2
+    with pytest.raises(InputError, match=r"data: the cost: fields differ.* --weights"):
+        parse(path := write("data", f"1 cost:2 1:1\n2 {other} 1:2\n"))
+    assert next(read_svmlight(TextFile(path), ["1", "2"])).labels == ["1", "2"]
 
 
 @pytest.mark.parametrize(

@@ -92,3 +92,9 @@ def test_the_model_remembers_a_format_that_was_given(cli, write):
 def test_a_bad_line_is_named(write, line, cause):
     with pytest.raises(svmstruct.InputError, match=f"data:3: .*{cause}"):
         read(write("data", f"A\tw=a\n\n{line}\n"))
+
+
+@pytest.mark.parametrize("text", ["```\nN\tw=kites\n```\n", "N,w=kites,end=s\n"])
+def test_a_line_without_tabs_must_be_a_tag(text, write):
+    with pytest.raises(svmstruct.InputError, match="data:1: expected a tag and its features"):
+        list(read_crfsuite(TextFile(write("data", text)), None))
