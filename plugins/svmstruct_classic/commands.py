@@ -92,7 +92,7 @@ def _learn_tags(line: CommandLine) -> None:
 
 
 def _learn_ranks(line: CommandLine) -> None:
-    values, examples = line.values, list(read_queries(line.files[0]))
+    values, examples = line.values, list(read_queries(structures.WithoutCosts(line.files[0])))
     options = {"loss": "count" if values["-l"] == 1 else "share", "qp": "auto", **_kernel_options(values)}
     pairs = sum(swapped_pairs(y, y)[1] for _, y in examples if y is not None)
     if values["-l"] == 1 and pairs:
@@ -184,7 +184,7 @@ def _classify_ranks(line: CommandLine) -> None:
         all_swapped += swapped
         return swapped / max(pairs, 1)
 
-    totals = _classify(line, read_queries(line.files[0]), answer, loss)
+    totals = _classify(line, read_queries(structures.WithoutCosts(line.files[0])), answer, loss)
     if totals["labelled"]:
         print(f"Total Num Swappedpairs  : {all_swapped:6d}")
         print(f"Avg Swappedpairs Percent: {100 * totals['loss'] / totals['labelled']:6.2f}")

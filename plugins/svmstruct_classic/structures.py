@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import logging
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +19,8 @@ from svmstruct_classic.model_text import HMM, MAX_CLASSES
 from svmstruct_classic.models import names
 from svmstruct_multiclass import ClassLoss, Multiclass
 
+log = logging.getLogger("svmstruct")
+_COST = re.compile(r"^([^#\n]*)[ \t]cost:[^\s#]*", re.MULTILINE)
 # In training the loss is a matrix over all pairs of classes.
 MAX_TRAINED_CLASSES = 20_000
 
@@ -30,9 +34,22 @@ def _class_name(label: str) -> str | None:
         return None
 
 
+class WithoutCosts(TextFile):
+    """Scripts that were written for the originals must go on running, so their `cost:` fields are no error."""
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        has_warned = False
+        for first, text in super().blocks():
+            text, count = _COST.subn(r"\1", text) if "cost:" in text else (text, 0)
+            if count and not has_warned:
+                has_warned = True
+                log.warning("%s: cost: fields have no effect; `svmstruct learn` takes --weights", self.path)
+            yield first, text
+
+
 def _refuse_label(path: str, most: int | None) -> None:
     """Raise for the first label that is not a class number; in training, one from 1 to `most`."""
-    file = TextFile(path)
+    file = WithoutCosts(path)
     for block in read_svmlight(file):
         for label, line in zip(block.labels, block.line_numbers.tolist(), strict=True):
             if _is_bad(label, most):
@@ -49,7 +66,7 @@ def _is_bad(label: str | None, most: int | None) -> bool:
 def read_classes(path: str, training: bool) -> Iterator[tuple[SparseRows, str | None]]:
     """Label 0, or none, marks unlabelled test data."""
     most = MAX_TRAINED_CLASSES if training else None
-    for block in read_svmlight(TextFile(path)):
+    for block in read_svmlight(WithoutCosts(path)):
         if any(_is_bad(label, most) for label in set(block.labels)):
             _refuse_label(path, most)
         for row, label in enumerate(block.labels):

@@ -17,13 +17,14 @@ MAX_NODES = 2**24
 
 @dataclass
 class Graph:
-    """`shape` is that of its labels: (nodes,), or a grid's (height, width). `line` is where a file has it."""
+    """`shape` is that of its labels: (nodes,), or a grid's (height, width). `line` and `record` come from a file."""
 
     nodes: Any
     edges: Array
     edge_features: Any
     shape: tuple[int, ...]
     line: int | None = field(default=None, compare=False)
+    record: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, x: Any) -> Graph:

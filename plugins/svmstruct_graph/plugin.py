@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -28,6 +27,7 @@ from svmstruct_graph.inputs import Graph, width_of
 from svmstruct_graph.labelling import MAX_LABELS, Labelling
 from svmstruct_graph.samples import samples
 from svmstruct_graph.search import DEFAULT_SWEEPS, TOO_MANY_LOOPS
+from svmstruct_records import answer_in
 
 _NODES_SHOWN = 10
 
@@ -79,7 +79,7 @@ class GraphLabels:
 
     @hookimpl
     def read_examples(self, path: str, state: Labelling | None) -> Iterator[Example]:
-        for number, (graph, y) in enumerate(files.read_graphs(path), 1):
+        for number, (graph, y) in enumerate(files.read_graphs(path, keeps_records=state is not None), 1):
             with _naming(number, graph):
                 if state is not None:
                     state.check(graph)
@@ -168,21 +168,21 @@ class GraphLabels:
         self, state: Labelling, xs: Sequence[Any], predictions: Sequence[Array], options: Options, marginals: Any
     ) -> Iterator[str]:
         for x, y in zip(xs, predictions, strict=True):
-            fields = {"labels": y.tolist()}
+            extras = {}
             if options.probabilities:
                 of_nodes = marginals(x)["node"][np.arange(y.size), state.chosen(x, y)["node"]]
-                fields["probabilities"] = of_nodes.round(6).reshape(y.shape).tolist()
-            yield json.dumps(fields, ensure_ascii=False) + "\n"
+                extras["probabilities"] = of_nodes.round(6).reshape(y.shape).tolist()
+            yield files.as_written(x, y.tolist(), extras)
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
         triples = []
-        examples, answers = files.read_graphs(gold), files.read_objects(predicted)
-        for (graph, y), (line, fields) in line_up(examples, answers, predicted, "graph"):
+        examples, answers = files.read_graphs(gold), files.open_records(predicted, "labels")
+        for (graph, y), record in line_up(examples, answers, predicted, "graph"):
             try:
-                triples.append((graph, y, files.labels_of(graph, fields.get("labels", ()))))
+                triples.append((graph, y, files.labels_of(graph, answer_in(record, "labels") or ())))
             except InputError as error:
-                raise InputError(error.cause, predicted, line) from None
+                raise record.error(error.cause) from None
         labels = Labels({label: None for _, *ys in triples for y in ys if y is not None for label in y.flat})
         has_edge_features = any(graph.edge_features is not None for graph, _, _ in triples)
         return Labelling(labels, False, has_edge_features, None, None, options.sweeps), triples

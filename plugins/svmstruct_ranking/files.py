@@ -1,28 +1,36 @@
-"""Reading queries from SVMlight files, and writing and reading their scores."""
+"""Reading queries from SVMlight files, and telling those from tables."""
 
 from __future__ import annotations
 
-import itertools
-import logging
 import math
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError
-from svmstruct.blocks import Array, SparseRows, TextFile, read_lines, read_svmlight
-from svmstruct_ranking.ranker import MAX_DOCUMENTS, Query
+from svmstruct import Options
+from svmstruct.blocks import Array, FeatureIndex, TextFile, guess_format, read_svmlight
+from svmstruct_ranking.queries import Piece, ReadQuery, are_scattered, as_number, gather, runs_of, sizes_beside
+from svmstruct_ranking.ranker import Query
+from svmstruct_ranking.tables import Table
+from svmstruct_records import (
+    Container,
+    as_text,
+    find_separator,
+    leading_rows,
+    number_readings,
+    open_container,
+    open_table,
+    usual_fields,
+)
 
-log = logging.getLogger("svmstruct")
-_SIZE_SUFFIXES = (".query", ".group")  # LightGBM's and XGBoost's
 _NAME_AFTER_KEY = re.compile(r"(?:^|[\s,;])(?:doc(?:ument)?[ _-]?(?:id|no|name)|doc|did)\s*[=:]\s*(\S+)", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"\s*(?:id\s*[=:]\s*)?(\S+)", re.IGNORECASE)
-_QID = re.compile(r"(?:^|\s)qid:(\d+)")
-_NO_QID = -1
+_QID = re.compile(r"qid:([^\s#]+)")
+_NAMED_QID = re.compile(r"qid:(?![0-9]{1,18}[\s#])([^\s#]+)")
+_FIRST_NAMED = 2 * 10**18  # above all qids that are numbers
 
 
 class _SpeltQid(int):
@@ -34,166 +42,103 @@ class _SpeltQid(int):
         return self.spelling
 
 
-class _CommentedFile(TextFile):
-    """Keeps the lines of the block that was read last, for their qids and the names in their comments."""
+class _NumberedFile(TextFile):
+    """Gives the scanner a number for each named qid, and keeps the last block's lines as they were."""
+
+    def __init__(self, file: TextFile) -> None:
+        self._file, self.path, self._qids = file, file.path, FeatureIndex()
+
+    def head(self, count: int = 200) -> list[str]:
+        return self._file.head(count)
 
     def blocks(self) -> Iterator[tuple[int, str]]:
-        for self._first_line, text in super().blocks():
-            self._lines = text.split("\n")
-            yield self._first_line, text
+        for first, text in self._file.blocks():
+            self._first_line, self._lines = first, text.split("\n")
+            yield first, _NAMED_QID.sub(lambda found: f"qid:{_FIRST_NAMED + self._qids.add(found[1])}", text)
 
     def name_on(self, line: int) -> str:
         comment = self._lines[line - self._first_line].partition("#")[2]
         found = _NAME_AFTER_KEY.search(comment) or _FIRST_WORD.match(comment)
         return found[1] if found else str(line)
 
-    def as_spelt(self, qid: int, line: int) -> int:
-        found = _QID.search(self._lines[line - self._first_line].partition("#")[0])
-        if found is None:
-            return qid
+    def as_spelt(self, qid: int, line: int) -> int | str | None:
+        if qid < 0:
+            return None
         spelt = _SpeltQid(qid)
-        spelt.spelling = found[1]
-        return spelt
+        spelt.spelling = _QID.findall(self._lines[line - self._first_line])[0]
+        return spelt.spelling if qid >= _FIRST_NAMED else spelt
 
 
-class _Piece(NamedTuple):
-    """Neighbouring lines of one query. A missing grade is NaN."""
-
-    qid: int
-    lines: Array
-    rows: SparseRows
-    grades: Array
-    names: list[str]
+def read_queries(
+    path: str | TextFile, sizes: str | None = None, with_names: bool = False
+) -> Iterator[tuple[Query, Array | None]]:
+    """Each query of an SVMlight file with its grades, or None. `sizes` is a file with each query's size."""
+    file = path if isinstance(path, TextFile) else TextFile(path)
+    return ((query, query.grades) for query in gather(_pieces(file, with_names), file, sizes, all_at_once=False))
 
 
-def read_queries(path: str, sizes: str | None = None, with_names: bool = False) -> Iterator[tuple[Query, Array | None]]:
-    """Each query with its grades, or None. `sizes` is a file with the number of documents of each query."""
-    file = _CommentedFile(path) if with_names else TextFile(path)
-    earlier: set[int] = set()
-    for qid, grouped in itertools.groupby(_pieces(file, sizes), key=lambda piece: piece.qid):
-        pieces = list(grouped)
-        lines = np.concatenate([piece.lines for piece in pieces])
-        if qid in earlier:
-            raise file.error(f"qid {qid} comes back after other queries; keep its lines together", int(lines[0]))
-        if earlier and _NO_QID in (qid, *itertools.islice(earlier, 1)):
-            raise file.error("some lines have a qid, and some have none", int(lines[0]))
-        earlier.add(qid)
-        if len(lines) > MAX_DOCUMENTS:
-            raise file.error(f"the query has more than the limit of {MAX_DOCUMENTS:,} documents", int(lines[0]))
-        grades = np.concatenate([piece.grades for piece in pieces])
-        is_missing = np.isnan(grades)
-        if is_missing.any() and not is_missing.all():
-            raise file.error("the line has no grade, but others of its query have", int(lines[is_missing.argmax()]))
-        if qid == _NO_QID:
-            log.info("%s has no qid and no file of query sizes, so it is one query", path)
-        y = None if is_missing.any() else grades
-        names = [name for piece in pieces for name in piece.names] if with_names else None
-        yield Query(SparseRows.concatenate([piece.rows for piece in pieces]), y, max(qid, 0), names), y
+def read_rankings(path: str, options: Options, encoder: Any, *, is_gold: bool = False) -> Iterator[ReadQuery]:
+    """The queries of any file or data frame. `encoder` is the model's, or None for training and gold data."""
+    file, is_training = TextFile(path), encoder is None and not is_gold
+    # The sizes that were given for the training data say nothing of another file.
+    sizes = options.query_sizes if options.was_given("query_sizes") else None
+    with_names = is_gold or options.get("output") == "trec"
+    while hasattr(encoder, "base"):
+        encoder = encoder.base
+    columns = [] if is_gold else getattr(encoder, "columns", None)
+    container = _open_records(file, options)
+    if container is None:
+        if columns:
+            raise file.error(f"the model learnt from named columns, so it needs a table with {', '.join(columns):.200}")
+        pieces = _pieces(file, with_names, checks_costs=is_training)
+        return gather(pieces, file, sizes, all_at_once=encoder is None or are_scattered(_qids_ahead(path)))
+    if encoder is not None and not columns:
+        raise container.error("the model did not learn from named columns, so it needs an SVMlight file")
+    table = Table(container, options, columns, has_sizes=bool(sizes or sizes_beside(path)))
+    pieces = table.pieces(with_names, with_records=encoder is not None)
+    all_at_once = encoder is None or container.kind in ("json", "xlsx", "frame")
+    if not all_at_once and not container.is_pipe and table.roles.query:
+        again = _open_records(TextFile(path), options) or ()
+        all_at_once = are_scattered(as_text(record.value(table.roles.query)) for record in again)
+    return gather(pieces, container, sizes, all_at_once)
 
 
-def _pieces(file: TextFile, sizes: str | None) -> Iterator[_Piece]:
-    ends, done = None, 0
-    for block in read_svmlight(file):
-        qids = block.qids
-        if done == 0 and sizes is None and qids[0] == _NO_QID:
-            sizes = _sizes_beside(file.path)
-        if sizes is not None:
-            ends = np.cumsum(_read_sizes(sizes)) if ends is None else ends
-            if (qids != _NO_QID).any():
-                raise file.error(f"the lines have qids, so they take no query sizes from {sizes}")
-            qids = np.searchsorted(ends, done + np.arange(len(qids)), side="right") + 1
-        done += len(qids)
-        grades = _grades(block.labels, block.line_numbers, file)
-        for first, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(qids)) + 1).tolist(), len(qids)]):
-            lines = block.line_numbers[first:stop]
-            qid, names = int(qids[first]), []
-            if isinstance(file, _CommentedFile):
-                qid, names = file.as_spelt(qid, int(lines[0])), list(map(file.name_on, lines.tolist()))
-            yield _Piece(qid, lines, block.rows.slice(first, stop), grades[first:stop], names)
-    if ends is not None and ends[-1] != done:
-        raise InputError(f"the sizes add up to {ends[-1]:,}, but {file.path} has {done:,} documents", sizes)
+def _qids_ahead(path: str) -> Iterator[str]:
+    """A first pass, so that a file whose queries are together can be answered in constant memory."""
+    for _, text in TextFile(path).blocks() if os.path.isfile(path) else ():
+        yield from (qid.lstrip("0") for qid in _QID.findall(text))
 
 
-def _sizes_beside(path: str) -> str | None:
-    found = next((path + suffix for suffix in _SIZE_SUFFIXES if os.path.isfile(path + suffix)), None)
-    if found is not None:
-        log.info("taking the sizes of the queries from %s", found)
-    return found
+def _open_records(file: TextFile, options: Options) -> Container | None:
+    named = [options[name] for name in ("query_column", "label_column") if options.was_given(name) and options[name]]
+    given, usual = [name for name in named if not name.isdecimal()], usual_fields("query", "grade")
+    if (container := open_container(file, given, usual)) is not None:
+        return container
+    head = file.head()
+    if guess_format(head) not in (None, "table", "labelled-text", "columns") or _QID.search("\n".join(head)):
+        return None
+    lines = [(number, line) for number, line in enumerate(head) if line.strip()]
+    if (separator := find_separator(lines)) is None:
+        return None
+    if all(map(number_readings, filter(None, leading_rows(lines, separator)[0].cells))):
+        given = ["column 1"]  # a first row of numbers is no header, even if none of them recurs
+    return open_table(file, given, usual, may_lack_header=True)
 
 
-def _read_sizes(path: str) -> list[int]:
-    sizes = []
-    for number, line in read_lines(path):
-        if text := line.strip():
-            if not re.fullmatch(r"[1-9][0-9]{0,11}", text):
-                raise InputError(f"expected a query's number of documents, found {text[:40]!r}", path, number)
-            sizes.append(int(text))
-    if not sizes:
-        raise InputError("there are no query sizes", path)
-    return sizes
-
-
-def _number(text: str) -> float:
-    try:
-        return math.nan if "_" in text else float(text)
-    except ValueError:
-        return math.nan
+def _pieces(source: TextFile, with_names: bool, checks_costs: bool = True) -> Iterator[Piece]:
+    file, done = _NumberedFile(source), 0
+    for block in read_svmlight(file, checks_costs=checks_costs):
+        lines = block.line_numbers
+        names = list(map(file.name_on, lines.tolist())) if with_names else []
+        whole = Piece(None, done + np.arange(len(lines)), lines, block.rows, _grades(block.labels, lines, file), names)
+        for first, stop in runs_of(block.qids):
+            yield whole.part(first, stop, file.as_spelt(int(block.qids[first]), int(lines[first])))
+        done += len(lines)
 
 
 def _grades(labels: Sequence[str | None], lines: Array, file: TextFile) -> Array:
-    values = {label: math.nan if label is None else _number(label) for label in dict.fromkeys(labels)}
+    values = {label: math.nan if label is None else as_number(label) for label in dict.fromkeys(labels)}
     for label, value in values.items():
         if label is not None and not math.isfinite(value):
             raise file.error(f"the grade must be a finite number, not {label[:40]!r}", int(lines[labels.index(label)]))
     return np.array([values[label] for label in labels])
-
-
-def as_lines(scores: Array) -> str:
-    return "".join(f"{score!r}\n" for score in scores.tolist())
-
-
-def _distinct_names(query: Query) -> list[str]:
-    assert query.names is not None
-    name, count = Counter(query.names).most_common(1)[0]
-    if count > 1:
-        raise InputError(
-            f"query {query.qid} has {count} documents named {name!r:.60}, which a TREC run cannot tell apart; "
-            "end each line with `# docid = NAME`"
-        )
-    return query.names
-
-
-def as_trec_run(query: Query, scores: Array, run_name: str) -> str:
-    """Best first: the qid, Q0, the document's name, its rank, its score and the run's name."""
-    names = _distinct_names(query)
-    order, values = np.argsort(-scores, kind="stable").tolist(), scores.tolist()
-    return "".join(
-        f"{query.qid} Q0 {names[place]} {rank} {values[place]!r} {run_name}\n" for rank, place in enumerate(order, 1)
-    )
-
-
-def read_scores(path: str, queries: Sequence[Query]) -> Iterable[float]:
-    """Those of all documents in their order, from a score on each line or from a TREC run."""
-    lines = [(number, line.split()) for number, line in read_lines(path) if line.strip()]
-    is_run = bool(lines) and len(lines[0][1]) == 6
-    scores = []
-    for number, fields in lines:
-        scores.append(_number(fields[4 if is_run else 0]) if len(fields) == (6 if is_run else 1) else math.nan)
-        if not math.isfinite(scores[-1]):
-            wanted = "a line of a TREC run" if is_run else "one score"
-            raise InputError(f"expected {wanted}, found {' '.join(fields)[:60]!r}", path, number)
-    if not is_run:
-        return scores
-    by_name: dict[tuple[str, str], float] = {}
-    for (number, (topic, _, name, *_)), score in zip(lines, scores, strict=True):
-        key = topic.lstrip("0"), name  # in the data, 007 and 7 are one qid
-        if key in by_name:
-            raise InputError(f"the run repeats the document {name!r} of query {topic}", path, number)
-        by_name[key] = score
-    found = []
-    for query in queries:
-        for name in _distinct_names(query):
-            if (key := (str(query.qid).lstrip("0"), name)) not in by_name:
-                raise InputError(f"the run lacks the document {name!r} of query {query.qid}", path)
-            found.append(by_name[key])
-    return found

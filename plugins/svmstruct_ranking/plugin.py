@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -17,15 +16,17 @@ from svmstruct.blocks import (
     NumberedFeatures,
     PartFeatures,
     SparseRows,
+    began_before,
     bounded,
     fit_vectors,
-    line_up,
     load_vectors,
     with_scaling,
 )
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
-from svmstruct_ranking import files
+from svmstruct_ranking import files, tables
 from svmstruct_ranking.default_cost import default_cost
+from svmstruct_ranking.predictions import as_scores, as_trec_run, read_scores
+from svmstruct_ranking.queries import ReadQuery, weighted
 from svmstruct_ranking.ranker import MAX_DOCUMENTS, Packed, Query, Ranker, WithinMargin
 from svmstruct_ranking.scores import USUAL_CUTOFF, RankScorer
 from svmstruct_ranking.swaps import swapped_pairs
@@ -34,7 +35,7 @@ _ONLY_QUERY = np.arange(1)
 
 
 class Ranking:
-    """An order for the documents of each query, from SVMlight files with qid.
+    """An order for the documents of each query, from SVMlight files with qid or from tables.
 
     x is a matrix with a row for each document, and y their grades, of which higher is better. A prediction is a score
     for each document.
@@ -56,13 +57,17 @@ class Ranking:
             Option("cutoff", bounded(int, 1), USUAL_CUTOFF, "also report NDCG@K", stage="both", metavar="K"),
             Option("output", str, "scores", "a score for each line, or a TREC run", ("scores", "trec"), "classify"),
             Option("run_name", str, "svmstruct", "the last column of a TREC run", stage="classify", metavar="NAME"),
+            *tables.OPTIONS,
             *SCALING_OPTIONS,
             *KERNEL_OPTIONS,
         ]
 
     @hookimpl
-    def read_examples(self, path: str, options: Options) -> Iterator[Example]:
-        return files.read_queries(path, _sizes(options), with_names=options.get("output") == "trec")
+    def read_examples(self, path: str, options: Options, state: Ranker | None) -> Iterator[Example]:
+        queries: Iterable[ReadQuery] = files.read_rankings(path, options, None if state is None else state.encoder)
+        if state is None and "weights" in options and not began_before(options, "0.2"):
+            queries = weighted(list(queries), path, options)
+        return ((query, query.grades) for query in queries)
 
     @hookimpl
     def convert_examples(self, examples: Sequence[Example]) -> list[Example]:
@@ -142,17 +147,16 @@ class Ranking:
     @hookimpl
     def write_predictions(self, xs: Sequence[Query], predictions: Sequence[Array], options: Options) -> Iterable[str]:
         if options.output == "scores":
-            return map(files.as_lines, predictions)
+            return (text for query, scores in zip(xs, predictions, strict=True) for text in as_scores(query, scores))
         run_name = "_".join(options.run_name.split()) or "_"
-        return (files.as_trec_run(query, scores, run_name) for query, scores in zip(xs, predictions, strict=True))
+        return (as_trec_run(query, scores, run_name) for query, scores in zip(xs, predictions, strict=True))
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:
-        queries = [query for query, _ in files.read_queries(gold, _sizes(options), with_names=True)]
-        documents, found = range(sum(map(len, queries))), files.read_scores(predicted, queries)
-        scores = iter([score for _, score in line_up(documents, found, predicted, "document")])
+        queries = list(files.read_rankings(gold, options, None, is_gold=True))
+        scored = zip(queries, read_scores(predicted, queries), strict=True)
         state = Ranker(NumberedFeatures(np.empty(0, np.uint32)), by_share=options.loss == "share")
-        return state, ((one, one.grades, np.array(list(itertools.islice(scores, len(one))))) for one in queries)
+        return state, ((query, query.grades, scores) for query, scores in scored)
 
     @hookimpl
     def draw(self, x: Query, y: Array | None, y_hat: Array) -> Html:
@@ -185,11 +189,6 @@ class Ranking:
     @hookimpl
     def describe(self, state: Ranker) -> dict[str, Any]:
         return {"features": state.encoder.size}
-
-
-def _sizes(options: Options) -> str | None:
-    """The sizes that were given for the training data say nothing of another file."""
-    return options.query_sizes if options.was_given("query_sizes") else None
 
 
 def _graded(x: Any, y: Any, number: int) -> Example:

@@ -44,7 +44,7 @@ class Query:
 
     features: Any
     grades: Array | None = None
-    qid: int | None = field(default=None, compare=False)
+    qid: int | str | None = field(default=None, compare=False)
     names: list[str] | None = field(default=None, compare=False)
 
     def __len__(self) -> int:

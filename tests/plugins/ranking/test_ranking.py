@@ -114,7 +114,6 @@ def test_query_sizes_do_what_qids_do(cli, write):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("1 qid:1 1:1", "qid 1 comes back"),
         ("1 1:1", "some have none"),
         ("good qid:2 1:1", "finite number"),
         ("qid:2 1:1", "no grade"),
