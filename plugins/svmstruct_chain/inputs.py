@@ -138,9 +138,11 @@ def length_of(x: Any) -> int:
     return int(length)
 
 
-def read_sequences(path: str, tags: Sequence[Any] | None) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
+def read_sequences(
+    path: str | TextFile, tags: Sequence[Any] | None
+) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
     """Neighbouring lines with the same qid form a sequence. `tags` are the model's, or None in training."""
-    return read_qids(TextFile(path), tags)
+    return read_qids(path if isinstance(path, TextFile) else TextFile(path), tags)
 
 
 def read_qids(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:

@@ -76,7 +76,7 @@ def read_classes(path: str, training: bool) -> Iterator[tuple[SparseRows, str | 
 
 def read_tags(path: str, training: bool) -> Iterator[tuple[SparseRows, tuple[str | None, ...] | None]]:
     most = MAX_CLASSES[HMM] if training else None
-    for x, labels in read_sequences(path, None if training else ()):
+    for x, labels in read_sequences(WithoutCosts(path), None if training else ()):
         if any(_is_bad(label, most) for label in set(labels or ())):
             _refuse_label(path, most)
         tags = tuple(map(_class_name, labels or ()))

@@ -62,7 +62,9 @@ def _write(schema: Any, kind: str, is_stream: bool, file: BinaryIO, records: Ite
     for name in rows[0]:
         values = [row.get(name) for row in rows]
         try:
-            columns[name] = pyarrow.array(values, schema.field(name).type)
+            is_whole = pyarrow.types.is_integer(wanted := schema.field(name).type)
+            # Made as integers at once, fractions would be cut off without an error.
+            columns[name] = pyarrow.array(values).cast(wanted) if is_whole else pyarrow.array(values, wanted)
         except (KeyError, pyarrow.ArrowException):
             try:
                 columns[name] = pyarrow.array(values)

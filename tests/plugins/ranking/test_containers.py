@@ -221,5 +221,5 @@ def test_missing_values_are_0_and_identifiers_no_features(write, notices):
 
 def test_the_drop_in_commands_pass_over_costs_and_comments(write, tmp_path):
     data = write("data", b"2 qid:1 cost:3 1:1 # Zo\xeb\n1 qid:1 1:0.5\n")
-    for learn in (commands.rank_learn, commands.multiclass_learn):
+    for learn in (commands.rank_learn, commands.multiclass_learn, commands.hmm_learn):
         assert not learn(["-c", "1", str(data), str(tmp_path / "model")])
