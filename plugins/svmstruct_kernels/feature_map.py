@@ -194,10 +194,10 @@ def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Enco
     kernel, outlying = as_begun(kernel, rows, options)
     mapped = KernelMap(base, kernel, landmarks, None, options, has_bias)
     mapped.orthonormalise(outlying)
-    features = mapped.map(rows)
+    mapped_rows = mapped.map(rows)
     if len(chosen) < len(rows):
-        mapped.allow_for_approximation(features)
-    return mapped, features
+        mapped.allow_for_approximation(mapped_rows)
+    return mapped, mapped_rows
 
 
 def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], Encoder], options: Options) -> Encoder:
