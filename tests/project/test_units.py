@@ -79,7 +79,7 @@ def test_tune_prints_the_flags_that_repeat_its_result(cli, tmp_path):
     data = Measurements(1, **random_units(1)).multiclass(200)
     train, dev = data.write(tmp_path / "train", data.examples[::2]), data.write(tmp_path / "dev", data.examples[1::2])
     flags = shlex.split(cli("tune", "--plugin", "multiclass", "--dev", dev, train, "tuned").out.rpartition(": ")[2])
-    assert flags[2:] == ["--standardize", "--bias"]
+    assert flags[2:] == ["--bias", "--standardize"]
     repeated = cli("learn", "--json", "--plugin", "multiclass", *flags, train, "repeated").json
     assert repeated["primal"] == pytest.approx(svmstruct.load("tuned").summary.primal, rel=0.02)
     best = svmstruct.tune(train, "multiclass", dev=dev).best

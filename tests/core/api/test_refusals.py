@@ -63,7 +63,7 @@ TRAINING = [
     ([(sparse.csr_array((1, 2**33)), "a"), ([1], "b")], "multiclass", {}, "above the limit"),
     ([([1], ["a"]), ([2], ["b"])], "multiclass", {}, "a string or a number"),
     (SAMPLES / "table.csv", "multiclass", {"format": "folder"}, "needs a folder"),
-    (SAMPLES / "table.csv", "multiclass", {"label_column": "none"}, "there is no column"),
+    (SAMPLES / "table.csv", "multiclass", {"label_column": "none"}, "there is no field 'none'"),
     (SAMPLES / "table.csv", "multiclass", {"text_columns": "none"}, "is not one of"),
     (SAMPLES / "table.csv", listing(), {}, "needs the hook read_examples"),
     (SAMPLES / "absent", "multiclass", {}, "No such file"),
