@@ -7,7 +7,8 @@ from svmstruct.engine.formulation import Formulation
 from svmstruct.features.scales import evened_squared_lengths
 from svmstruct.training.context import Training
 
-_SAMPLE = 200
+_SAMPLE, _SMALLEST_SAMPLE = 200, 20
+_SHARE_OF_TIME_LIMIT = 0.25
 _FACTOR = 4
 
 
@@ -19,8 +20,14 @@ def default_c(training: Training) -> float:
 def _from_sample(training: Training) -> float:
     """A C/n at which an example can just fix its own errors: a multiple of the typical Δ / ‖δΨ‖² at w = 0."""
     sample = np.sort(training.random(0).permutation(len(training.examples))[:_SAMPLE])
-    power = Formulation.of(training.options).power
-    answers = [found for _, found in training.oracle.violations(np.zeros(training.size), sample, power, outputs=False)]
+    power, limit = Formulation.of(training.options).power, training.options.time_limit
+    answers, began = [], training.seconds
+    # A slow search makes do with a smaller sample, or there would be no time left to learn.
+    for batch in np.array_split(sample, 1 if limit is None else -(-len(sample) // _SMALLEST_SAMPLE)):
+        parts = training.oracle.violations(np.zeros(training.size), batch, power, outputs=False)
+        answers += [found for _, found in parts]
+        if limit is not None and training.seconds - began > _SHARE_OF_TIME_LIMIT * limit:
+            break
     losses = np.concatenate([found.losses for found in answers])
     lengths = evened_squared_lengths(SparseRows.concatenate([found.differences for found in answers]))
     is_usable = (losses > 0) & (lengths > 1e-300) & np.isfinite(lengths)

@@ -52,6 +52,11 @@ def test_the_time_limit_bounds_the_searches(slow, notices, monkeypatch, tmp_path
     assert summary.dual <= hinge_objective(model.w, 5) + 1e-9
 
 
+def test_choosing_c_leaves_time_to_learn(slow):
+    model = svmstruct.learn(POINTS, slow, qp="block", time_limit=len(POINTS) * STEP * 0.7)
+    assert model.w.any()
+
+
 def test_a_signal_bounds_them_too(slow, capfd):
     def interrupt(progress):
         signal.raise_signal(signal.SIGINT)
