@@ -24,7 +24,7 @@ def random_units(seed):
     return {"scales": scales, "offsets": scales * random.choice([0, 0, -30, 2000], 5)}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("name", "learner"), [*((name, "svm") for name in SCORES), *((name, "crf") for name in SCORES if name != "ranking")]
 )

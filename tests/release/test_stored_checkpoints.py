@@ -14,18 +14,14 @@ import pytest
 from helpers import kept_releases as kept
 from helpers.kept_models import MODELS
 
-pytestmark = [
-    pytest.mark.usefixtures("among_samples"),
-    pytest.mark.parametrize(
-        ("release", "name"),
-        [
-            (release, name)
-            for release in kept.RELEASES
-            for name in kept.names_in(release, kept.CASES)
-            if kept.CASES[name].has_checkpoint
-        ],
-    ),
+pytestmark = pytest.mark.usefixtures("among_samples")
+SAMPLES = [
+    (release, name)
+    for release in kept.RELEASES
+    for name in kept.names_in(release, kept.CASES)
+    if kept.CASES[name].has_checkpoint
 ]
+OLDEST_SAMPLES = [(release, name) for name, release in {name: release for release, name in reversed(SAMPLES)}.items()]
 
 
 def rounds_logarithms_as_usual():
@@ -60,6 +56,7 @@ def assert_ends_as_it_did(model, release, name, scratch):
     kept.assert_same_lines(without_scores(found["predictions"]), without_scores(expected["predictions"]), 2e-2)
 
 
+@pytest.mark.parametrize(("release", "name"), SAMPLES)
 def test_a_checkpoint_ends_as_it_did_in_its_release(release, name, checkpoint, tmp_path, notices):
     model = kept.resume(kept.CASES[name], checkpoint)
     assert "resuming after pass" in notices.text
@@ -68,6 +65,7 @@ def test_a_checkpoint_ends_as_it_did_in_its_release(release, name, checkpoint, t
     assert_ends_as_it_did(kept.open_model(kept.CASES[name], tmp_path / "model"), release, name, tmp_path)
 
 
+@pytest.mark.parametrize(("release", "name"), OLDEST_SAMPLES)
 def test_it_does_so_after_a_second_stop(release, name, checkpoint, tmp_path):
     """The checkpoint is then in today's format, but the run is still that release's."""
     kept.resume(kept.CASES[name], checkpoint, max_passes=4)

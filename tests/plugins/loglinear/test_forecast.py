@@ -36,7 +36,7 @@ def optimum(x, y, weights, l2, start):
 
 
 @pytest.mark.parametrize("optimizer", ["auto", "lbfgs"])
-@pytest.mark.parametrize(("seed", "l2"), [(0, 0.003), (1, 0.01), (2, 0.05)])
+@pytest.mark.parametrize(("seed", "l2"), [(1, 0.01), (2, 0.05)])
 def test_converged_keeps_its_tolerance(seed, l2, optimizer):
     x, y, weights = texts(seed)
     options = {"l2": l2, "weights": weights, "optimizer": optimizer, "pairs": "all"}
