@@ -78,6 +78,7 @@ def other_structures(folders: Folders) -> str:
     tasks = [
         ("snakes", ["graph"], *_halves(data, "snakes.{}.jsonl"), "accuracy"),
         ("scene", ["multilabel"], *_halves(data, "scene.{}.dat"), "hamming"),
+        ("scene, `--no-standardize`", ["multilabel", "--no-standardize"], *_halves(data, "scene.{}.dat"), "hamming"),
         ("enron", ["multilabel"], *_halves(data, "enron.{}.dat"), "micro_f1"),
         ("mq2008, `-c 10`", ["ranking", "-c", 10], *_halves(data, "mq2008.{}.dat"), "map"),
         ("one generated query of 100,000 documents", ["ranking"], *_halves(scratch, "query.{}"), "swapped"),
