@@ -21,6 +21,7 @@ _BY_DEFAULT = "(default: for measurements, unless C or a penalty is given)"
 SCALING_OPTIONS = (
     Option("bias", bool, help=f"for vectors: add a constant feature {_BY_DEFAULT}"),
     Option("standardize", bool, help=f"for vectors: scale each feature, and centre the dense ones {_BY_DEFAULT}"),
+    Option("skip_strays", bool, help="standardise by the usual values alone (default: if --standardize is assumed)"),
 )
 
 # Centring fills in a feature's zeros. These shares of non-zeros keep the data within four times its size.
@@ -30,6 +31,8 @@ _COLUMNS_AT_ONCE = 16
 # An embedding has at least this many columns, whose spreads lie within this factor of the typical one.
 _EMBEDDING_WIDTH, _EVEN = 64, 4
 _SAMPLED_ROWS = 2000
+# A stray value lies this many times the range of the middle nine tenths from the median.
+_STRAY = 10
 _TOO_FAR = "a value is too far from those of the training data to be standardised"
 
 
@@ -119,6 +122,19 @@ class Standardization(NamedTuple):
         return cls(
             np.where(variances > 0, means, 0.0) * units, np.sqrt(np.where(variances > 0, variances, 1.0)) * units
         )
+
+    def without_strays(self, rows: SparseRows) -> Standardization:
+        """One stray value, such as −9999 for a missing one, would shrink all others of its feature to nothing."""
+        centres, scales, centred = self.centres.copy(), self.scales.copy(), np.flatnonzero(self.centres)
+        matrix = rows.dense if _is_all_dense(rows) else rows.to_scipy(max(len(centres), 1)).tocsc()
+        for feature in centred:
+            values = (matrix[:, feature] if _is_all_dense(rows) else matrix[:, [feature]].toarray()[:, 0]).astype(float)
+            low, median, high = np.quantile(values[:: len(values) // _SAMPLED_ROWS + 1], [0.05, 0.5, 0.95])
+            with np.errstate(over="ignore"):
+                usual = values[np.abs(values - median) / _STRAY <= high - low]
+            if high > low and len(usual) < len(values):
+                (centres[feature],), (scales[feature],) = self._of_dense(usual[:, None])
+        return Standardization(centres, scales)
 
     def apply(self, rows: SparseRows) -> SparseRows:
         if _is_all_dense(rows):
@@ -216,5 +232,11 @@ def with_scaling(
     if not options.get("standardize") and not options.get("bias"):
         return base, rows
     standardization = Standardization.fit(rows, base.size) if options.get("standardize") else None
+    is_open = options.get("skip_strays") is None and "standardize" in options._assumed
+    if standardization is not None and (is_open or options.get("skip_strays")):
+        of_all, standardization = standardization, standardization.without_strays(rows)
+        if is_open and not np.array_equal(of_all.scales, standardization.scales):
+            log.info("using --skip-strays, since a few values lie far from all others of their feature")
+            options.assume(skip_strays=True)
     encoder = ScaledFeatures(base, standardization, bool(options.get("bias")))
     return encoder, encoder.map(rows)

@@ -4,6 +4,7 @@ import shlex
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import svmstruct
 from helpers.data_sets import Measurements
@@ -110,3 +111,16 @@ def test_convert_folds_the_scaling_into_a_ranking_or_names_c(cli, write):
     assert theirs - theirs.mean() == pytest.approx(ours - ours.mean(), abs=1e-3)
     cli("learn", "--plugin", "multiclass", data, "classes")
     assert "train with -c" in cli("convert", "classes", "text", status=1).message
+
+
+@pytest.mark.parametrize("stray", [-9999, 1e9])
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_matrix])
+def test_a_stray_value_does_not_silence_its_feature(stray, as_rows):
+    x = np.random.default_rng(0).normal(size=(400, 3))
+    y = (x[:, 0] > 0).astype(int).tolist()
+    x[0, 0], y[0] = stray, int(stray > 0)
+    examples = list(zip(as_rows(x), y, strict=True))
+    model = svmstruct.learn(examples[::2], "multiclass")
+    assert model.state.encoder.standardization.scales[0] == pytest.approx(x[2::2, 0].std())
+    assert model.evaluate(examples[1::2]).metrics["accuracy"] > 0.95
+    assert svmstruct.tune(examples[::2], "multiclass", dev=examples[1::2]).best["skip_strays"]
