@@ -13,7 +13,7 @@ from svmstruct_words import Sentence, Span
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _HTML_MARK = re.compile(r"<mark [^>]*>(?P<text>[^<]*)<small>(?P<type>[^<]*)</small></mark>")
 _OPENING = re.compile(r"\[(?P<type>[^\s\[\]]*) ")
-_WHOLE_MARK = re.compile(r"\[[^\s\[\]]+ [^\t\[\]]*[^\s\[\]]\]")
+_WHOLE_MARK = re.compile(r"""\[(?![-\d\s]+\]|["'{])[^\s\[\],]+ [^\t\[\]]*[^\s\[\]]\]""")  # and no cell's list
 _PAGE_LINES = PAGE_HEAD.splitlines()
 
 
@@ -21,7 +21,7 @@ def is_marked(head: Sequence[str]) -> bool:
     """Whether these first lines of a file are a page or marked-up text, and not a token on each line."""
     if head[0] == _PAGE_LINES[0]:
         return True
-    if "" in head or all("\t" in line for line in head):
+    if head[0].startswith(('{"', "[{", '[["')) or "" in head or all("\t" in line for line in head):
         return False
     return any(map(_WHOLE_MARK.search, head))
 

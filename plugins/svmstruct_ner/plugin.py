@@ -31,7 +31,7 @@ _SCHEME_SYNONYMS = {"bio": "iob2", "iobes": "bioes", "bmes": "bioes", "biluo": "
 
 
 class Ner(Tagger):
-    """Named entities and chunks, from CoNLL files, CSV, JSON Lines or plain text.
+    """Named entities and chunks, from CoNLL files, records or plain text.
 
     x is as for `tagger`. y is a sequence of tags in the training data's scheme, and always a legal one.
     A text may also come with its spans, as (start, end, type) in characters.
@@ -138,17 +138,21 @@ class Ner(Tagger):
         return as_html(text, found)
 
     def read_rendered(self, gold: str, predicted: TextFile, options: Options) -> Iterable[tuple[Any, Any, Any]]:
-        head = predicted.head()
+        try:
+            head = predicted.head()
+        except InputError:  # a workbook, say
+            return super().read_rendered(gold, predicted, options)
         are_records = not head or are_entity_records(head[0])
-        if not are_records and (head[0].startswith('{"') or not is_marked(head)):
+        if not are_records and (predicted.suffix in (".csv", ".tsv") or not is_marked(head)):
             return super().read_rendered(gold, predicted, options)
         if not head:
-            log.warning("%s is empty; reading it as --output jsonl without any entity", predicted.path)
-        examples = list(self.read(gold, options, None))
+            log.info("%s is empty; reading it as --output jsonl without any entity", predicted.path)
+        examples = list(self.read(gold, options.replace(keep_unlabelled=True), None))
+        examples = [(x, y) for x, y in examples if are_records or x.words]
         sentences = [x for x, _ in examples]
         spans = read_spans(predicted, sentences) if are_records else read_marked(predicted, sentences)
-        scheme = _detect([y for _, y in examples], options).scheme
-        return [(x, y, scheme.write(own, len(y))) for (x, y), own in zip(examples, spans, strict=True)]
+        scheme = _detect([y for _, y in examples if y], options).scheme
+        return [(x, y, scheme.write(own, len(y))) for (x, y), own in zip(examples, spans, strict=True) if y]
 
     @hookimpl
     def convert_examples(  # type: ignore[override]
@@ -214,10 +218,11 @@ def _misfit(found: Finding) -> str:
 def _entity_tags(ys: Sequence[Any], scheme: Scheme, options: Options) -> EntityTags:
     parts = [scheme.parts(tag) for tag in {tag for y in ys for tag in y} if str(tag) != options.get("unknown_tag")]
     types = sorted({part.type for part in parts if part.position != "O"})
-    if scheme.name == "plain" and options.scheme is None and len(types) > 1 and all(map(str.isdecimal, types)):
-        log.warning(
-            "the tags are numbers, so B and I cannot be paired, and each number counts as a type of its own; "
-            "name them in order with --tag-names O,B-PER,I-PER,…"
+    are_numbers = scheme.name == "plain" and len(types) > 1 and all(map(str.isdecimal, types))
+    if are_numbers and options.scheme is None and not began_before(options, "0.2"):
+        raise InputError(
+            "the tags are numbers, so B and I cannot be paired; name them in order with --tag-names O,B-PER,I-PER,…, "
+            "or give --scheme plain if each number is a type of its own"
         )
     cover_all = options.get("unknown_tag") is None and all(part.position != "O" for part in parts)
     if began_before(options, "0.2") and not scheme.separates_neighbours:

@@ -30,7 +30,7 @@ _SUSPICIOUS_LENGTH = 2000
 
 
 class Tagger(Chain):
-    """A tag for every word, from CoNLL files, CSV, JSON Lines or plain text.
+    """A tag for every word, from CoNLL files, records or plain text.
 
     x is a `Sentence`, a list of words, a list of (word, further columns…) or a string. As in `chain`, it may also be
     a list of mappings or a matrix, which are then the only features. y is a sequence of tags.
@@ -57,11 +57,16 @@ class Tagger(Chain):
     def reader_settings(self, options: Options, state: Chains | None) -> dict[str, Any]:
         """The keywords for the readers of `svmstruct_words`. `state` is None in training and in `evaluate`."""
         settings = {option.name: options.get(option.name) for option in READER_OPTIONS}
-        if not options.was_given("format"):
-            settings["format"] = None
+        settings |= {name: None for name in ("format", "offsets") if not options.was_given(name)}
+        settings |= {name: options.get(name) for name in ("tokenizer", "tag_names", "keep_unlabelled")}
+
+        def assume(**roles: Any) -> None:
+            options.assume(**{name: roles[name] for name in roles if name in options and not options.was_given(name)})
+
         # Templates name their columns, and may name one that is constant here.
         keep_constant_columns = bool(options.templates) or upgrade.reads_constant_columns(options)
-        return settings | {"tokenizer": options.get("tokenizer"), "keep_constant_columns": keep_constant_columns}
+        settings |= {"keep_constant_columns": keep_constant_columns, "assume": assume}
+        return settings | (upgrade.reading(options) if state is None else {"trained_offsets": options.get("offsets")})
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         first_x, first_y = examples[0]

@@ -8,13 +8,14 @@ from svmstruct_words.features.featuriser import Featuriser, TokenRows
 from svmstruct_words.features.numbering import Keys, renumbered
 from svmstruct_words.features.templates import PreviousTagError
 from svmstruct_words.features.withholding import withhold_rare_entries
+from svmstruct_words.given_spans import Span
 from svmstruct_words.options import FEATURE_OPTIONS, READER_OPTIONS
 from svmstruct_words.readers.dependencies import read_dependencies, read_predicted_heads, with_heads
 from svmstruct_words.readers.files import read_for_model, read_tagged
 from svmstruct_words.readers.predicted import read_predicted
 from svmstruct_words.readers.writing import with_tags
 from svmstruct_words.sentences import Sentence, Source
-from svmstruct_words.spans import Mention, Span, SpanScheme, SpanTags, mentions, tagged_texts
+from svmstruct_words.spans import Mention, SpanScheme, SpanTags, mentions, tagged_texts
 from svmstruct_words.tokenizer import tokenize
 
 allow_uncompiled(__name__)

@@ -8,6 +8,7 @@ from typing import Any
 from svmstruct import Option
 from svmstruct.blocks import bounded, path_or_value
 from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS
+from svmstruct_words.counting import counting_name
 from svmstruct_words.readers.choices import column_list
 from svmstruct_words.readers.files import FORMATS
 
@@ -35,7 +36,7 @@ def _file_option(name: str, help: str, metavar: str = "FILE", kind: Callable[[An
 READER_OPTIONS = (
     Option(
         "format",
-        choices=tuple(FORMATS),
+        choices=FORMATS,
         stage="both",
         help="the input (default: detected)",
         scope="file",
@@ -53,9 +54,17 @@ READER_OPTIONS = (
         metavar="COLUMNS",
         help="further inputs, separated by commas, or none (default: the others that are of use; none in CoNLL-U)",
     ),
-    Option("text_field", stage="both", metavar="NAME", help="the text's field in JSON Lines (default: text)"),
-    Option("tokens_field", stage="both", metavar="NAME", help="the tokens' field in JSON Lines (default: tokens)"),
+    Option("text_field", stage="both", metavar="NAME", help="the text's field in records (default: detected)"),
+    Option("tokens_field", stage="both", metavar="NAME", help="the tokens' field in records (default: detected)"),
     Option("label_field", stage="both", metavar="NAME", help="the field of the spans or tags (default: detected)"),
+    Option(
+        "offsets",
+        counting_name,
+        stage="both",
+        metavar="WAY",
+        help="how spans count: characters, utf-16, crlf-as-one, inclusive or others (default: as the spans show)",
+        scope="file",
+    ),
 )
 
 FEATURE_OPTIONS = (

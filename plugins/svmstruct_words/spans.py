@@ -5,14 +5,15 @@ from __future__ import annotations
 import bisect
 import functools
 import logging
-import numbers
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from svmstruct import InputError
+from svmstruct_words.counting import Counting
 from svmstruct_words.cutting import Cutting
+from svmstruct_words.given_spans import Span, given_spans
 from svmstruct_words.offsets import Offsets
 from svmstruct_words.sentences import Sentence
 from svmstruct_words.tokenizer import as_one_sequence, cjk_tokenizer, find_tokenizer
@@ -20,14 +21,6 @@ from svmstruct_words.tokenizer import as_one_sequence, cjk_tokenizer, find_token
 log = logging.getLogger("svmstruct")
 _POSITION_TAG = re.compile(r"[BIESLUMW]([-_](?P<after>.+))?|(?P<before>.+)[-_][BIESLUMW]", re.IGNORECASE)
 PLACEHOLDERS = frozenset(["O", "o", "0", "-", "_", "*", ""])
-
-
-class Span(NamedTuple):
-    """An entity over the tokens, or the characters, start:end."""
-
-    type: str
-    start: int
-    end: int
 
 
 class Mention(NamedTuple):
@@ -60,21 +53,6 @@ class SpanScheme(Protocol):
     def spans(self, tags: Sequence[Any]) -> list[Span]: ...
 
 
-class SpanKeys(NamedTuple):
-    """The keys of a span that is written as an object."""
-
-    start: str = "start"
-    end: str = "end"
-    type: str = "label"
-
-    @classmethod
-    def of(cls, span: Mapping[str, Any]) -> SpanKeys:
-        def first_of(*keys: str) -> str:
-            return next((key for key in keys if key in span), keys[0])
-
-        return cls(first_of("start", "start_offset"), first_of("end", "end_offset"), first_of("label", "type"))
-
-
 def span_types(counts: Counter[str]) -> set[str] | None:
     """The types in a column with these counts of cells, or None if it is not one of tags such as B-PER and O."""
     filled = {cell: count for cell, count in counts.items() if cell not in PLACEHOLDERS}
@@ -82,23 +60,6 @@ def span_types(counts: Counter[str]) -> set[str] | None:
     if not matches or sum(filled[cell] for cell in matches) < 0.9 * sum(filled.values()):
         return None
     return {match["after"] or match["before"] or "" for match in matches.values()}
-
-
-def character_spans(given: Any, length: int) -> list[Span]:
-    """From triples (start, end, type) or objects, which must lie in a text of this length."""
-    if not isinstance(given, list | tuple):
-        raise InputError(f"the spans must be a list, not {given!r:.60}")
-    spans = []
-    for one in given:
-        parts: Any = [one.get(key) for key in SpanKeys.of(one)] if isinstance(one, Mapping) else one
-        is_triple = isinstance(parts, list | tuple) and len(parts) >= 3 and isinstance(parts[2], str | int)
-        if not is_triple or not all(isinstance(offset, numbers.Integral) for offset in parts[:2]):
-            raise InputError(f"a span needs a start, an end and a label, but this is {one!r:.60}")
-        start, end, kind = parts[:3]
-        if not 0 <= start < end <= length:
-            raise InputError(f"the span from {start} to {end} does not lie in the text, which has {length} characters")
-        spans.append(Span(str(kind), int(start), int(end)))
-    return spans
 
 
 class Aligner:
@@ -174,7 +135,7 @@ def tagged_texts(
             converted.append((x, y))
             continue
         try:
-            spans = character_spans(given, len(x))
+            spans = Counting().spans(given_spans(given), x, checks_texts=False)
         except InputError as error:
             raise InputError(f"example {number}: {error.cause}") from None
         sentence = cut(x)

@@ -94,3 +94,52 @@ LAYOUTS = {
         lambda words, tags, spans: {"text": " ".join(words), "label": _in_characters(words, spans)}
     ),
 }
+
+
+def _spans(text, spans, keys):
+    return [dict(zip(keys, (start, end, kind), strict=True)) for start, end, kind in spans]
+
+
+def _regions(text, spans):
+    return [{"start": start, "end": end, "labels": [kind]} for start, end, kind in spans]
+
+
+def _task(text, spans):
+    results = [
+        {"from_name": "label", "to_name": "text", "type": "labels", "value": one} for one in _regions(text, spans)
+    ]
+    return {"data": {"text": text}, "annotations": [{"result": results}]}
+
+
+# Each makes a tool's record from a text and its spans, as (start, end, type).
+TOOLS = {
+    "doccano": lambda text, spans: {"text": text, "label": list(map(list, spans))},
+    "doccano's relations": lambda text, spans: {
+        "text": text,
+        "entities": _spans(text, spans, ["start_offset", "end_offset", "label"]),
+    },
+    "Prodigy": lambda text, spans: {
+        "text": text,
+        "spans": _spans(text, spans, ["start", "end", "label"]),
+        "answer": "accept",
+    },
+    "Rasa": lambda text, spans: {"text": text, "entities": _spans(text, spans, ["start", "end", "entity"])},
+    "Argilla": lambda text, spans: {"text": text, "annotation": _spans(text, spans, ["start", "end", "label"])},
+    "Label Studio": _task,
+    "Label Studio's table": lambda text, spans: {"annotator": 1, "label": _regions(text, spans), "text": text},
+    "type first": lambda text, spans: {"text": text, "labels": [[kind, start, end] for start, end, kind in spans]},
+}
+# Each gives the offsets of a span from the text before it and the text up to its end.
+COUNTINGS = {
+    "characters": lambda before, upto: (len(before), len(upto)),
+    "utf-16": lambda *texts: tuple(len(text.encode("utf-16-le")) // 2 for text in texts),
+    "utf-8": lambda *texts: tuple(len(text.encode()) for text in texts),
+    "crlf-as-one": lambda *texts: tuple(len(text.replace("\r\n", "\n")) for text in texts),
+    "utf-16,crlf-as-one": lambda *texts: COUNTINGS["utf-16"](*(text.replace("\r\n", "\n") for text in texts)),
+    "inclusive": lambda before, upto: (len(before), len(upto) - 1),
+    "from-1": lambda before, upto: (len(before) + 1, len(upto)),
+}
+
+
+def counted(text, spans, counting):
+    return [(*COUNTINGS[counting](text[:start], text[:end]), kind) for start, end, kind in spans]

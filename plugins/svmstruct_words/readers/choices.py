@@ -16,17 +16,28 @@ Example = tuple[Sentence, tuple[Any, ...] | None]
 
 
 class Choices(NamedTuple):
-    """The keywords of `read_tagged`. None leaves a choice to the reader."""
+    """The keywords of `read_tagged`. None leaves a choice to the reader.
 
+    `assume` is told the roles that training settles on, and they come back as choices in prediction. `as_written` is
+    for a run or a model from before files were checked, and takes them as that did.
+    """
+
+    format: str | None = None
     word_column: Any = None
     tag_column: Any = None
     feature_columns: Any = None
     text_field: str | None = None
     tokens_field: str | None = None
     label_field: str | None = None
+    offsets: str | None = None
+    trained_offsets: str | None = None
+    tag_names: Sequence[str] | None = None
     tokenizer: Any = None
     scheme: SpanScheme | None = None
     keep_constant_columns: bool = False
+    keep_unlabelled: bool = False
+    as_written: bool = False
+    assume: Callable[..., object] = dict
 
 
 class Trained(Protocol):

@@ -12,6 +12,7 @@ from svmstruct.blocks import TextFile, guess_format
 from svmstruct_words.columns import CONLLU, TAG_JOINER, Columns, lacking_columns
 from svmstruct_words.readers.cells import Row, fields_of
 from svmstruct_words.readers.choices import Choices, Example, Known, column_list, named_columns
+from svmstruct_words.readers.token_files import TokenFile
 from svmstruct_words.readers.token_lines import attributes, read_sentences
 from svmstruct_words.sentences import Source
 from svmstruct_words.spans import span_types
@@ -19,25 +20,25 @@ from svmstruct_words.spans import span_types
 log = logging.getLogger("svmstruct")
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=\s*(.*)")
 _KEYED = re.compile(r"MISC[:.](.+)", re.IGNORECASE)
-_SAMPLE_LINES = 20_000
+SAMPLE_LINES = 20_000
 
 
-def is_own(file: TextFile, known: Known | None) -> bool:
-    return bool(_declared_names(file)) or guess_format(file.head()) == "conllu"
+def is_own(file: TextFile) -> bool:
+    return bool(_declared_names(file.head())) or guess_format(file.head()) == "conllu"
 
 
-def _declared_names(file: TextFile) -> tuple[str, ...]:
-    declarations = filter(None, map(_DECLARATION.match, file.head()))
+def _declared_names(head: Sequence[str]) -> tuple[str, ...]:
+    declarations = filter(None, map(_DECLARATION.match, head))
     return next((tuple(declaration[1].split()) for declaration in declarations), ())
 
 
-def _shape(file: TextFile) -> Columns:
-    names = _declared_names(file)
+def _shape(file: TokenFile) -> Columns:
+    names = _declared_names(file.head)
     return Columns(True, len(names or CONLLU), (), (), names)
 
 
-def _rows(file: TextFile, shape: Columns) -> list[Row]:
-    rows = (fields_of(line) for line in file.head(_SAMPLE_LINES) if not line.startswith("#"))
+def _rows(file: TokenFile, shape: Columns) -> list[Row]:
+    rows = (fields_of(line) for line in file.head if not line.startswith("#"))
     return [row for row in rows if len(row) == shape.width]
 
 
@@ -60,7 +61,7 @@ def _with_tag_column(shape: Columns, given: object) -> Columns:
     return shape._replace(tags=tags, key=keyed[1] if keyed else "")
 
 
-def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
+def for_training(file: TokenFile, choices: Choices) -> Iterator[Example]:
     shape, given = _shape(file), choices.tag_column
     if given is None:
         found = _span_columns(_rows(file, shape), shape) if choices.scheme is not None else []
@@ -76,10 +77,10 @@ def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
     layout = layout._replace(inputs=word + others)
     inputs = "".join(f", {shape.titles[column]} (input)" for column in others)
     log.info(f"{file.path}: CoNLL-U, with {shape.titles[word[0]]} (word){inputs} and {column_list(given)} (tag)")
-    return read_sentences(file.lines(), file.path, layout, bool, keep_lines=False)
+    return read_sentences(file.lines, file.path, layout, bool, keep_lines=False)
 
 
-def for_model(file: TextFile, known: Known, choices: Choices) -> Iterator[Example]:
+def for_model(file: TokenFile, known: Known, choices: Choices) -> Iterator[Example]:
     shape, trained = _shape(file), known.trained.layout
     rows = _rows(file, shape)
     if trained.conllu:
@@ -99,7 +100,7 @@ def for_model(file: TextFile, known: Known, choices: Choices) -> Iterator[Exampl
     else:
         raise lacking_columns(trained, shape.width)
     is_labelled = not layout.key or any(layout.key in attributes(row[layout.tags[0]]) for row in rows)
-    for sentence, y in read_sentences(file.lines(), file.path, layout, known.is_tag, keep_lines=True):
+    for sentence, y in read_sentences(file.lines, file.path, layout, known.is_tag, keep_lines=True):
         yield sentence, y if is_labelled else None
 
 

@@ -9,6 +9,7 @@ from svmstruct.blocks import TextFile, line_up
 from svmstruct_words.columns import CONLLU, TAG_JOINER, Columns
 from svmstruct_words.readers import conllu
 from svmstruct_words.readers.files import FilePath
+from svmstruct_words.readers.token_files import TokenFile
 from svmstruct_words.readers.token_lines import read_sentences
 from svmstruct_words.sentences import Sentence
 
@@ -25,7 +26,7 @@ def read_dependencies(path: FilePath) -> Iterator[tuple[Sentence, Heads | None]]
     file = TextFile(path)
     inputs = tuple(map(CONLLU.index, (*_INPUTS, "ID")))
     layout = Columns(True, len(CONLLU), inputs, (CONLLU.index("HEAD"),))
-    for sentence, cells in read_sentences(file.lines(), file.path, layout, bool, keep_lines=True):
+    for sentence, cells in read_sentences(TokenFile.of_text(file).lines, file.path, layout, bool, keep_lines=True):
         assert cells is not None and sentence.line is not None
         *sentence.columns, ids = sentence.columns
         sentence.layout = layout._replace(inputs=inputs[:-1])

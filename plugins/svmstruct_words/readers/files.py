@@ -2,46 +2,109 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
 from svmstruct import InputError, UsageError
-from svmstruct.blocks import TextFile, wrong_format_hint
-from svmstruct_words.readers import conll, conllu, plain_text, records, slashes
+from svmstruct.blocks import TextFile, blaming, guess_format, wrong_format_hint
+from svmstruct_records import SEPARATORS, as_list, column_named, leading_rows, open_container, open_table, usual_fields
+from svmstruct_words.readers import cells, checks, conll, conllu, plain_text, records, slashes
 from svmstruct_words.readers.choices import Choices, Example, Known, Trained
+from svmstruct_words.readers.record_fields import are_sentences, input_names
+from svmstruct_words.readers.token_files import TokenFile
 
 FilePath = str | os.PathLike[str]
-# Each has `is_own`, `for_training` and `for_model`. The first that takes a file for its own reads it.
-FORMATS = {"jsonl": records, "conllu": conllu, "slashes": slashes, "columns": conll, "text": plain_text}
+FORMATS = ("records", "jsonl", "conllu", "slashes", "columns", "text")
+_SAMPLE = 200
 
 
-def _reader(file: TextFile, format: str | None, known: Known | None) -> ModuleType:
+def text_file(path: FilePath | TextFile) -> TextFile:
+    return path if isinstance(path, TextFile) else TextFile(path)
+
+
+def opened(file: TextFile, choices: Choices, known: Known | None, checks_format: bool = True) -> tuple[ModuleType, Any]:
+    """The module that reads a file, and what its `for_training` and `for_model` take."""
+    format = "records" if choices.format == "jsonl" else choices.format
+    if format not in (None, *FORMATS):
+        raise UsageError(f"the format is one of {', '.join(FORMATS)}, not {format!r}")
+    given = [name for name in (choices.text_field, choices.tokens_field, choices.word_column) if name]
+    usual = [*input_names(choices), *usual_fields("spans"), *cells.HEADER_NAMES]
+    container = open_container(file, list(map(str, given)), usual) if format in (None, "records", "columns") else None
+    if container is not None:
+        rows = iter(container)
+        sample = list(itertools.islice(rows, 1 if container.is_pipe else _SAMPLE))
+        columns = {name: [record.get(name) for record in sample] for name in (sample[0] if sample else ())}
+        rows = itertools.chain(sample, rows)
+        if not sample or format == "records" or (not format and are_sentences(columns, choices, container.is_json)):
+            return records, rows
+        return conll, TokenFile.of_records(rows)
+    if format == "conllu" or (not format and conllu.is_own(file)):
+        return conllu, TokenFile.of_text(file, conllu.SAMPLE_LINES)
+    if format in (None, "records") and ((header := _header_above_sentences(file, choices)) or format):
+        return records, iter(open_table(file, header or given, usual))
+    if format == "slashes" or (not format and slashes.is_own(file, known)):
+        return slashes, file
+    if format == "text":
+        return plain_text, file
+    return _columns_or_text(file, choices if checks_format else choices._replace(format="columns"), known)
+
+
+def _header_above_sentences(file: TextFile, choices: Choices) -> list[str] | None:
+    """The names of the columns, if this is CSV or TSV with a sentence in each row."""
+    for separator in SEPARATORS:
+        rows = [row.cells for row in leading_rows(enumerate(file.head()), separator)]
+        width = cells.usual_width(rows[-cells.MOST_TITLES :])
+        if width == 1 and (separator != SEPARATORS[-1] or file.suffix not in (".csv", ".tsv")):
+            continue
+        rows = [row for row in rows if len(row) == width]
+        tops = [
+            row
+            for row in rows[: cells.MOST_TITLES]
+            if any(column_named(name, row) is not None for name in input_names(choices))
+        ]
+        for header in (tops or rows)[:1]:
+            below = rows[rows.index(header) + 1 :]
+            columns = dict(zip(header, zip(*below, strict=True), strict=False))
+            if not any(isinstance(as_list(name), list) for name in header) and are_sentences(columns, choices, False):
+                return list(filter(None, header))
+    return None
+
+
+def _columns_or_text(file: TextFile, choices: Choices, known: Known | None) -> tuple[ModuleType, Any]:
     """Also refuses, by name, a file that is plainly for another plugin."""
-    if format is not None:
-        if format not in FORMATS:
-            raise UsageError(f"the format is one of {', '.join(FORMATS)}, not {format!r}")
-        return FORMATS[format]
-    reader = next(reader for reader in FORMATS.values() if reader.is_own(file, known))
-    ours = ["columns", "conllu"]
-    if reader is not conll or conll.is_table_of_tokens(file, known):
-        ours.append("table")
-    if reader in (conll, plain_text) and (hint := wrong_format_hint(file.head(), *ours)):
-        first = next(number for number, line in file.lines() if line.strip())
-        raise file.error(f"expected a token on each line{hint}", first)
-    return reader
+    tokens = TokenFile.of_text(file, may_be_quoted=not choices.as_written)
+    if known and tokens.separator and file.suffix != ".csv" and not conll.is_own(tokens, known):
+        tokens = tokens._replace(separator="")
+    if choices.format == "columns":
+        return conll, tokens
+    is_columns = known is None or bool(tokens.separator) or conll.is_own(tokens, known)
+    hint = wrong_format_hint(file.head(), "columns", "conllu", "table")
+    if not hint and is_columns and (table := wrong_format_hint(file.head(), "columns", "conllu")):
+        hint = "" if conll.has_tokens(tokens, known) else table
+    if hint:
+        hint += f"; {checks.NEEDS_HEADER}" if guess_format(file.head()) == "labelled-text" else ""
+        raise file.error(
+            f"expected a token on each line{hint}", next(place for place, line in tokens.lines if line.strip())
+        )
+    return (conll, tokens) if is_columns else (plain_text, file)
 
 
-def read_tagged(path: FilePath | TextFile, *, format: str | None = None, **choices: Any) -> Iterator[Example]:
-    """The sentences of a training file, each with its tags. The further keywords are those of `Choices`."""
-    file = path if isinstance(path, TextFile) else TextFile(path)
-    reader = _reader(file, format, None)
-    hint = wrong_format_hint(file.head(), "columns", "conllu") if reader is conll else ""
-    try:
-        yield from reader.for_training(file, Choices(**choices))
-    except InputError as error:
-        raise file.error(error.cause + hint, error.line) from None
+def read_tagged(path: FilePath | TextFile, **keywords: Any) -> Iterator[Example]:
+    """The sentences of a training file, each with its tags. The keywords are those of `Choices`."""
+    file, choices = text_file(path), Choices(**keywords)
+    with blaming(file.path):
+        reader, source = opened(file, choices, None)
+        is_text = reader is conll and not source.names
+        hint = wrong_format_hint(file.head(), "columns", "conllu") if is_text else ""
+        try:
+            examples = list(checks.checked(reader.for_training(source, choices), choices, lambda tag: False))
+        except InputError as error:
+            raise file.error(error.cause + hint, error.line) from None
+        examples = checks.for_training(examples, choices, file.path, is_columns=reader is conll)
+    yield from examples
 
 
 def read_for_model(
@@ -49,23 +112,18 @@ def read_for_model(
     featuriser: Trained,
     known_tags: Iterable[object] = (),
     *,
-    format: str | None = None,
     keep_blank_tags: bool = False,
-    **choices: Any,
+    **keywords: Any,
 ) -> Iterator[Example]:
     """The sentences of a file to predict on, with the inputs of training. The tags are None where it has none.
 
-    `known_tags` help to tell a column of tags from one of inputs. Tags that are all _ count as none, unless
-    `keep_blank_tags` is set.
+    `known_tags` help to tell a column of tags from one of inputs. Tags that are all placeholders, such as _ or -1,
+    count as none, unless `keep_blank_tags` is set.
     """
-    known = Known(featuriser, set(map(str, known_tags)).__contains__)
-    file = TextFile(path)
-    for sentence, tags in _reader(file, format, known).for_model(file, known, Choices(**choices)):
-        if tags and not keep_blank_tags and _are_blank(tags, known.is_tag):
-            yield sentence, None
-        else:
-            yield sentence, tags
-
-
-def _are_blank(tags: tuple[Any, ...], is_tag: Callable[[str], bool]) -> bool:
-    return not is_tag(str(tags[0])) and not "".join(map(str, tags)).strip("_ ")
+    tags_of_model = set(map(str, known_tags))
+    known, choices = Known(featuriser, tags_of_model.__contains__), Choices(**keywords)
+    # A model that has learnt quoted tags has learnt quoted words.
+    choices = choices._replace(as_written=bool(tags_of_model) and all(tag != checks.bare(tag) for tag in tags_of_model))
+    reader, source = opened(TextFile(path), choices, known)
+    for sentence, tags in checks.checked(reader.for_model(source, known, choices), choices, known.is_tag):
+        yield sentence, None if tags and not keep_blank_tags and checks.is_withheld(tags, known.is_tag) else tags

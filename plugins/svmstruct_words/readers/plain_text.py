@@ -10,11 +10,6 @@ from svmstruct_words.columns import require_words_only
 from svmstruct_words.readers.choices import Choices, Example, Known
 
 
-def is_own(file: TextFile, known: Known | None) -> bool:
-    """Whatever no other format claims."""
-    return True
-
-
 def for_training(file: TextFile, choices: Choices) -> Iterator[Example]:
     raise UsageError("plain text has no tags to learn from")
 

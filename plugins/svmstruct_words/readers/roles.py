@@ -1,4 +1,4 @@
-"""Telling the columns of a training file apart by their content."""
+"""The roles of columns: training tells them apart by their content, and prediction finds them again."""
 
 from __future__ import annotations
 
@@ -6,16 +6,17 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from svmstruct import InputError, UsageError
-from svmstruct_words.columns import Columns
-from svmstruct_words.readers.cells import TAG_NAMES, WORD_NAMES, Row
-from svmstruct_words.readers.choices import Choices, named_columns
+from svmstruct_words.columns import Columns, lacking_columns
+from svmstruct_words.readers.cells import TAG_NAMES, WORD_NAMES, Table
+from svmstruct_words.readers.choices import Choices, Known, named_columns
 from svmstruct_words.spans import PLACEHOLDERS, span_types
 
 NUMBER, ID, CONSTANT, LEAK = "token number", "sentence id", "constant", "gives the tags away"
 _TOKEN_NUMBER = re.compile(r"(\d+-)?(\d{1,9})")
+_SENTENCE_TITLE = re.compile(r"sent(ence)?[ _.-]*(#|id|idx|index|no|nr|num|number)?", re.IGNORECASE)
+_NAME_THEM = "name one word column and a tag column, and do not use the tag as an input"
 # A column with more values than this holds words rather than tags.
 _MANY_VALUES = 1000
 # Fewer rows than this for each value could settle the tags by chance.
@@ -40,6 +41,8 @@ class Column:
 
     def names_sentences(self) -> bool:
         """Its values have digits and come in runs, each once or counting up. Empty cells go on with a run."""
+        if _SENTENCE_TITLE.fullmatch(self.title.strip()):
+            return True
         runs = [value for value, _ in itertools.groupby(filter(None, self.cells))]
         if 2 * len(runs) > len(self.cells) or not all(re.search(r"\d", value) for value in self.counts if value):
             return False
@@ -84,59 +87,105 @@ class Column:
         return cases[True, True] >= 3 and 20 * (cases[True, False] + cases[False, True]) <= cases[True, True]
 
 
-class Roles(NamedTuple):
-    """`unused` says, for each column that was left out by its content, what it is."""
-
-    layout: Columns
-    unused: dict[int, str]
-
-    def __str__(self) -> str:
-        layout = self.layout
-        roles = dict.fromkeys(range(layout.width), "not used") | self.unused
-        roles |= dict.fromkeys(layout.inputs, "input") | {layout.inputs[0]: "word"} | dict.fromkeys(layout.tags, "tag")
-        listed = ", ".join(f"{layout.titles[place]} ({role})" for place, role in roles.items())
-        return f"a header, and the columns {listed}" if layout.names else f"the columns {listed}"
+def _columns(table: Table) -> list[Column]:
+    titles = table.shape.titles
+    return [Column(place, titles[place], cells) for place, cells in enumerate(zip(*table.rows, strict=True))]
 
 
-def find_roles(shape: Columns, rows: Sequence[Row], choices: Choices, has_blank_lines: bool) -> Roles:
-    """`shape` has the file's width, names and separator, and `rows` have that width."""
-    columns = [Column(place, shape.titles[place], cells) for place, cells in enumerate(zip(*rows, strict=True))]
-    word = named_columns(choices.word_column, shape.titles)
-    tags = named_columns(choices.tag_column, shape.titles)
-    features = named_columns(choices.feature_columns, shape.titles)
+def find_roles(table: Table, choices: Choices) -> tuple[Columns, dict[int, str]]:
+    """The layout of a training file, and what each column is that was left out by its content."""
+    columns, titles = _columns(table), table.shape.titles
+    word = named_columns(choices.word_column, titles)
+    tags = named_columns(choices.tag_column or (choices.label_field if table.shape.names else None), titles)
+    features = named_columns(choices.feature_columns, titles)
     if (word is not None and len(word) != 1) or tags == () or set(tags or ()) & {*(word or ()), *(features or ())}:
-        raise UsageError("name one word column and a tag column, and do not use the tag as an input")
+        raise UsageError(_NAME_THEM)
 
-    unused = _bookkeeping(columns, taken={*(word or ()), *(tags or ())})
+    unused = _bookkeeping(columns, taken={*(word or ()), *(tags or ())}, needed=2)
     free = [column for column in columns if column.place not in {*unused, *(tags or ()), *(word or ())}]
-    if word is None:
-        word = (_word_column([one for one in free if one.place not in (features or ())] or free).place,)
-    free = [column for column in free if column.place != word[0]]
-    if tags is None:
-        candidates = [column for column in free if column.place not in (features or ())]
-        if not candidates:
-            raise UsageError("name one word column and a tag column, and do not use the tag as an input")
-        tags = (_tag_column(candidates, wants_spans=choices.scheme is not None).place,)
-    free = [column for column in free if column.place not in tags]
+    unnamed = [column for column in free if column.place not in (features or ())]
+    word = word or (_word_column(unnamed or free).place,)
+    tags = tags or (_tag_column([one for one in unnamed if one.place != word[0]], choices.scheme is not None).place,)
+    free = [column for column in free if column.place not in word + tags]
     if features is None:
         unused |= {one.place: LEAK for one in free if _gives_away(one, columns[tags[0]], columns[word[0]])}
         kept = [place for place, role in unused.items() if role == CONSTANT and choices.keep_constant_columns]
         features = tuple(sorted(kept + [column.place for column in free if column.place not in unused]))
-
-    layout = shape._replace(inputs=word + features, tags=tags)
-    if not has_blank_lines:
-        ids = tuple(place for place, role in unused.items() if role == ID)
-        counters = [place for place, role in unused.items() if role == NUMBER and _starts_again(columns[place])]
-        layout = layout._replace(ids=ids, counter=next(iter(counters), None))
-    return Roles(layout, unused)
+    return _with_marks(table.shape._replace(inputs=word + features, tags=tags), columns, unused, table), unused
 
 
-def _starts_again(column: Column) -> bool:
-    return len(column.counts) < len(column.cells) or "-" in column.cells[0]
+def stored_roles(table: Table, known: Known) -> Columns:
+    """The layout of a file to predict on: where it has the model's inputs, and any tags."""
+    trained, columns = known.trained.layout, _columns(table)
+    tagged = [one.place for one in columns if 2 * sum(map(known.is_tag, one.cells)) > len(one.cells)]
+    layout = _as_trained(table.shape, trained)
+    last = table.shape.width - 1
+    if layout is not None and not layout.tags and last in tagged and last > 0:
+        # A file of words and tags has the same width as one of words and a feature column.
+        if last not in layout.inputs:
+            layout = layout._replace(tags=(last,))
+        elif 2 * sum(known.trained.has_seen(layout.inputs.index(last), row[last]) for row in table.rows) < len(
+            table.rows
+        ):
+            layout = None
+    if layout is None or (layout.inputs[0] in tagged and not set(tagged) & set(layout.tags)):
+        # Further inputs could not be told from each other.
+        if len(trained.inputs) > 1 or len(columns) <= len(tagged[-1:]):
+            raise lacking_columns(trained, f"{last + 1}{' with the tag' if tagged else ''}")
+        tags = tuple(tagged[-1:])
+        taken = {*tags, *_bookkeeping(columns, set(tags), needed=1 + len(tags))}
+        word = _word_column([column for column in columns if column.place not in taken])
+        layout = table.shape._replace(inputs=(word.place,), tags=tags)
+    unused = _bookkeeping(columns, {*layout.inputs, *layout.tags}, needed=0) | dict.fromkeys(layout.ids, ID)
+    return _with_marks(layout, columns, unused, table) if columns else layout
 
 
-def _bookkeeping(columns: Sequence[Column], taken: set[int]) -> dict[int, str]:
-    """The columns that say nothing of a token. Enough others are always left for the word and the tag."""
+def _as_trained(shape: Columns, trained: Columns) -> Columns | None:
+    """By their names, or else by their number: all columns of training or just its inputs, with or without the tags."""
+    ours, theirs = ([name.lower() for name in one.names] for one in (shape, trained))
+    places = {column: ours.index(name) for column, name in enumerate(theirs) if name in ours}
+    lost_its_tags = not places.keys() >= set(trained.tags) and shape.width == trained.width
+    if not places.keys() >= set(trained.inputs) or lost_its_tags:
+        whole = [range(trained.width), [column for column in range(trained.width) if column not in trained.tags]]
+        orders = [*([] if trained.conllu else whole), trained.inputs + trained.tags[:1], trained.inputs]
+        order = next((order for order in orders if len(order) == shape.width), None)
+        if order is None:
+            return None
+        places = {column: place for place, column in enumerate(order)}
+    roles = (trained.inputs, trained.tags, trained.ids)
+    inputs, tags, ids = (tuple(places[column] for column in role if column in places) for role in roles)
+    return shape._replace(inputs=inputs, tags=tags, ids=ids)
+
+
+def _with_marks(layout: Columns, columns: Sequence[Column], unused: dict[int, str], table: Table) -> Columns:
+    """With the columns that show where sentences begin, unless blank lines do."""
+
+    def is_needed(starts: Sequence[int]) -> bool:
+        gaps_say_nothing = len(table.after_gap) in (0, len(table.rows) - 1)
+        return gaps_say_nothing or 2 * len(table.after_gap.intersection(starts)) < len(starts)
+
+    ids, counters = [], []
+    for column in columns:
+        filled = [(row, cell) for row, cell in enumerate(column.cells) if cell]
+        steps = [(row, before, cell) for (_, before), (row, cell) in itertools.pairwise(filled)]
+        if unused.get(column.place) == ID and is_needed([row for row, before, cell in steps if cell != before]):
+            ids.append(column.place)
+        elif unused.get(column.place) == NUMBER:
+            starts = [row for row, before, cell in steps if starts_again(before, cell)]
+            counters += [column.place] if is_needed(starts) and (starts or not table.after_gap) else []
+    return layout._replace(
+        ids=tuple(ids), counter=max(counters, key=lambda one: -len(columns[one].counts), default=None)
+    )
+
+
+def starts_again(before: str, cell: str) -> bool:
+    """Of two token numbers, such as 7 or 3-7."""
+    first, second = (one.rpartition("-")[2] for one in (before, cell))
+    return first.isdecimal() and second.isdecimal() and int(second) <= int(first)
+
+
+def _bookkeeping(columns: Sequence[Column], taken: set[int], needed: int) -> dict[int, str]:
+    """The columns that say nothing of a token. At least `needed` others are left, for the word and the tag."""
     found = {}
     for column in columns:
         if column.place in taken:
@@ -147,7 +196,7 @@ def _bookkeeping(columns: Sequence[Column], taken: set[int]) -> dict[int, str]:
             found[column.place] = CONSTANT
         elif column.names_sentences():
             found[column.place] = ID
-    while len(columns) - len(found) < 2:
+    while len(columns) - len(found) < needed:
         found.popitem()
     return found
 
@@ -159,7 +208,7 @@ def _word_column(free: Sequence[Column]) -> Column:
             if column.title.lower() == name:
                 return column
     if not free:
-        raise UsageError("name one word column and a tag column, and do not use the tag as an input")
+        raise UsageError(_NAME_THEM)
     untitled = [column for column in free if column.title.lower() not in TAG_NAMES] or free
     richest = max(untitled, key=lambda column: len(column.counts))
     return next(column for column in untitled if not column.is_less_wordlike_than(richest))
@@ -167,6 +216,8 @@ def _word_column(free: Sequence[Column]) -> Column:
 
 def _tag_column(free: Sequence[Column], wants_spans: bool) -> Column:
     """The last that could be, unless a header says."""
+    if all(_SENTENCE_TITLE.fullmatch(column.title) for column in free):
+        raise UsageError(_NAME_THEM)
     with_spans = [column for column in free if column.types is not None]
     titled = [column for column in free if column.title.lower() in TAG_NAMES]
     if wants_spans and with_spans:

@@ -12,6 +12,8 @@ from svmstruct import InputError
 from svmstruct_words.columns import TAG_JOINER, Columns
 from svmstruct_words.readers.cells import DOCUMENT_MARKS, Row, fields_for_width, is_blank
 from svmstruct_words.readers.choices import Example
+from svmstruct_words.readers.roles import starts_again
+from svmstruct_words.readers.token_files import RecordLine
 from svmstruct_words.sentences import MAX_LENGTH, Sentence, Source
 
 log = logging.getLogger("svmstruct")
@@ -48,18 +50,20 @@ def _sentences(
     header = [] if layout.conllu else list(layout.names)
     id_column = layout.titles.index("ID") if layout.conllu and "ID" in layout.titles else None
     marks_sentences = bool(layout.ids) or layout.counter is not None
+    is_title = bool(header)
     for number, line in lines:
         if keep_lines:
             source.lines.append(line)
         fields = _fields(line, layout)
-        if not fields or fields[0] in DOCUMENT_MARKS or fields == header:
-            if rows:
+        is_title = is_title and fields != header
+        if is_title or not fields or fields[0] in DOCUMENT_MARKS or fields == header:
+            if rows and (not marks_sentences or (fields and fields[0] in DOCUMENT_MARKS)):
                 yield _example(rows, layout, source if keep_lines else None, first_line)
                 rows, source = [], Source([], [])
             continue
         if fields[0].startswith("#") and _is_comment(line, fields, layout, bool(rows), is_tag):
             if len(fields) == layout.width and fields[0] == "#" and 0 in layout.inputs and not _METADATA.match(line):
-                log.warning("%s:%d: taking this line for a comment, since it does not end in a known tag", path, number)
+                log.info("%s:%d: taking this line for a comment, since it does not end in a known tag", path, number)
             continue
         if len(fields) != layout.width:
             raise InputError(f"the line has {len(fields)} columns, but the others have {layout.width}", path, number)
@@ -100,14 +104,13 @@ def _fields(line: str, layout: Columns) -> Row:
 def _begins_sentence(fields: Row, rows: list[Row], layout: Columns) -> bool:
     if any(fields[column] not in ("", rows[0][column]) for column in layout.ids):
         return True
-    if layout.counter is None:
-        return False
-    number, before = (row[layout.counter].rpartition("-")[2] for row in (fields, rows[-1]))
-    return number.isdecimal() and before.isdecimal() and int(number) <= int(before)
+    return layout.counter is not None and starts_again(rows[-1][layout.counter], fields[layout.counter])
 
 
 def _is_comment(line: str, fields: Row, layout: Columns, inside: bool, is_tag: Callable[[str], bool]) -> bool:
     """A line that begins with # is a token if it has a token's columns, and does not read as a remark."""
+    if isinstance(line, RecordLine):
+        return False
     if layout.conllu or 0 not in layout.inputs + layout.tags:
         return True
     if len(fields) != layout.width:

@@ -40,10 +40,11 @@ def supports(model, path):
     return {kind: row["support"] for kind, row in svmstruct.classify(model, path).metrics["per_type"].items()}
 
 
-def test_numbered_tags_need_their_names(write, notices):
+def test_numbered_tags_need_their_names(write):
     path = write("ids.conll", columns(lambda number, word, tag: [word, NAMES.index(tag)]))
-    learn(path)
-    assert "B and I cannot be paired" in notices.text and "--tag-names" in notices.text
+    with pytest.raises(InputError, match=r"B and I cannot be paired.*--tag-names.*--scheme plain"):
+        learn(path)
+    assert set(supports(learn(path, scheme="plain"), path)) == set("1234")
     model = learn(path, tag_names=",".join(NAMES))
     assert supports(model, path) == {"PER": 3, "LOC": 2}
     assert model.predict_one(CORPUS[1][0]) == ("0", "3", "4", "0", "1")
@@ -148,7 +149,7 @@ def test_rejected_overlapping_and_cutting_spans(write, notices):
     ]
     path = write("export.jsonl", "".join(json.dumps(record) + "\n" for record in records))
     assert supports(learn(path), path) == {"PER": 1, "LOC": 1, "X": 1}
-    for notice in ["1 of the spans cut a token", "1 of the spans overlap", "1 rejected"]:
+    for notice in ["1 of the spans cut a token", "1 of the spans overlap", "reject or ignore: 1"]:
         assert notice in notices.text
 
 

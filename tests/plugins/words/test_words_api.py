@@ -29,7 +29,11 @@ def named(featuriser, rows, on_edge=False):
 def test_it_imports_no_structure():
     code = "import sys, svmstruct_words; print(*(name.split('.')[0] for name in sys.modules))"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {name for name in imported if "svmstruct_" in name} == {"svmstruct_words", "svmstruct_pretrained"}
+    assert {name for name in imported if "svmstruct_" in name} == {
+        "svmstruct_words",
+        "svmstruct_pretrained",
+        "svmstruct_records",
+    }
     assert "torch" not in imported
 
 
