@@ -15,7 +15,6 @@ from svmstruct.engine import hard_margin
 from svmstruct.engine.certificate import Certificate
 from svmstruct.engine.constraints import InitialConstraints
 from svmstruct.engine.formulation import Formulation
-from svmstruct.engine.imputations import Imputations, MovingImputations, check_hidden
 from svmstruct.engine.loop_state import LoopState
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.separation import OneSlackSeparator, Pass, Separator
@@ -31,9 +30,6 @@ _TIGHTEST = 1e-6
 _LAST_SOLVE_SECONDS = 0.5
 # The estimate of the gap is not expected to fall below this share of itself in one pass.
 _FASTEST_SHRINKING = 0.3
-# Another round of imputing must promise to lower the objective by this share of the allowed gap.
-_WORTH_A_ROUND = 0.5
-_PASSES_FOR_A_GUESS = 3
 _FEW_SETS, _PASSES_BEFORE_STEADYING, _STEP_FROM_BEST = 10, 5, 0.1
 _STALLED = "a lack of progress (standardise the features, lower C, or allow a larger gap)"
 
@@ -44,18 +40,18 @@ class WarmStartRows(NamedTuple):
     sets: WorkingSets
     formulation: Formulation
     one_slack: bool
-    corrections: SparseRows | None
+    corrections: SparseRows | None = None
 
 
 class CuttingPlanes:
     """Trains a structural SVM. docs/mathematics.md describes the method."""
 
+    _closed_gap_is_final = True
+
     def __init__(self, training: Training) -> None:
         self._training, self._options = training, training.options
         self._problem = Problem.of(training)
-        self._imputations = Imputations(training) if check_hidden(training, self._problem) else None
-        separator = OneSlackSeparator if self._options.one_slack else Separator
-        self._separator = separator(training, self._problem, self._imputations)
+        self._separator = self._new_separator(OneSlackSeparator if self._options.one_slack else Separator)
         self._constraints = InitialConstraints(training, self._problem, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets), self._problem.is_hard)
         self._state = LoopState(np.zeros(training.size), exact=not training.inexact)
@@ -63,11 +59,12 @@ class CuttingPlanes:
         self._start()
         self._began = clock.now()
 
+    def _new_separator(self, kind: type[Separator]) -> Separator:
+        return kind(self._training, self._problem)
+
     def run(self) -> Fit:
         try:
             found, stopped_by = self._cut_planes()
-            while stopped_by is None and self._impute_again(found):
-                found, stopped_by = self._cut_planes()
             self._report(found)
             if self._state.best_w is None and stopped_by is not None and self._training.stop_reason() is not None:
                 return self._finish_unmeasured(stopped_by)  # an interruption does not show that no w is feasible
@@ -104,30 +101,6 @@ class CuttingPlanes:
                 return found, None
             self._report(found)
 
-    def _impute_again(self, last: Pass) -> bool:
-        """Begin another round, if imputing the hidden variables at the result lowers the objective enough."""
-        state, imputations = self._state, self._imputations
-        if imputations is None or state.best_w is None or state.best_slacks is None:
-            return False
-        proposal = imputations.propose(self._training.pad(unpack_weights(state.best_w)))
-        costs, slack_cost = self._problem.costs, self._problem.formulation.slack_cost
-        fall = slack_cost(costs, state.best_slacks) - slack_cost(costs, (state.best_slacks - proposal.gains).clip(0))
-        if fall <= _WORTH_A_ROUND * self._certificate.target():
-            return False
-        self._report(last)
-        imputations.corrections, imputations.rounds = proposal.corrections, imputations.rounds + 1
-        state.w = self._training.pad(state.w)
-        if self._options.one_slack:  # its rows do not say which examples they are of
-            self._sets.sets["count"][0] = 0
-        else:
-            self._sets.subtract_from_rows(proposal.changes, len(state.w))
-        state.primal, state.best_w, state.measure_next, state.tightness = math.inf, None, False, 1.0
-        state.dual, state.estimate = self._sets.recompute_w(state.w), fall
-        self._sets.sets["gap"] = math.inf
-        if self._sets.count:
-            self._solve_qp(self._sets.count, last.effort)
-        return True
-
     @property
     def _sets(self) -> WorkingSets:
         return self._separator.sets
@@ -142,23 +115,14 @@ class CuttingPlanes:
                 return
         previous = self._training.previous
         if previous is None:
-            if self._training.hidden == "unknown":
-                self._start_from_weights(self._first_weights())
+            self._start_afresh()
         elif previous.carry is None:
             self._start_from_weights(previous.w)
         else:
             self._start_from_rows(previous.carry)
 
-    def _first_weights(self) -> Array:
-        """A w from which to guess the hidden variables, learnt from what is observed."""
-        separator = Separator(self._training, self._problem, MovingImputations(self._training))
-        w = np.zeros(self._training.size)
-        for number in range(_PASSES_FOR_A_GUESS):
-            self._training._fallback_w = w  # which the pass moves in place
-            w = separator.improve(w, 0.0, self._training.random(number).spawn(1)[0]).w
-        self._training._fallback_w = w
-        self._separator.calls += separator.calls
-        return w
+    def _start_afresh(self) -> None:
+        """w = 0 and empty working sets need no preparing."""
 
     def _saved(self) -> dict[str, Any]:
         return {
@@ -167,7 +131,6 @@ class CuttingPlanes:
             "sets": self._sets.save(),
             "solver": self._solver.save(),
             "calls": self._separator.calls,
-            "imputations": self._imputations and self._imputations.save(),
         }
 
     def _restore(self, saved: dict[str, Any]) -> None:
@@ -175,14 +138,10 @@ class CuttingPlanes:
         self._sets.restore(saved["sets"], self._training.size)
         self._solver.restore(saved["solver"])
         self._separator.calls = int(saved["calls"])
-        if self._imputations is not None:
-            self._imputations.restore(saved["imputations"])
 
     def _start_from_weights(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
         state = self._state
-        if self._imputations is not None:
-            self._imputations.corrections = self._imputations.propose(w).corrections
         state.w = self._separator.measure(self._training.pad(w), threshold=0.0).w
         state.estimate = float(self._sets.sets["gap"].sum())
         self._note_primal()
@@ -191,8 +150,6 @@ class CuttingPlanes:
 
     def _start_from_rows(self, earlier: WarmStartRows) -> None:
         same_rows = earlier.formulation == self._problem.formulation and earlier.one_slack == self._options.one_slack
-        if self._imputations is not None and earlier.corrections is not None:
-            self._imputations.corrections = earlier.corrections
         if same_rows and not self._sets.count:
             earlier.sets.sets[["limit", "ridge"]] = self._sets.sets[["limit", "ridge"]]
             self._separator.sets = earlier.sets
@@ -353,14 +310,14 @@ class CuttingPlanes:
         if not self._has_measured_weights():  # w = 0 may have the lower objective, but it predicts nothing
             self._state.primal = math.inf
         found = self._search_at_fixed_w()
-        return found, None if self._gap_is_closed(found) and self._imputations is None else limit
+        return found, None if self._gap_is_closed(found) and self._closed_gap_is_final else limit
 
     def _finish_unmeasured(self, stopped_by: str) -> Fit:
         """End in the middle of a pass, with no time or no workers left to search."""
         state = self._state
         has_measured_weights = self._has_measured_weights()
         state.w = self._training.pad(state.w)
-        if has_measured_weights and self._imputations is None and self._dual_has_closed_the_gap(Pass(state.w, True)):
+        if has_measured_weights and self._closed_gap_is_final and self._dual_has_closed_the_gap(Pass(state.w, True)):
             return self._best_measured_fit(None)
         if has_measured_weights and self._best_is_recent():
             return self._best_measured_fit(stopped_by)
@@ -388,9 +345,10 @@ class CuttingPlanes:
         working_sets = self._working_sets()
         w = training.pad(unpack_weights(state.best_w, into=state.w))
         figures |= self._certificate.figures(training.example_weights, self._training_loss(w), stopped_by is None)
-        corrections = None if self._imputations is None else self._imputations.corrections
-        rows = WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack, corrections)
-        return Fit(w, figures, working_sets, rows)
+        return Fit(w, figures, working_sets, self._rows_to_carry())
+
+    def _rows_to_carry(self) -> WarmStartRows:
+        return WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack)
 
     def _training_loss(self, w: Array) -> float | None:
         try:
@@ -408,7 +366,6 @@ class CuttingPlanes:
         oracle_share = min(self._separator.seconds / seconds, 1.0) if seconds > 0 else 0.0
         return {
             "iterations": self._state.iteration,
-            **({} if self._imputations is None else {"rounds": self._imputations.rounds}),
             "constraints": self._sets.added,
             "oracle_calls": self._separator.calls,
             "qp": self._solver.current.name,

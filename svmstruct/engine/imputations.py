@@ -11,23 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
-from svmstruct.base.errors import InputError, TrainingError, UsageError
-from svmstruct.engine.problem import Problem
+from svmstruct.base.errors import InputError, TrainingError
 from svmstruct.engine.row_arithmetic import subtract_rows, take_rows
 from svmstruct.structure.references import name_what_exists
 from svmstruct.training.context import Training
 
 _EXAMPLES_AT_ONCE = 2048
 _ROUNDING = 1e-9
-
-
-def check_hidden(training: Training, problem: Problem) -> bool:
-    """Whether there are hidden variables, in a problem that allows them."""
-    if training.hidden == "nothing":
-        return False
-    if problem.formulation.rescales_slack:
-        raise UsageError("hidden variables need margin rescaling, so they go with neither -o slack nor --hard-margin")
-    return True
 
 
 class Proposal(NamedTuple):

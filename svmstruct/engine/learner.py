@@ -85,11 +85,12 @@ def _check(hooks: Hooks, options: Options) -> None:
 
 def _train(training: Training) -> Fit:
     from svmstruct.engine.cutting_planes import CuttingPlanes
+    from svmstruct.engine.rounds import ImputingRounds
     from svmstruct.engine.upgrade import upgrade_checkpoint
 
     upgrade_checkpoint(training)
     try:
-        fit = CuttingPlanes(training).run()
+        fit = (CuttingPlanes if training.hidden == "nothing" else ImputingRounds)(training).run()
     except CutShort as cut:  # while choosing C, or measuring a warm start
         fit = training._last_fit(cut.reason)
     return fit._replace(figures=fit.figures | {name: None for name in _FIGURES if name not in fit.figures})

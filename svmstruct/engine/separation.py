@@ -57,7 +57,7 @@ class Separator:
     If the search gives bounds, `slacks` bound the true ξ from above, and lie `doubts` above the largest H found.
     """
 
-    def __init__(self, training: Training, problem: Problem, imputations: Imputations | None) -> None:
+    def __init__(self, training: Training, problem: Problem, imputations: Imputations | None = None) -> None:
         self._training, self._formulation, self._imputations = training, problem.formulation, imputations
         self._examples = np.flatnonzero(problem.costs > 0)
         self._keeps_outputs = training.options.keep_working_sets
@@ -144,7 +144,7 @@ class Separator:
 class OneSlackSeparator(Separator):
     """Keeps a single working set, whose rows are means over all examples. w never moves during its passes."""
 
-    def __init__(self, training: Training, problem: Problem, imputations: Imputations | None) -> None:
+    def __init__(self, training: Training, problem: Problem, imputations: Imputations | None = None) -> None:
         super().__init__(training, problem, imputations)
         total = problem.costs.sum()
         self._shares = problem.costs / total
