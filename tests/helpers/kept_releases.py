@@ -15,7 +15,7 @@ import pytest
 import svmstruct
 
 # Oldest first. The first two are commits, since both call themselves 0.1.0.
-RELEASES = ["fdf6c0c", "fbd3bf9"]
+RELEASES = ["fdf6c0c", "fbd3bf9", "0.2.0"]
 FIRST, SECOND = RELEASES[:2]
 
 
