@@ -126,7 +126,7 @@ class Standardization(NamedTuple):
     def without_strays(self, rows: SparseRows) -> Standardization:
         """One stray value, such as −9999 for a missing one, would shrink all others of its feature to nothing."""
         centres, scales, centred = self.centres.copy(), self.scales.copy(), np.flatnonzero(self.centres)
-        matrix = rows.dense if _is_all_dense(rows) else rows.to_scipy(max(len(centres), 1)).tocsc()
+        matrix: Any = rows.dense if _is_all_dense(rows) else rows.to_scipy(max(len(centres), 1)).tocsc()
         for feature in centred:
             values = (matrix[:, feature] if _is_all_dense(rows) else matrix[:, [feature]].toarray()[:, 0]).astype(float)
             low, median, high = np.quantile(values[:: len(values) // _SAMPLED_ROWS + 1], [0.05, 0.5, 0.95])
