@@ -60,6 +60,7 @@ def padded_cells(lines: Iterable[Line], separator: str, path: str) -> Iterator[C
             yield line[1] + "\n"
 
     reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    is_padded = None
     while True:
         taken.clear()
         try:
@@ -68,6 +69,12 @@ def padded_cells(lines: Iterable[Line], separator: str, path: str) -> Iterator[C
             cells = _loosely_quoted(taken, separator, path)
         if cells is None:
             return
+        if is_padded is None and len(cells) > 1:
+            is_padded = f"{separator} " in taken[0][1]
+        # Where the header has no padding, a space that opens a cell belongs to its text.
+        if not is_padded and (taken[0][1].startswith(" ") or any(f"{separator} " in text for _, text in taken)):
+            typed = next(csv.reader((text + "\n" for _, text in taken), delimiter=separator))
+            cells = typed if [cell.strip() for cell in typed] == [cell.strip() for cell in cells] else cells
         if any(map(str.strip, cells)):
             yield CellRow(taken[0][0], cells)
 

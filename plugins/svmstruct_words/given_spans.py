@@ -7,13 +7,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from svmstruct import InputError
-from svmstruct_records import as_text
+from svmstruct_records import as_text, usual_fields
 
-_SPAN_KEYS = (
-    ("start", "start_offset", "startOffset", "start_char", "begin"),
-    ("end", "end_offset", "endOffset", "end_char"),
-    ("label", "type", "labels", "entity", "entity_group", "entity_type", "tag"),
-)
+_SPAN_KEYS = [usual_fields(f"span {part}") for part in ("start", "end", "type")]
 
 
 class Span(NamedTuple):

@@ -235,3 +235,9 @@ def test_an_annotator_who_found_nothing_has_answered(write):
 def test_the_answer_is_found_beside_the_classes_of_a_text(jsonl):
     assert read(jsonl([{"text": one["text"], "labels": ["news"], "ents": one["label"]} for one in RECORDS])) == EXPECTED
     assert read(jsonl([one | {"text": " ".join(one["tokens"]), "labels": ["news"]} for one in LISTS])) == EXPECTED
+
+
+def test_offsets_count_the_spaces_that_open_a_cell(write):
+    rows = ['  Ada B came to us,"[[2,7,""P""]]"', 'Bo came,"[[0,2,""P""]]"']
+    assert marked(write("data.csv", "\n".join(["text,label", *rows]))) == ["AdaB", "Bo"]
+    assert marked(write("data.csv", 'id, text, label\n1, Bo came, "[[0,2,""P""]]"\n')) == ["Bo"]
