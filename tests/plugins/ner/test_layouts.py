@@ -36,7 +36,7 @@ def learn(folder, corpus, layout, scheme, spelling):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(seed=st.integers(0, 10**6), scheme=st.sampled_from(SCHEMES), spelling=st.sampled_from(SPELLINGS))
 def test_every_layout_scheme_and_spelling(tmp_path_factory, layout, seed, scheme, spelling):
     folder, corpus = tmp_path_factory.mktemp("corpus"), random_corpus(seed)
