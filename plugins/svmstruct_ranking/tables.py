@@ -23,6 +23,7 @@ from svmstruct_records import (
     column_named,
     decimal_mark,
     is_placeholder,
+    listed_names,
     number_readings,
     usual_fields,
 )
@@ -34,15 +35,11 @@ _TRUTHS = {"true": 1.0, "false": 0.0}
 _IDENTIFIER = re.compile(r"|(?i:(.*[ _.-])?id|(doc|document|item|[pdu])[ _]?(id|no)|index)|.*[a-z]I[Dd]|Unnamed: 0")
 
 
-def _names(value: Any) -> tuple[str, ...]:
-    return tuple(name.strip() for name in (value.split(",") if isinstance(value, str) else map(str, value)))
-
-
 OPTIONS = [
     Option("query_column", stage="both", metavar="NAME", help="a table's column of queries", scope="file"),
     Option("label_column", stage="both", metavar="NAME", help="a table's column of grades", scope="file"),
     Option("id_column", stage="both", metavar="NAME", help="a table's column that names the documents", scope="file"),
-    Option("feature_columns", _names, metavar="A,B", help="a table's features (default: its other numbers)"),
+    Option("feature_columns", listed_names, metavar="A,B", help="a table's features (default: its other numbers)"),
     Option("decimal", choices=(".", ","), stage="both", help="a table's decimal mark", scope="file"),
 ]
 

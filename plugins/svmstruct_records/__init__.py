@@ -10,6 +10,7 @@ from svmstruct_records.cells import (
     decimal_mark,
     is_placeholder,
     leading_rows,
+    listed_names,
     number_readings,
     split_cells,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "is_placeholder",
     "kept_records",
     "leading_rows",
+    "listed_names",
     "looks_like_data",
     "number_readings",
     "open_container",

@@ -109,6 +109,11 @@ def column_named(name: str, header: Sequence[str]) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def listed_names(value: Any) -> tuple[str, ...]:
+    """The type of an option that names columns: with commas between them, or as a list from Python."""
+    return tuple(name.strip() for name in (value.split(",") if isinstance(value, str) else map(str, value)))
+
+
 def _name_words(name: str) -> list[str]:
     return (name.lstrip("#") or name).casefold().split()
 

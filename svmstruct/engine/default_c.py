@@ -1,5 +1,7 @@
 """A value of C that suits the data."""
 
+import math
+
 import numpy as np
 
 from svmstruct.base.arrays import SparseRows
@@ -23,7 +25,8 @@ def _from_sample(training: Training) -> float:
     power, limit = Formulation.of(training.options).power, training.options.time_limit
     answers, began = [], training.seconds
     # A slow search makes do with a smaller sample, or there would be no time left to learn.
-    for batch in np.array_split(sample, 1 if limit is None else -(-len(sample) // _SMALLEST_SAMPLE)):
+    batch_count = 1 if limit is None else math.ceil(len(sample) / _SMALLEST_SAMPLE)
+    for batch in np.array_split(sample, batch_count):
         parts = training.oracle.violations(np.zeros(training.size), batch, power, outputs=False)
         answers += [found for _, found in parts]
         if limit is not None and training.seconds - began > _SHARE_OF_TIME_LIMIT * limit:

@@ -37,6 +37,13 @@ class LoopState:
     exact: bool = True
     doubt: float | None = None
 
+    def begin_round(self) -> None:
+        """Forget what was measured, since the objective has changed."""
+        self.primal = math.inf
+        self.best_w = None
+        self.measure_next = False
+        self.tightness = 1.0
+
     def save(self) -> dict[str, Any]:
         return vars(self) | {"w": pack_weights(self.w)}
 

@@ -59,7 +59,7 @@ class ImputingRounds(CuttingPlanes):
             self._sets.sets["count"][0] = 0
         else:
             self._sets.subtract_from_rows(proposal.changes, len(state.w))
-        state.primal, state.best_w, state.measure_next, state.tightness = math.inf, None, False, 1.0
+        state.begin_round()
         state.dual, state.estimate = self._sets.recompute_w(state.w), fall
         self._sets.sets["gap"] = math.inf
         if self._sets.count:

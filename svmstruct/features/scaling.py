@@ -231,12 +231,20 @@ def with_scaling(
     settle_scaling(options, [(base, rows)], needs_bias)
     if not options.get("standardize") and not options.get("bias"):
         return base, rows
-    standardization = Standardization.fit(rows, base.size) if options.get("standardize") else None
-    is_open = options.get("skip_strays") is None and "standardize" in options._assumed
-    if standardization is not None and (is_open or options.get("skip_strays")):
-        of_all, standardization = standardization, standardization.without_strays(rows)
-        if is_open and not np.array_equal(of_all.scales, standardization.scales):
-            log.info("using --skip-strays, since a few values lie far from all others of their feature")
-            options.assume(skip_strays=True)
+    standardization = _standardization(rows, base.size, options) if options.get("standardize") else None
     encoder = ScaledFeatures(base, standardization, bool(options.get("bias")))
     return encoder, encoder.map(rows)
+
+
+def _standardization(rows: SparseRows, size: int, options: Options) -> Standardization:
+    """Stray values are skipped on request, and by default where standardising itself was assumed."""
+    of_all = Standardization.fit(rows, size)
+    if options.get("skip_strays"):
+        return of_all.without_strays(rows)
+    if options.get("skip_strays") is not None or "standardize" not in options._assumed:
+        return of_all
+    of_usual = of_all.without_strays(rows)
+    if not np.array_equal(of_all.scales, of_usual.scales):
+        log.info("using --skip-strays, since a few values lie far from all others of their feature")
+        options.assume(skip_strays=True)
+    return of_usual

@@ -68,7 +68,10 @@ _OPENINGS = {
 def refusal(opening: bytes) -> str | None:
     """Why the file that begins with these bytes is not read as text, if they show another format."""
     found = next((name for name, magic in _OPENINGS.items() if re.match(magic, opening, re.DOTALL)), None)
-    return found and f"this is {_with_readers(found)}" + " from an uncompressed file" * (found in _CONTAINERS)
+    if found is None:
+        return None
+    cause = f"this is {_with_readers(found)}"
+    return f"{cause} from an uncompressed file" if found in _CONTAINERS else cause
 
 
 def guess_format(head: Sequence[str]) -> str | None:

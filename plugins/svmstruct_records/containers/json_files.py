@@ -31,7 +31,7 @@ def open_json(file: TextFile) -> Container | None:
         is_document = file.suffix not in (".jsonl", ".ndjson") or head[0].strip() in ("[", "{")
     else:
         is_document = _fields(first) is None or (is_one_line and _records_in(first) is not None)
-    return _document(file) if is_document else Container(file.path, "jsonl", _lines(file), write_json_lines)
+    return _document(file) if is_document else Container(file.path, "jsonl", _lines(file))
 
 
 def _fields(value: Any) -> dict[str, Any] | None:
@@ -99,12 +99,6 @@ def _document(file: TextFile) -> Container:
 
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def write_json_lines(file: BinaryIO, records: Iterable[Record]) -> None:
-    for record in records:
-        file.write(f"{as_json(record)}\n".encode(errors="backslashreplace"))
-        file.flush()
 
 
 def _write_document(document: Any, listed: list[Any], file: BinaryIO, records: Iterable[Record]) -> None:

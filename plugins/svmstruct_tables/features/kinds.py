@@ -55,10 +55,11 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     if constant:
         log.info("leaving out the columns that are the same in every row: %.300s", ", ".join(constant))
     kinds = {name: given.get(name) or _kind([row[name] for row in rows], alone=len(kept) == 1) for name in kept}
-    for name in kept if not upgrade.keeps_identifiers(options) else ():
-        reason = None if name in given or len(kinds) == 1 else _reason_to_leave_out(name, kinds, rows)
-        if reason is not None:
-            log.info("leaving out the column %r, which %s; --%s-columns keeps it", name, reason, kinds.pop(name))
+    if not upgrade.keeps_identifiers(options):
+        for name in kept:
+            if name not in given and len(kinds) > 1 and (reason := _reason_to_leave_out(name, kinds, rows)):
+                kind = kinds.pop(name)
+                log.info("leaving out the column %r, which %s; --%s-columns keeps it", name, reason, kind)
     log.info("columns: %.500s", ", ".join(f"{name} ({kind})" for name, kind in kinds.items()))
     return kinds
 

@@ -140,7 +140,8 @@ def _new_roles(records: Sequence[Record], options: Options, sets: bool) -> Roles
     if may_be_columns:
         label = _first_field(sample, usual_fields("classes")) or next(reversed(others), "")
         label_columns = _indicator_columns(records, names, label)
-        _refuse_numbered_labels(sample, [] if label_columns else names, label)
+        if not label_columns:
+            _refuse_numbered_labels(sample, names, label)
     label = "" if label_columns else _label_field(sample, options, others)
     if label == text:
         raise first.error(f"the field {text!r} cannot be both the text and the label; give --label-field")

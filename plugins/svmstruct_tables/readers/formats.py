@@ -107,7 +107,7 @@ def _recognise(file: TextFile, options: Options, model: ModelInput | None) -> st
     rows = [
         CellRow(0, [cell.strip().strip('"') for cell in line.rstrip().split("\t")]) for line in head if "\t" in line
     ]
-    rows = [row for row in rows if len(row.cells) > 1 and not row.cells[0].endswith((",", ";"))] or rows[:0]
+    rows = [row for row in rows if len(row.cells) > 1 and not row.cells[0].endswith((",", ";"))]
     is_tabbed = separator == "\t" or 2 * len(rows) > len([line for line in head if line.strip()])
     if not rows or not (is_tabbed or separator is None):
         return "svmlight" if separator is None else "table"

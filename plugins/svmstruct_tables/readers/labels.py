@@ -14,7 +14,7 @@ from typing import Any
 
 from svmstruct import InputError, Option, Options
 from svmstruct.blocks import Example, spelling_of
-from svmstruct_records import as_list, as_text, is_placeholder
+from svmstruct_records import as_list, as_text, is_placeholder, listed_names
 from svmstruct_tables.records import JsonRecord, LabelledText, Row, one_line
 
 log = logging.getLogger("svmstruct")
@@ -27,13 +27,11 @@ _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])(?: and |[\W_]{1,3})(?=[^\W_])")
 _IN_QUOTES = re.compile(r"""['"‘“„«]([^'"]+)['"’”“»]""")
 
 
-def _names(value: Any) -> tuple[str, ...]:
-    return tuple(name.strip() for name in (value.split(",") if isinstance(value, str) else map(str, value)))
-
-
 SET_OPTIONS = [
     Option("label_separator", stage="both", metavar="TEXT", help="what parts a record's labels (default: detected)"),
-    Option("label_columns", _names, stage="both", metavar="A,B,…", help="a table's columns of 0 and 1, one per label"),
+    Option(
+        "label_columns", listed_names, stage="both", metavar="A,B,…", help="a table's columns of 0 and 1, one per label"
+    ),
 ]
 
 
