@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
+from svmstruct_chain.layout import emission_scores
 
 import svmstruct
 from svmstruct.blocks import Array, kernel
@@ -15,7 +16,6 @@ from svmstruct_chain import Chains, probabilities, read_sequences
 from svmstruct_chain.arcs import ArcScorer, new_arc_scorer
 from svmstruct_chain.chains import Packed
 from svmstruct_chain.lattice import new_lattice
-from svmstruct_chain.layout import emission_scores
 from svmstruct_chain.searches.k_best_viterbi import k_best_paths
 from svmstruct_chain.searches.viterbi import best_path
 

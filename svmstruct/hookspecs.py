@@ -1,12 +1,13 @@
 """The whole plugin API.
 
 A plugin is a module, a single file or an object whose functions are marked with `svmstruct.hookimpl`. Each function
-names only the arguments that it needs. A structure is `parts`, `chosen` and `decode`; or else `psi`, with either
-`outputs` or `predict` and the oracle of the chosen formulation. Files need `read_examples`. All else is optional.
+names only the arguments that it needs. There are two ways to give a structure: `parts`, `chosen` and `decode`, each of
+which has a batch form; or `psi`, with either `outputs` or `predict` and the oracle of the chosen formulation. Files
+need `read_examples`. All else is optional.
 
 x and y are any objects. `w` and `state` are read-only. A hook that returns None asks the plugin below it, so None is
 never an output. When plugins are layered, a search is ignored if it lies below the topmost `psi` or `loss` that it
-depends on, and a batch hook is ignored if it lies below a simple hook that it speeds up.
+depends on.
 """
 
 from __future__ import annotations
@@ -17,11 +18,10 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from svmstruct.base.answers import Constraint, Gradients, Parts, Violations
+    from svmstruct.base.answers import Constraint, Found, Parts, PartsBatch
     from svmstruct.base.arrays import Array, Example
     from svmstruct.base.options import Option, Options
     from svmstruct.base.scores import Scorer
-    from svmstruct.features.parts import PartFeatures
 
 hookspec = pluggy.HookspecMarker("svmstruct")
 hookimpl = pluggy.HookimplMarker("svmstruct")
@@ -51,7 +51,7 @@ def init_state(examples: Sequence[Example], options: Options) -> Any:
     """What the plugin derives from the training data, such as labels or a grammar. It is saved with the model.
 
     It may be made of None, booleans, numbers, strings, lists, tuples, sets, dicts, arrays and sparse matrices;
-    anything else needs `save_state` and `load_state`. `Prepared(state, data)` also passes `data` on to `pack`.
+    anything else needs `save_state` and `load_state`. `Prepared(state, data)` passes `data` to `parts_batch`.
     """
 
 
@@ -61,6 +61,11 @@ def psi(state: Any, x: Any, y: Any) -> Any:
 
     Names are strings, or tuples of strings and integers. With names, `w[name]` is the weight, 0.0 if unseen.
     """
+
+
+@hookspec(firstresult=True)
+def psi_size(state: Any) -> int:
+    """The length of Ψ. Without it, the first example gives the length."""
 
 
 @hookspec(firstresult=True)
@@ -80,7 +85,8 @@ def parts(state: Any, x: Any) -> Mapping[str, Parts]:
 def chosen(state: Any, x: Any, y: Any) -> Mapping[str, Any]:
     """For each kind, an array with each part's label in y, or −1 if y does not use it.
 
-    Booleans do for a kind with one label. A kind with `many` takes booleans [part, label].
+    Booleans do for a kind with one label. A kind with `many` takes booleans [part, label]. A shared kind takes a list
+    of the labels that y uses, each as often as it does.
     """
 
 
@@ -93,6 +99,11 @@ def decode(state: Any, x: Any, scores: Mapping[str, Array]) -> Any:
 
 
 @hookspec(firstresult=True)
+def from_chosen(state: Any, x: Any, chosen: Mapping[str, Array]) -> Any:
+    """The inverse of `chosen`, which declares that each part takes its labels freely. No search is then needed."""
+
+
+@hookspec(firstresult=True)
 def feature_name(state: Any, kind: str, feature: int) -> str:
     """For `inspect`: the name of a column of a kind's matrix of features."""
 
@@ -100,6 +111,49 @@ def feature_name(state: Any, kind: str, feature: int) -> str:
 @hookspec(firstresult=True)
 def part_marginals(state: Any, x: Any, scores: Mapping[str, Array]) -> tuple[float, Mapping[str, Array]]:
     """For the CRF: log Z over all outputs with these scores, and for each kind the probabilities [part, label]."""
+
+
+# The batch forms of those. The searches run in threads, so their kernels should release the GIL.
+
+
+@hookspec(firstresult=True)
+def weight_layout(state: Any) -> Any:
+    """For `parts_batch`: the `Layout` of the kinds. It is asked for often, so keep it in the state."""
+
+
+@hookspec(firstresult=True)
+def parts_batch(state: Any, examples: Sequence[Example], prepared: Any) -> PartsBatch:
+    """`parts` and `chosen` for many examples, with features that are numbered already. y is None in prediction.
+
+    `prepared` is the `data` that `init_state` gave for these very examples, or else None.
+    """
+
+
+@hookspec(firstresult=True)
+def decode_batch(state: Any, block: Any) -> Found:
+    """`decode` for a `Block` of examples. Scores may be changed, except those of a shared kind."""
+
+
+@hookspec(firstresult=True)
+def oracle_batch(state: Any, block: Any, power: float | None) -> Found:
+    """The most violated outputs with their losses, where the kinds' costs do not give them. Else None.
+
+    `power` is None for margin rescaling, which is all that a hook without this argument is asked for.
+    """
+
+
+@hookspec(firstresult=True)
+def marginals_batch(state: Any, block: Any) -> tuple[Array, Mapping[str, Array]]:
+    """`part_marginals` for a `Block`, whose scores must not be changed: log Z [example], and a table for each kind.
+
+    A shared kind has the expected counts [example, weight]. One with sparse scores has the probability of each
+    entry's label, or −1 if no output can use it.
+    """
+
+
+@hookspec(firstresult=True)
+def k_best_batch(state: Any, block: Any, k: int) -> list[Iterable[Any]]:
+    """`k_best` for each example of a `Block`."""
 
 
 # Search. A plugin of parts may name `scores`, which are as for `decode`, instead of `w`.
@@ -275,59 +329,3 @@ def summarise(state: Any) -> Mapping[str, Any]:
 @hookspec(firstresult=True)
 def amend_summary(state: Any, summary: Mapping[str, Any]) -> Mapping[str, Any]:
     """Entries that replace those of the finished summary, such as a certificate that the features cannot support."""
-
-
-# Batch forms. They take many examples at once, and run in threads, so their kernels should release the GIL.
-
-
-@hookspec(firstresult=True)
-def psi_size(state: Any) -> int:
-    """The length of Ψ. Without it, the first example gives the length."""
-
-
-@hookspec(firstresult=True)
-def pack(state: Any, examples: Sequence[Example], prepared: Any) -> Any:
-    """The examples in the form that the batch hooks receive as `data`. y is None in prediction. Default: the list.
-
-    `prepared` is the `data` that `init_state` gave for these very examples, or else None.
-    """
-
-
-@hookspec(firstresult=True)
-def predict_batch(state: Any, w: Any, data: Any, indices: Array) -> Sequence[Any]:
-    """`predict` for the examples at these indices."""
-
-
-@hookspec(firstresult=True)
-def most_violated_batch(state: Any, w: Any, data: Any, indices: Array, power: float | None) -> Violations:
-    """`most_violated` if `power` is None, else `most_violated_slack`, with δΨ and Δ, for the examples at `indices`."""
-
-
-@hookspec(firstresult=True)
-def impute_batch(state: Any, w: Any, data: Any, indices: Array) -> Violations:
-    """`impute`, with δΨ and Δ from each y to its imputed output."""
-
-
-@hookspec(firstresult=True)
-def part_features(state: Any, data: Any) -> Sequence[PartFeatures]:
-    """The features of each kind of part in `data`, so that `most_violated_batch` can give its rows by reference.
-
-    An index from `psi_size` on then stands for the features of a part with a label. It is `psi_size`, plus the parts ·
-    labels that the example has of the kinds before, plus part · labels + label, with the part counted in its example.
-    In each row, such indices come first.
-    """
-
-
-@hookspec(firstresult=True)
-def likelihood_batch(state: Any, w: Any, data: Any, indices: Array, weights: Array, gradient: Array) -> float:
-    """Return −Σ weights[i] · log p(y_i | x_i) over the examples i in `indices`, and add its gradient to `gradient`."""
-
-
-@hookspec(firstresult=True)
-def support_batch(state: Any, data: Any, indices: Array) -> Array:
-    """The distinct positions of w that `likelihood_batch` touches for these examples, so that small steps are cheap."""
-
-
-@hookspec(firstresult=True)
-def gradients_batch(state: Any, w: Any, data: Any, indices: Array) -> Gradients:
-    """`likelihood_batch` for each example apart and by reference, which makes the CRF's dual ascent quick and small."""

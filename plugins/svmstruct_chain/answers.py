@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from svmstruct import Options, UsageError
 from svmstruct.blocks import Array
-from svmstruct_chain import psi
 from svmstruct_chain.chains import Chains, Tags
 from svmstruct_chain.probabilities import Posterior
 
@@ -42,12 +41,12 @@ def answers(state: Chains, w: Array | None, x: Any, best: Answer, options: Optio
         return
     if w is None:
         raise UsageError("with a psi of your own, --k-best and --probabilities need your own write_predictions")
-    data = state.pack([(x, best.tags)])
+    (block,) = state.scored(w, [(x, best.tags)])
     posterior = Posterior(state, w, x) if options.probabilities else None
     if options.k_best:
-        ranked = state.k_best(w, data, options.k_best)
+        (ranked,) = state.k_best(block, options.k_best)
     else:
-        ranked = [(best.tags, psi.path_score(state.layout, w, data.tokens, 0, data.golds))]
+        ranked = [(best.tags, float(block.gold_scores()[0]))]
     for rank, (tags, score) in enumerate(ranked, 1):
         figures = {"rank": rank, "score": score} if options.k_best else {}
         if posterior is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmstruct.blocks import Array, borrowing_kernel, kernel
-from svmstruct_chain.layout import Layout, is_allowed
+from svmstruct_chain.steps import Steps, is_allowed
 
 
 @borrowing_kernel
@@ -29,27 +29,29 @@ def _rule_out_dead_ends(allowed: Array, scores: Array) -> None:
 
 
 @borrowing_kernel
-def _extend(layout: Layout, w: Array, previous: int, score: float, row: Array, reached: Array) -> None:
+def _extend(steps: Steps, previous: int, score: float, row: Array, reached: Array) -> None:
     """reached[tag] = max(reached[tag], score + transition[previous, tag]). `row` [K + 1] is scratch space."""
-    offset, _, starts, columns = layout.runs
-    for tag in range(layout.tags):
-        row[tag] = score if is_allowed(layout.allowed, previous, tag) else -np.inf
-    if layout.order > 0:
+    rules = steps.rules
+    _, _, starts, columns = rules.runs
+    for tag in range(rules.tags):
+        row[tag] = score if is_allowed(rules.allowed, previous, tag) else -np.inf
+    if rules.order > 0:
         for entry in range(starts[previous], starts[previous + 1]):
-            row[columns[entry]] += w[offset + entry]
-    for tag in range(layout.tags):
+            row[columns[entry]] += steps.runs[entry]
+    for tag in range(rules.tags):
         reached[tag] = max(reached[tag], row[tag])
 
 
 @kernel
-def keep_beam(layout: Layout, w: Array, scores: Array) -> None:
+def keep_beam(steps: Steps, scores: Array) -> None:
     """Give −∞ in `scores` [token, tag] to all but the `beam` tags per token with the highest first-order score
 
     best[t, b] = scores[t, b] + max over the kept tags a of best[t − 1, a] + transition[a, b].
     """
-    tags, beam = layout.tags, layout.beam
-    if len(layout.allowed):
-        _rule_out_dead_ends(layout.allowed, scores)
+    rules = steps.rules
+    tags, beam = rules.tags, rules.beam
+    if len(rules.allowed):
+        _rule_out_dead_ends(rules.allowed, scores)
     # The first `count` entries are the beam, best first. It starts as the boundary tag alone.
     kept, kept_scores = np.full(beam, tags, np.int64), np.zeros(beam)
     count = 1
@@ -58,7 +60,7 @@ def keep_beam(layout: Layout, w: Array, scores: Array) -> None:
         for tag in range(tags):
             reached[tag] = -np.inf
         for k in range(count):
-            _extend(layout, w, kept[k], kept_scores[k], row, reached)
+            _extend(steps, kept[k], kept_scores[k], row, reached)
         count = 0
         for tag in range(tags):
             emissions[tag] = scores[t, tag]

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from svmstruct import UsageError
-from svmstruct.blocks import Array, PairTable, SparseRows
+from svmstruct import Block, Bounded, Found, UsageError
+from svmstruct.blocks import Array, PairTable, Search
 from svmstruct_chain.arcs import ArcScorer, new_arc_scorer
-from svmstruct_chain.inputs import NO_ROWS
 from svmstruct_chain.lattice import Lattice, new_lattice
-from svmstruct_chain.layout import Layout, Tokens
+from svmstruct_chain.search import BlockSearch
 from svmstruct_chain.searches import k_best_viterbi
 from svmstruct_chain.searches.first_order_viterbi import best_path_by_steps
 from svmstruct_chain.searches.forward_backward import marginals
+from svmstruct_chain.steps import Rules, Steps
+
+
+@functools.lru_cache(maxsize=8)
+def _first_order(tags: int) -> Rules:
+    """With a run for each pair of tags, in the order of a matrix [previous tag, tag]."""
+    runs = PairTable.of_pairs(0, tags + 1, tags + 1, *np.divmod(np.arange(tags * tags), tags))
+    return Rules(tags, 1, False, 0, runs.arrays, np.array([0, tags + 1]), np.empty((0, 0), bool))
 
 
 def _checked(emissions: Any, transitions: Any, start: Any, stop: Any) -> tuple[Array, Array]:
@@ -34,29 +43,15 @@ def _checked(emissions: Any, transitions: Any, start: Any, stop: Any) -> tuple[A
     return scores, steps.reshape(-1, tags * tags)
 
 
-def _as_lattice(scores: Array, steps: Array) -> tuple[ArcScorer, Lattice]:
-    """A first-order chain whose weights are the scores of the steps. Each row of those belongs to one edge feature."""
-    length, tags = scores.shape
-    side = tags + 1
-    w = np.concatenate([np.zeros(side * side), steps.ravel()])
-    w.flags.writeable = False  # as a model's is, so that both share their compiled code
-    every_pair = PairTable(0, side, side, np.arange(side + 1) * side, np.tile(np.arange(side, dtype=np.uint32), side))
-    no_weights = PairTable.full(0, 0, 0)
-    layout = Layout(
-        tags=tags,
-        order=1,
-        boundary=True,
-        beam=0,
-        emission=no_weights.arrays,
-        edge=PairTable.full(side * side, len(steps), tags * tags).arrays,
-        runs=every_pair.arrays,
-        histories=np.array([0, side]),
-        allowed=np.empty((0, 0), bool),
-    )
-    # The first token has no step into it, and each later one has the feature of its row.
-    edges = SparseRows.from_lengths([0] + [1] * (length - 1), np.minimum(np.arange(length - 1), len(steps) - 1))
-    tokens = Tokens(np.array([0, length]), NO_ROWS.arrays, edges.arrays, NO_ROWS.arrays)
-    return new_arc_scorer(layout, w, tokens), new_lattice(layout, w, scores, 0)
+def _as_lattice(scores: Array, transitions: Array) -> tuple[ArcScorer, Lattice]:
+    """A single row of transitions scores the runs. Several are the edges of the tokens after the first."""
+    (length, tags), pairs = scores.shape, transitions.shape[1]
+    has_one_row = len(transitions) == 1
+    runs, of_edges = (transitions[0].copy(), np.empty(0)) if has_one_row else (np.zeros(pairs), transitions.flatten())
+    runs.flags.writeable = False  # as a model's are, so that both share their compiled code
+    starts = np.arange(-1, length).clip(0) * (0 if has_one_row else pairs)
+    steps = Steps(_first_order(tags), runs, (starts, np.arange(len(of_edges), dtype=np.uint32) % pairs, of_edges))
+    return new_arc_scorer(steps), new_lattice(steps, scores, 0)
 
 
 def best_path(emissions: Any, transitions: Any, start: Any = 0.0, stop: Any = 0.0) -> tuple[Array, float]:
@@ -73,8 +68,7 @@ def best_path(emissions: Any, transitions: Any, start: Any = 0.0, stop: Any = 0.
 
 def k_best_paths(emissions: Any, transitions: Any, k: int, start: Any = 0.0, stop: Any = 0.0) -> tuple[Array, Array]:
     """Up to k paths [rank, token], best first, and their scores."""
-    if k < 1:
-        raise UsageError(f"k must be at least 1, not {k}")
+    Search.check_k(k)
     scorer, lattice = _as_lattice(*_checked(emissions, transitions, start, stop))
     return k_best_viterbi.k_best_paths(scorer, lattice, k)
 
@@ -86,3 +80,43 @@ def forward_backward(emissions: Any, transitions: Any, start: Any = 0.0, stop: A
     of_tags, of_pairs = np.zeros((length, tags)), np.zeros((length - 1, tags, tags))
     log_z = marginals(scorer, lattice, of_tags, of_pairs)
     return float(log_z), of_tags, of_pairs
+
+
+class ChainSearch(Search):
+    """Sequences of tags, from scores as for `best_path`.
+
+    The batch forms take a block with a kind `tokens`, and a shared kind `steps` of previous tag · K + tag. `named`
+    makes y from an array of tags.
+    """
+
+    def __init__(self, tokens: str = "token", steps: str = "step", named: Callable[[Array], Any] = np.array) -> None:
+        self._tokens, self._steps, self._named = tokens, steps, named
+
+    def best(self, emissions: Any, transitions: Any) -> Bounded:
+        return Bounded(best_path(emissions, transitions)[0], 0.0)
+
+    def k_best(self, emissions: Any, transitions: Any, *, k: int) -> list[tuple[Any, float]]:
+        paths, scores = k_best_paths(emissions, transitions, k)
+        return list(zip(paths, scores.tolist(), strict=True))
+
+    def marginals(self, emissions: Any, transitions: Any) -> tuple[float, Array, Array]:
+        log_z, of_tags, of_pairs = forward_backward(emissions, transitions)
+        return log_z, of_tags, of_pairs.sum(axis=0) if np.ndim(transitions) == 2 else of_pairs
+
+    def _for(self, block: Block) -> BlockSearch:
+        shapes = [np.shape(block.scores.get(kind, ())) for kind in (self._tokens, self._steps)]
+        if len(shapes[0]) != 2 or shapes[1] != (shapes[0][1] ** 2,):
+            raise UsageError(
+                f"a chain needs a kind {self._tokens!r} with K labels, and a shared kind {self._steps!r} with K · K"
+            )
+        return BlockSearch(_first_order(shapes[0][1]), (self._tokens, self._steps, None))
+
+    def best_batch(self, block: Block) -> Found:
+        search = self._for(block)
+        return search.found(block.starts[self._tokens], search.best(block), self._named)
+
+    def k_best_batch(self, block: Block, k: int) -> list[list[Any]]:
+        return [list(map(self._named, paths)) for paths, _ in self._for(block).k_best(block, k)]
+
+    def marginals_batch(self, block: Block) -> tuple[Array, dict[str, Array]]:
+        return self._for(block).marginals(block)

@@ -16,7 +16,7 @@ import numpy as np
 
 from svmstruct.blocks import Array, borrowing_kernel, kernel
 from svmstruct_chain.beam import keep_beam
-from svmstruct_chain.layout import Layout
+from svmstruct_chain.steps import Steps
 
 
 class Lattice(NamedTuple):
@@ -36,13 +36,13 @@ class Lattice(NamedTuple):
 
 
 @kernel
-def new_lattice(layout: Layout, w: Array, scores: Array, first_token: int) -> Lattice:
+def new_lattice(steps: Steps, scores: Array, first_token: int) -> Lattice:
     """The lattice over the tags whose `scores` [token, tag] are finite. A token with none keeps tag 0, at −∞."""
-    tags, depth = layout.tags, max(layout.order, 1)
+    tags, depth = steps.rules.tags, max(steps.rules.order, 1)
     most_candidates = tags
-    if 0 < layout.beam < tags:
-        keep_beam(layout, w, scores)
-        most_candidates = layout.beam
+    if 0 < steps.rules.beam < tags:
+        keep_beam(steps, scores)
+        most_candidates = steps.rules.beam
     positions = len(scores) + 2 * depth
     candidates = np.empty((positions, most_candidates), np.int32)
     unary = np.empty((positions, most_candidates))

@@ -2,35 +2,36 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from svmstruct import (
-    Gradients,
+    Block,
+    Found,
     Html,
     InputError,
+    Layout,
     Model,
     Option,
     Options,
+    PartsBatch,
     Prepared,
     Scorer,
     UsageError,
-    Violations,
     hookimpl,
 )
 from svmstruct.blocks import (
+    K_BEST_OPTION,
     PAIRS_OPTION,
     SCALING_OPTIONS,
     Array,
     Example,
     LabelScorer,
     NamedFeatures,
-    PartFeatures,
     TextFile,
     bounded,
     guess_format,
@@ -41,7 +42,7 @@ from svmstruct.blocks import (
 )
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
-from svmstruct_chain.chains import MAX_ARCS, Chains, Packed, Tags, line_up_tokens
+from svmstruct_chain.chains import MAX_ARCS, Chains, Tags, line_up_tokens
 from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
 from svmstruct_chain.drawing import LEGEND, draw_tags
 from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
@@ -57,7 +58,6 @@ _BEAM = bounded(int, 0, 1_000_000)
 MAX_ORDER = 8
 EXACT_ARCS = 500_000
 DEFAULT_BEAM = 12
-_ONLY_SEQUENCE = np.arange(1)  # the indices of a batch of one
 
 
 class Chain:
@@ -82,7 +82,7 @@ class Chain:
                 help="search only the N most promising tags per token, which is inexact, or all for 0 "
                 f"(default: all, unless that takes more than {EXACT_ARCS:,} steps per token)",
             ),
-            Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best taggings"),
+            dataclasses.replace(K_BEST_OPTION, help="write the K best taggings"),
             Option(
                 "pin", bool, False, "keep the input's tags, and predict only those given as _ or ?", stage="classify"
             ),
@@ -184,9 +184,9 @@ class Chain:
             log.info(f"exact search over {len(tags)} tags at order {shape.order} is slow; using --beam {state.beam}")
         if options.get("rescaling") == "slack" and options.loss != "zero-one":
             longest = max(map(len, ys))
-            state.check_chart(longest, longest + 1, "slack rescaling on")
+            state.search.check_chart(longest, longest + 1, "slack rescaling on")
         state.token_norm = typical_squared_length(observer, observed.features)
-        return Prepared(state, state.pack_observed(observed, starts, golds)._replace(known=known))
+        return Prepared(state, state.batch_of(observed, starts, golds, known))
 
     @hookimpl
     def inexact(self, state: Chains) -> bool:
@@ -242,89 +242,37 @@ class Chain:
         return {"labels": state.tags.names, "order": state.shape.order, "features": sum(state.observer.sizes)}
 
     @hookimpl
-    def weight_names(self, state: Chains, positions: Array) -> list[tuple[str, str]]:
-        return state.weight_names(positions)
-
-    @hookimpl
-    def psi_size(self, state: Chains) -> int:
-        return state.size
-
-    @hookimpl
-    def psi(self, state: Chains, x: Any, y: Any) -> Any:
-        return state.psi(state.pack([(x, y)])).to_scipy(state.size)
-
-    @hookimpl
     def loss(self, state: Chains, y: Any, y_hat: Any) -> float:
         partly_known = getattr(state, "partly_known", None)  # the state of `read_predictions` has none
         return state.loss(y, y_hat) if partly_known is None else partly_known.loss(y, y_hat)
 
     @hookimpl
-    def pack(self, state: Chains, examples: Sequence[Example], prepared: Packed | None) -> Packed:
-        return state.pack(examples) if prepared is None else prepared
+    def weight_layout(self, state: Chains) -> Layout:
+        return state.layout
 
     @hookimpl
-    def predict_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> list[Tags]:
-        return state.predictions(w, data, indices)
+    def parts_batch(self, state: Chains, examples: Sequence[Example], prepared: PartsBatch | None) -> PartsBatch:
+        return state.batch(examples) if prepared is None else prepared
 
     @hookimpl
-    def part_features(self, state: Chains, data: Packed) -> list[PartFeatures]:
-        return [state.part_features(data)]
+    def decode_batch(self, state: Chains, block: Block) -> Found:
+        return state.best(block)
 
     @hookimpl
-    def most_violated_batch(
-        self, state: Chains, w: Array, data: Packed, indices: Array, power: float | None
-    ) -> Violations:
-        return state.violations(w, data, indices, power)
+    def oracle_batch(self, state: Chains, block: Block, power: float | None) -> Found | None:
+        return None if power is None and state.loss_adds_up else state.most_violated(block, power)
 
     @hookimpl
-    def predict(self, state: Chains, w: Array, x: Any) -> Tags:
-        return state.predictions(w, state.pack([(x, None)]), _ONLY_SEQUENCE)[0]
+    def k_best_batch(self, state: Chains, block: Block, k: int) -> list[list[Tags]]:
+        return [[tags for tags, _ in ranked] for ranked in state.k_best(block, k)]
 
     @hookimpl
-    def k_best(self, state: Chains, w: Array, x: Any, k: int) -> list[Tags]:
-        return [tags for tags, _ in state.k_best(w, state.pack([(x, None)]), k)]
-
-    @hookimpl
-    def most_violated(self, state: Chains, w: Array, x: Any, y: Any) -> Any:
-        return state.violations(w, state.pack([(x, y)]), _ONLY_SEQUENCE, None).output(0) or y
-
-    @hookimpl
-    def most_violated_slack(self, state: Chains, w: Array, x: Any, y: Any, power: float) -> Any:
-        return state.violations(w, state.pack([(x, y)]), _ONLY_SEQUENCE, power).output(0) or y
+    def marginals_batch(self, state: Chains, block: Block) -> tuple[Array, dict[str, Array]]:
+        return state.search.marginals(block, block.data)
 
     @hookimpl
     def hidden(self, state: Chains) -> str:
         return "nothing" if state.partly_known is None else "unknown"
-
-    @hookimpl
-    def impute(self, state: Chains, w: Array, x: Any, y: Any) -> Any:
-        return state.imputations(w, state.pack([(x, y)]), _ONLY_SEQUENCE).output(0) or y
-
-    @hookimpl
-    def impute_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> Violations:
-        return state.imputations(w, data, indices)
-
-    @hookimpl
-    def likelihood_batch(
-        self, state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
-    ) -> float:
-        return probabilities.add_likelihood(state, w, data, indices, weights, gradient)
-
-    @hookimpl
-    def gradients_batch(self, state: Chains, w: Array, data: Packed, indices: Array) -> Gradients | None:
-        return probabilities.gradients(state, w, data, indices)
-
-    @hookimpl
-    def support_batch(self, state: Chains, data: Packed, indices: Array) -> Array:
-        return probabilities.support(state, data, indices)
-
-    @hookimpl
-    def expectation(self, state: Chains, w: Array, x: Any) -> tuple[float, Array]:
-        return probabilities.expectation(state, w, state.pack([(x, None)]))
-
-    @hookimpl
-    def log_partition(self, state: Chains, w: Array, x: Any) -> float:
-        return probabilities.Posterior(state, w, x).log_z
 
     @hookimpl
     def marginals(self, state: Chains, w: Array, x: Any) -> probabilities.Marginals:

@@ -1,29 +1,20 @@
-"""A chain as a CRF: the likelihood, marginals and confidences."""
+"""A chain's marginals and confidences."""
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Gradients
-from svmstruct.blocks import Array, SparseRows, cached_attribute
-from svmstruct_chain import psi
+from svmstruct import Block
+from svmstruct.blocks import Array, cached_attribute
 from svmstruct_chain.arcs import new_arc_scorer
-from svmstruct_chain.chains import Chains, Packed, Tags
-from svmstruct_chain.expectations import add_expectations
-from svmstruct_chain.first_order_likelihood import add_first_order_likelihood, first_order_gradients
-from svmstruct_chain.frequency_split import FrequencySplit
-from svmstruct_chain.inputs import NO_ROWS
+from svmstruct_chain.chains import Chains, Tags
 from svmstruct_chain.lattice import new_lattice
-from svmstruct_chain.layout import Tokens, emission_scores
+from svmstruct_chain.search import CELLS_FOR_SUMS
 from svmstruct_chain.searches import forward_backward, viterbi
-
-# A batch of fewer sequences does not repay the copying of weights into the dense table of a `FrequencySplit`.
-_WORTH_SPLITTING = 200
-_CELLS_PER_STATE = 4
+from svmstruct_chain.steps import Steps
 
 
 class Marginals(NamedTuple):
@@ -33,85 +24,29 @@ class Marginals(NamedTuple):
     pairs: list[dict[tuple[Any, Any], float]]
 
 
-def add_likelihood(state: Chains, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
-    """Add the gradient of the weighted negative log-likelihood of these sequences, and return its value."""
-    state.check_chart(int(data.lengths(indices).max()), _CELLS_PER_STATE, "forward-backward on")
-    total, remaining = 0.0, indices
-    if state.is_plain_first_order(data):
-        split = _frequency_split(state, data, len(indices))
-        features = split.with_weights(w)
-        total, remaining = add_first_order_likelihood(
-            state.layout, w, data.tokens, features, data.golds, indices, weights, gradient
-        )
-        gradient[split.positions] += features.dense_gradient[split.cells]
-    if len(remaining):
-        total += add_expectations(state.layout, w, data.tokens, remaining, weights, gradient)
-        total -= psi.subtract_golds(state.layout, w, data.tokens, data.golds, remaining, weights, gradient)
-    return total
-
-
-def gradients(state: Chains, w: Array, data: Packed, indices: Array) -> Gradients | None:
-    """Only a plain first-order chain has them by reference."""
-    if not state.is_plain_first_order(data):
-        return None
-    if "emissions" not in data.derived:  # this is called for every few sequences
-        state.check_chart(int(np.diff(data.tokens.starts).max()), _CELLS_PER_STATE, "forward-backward on")
-        data.derived["emissions"] = state.part_features(data)
-    table = data.derived["emissions"].scores(w, indices)
-    losses, entropies, rest = first_order_gradients(state.layout, w, data.tokens, data.golds, indices, table)
-    return Gradients(losses, entropies, [table], SparseRows(*rest))
-
-
-def _frequency_split(state: Chains, data: Packed, batch_size: int) -> FrequencySplit:
-    emission, rows = state.tables.emission, SparseRows(*data.tokens.features)
-    has_all_pairs = len(emission.starts) == 0
-    if has_all_pairs or batch_size < _WORTH_SPLITTING:
-        return FrequencySplit.unsplit(emission.width, rows)
-    with data.derived.setdefault("splitting", threading.Lock()):  # a global lock could be held in a forked child
-        if "split" not in data.derived:
-            data.derived["split"] = FrequencySplit.of(emission, rows)
-        return data.derived["split"]
-
-
-def expectation(state: Chains, w: Array, data: Packed) -> tuple[float, Array]:
-    """log Z and E[Ψ] of a single packed sequence."""
-    expected = np.zeros(state.size)
-    log_z = add_expectations(state.layout, w, data.tokens, np.arange(1), np.ones(1), expected)
-    return log_z, expected
-
-
-def support(state: Chains, data: Packed, indices: Array) -> Array:
-    """The positions in w where these sequences can have a gradient."""
-    tables, tokens = state.tables, data.tokens
-    firsts, stops = tokens.starts[indices], tokens.starts[indices + 1]
-    of_emissions = tables.emission.positions(tokens.features, firsts, stops)
-    of_edges = tables.edge.positions(tokens.edges, firsts, stops)
-    of_dense = np.arange(tokens.dense.offset, tokens.dense.end)
-    return np.concatenate([of_emissions, of_dense, of_edges, np.arange(tables.runs.offset, tables.runs.end)])
-
-
 class Posterior:
     """The distribution over one sequence's tags. Those here are the searched tags, which `ner` may write otherwise."""
 
     def __init__(self, state: Chains, w: Array, x: Any) -> None:
-        self._find(state, w, state.pack([(x, None)]).tokens, 0)
+        (block,) = state.scored(w, [(x, None)])
+        self._find(state, block, state.search.steps(block), 0)
 
     @classmethod
     def of_each(cls, state: Chains, w: Array, xs: Sequence[Any]) -> Iterator[Posterior]:
         """It is quicker to find the features of many sequences at once."""
-        tokens = state.pack([(x, None) for x in xs]).tokens
-        for number in range(len(xs)):
-            posterior = cls.__new__(cls)
-            posterior._find(state, w, tokens, number)
-            yield posterior
+        for block in state.scored(w, [(x, None) for x in xs]):
+            steps = state.search.steps(block)
+            for k in range(len(block)):
+                posterior = cls.__new__(cls)
+                posterior._find(state, block, steps, k)
+                yield posterior
 
-    def _find(self, state: Chains, w: Array, tokens: Tokens, number: int) -> None:
-        self._state, self._w, self._tokens, self._first = state, w, tokens, int(tokens.starts[number])
-        self._scores = emission_scores(state.layout, w, tokens, number)
-        state.check_chart(len(self._scores), _CELLS_PER_STATE, "forward-backward on")
-        # This leaves −∞ outside the beam in the scores.
-        self._lattice = new_lattice(state.layout, w, self._scores, self._first)
-        self._scorer = new_arc_scorer(state.layout, w, self._tokens)
+    def _find(self, state: Chains, block: Block, steps: Steps, k: int) -> None:
+        first, stop = block.starts["token"][k : k + 2].tolist()
+        state.search.check_chart(stop - first, CELLS_FOR_SUMS, "forward-backward on")
+        self._state, self._scores = state, block.scores["token"][first:stop]
+        self._lattice = new_lattice(steps, self._scores, first)  # which leaves −∞ outside the beam in the scores
+        self._scorer = new_arc_scorer(steps)
         self.tags: Array = np.zeros(self._scores.shape)
         no_pairs = np.zeros((0, 0, 0))
         self.log_z = forward_backward.marginals(self._scorer, self._lattice, self.tags, no_pairs)
@@ -159,12 +94,14 @@ class Posterior:
 
     def most_right_tags(self) -> Tags:
         """The legal sequence whose marginals have the largest sum."""
-        # Order 0 without edge features leaves no score on an arc, and keeps only the rule of which pairs are legal.
-        layout = self._state.layout._replace(order=0, beam=0)
-        scorer = new_arc_scorer(layout, self._w, self._tokens._replace(edges=NO_ROWS.arrays))
+        # Order 0 without edges leaves no score on an arc, and keeps only the rule of which pairs are legal.
+        rules, runs, (_, pairs, edge_scores) = self._scorer.steps
+        steps = Steps(
+            rules._replace(order=0, beam=0), runs, (np.zeros(len(self.tags) + 1, np.int64), pairs, edge_scores)
+        )
         scores = np.where(np.isfinite(self._scores), self.tags, -np.inf)
         path = np.empty(len(scores), np.int32)
-        viterbi.best_path(scorer, new_lattice(layout, self._w, scores, self._first), path)
+        viterbi.best_path(new_arc_scorer(steps), new_lattice(steps, scores, 0), path)
         return self._state.named(path)
 
 

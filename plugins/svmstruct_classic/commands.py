@@ -146,7 +146,7 @@ def _classify_classes(line: CommandLine) -> None:
     form = "%d" + " %f" * header.classes + "\n"
 
     def answer(xs: list[Any]) -> tuple[list[int], str]:
-        scores = model.state.scores(model.w, model.state.pack([(x, None) for x in xs]), np.arange(len(xs)))
+        scores = np.concatenate(list(model.state.scores(model.w, xs)))
         best = (scores.argmax(axis=1) + 1).tolist()
         return best, "".join(form % (label, *row) for label, row in zip(best, scores.tolist(), strict=True))
 

@@ -4,17 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import InputError, Options, Parts
-from svmstruct.blocks import Array, Encoder, Labels, cached_attribute, fit_vectors, settle_scaling, with_scaling
+from svmstruct import Block, Found, InputError, Options, Parts
+from svmstruct.blocks import (
+    Array,
+    Encoder,
+    Example,
+    Labels,
+    cached_attribute,
+    fit_vectors,
+    offsets,
+    settle_scaling,
+    stretches,
+    with_scaling,
+)
 from svmstruct_graph import upgrade
 from svmstruct_graph.inputs import Graph, row_count, width_of
+from svmstruct_graph.search import GraphBatch
 
 MAX_LABELS = 256
 MAX_CELLS = 2**28
+_EFFORT_PER_PAIR = 10
+
+
+class Packed(NamedTuple):
+    """Graph i has the `edges[edge_starts[i]:edge_starts[i + 1]]`."""
+
+    graphs: list[Graph]
+    searches: GraphBatch
+    edge_starts: Array
+    edges: Array
 
 
 @dataclass
@@ -110,3 +132,33 @@ class Labelling:
 
     def named(self, graph: Graph, numbers: Array) -> Array:
         return self._label_array[numbers].reshape(graph.shape)
+
+    def _pack(self, examples: Sequence[Example]) -> Packed:
+        graphs = [Graph.of(x) for x, _ in examples]
+        searches = GraphBatch([graph.search(len(self.labels)) for graph in graphs])
+        edges = [graph.edges for graph in graphs]
+        return Packed(graphs, searches, offsets(list(map(len, edges))), np.concatenate(edges))
+
+    def best(self, block: Block) -> Found:
+        (graphs, searches, edge_starts, edges), indices, starts = (
+            block.once(self._pack),
+            block.indices,
+            block.starts["node"],
+        )
+        pairwise = self.pairwise(block.scores["edge"])
+        numbers, excesses = searches.best(indices, block.scores["node"], pairwise, self.sweeps)
+
+        def chosen() -> dict[str, Array]:
+            firsts, stops = edge_starts[indices], edge_starts[indices + 1]
+            ends = numbers[edges[stretches(firsts, stops)] + np.repeat(starts[:-1], stops - firsts)[:, None]]
+            return {"node": numbers, "edge": self.pair_numbers[ends[:, 0], ends[:, 1]]}
+
+        def output(k: int) -> Array:
+            return self.named(graphs[indices[k]], numbers[starts[k] : starts[k + 1]])
+
+        return Found(output, chosen, effort=_EFFORT_PER_PAIR * pairwise.size, excesses=excesses)
+
+    def marginals(self, block: Block) -> tuple[Array, dict[str, Array]]:
+        scores = block.scores["node"], self.pairwise(block.scores["edge"])
+        log_z, of_nodes, of_edges = block.once(self._pack).searches.marginals(block.indices, *scores)
+        return log_z, {"node": of_nodes, "edge": self.edge_marginals(of_edges)}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Bounded, Html, InputError, Option, Options, Parts, Scorer, Table, hookimpl
+from svmstruct import Block, Found, Html, InputError, Option, Options, Parts, Scorer, Table, hookimpl
 from svmstruct.blocks import (
     SCALING_OPTIONS,
     Array,
@@ -150,18 +150,18 @@ class GraphLabels:
         return state.chosen(Graph.of(x), y)
 
     @hookimpl
-    def decode(self, state: Labelling, x: Any, scores: Mapping[str, Array]) -> Any:
-        graph = Graph.of(x)
-        search = graph.search(len(state.labels))
-        numbers, excess = search.best(scores["node"], state.pairwise(scores["edge"]), state.sweeps)
-        y = state.named(graph, numbers)
-        return y if search.is_exact else Bounded(y, excess)
+    def decode_batch(self, state: Labelling, block: Block) -> Found:
+        return state.best(block)
 
     @hookimpl
-    def part_marginals(self, state: Labelling, x: Any, scores: Mapping[str, Array]) -> tuple[float, dict[str, Array]]:
-        search = Graph.of(x).search(len(state.labels))
-        log_z, of_nodes, of_edges = search.marginals(scores["node"], state.pairwise(scores["edge"]))
-        return log_z, {"node": of_nodes, "edge": state.edge_marginals(of_edges)}
+    def marginals_batch(self, state: Labelling, block: Block) -> tuple[Array, dict[str, Array]]:
+        return state.marginals(block)
+
+    @hookimpl
+    def k_best(self, state: Labelling, x: Any, k: int, scores: Mapping[str, Array]) -> list[Array]:
+        graph = Graph.of(x)
+        ranked = graph.search(len(state.labels)).k_best(scores["node"], state.pairwise(scores["edge"]), k=k)
+        return [state.named(graph, numbers) for numbers, _ in ranked]
 
     @hookimpl
     def write_predictions(

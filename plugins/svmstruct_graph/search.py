@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError
-from svmstruct.blocks import Array
-from svmstruct_graph.searches import elimination
-from svmstruct_graph.searches.message_passing import Adjacency, good_labels
+from svmstruct import Bounded, InputError
+from svmstruct.blocks import Array, Search, cached_attribute
+from svmstruct_graph import batches
+from svmstruct_graph.searches.message_passing import Adjacency
 from svmstruct_graph.searches.ordering import MOST_CELLS, MOST_NODES, plan_elimination
 
 DEFAULT_SWEEPS = 40
+_ONLY_GRAPH = np.zeros(1, np.int64)
 TOO_MANY_LOOPS = (
     f"exact sums over its loops would need more than {MOST_CELLS:,} cells of tables, or {MOST_NODES:,} nodes"
 )
@@ -40,45 +42,82 @@ def checked_edges(edges: Any, nodes: int) -> Array:
     return pairs
 
 
-class GraphSearch:
+class GraphSearch(Search):
     """Scores are `unary` [node, label] and `pairwise` [edge, label of its first node, label of its second]."""
 
     def __init__(self, nodes: int, edges: Any, labels: int) -> None:
         if nodes < 1 or labels < 2:
             raise InputError("a graph needs at least one node and two labels")
-        edges = checked_edges(edges, nodes)
-        self._shapes = (nodes, labels), (len(edges), labels, labels)
-        self._plan = plan_elimination(nodes, edges, labels)
-        self._adjacency = Adjacency.of(nodes, edges) if self._plan is None else None
+        self.nodes, self.edges, self.labels = nodes, checked_edges(edges, nodes), labels
+        self.method = plan_elimination(nodes, self.edges, labels) or Adjacency.of(nodes, self.edges)
 
     @property
     def is_exact(self) -> bool:
-        return self._plan is not None
+        return not isinstance(self.method, Adjacency)
 
-    def best(self, unary: Array, pairwise: Array, sweeps: int = DEFAULT_SWEEPS) -> tuple[Array, float]:
-        """A label for each node, and by how much at most another labelling scores higher."""
-        if self._plan is not None:
-            return elimination.best_labels(self._plan, self._values(self._plan, unary, pairwise)), 0.0
-        assert self._adjacency is not None
-        self._check_shapes(unary, pairwise)
-        unary, pairwise = (np.ascontiguousarray(scores, np.float64) for scores in (unary, pairwise))
-        return good_labels(self._adjacency, unary, pairwise, sweeps)
+    @cached_attribute
+    def _alone(self) -> GraphBatch:
+        return GraphBatch([self])
+
+    def best(self, unary: Array, pairwise: Array, sweeps: int = DEFAULT_SWEEPS) -> Bounded:
+        labels, excesses = self._alone.best(_ONLY_GRAPH, unary, pairwise, sweeps)
+        return Bounded(labels, 0.0 if excesses is None else float(excesses[0]))
+
+    def k_best(self, unary: Array, pairwise: Array, *, k: int) -> list[tuple[Any, float]]:
+        if not self.is_exact:
+            raise InputError(f"the graph has no list of best labellings here: {TOO_MANY_LOOPS}")
+
+        if self.nodes > MOST_NODES:
+            raise InputError(f"listing the best labellings takes a search for each node, and so at most {MOST_NODES:,}")
+
+        def best(narrowed: Array) -> tuple[Array, float]:
+            labels, _ = self.best(narrowed, pairwise)
+            of_edges = np.asarray(pairwise)[np.arange(len(self.edges)), *labels[self.edges.T]]
+            return labels, float(narrowed[np.arange(self.nodes), labels].sum() + of_edges.sum())
+
+        return self.ranked(best, np.asarray(unary, np.float64), k)
 
     def marginals(self, unary: Array, pairwise: Array) -> tuple[float, Array, Array]:
-        """log Z, and probabilities in the shapes of the scores."""
-        if self._plan is None:
+        log_z, of_nodes, of_edges = self._alone.marginals(_ONLY_GRAPH, unary, pairwise)
+        return float(log_z[0]), of_nodes, of_edges
+
+
+class GraphBatch:
+    """Several searches with the same labels. `which` picks some, in any order, and their scores lie end to end."""
+
+    def __init__(self, searches: Sequence[GraphSearch]) -> None:
+        self._graphs = batches.Graphs.of(
+            [(one.nodes, len(one.edges)) for one in searches], [one.method for one in searches]
+        )
+        self._labels = searches[0].labels
+
+    def _checked(self, which: Array, unary: Array, pairwise: Array) -> tuple[Array, Array]:
+        nodes, edges = self._graphs.sizes[which].sum(axis=0).tolist()
+        shapes, given = (
+            ((nodes, self._labels), (edges, self._labels, self._labels)),
+            (np.shape(unary), np.shape(pairwise)),
+        )
+        if given != shapes:
+            raise InputError(f"the scores must have the shapes {shapes}, not {given}")
+        return np.require(unary, np.float64, ["C", "W"]), np.require(pairwise, np.float64, ["C", "W"])
+
+    def best(self, which: Array, unary: Array, pairwise: Array, sweeps: int = DEFAULT_SWEEPS) -> tuple[Array, Any]:
+        """A label for each node, and each graph's excess, or None if all searches are exact."""
+        scores, labels = self._checked(which, unary, pairwise), np.empty(len(unary), np.int64)
+        is_exact = self._graphs.largest_tables[which] > 0
+        if is_exact.any():
+            batches.best_exactly(self._graphs, which, *scores, labels)
+        return labels, None if is_exact.all() else batches.best_by_messages(
+            self._graphs, which, *scores, sweeps, labels
+        )
+
+    def marginals(self, which: Array, unary: Array, pairwise: Array) -> tuple[Array, Array, Array]:
+        if not self._graphs.largest_tables[which].all():
             raise InputError(f"the graph has no probabilities here: {TOO_MANY_LOOPS}")
-        log_z, found = elimination.marginals(self._plan, self._values(self._plan, unary, pairwise))
-        of_nodes, of_edges = found[: unary.size], found[unary.size : unary.size + pairwise.size]
-        return log_z, of_nodes.reshape(unary.shape), of_edges.reshape(pairwise.shape)
-
-    def _check_shapes(self, unary: Array, pairwise: Array) -> None:
-        if (unary.shape, pairwise.shape) != self._shapes:
-            raise InputError(f"the scores must have the shapes {self._shapes}, not {unary.shape, pairwise.shape}")
-
-    def _values(self, plan: elimination.Plan, unary: Array, pairwise: Array) -> Array:
-        self._check_shapes(unary, pairwise)
-        values = np.empty(plan.value_starts[-1])
-        values[: unary.size] = unary.ravel()
-        values[unary.size : unary.size + pairwise.size] = pairwise.ravel()
-        return values
+        scores, of_nodes, of_edges = (
+            self._checked(which, unary, pairwise),
+            np.empty(np.shape(unary)),
+            np.empty(np.shape(pairwise)),
+        )
+        log_z = batches.marginals(self._graphs, which, *scores, of_nodes.reshape(-1), of_edges.reshape(-1))
+        return log_z, of_nodes, of_edges

@@ -7,6 +7,7 @@ import logging
 from svmstruct import InputError, Training
 from svmstruct_loglinear import ascent, lbfgs
 from svmstruct_loglinear.dual import DualAscent
+from svmstruct_loglinear.dual_rows import DualRows, are_cheap
 from svmstruct_loglinear.objective import MANY_WEIGHTS, Objective
 
 log = logging.getLogger("svmstruct")
@@ -23,13 +24,10 @@ def optimise(objective: Objective) -> None:
     training, record = objective.training, objective.record
     record.optimizer = _of_checkpoint(training) or training.options.optimizer
     if record.optimizer == "dual" or (record.optimizer == "auto" and _suits_the_dual(objective)):
-        is_required, record.optimizer = record.optimizer == "dual", "dual"
-        rows = training.likelihood.dual_rows(objective.l1, objective.l2, only_if_cheap=not is_required)
-        if rows is not None:
-            if DualAscent(objective, rows).run():
-                return
-            log.info("the dual ascent has stalled after pass %d, so L-BFGS takes over", record.passes)
-            del rows
+        record.optimizer = "dual"
+        if DualAscent(objective, DualRows(training, objective.l1, objective.l2)).run():
+            return
+        log.info("the dual ascent has stalled after pass %d, so L-BFGS takes over", record.passes)
     if record.optimizer not in _GRADIENT_METHODS:
         record.optimizer = "lbfgs"
     _GRADIENT_METHODS[record.optimizer](objective)
@@ -48,7 +46,8 @@ def is_large(training: Training) -> bool:
 
 def _suits_the_dual(objective: Objective) -> bool:
     options = objective.options
-    return objective.l2 > 0 and options.warm_start is None and options.cluster is None and is_large(objective.training)
+    is_possible = objective.l2 > 0 and options.warm_start is None and options.cluster is None
+    return is_possible and is_large(objective.training) and are_cheap(objective.training)
 
 
 def _of_checkpoint(training: Training) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import DualRows
+from svmstruct_loglinear.dual_rows import DualRows
 from svmstruct_loglinear.objective import Objective, Point
 from svmstruct_loglinear.turns import Turns
 
@@ -60,7 +60,7 @@ class DualAscent:
 
             may_have_converged = estimate * self._correction <= tolerance * dual
             point = None
-            if may_have_converged or self._objective.options.dev is not None or record.stop_reason(_MOST_PASSES):
+            if may_have_converged or self._record.development is not None or record.stop_reason(_MOST_PASSES):
                 point = self._measure()
                 if not dual - _ROUNDING * abs(dual) <= point.value < math.inf:
                     record.lower_bound, record.passes = -math.inf, record.passes - 1  # the plugin's sums are not exact
@@ -75,7 +75,7 @@ class DualAscent:
 
     def _forget_best(self) -> None:
         """Without development data, the result is the latest w, whether or not it has been measured."""
-        if self._objective.options.dev is None:
+        if self._record.development is None:
             self._record.best = None
 
     def _has_stalled(self) -> bool:
@@ -99,7 +99,7 @@ class DualAscent:
 
     def _measure(self) -> Point:
         w = self._rows.w
-        point = self._objective.at(w if self._objective.options.dev is None else w.copy())  # a best w must not move
+        point = self._objective.at(w if self._record.development is None else w.copy())  # a best w must not move
         if point.value < math.inf:
             self._record.keep_if_best(point.w, point.value, point.norm)
             self._record.lower_bound = max(self._record.lower_bound, point.value - self._objective.bound(point))

@@ -6,7 +6,7 @@ import logging
 from typing import Any
 
 from svmstruct import CutShort, Fit, Learner, Option, Options, Training, UsageError, hookimpl
-from svmstruct.blocks import bounded, path_or_value, positive
+from svmstruct.blocks import DEVELOPMENT_OPTIONS, bounded, positive
 
 log = logging.getLogger("svmstruct")
 OPTIONS = (
@@ -50,21 +50,7 @@ OPTIONS = (
         help="the pass limit; --max-passes wins (default: 50 stochastic, else 1000)",
         scope="stopping",
     ),
-    Option(
-        "dev",
-        path_or_value,
-        metavar="FILE",
-        names_input=True,
-        help="score this file after every pass, and stop early",
-        scope="run",
-    ),
-    Option(
-        "patience",
-        bounded(int, 1),
-        metavar="N",
-        help="passes without a better score on --dev (default: 15)",
-        scope="run",
-    ),
+    *DEVELOPMENT_OPTIONS,
 )
 # The default μ₂ is this over the plugin's default C/n, so that it follows the squared size of the features.
 # On large problems, four times as much lost at most 0.3 points on development data, and saved most of the passes.
@@ -85,8 +71,6 @@ def _check(hooks: Any, options: Options) -> None:
             raise UsageError("--optimizer dual needs --l2 above 0")
         if options.warm_start is not None or options.cluster is not None:
             raise UsageError("--optimizer dual takes neither --warm-start nor --cluster; use --optimizer lbfgs")
-    if options.was_given("patience") and options.dev is None:
-        raise UsageError("--patience needs --dev")
 
 
 def _usual_l2(training: Training) -> float:
@@ -138,5 +122,15 @@ def _grid(training: Training) -> dict[str, list[float]]:
 def learners() -> list[Learner]:
     variants: list[dict[str, Any]] = [{"optimizer": "lbfgs"}, {"optimizer": "lbfgs", "l1": 0.1}, {"optimizer": "dual"}]
     return [
-        Learner("crf", _train, OPTIONS, _check, uses_loss=False, grid=_grid, catches_cut_short=True, variants=variants)
+        Learner(
+            "crf",
+            _train,
+            OPTIONS,
+            _check,
+            uses_loss=False,
+            grid=_grid,
+            catches_cut_short=True,
+            variants=variants,
+            weaker_penalty="lower --l2 or --l1",
+        )
     ]

@@ -11,7 +11,6 @@ import numpy as np
 from svmstruct import Fit, Training
 from svmstruct.blocks import Array
 
-_PATIENCE = 15
 _EARLY_STOPPING = "early stopping on the development data"
 
 
@@ -33,13 +32,13 @@ class Record:
 
     def __init__(self, training: Training) -> None:
         self._training, self._options = training, training.options
-        self._score = None if self._options.dev is None else training.held_out(self._options.dev)
+        self.development = training.development()
         self.optimizer: str = self._options.optimizer
         self.passes = self.evaluations = 0
         self.lower_bound, self._latest = -math.inf, math.inf
         self.converged, self.stopped_by = False, ""
         self.best: Best | None = None
-        self._development: dict[str, float] = {}
+        self._figures: dict[str, float] = {}
         self._best_development: dict[str, float] = {}
         self.unmeasured = np.zeros(training.size) if training.previous is None else training.previous.w
         with training.resuming() as saved:
@@ -59,24 +58,23 @@ class Record:
     def keep_if_best(self, w: Array, value: float, norm: float) -> None:
         """Points rank by their score on the development data, or without such data by the objective."""
         rank = self._latest = value
-        if self._score is not None:
-            name, score = self._score(w)
-            self._development = {f"development_{name}": score}
-            rank = score if name == "loss" else -score
+        if self.development is not None:
+            self.development.measure(w)
+            rank, self._figures = self.development.rank, self.development.figures
         if self.best is None or (rank, value) <= (self.best.rank, self.best.value):
             since = self.passes if self.best is None or rank < self.best.rank else self.best.since
             self.best = Best(rank, w, value, norm, since)
-            self._best_development = self._development
+            self._best_development = self._figures
 
     def stop_reason(self, most_passes: int) -> str:
         """Why the run must end after this pass, if it must."""
         passes_since_best = 0 if self.best is None else self.passes - self.best.since
-        if self._score is not None and passes_since_best >= (self._options.patience or _PATIENCE):
-            return _EARLY_STOPPING
+        if self.development is not None and (reason := self.development.stop_reason(passes_since_best)):
+            return reason
         return self._training.stop_reason(self.passes, self._options.epochs or most_passes) or ""
 
     def report(self, w: Array, **figures: float | None) -> None:
-        self._training.report(self.passes, w, **figures, **self._development)
+        self._training.report(self.passes, w, **figures, **self._figures)
 
     def checkpoint(self, of_optimiser: Callable[[], dict[str, Any]], now: bool) -> None:
         def state() -> dict[str, Any]:

@@ -1,43 +1,19 @@
-"""The state of a classifier, and the work on packed examples."""
+"""The state of a classifier, whose examples are one part each, with the nodes as its labels."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from svmstruct import Gradients, InputError, Violations
-from svmstruct.blocks import (
-    Array,
-    DenseBlock,
-    Encoder,
-    Labels,
-    PairTable,
-    PartFeatures,
-    SparseRows,
-    cached_attribute,
-    emit_block,
-    emit_pairs,
-    split_dense,
-)
+from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
+from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows, cached_attribute
+from svmstruct_multiclass import search
 from svmstruct_multiclass.costs import Costs, cost_matrix
-from svmstruct_multiclass.searches import best_class, softmax
 
-_SCORES_AT_ONCE = 2**20
-
-
-class Packed(NamedTuple):
-    """The sparse and the dense features of each example, and its class number or -1."""
-
-    rows: SparseRows
-    dense: DenseBlock
-    golds: Array
-
-    @property
-    def features(self) -> best_class.Features:
-        return best_class.Features(self.rows.arrays, self.dense)
+_EFFORT_PER_NODE = 10
 
 
 def one_row_each(rows: SparseRows, xs: Sequence[Any]) -> SparseRows:
@@ -84,80 +60,55 @@ class Classes:
             raise InputError("its classes do not fit its weights")
 
     @cached_attribute
-    def layout(self) -> best_class.Layout:
-        costs = self.loss.matrix(self.labels.names)
-        return best_class.Layout(self.table.arrays, self.paths, costs, self.loss.is_tree_distance)
+    def costs(self) -> Array:
+        return self.loss.matrix(self.labels.names)
 
-    def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
-        xs = [x for x, _ in examples]
-        rows = one_row_each(self.encoder.encode(xs), xs)
-        return Packed(*split_dense(rows, self.table), self.labels.numbers(y for _, y in examples))
+    @cached_attribute
+    def is_flat(self) -> bool:
+        """Whether the classes are the nodes, so that the part takes one label freely."""
+        are_nodes = np.array_equal(self.paths, np.arange(len(self.nodes))[:, None])
+        return are_nodes and not self.loss.is_tree_distance
 
-    def scores(self, w: Array, data: Packed, indices: Array) -> Array:
+    @cached_attribute
+    def layout(self) -> Layout:
+        cost = self.costs if len(self.costs) else 1.0
+        return Layout({"class": Kind(self.table, cost=cost if self.is_flat else 0.0, name=self._weight_name)})
+
+    def _weight_name(self, feature: int, node: int) -> tuple[str, str]:
+        return str(self.nodes[node]), self.encoder.name(feature)
+
+    def batch(self, xs: Sequence[Any], ys: Sequence[Any] = (), rows: SparseRows | None = None) -> PartsBatch:
+        """Its data is each example's class number, or -1."""
+        rows = one_row_each(self.encoder.encode(xs), xs) if rows is None else rows
+        parts = {"class": PartRows(np.arange(len(xs) + 1), rows)}
+        if all(y is None for y in ys):
+            return PartsBatch(parts, None)
+        golds = self.labels.numbers(ys)
+        return PartsBatch(parts, self._chosen(golds), golds)
+
+    def _chosen(self, classes: Array) -> dict[str, Any]:
+        if self.is_flat:
+            return {"class": classes}
+        paths = self.paths[classes]
+        is_used = (paths >= 0) & (classes >= 0)[:, None]
+        return {"class": SparseRows.from_lengths(is_used.sum(axis=1), paths[is_used])}
+
+    def class_scores(self, block: Block) -> Array:
         """[example, class]."""
-        scores = np.empty((len(indices), len(self.labels)))
-        best_class.score_all(self.layout, w, data.features, indices, np.empty((1, len(self.nodes))), scores)
-        return scores
+        return block.scores["class"] if self.is_flat else search.class_scores(self.paths, block.scores["class"])
 
-    def scores_of(self, w: Array, x: Any) -> Array:
-        """[class], for one input."""
-        return self.scores(w, self.pack([(x, None)]), np.arange(1))[0]
+    def scores(self, w: Array, xs: Sequence[Any]) -> Iterator[Array]:
+        """The same for these inputs, a block at a time."""
+        return map(self.class_scores, self.layout.blocks(w, self.batch(xs), len(xs)))
 
-    def in_steps(self, indices: Array) -> list[Array]:
-        """Parts whose scores take little memory, however many classes there are."""
-        step = max(_SCORES_AT_ONCE // len(self.labels), 1)
-        return [indices[first : first + step] for first in range(0, len(indices), step)]
+    def found(self, classes: Array, losses: Array | None = None) -> Found:
+        effort = _EFFORT_PER_NODE * len(classes) * self.paths.size
+        return Found(lambda k: self.labels.names[classes[k]], lambda: self._chosen(classes), losses, effort)
 
-    def predictions(self, w: Array, data: Packed, indices: Array) -> list[Any]:
-        predicted = []
-        for part in self.in_steps(indices):
-            for label in self.scores(w, data, part).argmax(axis=1).tolist():
-                predicted.append(self.labels.names[label])
-        return predicted
-
-    def add_likelihood(self, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array) -> float:
-        return softmax.add_likelihood(self.layout, w, data.features, data.golds, indices, weights, gradient)
-
-    def gradients(self, w: Array, data: Packed, indices: Array) -> Gradients:
-        losses, entropies, table = softmax.gradients(self.layout, w, data.features, data.golds, indices)
-        return Gradients(losses, entropies, [table])
-
-    def part_features(self, data: Packed) -> PartFeatures:
-        """Each example is one part, whose labels are the nodes."""
-        return PartFeatures(np.arange(len(data.golds) + 1), self.table, data.rows, data.dense.matrix, data.dense.offset)
-
-    def _differences(self, golds: Array, found: Array) -> SparseRows:
-        """A row Ψ(x, gold) − Ψ(x, found) for each example, by reference."""
-        room = 2 * self.paths.shape[1] * len(golds)
-        starts, indices, values = np.empty(len(golds) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
-        best_class.differences(self.paths, self.table.end, golds, found, (starts, indices, values))
-        return SparseRows(starts, indices[: starts[-1]], values[: starts[-1]])
-
-    def psi(self, x: Any, y: Any) -> SparseRows:
-        data = self.pack([(x, y)])
-        nodes = [] if data.golds[0] < 0 else [node for node in self.paths[data.golds[0]].tolist() if node >= 0]
-        room = len(nodes) * (len(data.rows.indices) + data.dense.matrix.size)
-        entries, end = (np.empty(room, np.uint32), np.empty(room)), 0
-        for node in nodes:
-            end = emit_pairs(self.table.arrays, data.rows.arrays, 0, node, 1.0, entries, end)
-            end = emit_block(data.dense, 0, node, entries, end)
-        return SparseRows.from_lengths([end], entries[0][:end], entries[1][:end])
-
-    def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
-        golds = data.golds[indices]
-        found = np.empty(len(indices), np.int64)
-        losses = np.empty(len(indices))
-        nodes = np.empty((1, len(self.nodes)))
-        scores = np.empty(len(self.labels))
-        exponent = best_class.MARGIN if power is None else float(power)
-        best_class.most_violated(
-            self.layout, w, data.features, data.golds, indices, exponent, nodes, scores, found, losses
-        )
-        features_per_row = (len(data.rows.indices) + data.dense.matrix.size) / len(data.rows)
-        pairs_per_feature = (self.table.end - self.table.offset) / max(self.encoder.size, 1)
-        effort = len(indices) * (features_per_row * pairs_per_feature + 10 * self.paths.size)
-
-        def output(k: int) -> Any:
-            return None if found[k] == golds[k] else self.labels.names[found[k]]
-
-        return Violations(self._differences(golds, found), losses, output, effort)
+    def most_violated(self, block: Block, power: float | None) -> Found:
+        classes, losses = np.empty(len(block), np.int64), np.empty(len(block))
+        loss = search.Loss(self.costs, self.loss.is_tree_distance)
+        exponent = search.MARGIN if power is None else float(power)
+        golds = block.data[block.indices]
+        search.most_violated(self.paths, loss, self.class_scores(block), golds, exponent, classes, losses)
+        return self.found(classes, losses)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,8 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Gradients, InputError, Option, Options, Prepared, Scorer, UsageError, Violations, hookimpl
+from svmstruct import (
+    Block,
+    Found,
+    InputError,
+    Layout,
+    Option,
+    Options,
+    PartsBatch,
+    Prepared,
+    Scorer,
+    UsageError,
+    hookimpl,
+)
 from svmstruct.blocks import (
+    K_BEST_OPTION,
     PAIRS_OPTION,
     SCALING_OPTIONS,
     Array,
@@ -20,24 +34,21 @@ from svmstruct.blocks import (
     Labels,
     LabelScorer,
     PairTable,
-    PartFeatures,
-    bounded,
+    SparseRows,
     check_types,
     keeps_all_pairs,
     line_up,
     path_or_value,
-    split_dense,
     warn_of_lookalikes,
     with_scaling,
 )
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
-from svmstruct_multiclass import predictions_file
-from svmstruct_multiclass.classes import Classes, ClassLoss, Packed, one_row_each
+from svmstruct_multiclass import predictions_file, search
+from svmstruct_multiclass.classes import Classes, ClassLoss, one_row_each
 from svmstruct_multiclass.costs import cost_matrix, load_costs
 from svmstruct_multiclass.dense_features import WithDense
 from svmstruct_multiclass.samples import samples
 from svmstruct_multiclass.scorer import TableScorer
-from svmstruct_multiclass.searches import softmax
 from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, read_records
 
 log = logging.getLogger("svmstruct")
@@ -68,13 +79,7 @@ class Multiclass:
             *SCALING_OPTIONS,
             *KERNEL_OPTIONS,
             Option("scores", bool, True, "write every class's score after the predicted label", stage="classify"),
-            Option(
-                "k_best",
-                bounded(int, 1, 10_000),
-                stage="classify",
-                metavar="K",
-                help="write the K best classes, each with its score",
-            ),
+            dataclasses.replace(K_BEST_OPTION, help="write the K best classes, each with its score"),
         ]
 
     def loss_options(self) -> list[Option]:
@@ -158,15 +163,13 @@ class Multiclass:
             table = PairTable.full(0, encoder.size, len(nodes))
         else:
             table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[golds].T)
-        data = Packed(*split_dense(rows, table), golds)
-        # Fitting the encoder has encoded the training set already, which saves `pack` the work.
-        return Prepared(Classes(labels, nodes, paths, encoder, table, loss), data)
+        return Prepared(Classes(labels, nodes, paths, encoder, table, loss), rows)
 
     @hookimpl
     def default_c(self, state: Classes) -> float | None:
         if isinstance(state.encoder, KernelMap):
             # The general rule would even out the kernel's features, whose uneven sizes are what makes it smooth.
-            costs = state.layout.costs
+            costs = state.costs
             typical_loss = float(np.median(costs.max(axis=1))) if len(costs) else 1.0
             return 2 * typical_loss / (state.encoder.typical_squared_length or 1.0)
         return _COLUMNS_COST if isinstance(state.encoder, ColumnEncoder) and state.encoder.is_scaled else None
@@ -194,14 +197,6 @@ class Multiclass:
         return Classes(labels, nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
 
     @hookimpl
-    def psi_size(self, state: Classes) -> int:
-        return state.table.end
-
-    @hookimpl
-    def psi(self, state: Classes, x: Any, y: Any) -> Any:
-        return state.psi(x, y).to_scipy(state.table.end)
-
-    @hookimpl
     def loss(self, state: Classes, y: Any, y_hat: Any) -> float:
         return state.loss(y, y_hat)
 
@@ -210,57 +205,40 @@ class Multiclass:
         return list(state.labels.names)
 
     @hookimpl
-    def pack(self, state: Classes, examples: Sequence[Example], prepared: Packed | None) -> Packed:
-        return state.pack(examples) if prepared is None else prepared
+    def weight_layout(self, state: Classes) -> Layout:
+        return state.layout
 
     @hookimpl
-    def predict_batch(self, state: Classes, w: Array, data: Packed, indices: Array) -> list[Any]:
-        return state.predictions(w, data, indices)
+    def parts_batch(self, state: Classes, examples: Sequence[Example], prepared: SparseRows | None) -> PartsBatch:
+        return state.batch([x for x, _ in examples], [y for _, y in examples], prepared)
 
     @hookimpl
-    def k_best(self, state: Classes, w: Array, x: Any, k: int) -> list[Any]:
-        scores = state.scores_of(w, x)
-        return [state.labels.names[label] for label in np.argsort(-scores, kind="stable")[:k]]
+    def from_chosen(self, state: Classes, chosen: Mapping[str, Array]) -> Any:
+        return state.labels.names[chosen["class"][0]]
 
     @hookimpl
-    def part_features(self, state: Classes, data: Packed) -> list[PartFeatures]:
-        return [state.part_features(data)]
+    def decode_batch(self, state: Classes, block: Block) -> Found | None:
+        return None if state.is_flat else state.found(state.class_scores(block).argmax(axis=1))
 
     @hookimpl
-    def most_violated_batch(
-        self, state: Classes, w: Array, data: Packed, indices: Array, power: float | None
-    ) -> Violations:
-        return state.violations(w, data, indices, power)
+    def oracle_batch(self, state: Classes, block: Block, power: float | None) -> Found | None:
+        return None if state.is_flat and power is None else state.most_violated(block, power)
 
     @hookimpl
-    def likelihood_batch(
-        self, state: Classes, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
-    ) -> float:
-        return state.add_likelihood(w, data, indices, weights, gradient)
+    def marginals_batch(self, state: Classes, block: Block) -> tuple[Array, dict[str, Array]] | None:
+        if state.is_flat:
+            return None
+        log_z, of_classes = search.normalise(state.class_scores(block))
+        return log_z, {"class": search.node_sums(state.paths, of_classes, len(state.nodes))}
 
     @hookimpl
-    def gradients_batch(self, state: Classes, w: Array, data: Packed, indices: Array) -> Gradients:
-        return state.gradients(w, data, indices)
-
-    @hookimpl
-    def support_batch(self, state: Classes, data: Packed, indices: Array) -> Array:
-        of_sparse = state.table.positions(data.rows.arrays, indices, indices + 1)
-        return np.concatenate([of_sparse, np.arange(data.dense.offset, data.dense.end)])
-
-    @hookimpl
-    def expectation(self, state: Classes, w: Array, x: Any) -> tuple[float, Array]:
-        expected = np.zeros(state.table.end)
-        log_z = state.add_likelihood(w, state.pack([(x, None)]), np.arange(1), np.ones(1), expected)
-        return log_z, expected
-
-    @hookimpl
-    def log_partition(self, state: Classes, w: Array, x: Any) -> float:
-        log_z, _ = softmax.normalise(state.scores_of(w, x))
-        return float(log_z)
+    def k_best_batch(self, state: Classes, block: Block, k: int) -> list[list[Any]]:
+        ranked = np.argsort(-state.class_scores(block), axis=1, kind="stable")[:, :k]
+        return [[state.labels.names[label] for label in own] for own in ranked.tolist()]
 
     @hookimpl
     def marginals(self, state: Classes, w: Array, x: Any) -> dict[Any, float]:
-        _, probabilities = softmax.normalise(state.scores_of(w, x))
+        _, probabilities = search.normalise(next(state.scores(w, [x]))[0])
         return dict(zip(state.labels.names, probabilities.tolist(), strict=True))
 
     @hookimpl
@@ -293,12 +271,6 @@ class Multiclass:
         if isinstance(encoder, ColumnEncoder):
             return TableScorer(state.labels, encoder)
         return LabelScorer(state.labels)
-
-    @hookimpl
-    def weight_names(self, state: Classes, positions: Array) -> list[tuple[str, str]]:
-        features, nodes = state.table.pairs(positions)
-        pairs = zip(nodes.tolist(), features.tolist(), strict=True)
-        return [(str(state.nodes[node]), state.encoder.name(feature)) for node, feature in pairs]
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:

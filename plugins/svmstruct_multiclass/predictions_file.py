@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct import InputError, Options
 from svmstruct.blocks import Array, TextFile, spelling_of
 from svmstruct_multiclass.classes import Classes
-from svmstruct_multiclass.searches import softmax
+from svmstruct_multiclass.search import normalise
 from svmstruct_tables import Document, FastTextLine, holds_records, one_line, read_records, with_prediction
 
 _LABEL_THEN_NUMBER = re.compile(r"\S+\s+[-+]?(\.?\d|inf\b|nan\b)")
@@ -41,12 +41,8 @@ def _scores(state: Classes, w: Array | None, xs: Sequence[Any], options: Options
     if w is None or not (options.scores or options.probabilities or options.k_best):
         yield from [None] * len(xs)
         return
-    data = state.pack([(x, None) for x in xs])
-    for part in state.in_steps(np.arange(len(xs))):
-        scores = state.scores(w, data, part)
-        if options.probabilities:
-            _, scores = softmax.normalise(scores)
-        yield from scores
+    for scores in state.scores(w, xs):
+        yield from normalise(scores)[1] if options.probabilities else scores
 
 
 def _best(scores: Array, k: int) -> list[int]:

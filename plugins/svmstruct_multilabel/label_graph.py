@@ -8,7 +8,7 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array
-from svmstruct_graph import GraphSearch
+from svmstruct_graph import GraphBatch, GraphSearch
 
 KINDS = ("none", "tree", "all")
 MOST_LABELS = {"none": 100_000, "tree": 2000, "all": 200}
@@ -51,29 +51,37 @@ def _chow_liu_tree(labels: int, sets: Sequence[Array]) -> Array:
 
 
 class LabelGraph:
-    """A set scores `alone` for each of its labels, and `together` for each of the `pairs` that it holds."""
+    """A set scores `alone` [example, label] for each of its labels, and `together` [example, pair] for each of the
+    `pairs` that it holds."""
 
     def __init__(self, labels: int, pairs: Array) -> None:
         self.pairs = pairs
         self._search = GraphSearch(labels, pairs, 2) if len(pairs) else None
+        self._batch = None if self._search is None else GraphBatch([self._search])
         self.is_exact = self._search is None or self._search.is_exact
 
-    def _tables(self, alone: Array, together: Array) -> tuple[Array, Array]:
-        unary, pairwise = np.zeros((len(alone), 2)), np.zeros((len(together), 2, 2))
-        unary[:, 1], pairwise[:, 1, 1] = alone, together
-        return unary, pairwise
+    def _as_graphs(self, alone: Array, together: Array) -> tuple[Array, Array, Array]:
+        unary, pairwise = np.zeros((alone.size, 2)), np.zeros((together.size, 2, 2))
+        unary[:, 1], pairwise[:, 1, 1] = alone.reshape(-1), together.reshape(-1)
+        return np.zeros(len(alone), np.int64), unary, pairwise
 
-    def best(self, alone: Array, together: Array) -> tuple[Array, float]:
-        """The numbers of the labels, and by how much at most another set scores higher."""
-        if self._search is None:
-            return (alone > 0).nonzero()[0], 0.0
-        is_on, excess = self._search.best(*self._tables(alone, together))
-        return is_on.nonzero()[0], excess
+    def best(self, alone: Array, together: Array) -> tuple[Array, Array | None]:
+        """Which labels each set has, and unless the search is exact, by how much at most another scores higher."""
+        if self._batch is None:
+            return alone > 0, None
+        is_on, excesses = self._batch.best(*self._as_graphs(alone, together))
+        return is_on.reshape(alone.shape) > 0, excesses
 
-    def marginals(self, alone: Array, together: Array) -> tuple[float, Array, Array]:
+    def k_best(self, alone: Array, together: Array, k: int) -> list[Array]:
+        """The same for the k best sets of a single example."""
+        _, unary, pairwise = self._as_graphs(alone, together)
+        search = self._search or GraphSearch(alone.size, self.pairs, 2)
+        return [is_on > 0 for is_on, _ in search.k_best(unary, pairwise, k=k)]
+
+    def marginals(self, alone: Array, together: Array) -> tuple[Array, Array, Array]:
         """log Z, and the probabilities of the labels and of the pairs."""
-        if self._search is None:
+        if self._batch is None:
             log_sums = np.logaddexp(0, alone)
-            return float(log_sums.sum()), np.exp(alone - log_sums), np.empty(0)
-        log_z, of_labels, of_pairs = self._search.marginals(*self._tables(alone, together))
-        return log_z, of_labels[:, 1], of_pairs[:, 1, 1]
+            return log_sums.sum(axis=1), np.exp(alone - log_sums), together
+        log_z, of_labels, of_pairs = self._batch.marginals(*self._as_graphs(alone, together))
+        return log_z, of_labels[:, 1].reshape(alone.shape), of_pairs[:, 1, 1].reshape(together.shape)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Bounded, InputError, Option, Options, Parts, Scorer, UsageError, hookimpl
+from svmstruct import Block, Found, InputError, Option, Options, Parts, Scorer, UsageError, hookimpl
 from svmstruct.blocks import (
     SCALING_OPTIONS,
     Array,
@@ -48,6 +48,7 @@ from svmstruct_tables import (
 log = logging.getLogger("svmstruct")
 _ONE = np.ones((1, 1))
 _COST = 2.0
+_EFFORT_PER_SCORE = 200
 
 
 @dataclass
@@ -73,8 +74,15 @@ class LabelSets:
 
     def scores_of(self, scores: Mapping[str, Array]) -> tuple[Array, Array]:
         """Of each label, and of each pair."""
-        priors = scores["prior"][0]
-        return scores["label"][0] + priors[: len(self.labels)], priors[len(self.labels) :]
+        return scores["label"] + scores["prior"][:, : len(self.labels)], scores["prior"][:, len(self.labels) :]
+
+    def chosen(self, is_on: Array) -> dict[str, Array]:
+        """From booleans [example, label]."""
+        firsts, seconds = self.graph.pairs.T
+        return {"label": is_on, "prior": np.concatenate([is_on, is_on[:, firsts] & is_on[:, seconds]], axis=1)}
+
+    def named(self, is_on: Array) -> frozenset[Any]:
+        return frozenset(map(self.labels.names.__getitem__, is_on.nonzero()[0].tolist()))
 
 
 class Multilabel:
@@ -166,19 +174,22 @@ class Multilabel:
     def chosen(self, state: LabelSets, y: Iterable[Any]) -> dict[str, Array]:
         is_on = np.zeros(len(state.labels) + 1, bool)  # the last place takes the labels that training never saw
         is_on[list(map(state.labels.get, y))] = True
-        is_on, pairs = is_on[:-1], state.graph.pairs
-        return {"label": is_on[None], "prior": np.concatenate([is_on, is_on[pairs[:, 0]] & is_on[pairs[:, 1]]])[None]}
+        return state.chosen(is_on[None, :-1])
 
     @hookimpl
-    def decode(self, state: LabelSets, scores: Mapping[str, Array]) -> Any:
-        numbers, excess = state.graph.best(*state.scores_of(scores))
-        y = frozenset(map(state.labels.names.__getitem__, numbers.tolist()))
-        return y if state.graph.is_exact else Bounded(y, excess)
+    def decode_batch(self, state: LabelSets, block: Block) -> Found:
+        is_on, excesses = state.graph.best(*state.scores_of(block.scores))
+        effort = _EFFORT_PER_SCORE * block.scores["prior"].size
+        return Found(lambda k: state.named(is_on[k]), lambda: state.chosen(is_on), effort=effort, excesses=excesses)
 
     @hookimpl
-    def part_marginals(self, state: LabelSets, scores: Mapping[str, Array]) -> tuple[float, dict[str, Array]]:
-        log_z, of_labels, of_pairs = state.graph.marginals(*state.scores_of(scores))
-        return log_z, {"label": of_labels[None], "prior": np.concatenate([of_labels, of_pairs])[None]}
+    def marginals_batch(self, state: LabelSets, block: Block) -> tuple[Array, dict[str, Array]]:
+        log_z, of_labels, of_pairs = state.graph.marginals(*state.scores_of(block.scores))
+        return log_z, {"label": of_labels, "prior": np.concatenate([of_labels, of_pairs], axis=1)}
+
+    @hookimpl
+    def k_best(self, state: LabelSets, k: int, scores: Mapping[str, Array]) -> list[frozenset[Any]]:
+        return list(map(state.named, state.graph.k_best(*state.scores_of(scores), k)))
 
     @hookimpl
     def write_predictions(

@@ -1,4 +1,4 @@
-"""The state of the parser, and the work on packed sentences."""
+"""The state of the parser, whose parts are the boundaries between words and the spans."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import InputError, Model, Violations
-from svmstruct.blocks import LANES, Array, PairTable, PartFeatures, SparseRows, cached_attribute, offsets, split_dense
+from svmstruct import Block, Found, InputError, Kind, Layout, Model, PartRows, PartsBatch
+from svmstruct.blocks import LANES, Array, PairTable, SparseRows, cached_attribute, offsets
 from svmstruct_parser import batches, tagging
-from svmstruct_parser.batches import Layout, Sentences, Trees
+from svmstruct_parser.batches import KINDS, Tags, Trees
 from svmstruct_parser.boundary_features import boundaries_of
 from svmstruct_parser.cky import Rules
 from svmstruct_parser.grammar import NODE, Grammar
-from svmstruct_parser.span_features import SpanFeatures
+from svmstruct_parser.span_features import PhraseFeatures
 from svmstruct_pcfg import Bracket, Sentence, TextSplitter, Tree, TreePlugin
 from svmstruct_pretrained import Pretrained
 from svmstruct_words import Featuriser
@@ -23,32 +23,30 @@ from svmstruct_words import Featuriser
 # A longer sentence is parsed in pieces, since the chart grows with the square of the length.
 LONGEST_CHART = 300
 _NO_TREES = Trees(np.zeros(1, np.int64), np.empty(0, NODE))
-_EFFORT_PER_SPAN_AND_LABEL = 60
+_EFFORT_PER_SPAN_AND_LABEL = 40
 
 
 class Packed(NamedTuple):
     """`sentences` have their tags. `golds` has no tree unless every sentence has one."""
 
     sentences: list[Sentence]
-    arrays: Sentences
+    tags: Tags
     golds: Trees
-
-    def lengths(self, indices: Array) -> Array:
-        return self.arrays.starts[indices + 1] - self.arrays.starts[indices]
 
 
 @dataclasses.dataclass
 class Parsing:
-    """Without a `tagger` and its `splitter`, the tags come from the input."""
+    """Without a `tagger` and its `splitter`, the tags come from the input. `pairs` is as for `Layout`."""
 
     grammar: Grammar
     boundaries: Featuriser
-    spans: SpanFeatures
+    spans: PhraseFeatures
     pretrained: Pretrained | None
     tagger: Model | None
     splitter: TextSplitter | None
     cleans: bool
     max_length: int | None
+    pairs: dict[str, Any] | None = None
 
     @property
     def tags(self) -> Container[str]:
@@ -58,26 +56,43 @@ class Parsing:
     def length_limit(self) -> int:
         return self.max_length or 2**62
 
-    @cached_attribute
-    def tables(self) -> tuple[PairTable, PairTable]:
-        """Of the boundaries and of the spans."""
-        of_boundaries = PairTable.full(0, self.boundaries.size, 3 * len(self.grammar.labels))
-        return of_boundaries, PairTable.full(of_boundaries.end, len(self.spans), 2 * len(self.grammar.labels))
+    def kinds(self) -> dict[str, Kind]:
+        labels = len(self.grammar.labels)
+        symbols = labels + len(self.grammar.tags) + 1  # the last stands for any tag that training never saw
+        return {
+            "boundary": Kind(PairTable.full(0, self.boundaries.size, 3 * labels), name=self._boundary_name),
+            "span": Kind(PairTable.full(0, len(self.spans), 2 * labels), name=self._span_name),
+            "rule": Kind(PairTable.full(0, 3 * symbols, labels), "shared", name=self._rule_name),
+            "chain": Kind(PairTable.full(0, 1, len(self.grammar.chains)), "shared", name=self._chain_name),
+        }
 
     @cached_attribute
     def layout(self) -> Layout:
-        (of_boundaries, of_spans), labels = self.tables, len(self.grammar.labels)
-        symbols = labels + len(self.grammar.tags) + 1  # the last stands for any tag that training never saw
-        first_chain = of_spans.end + symbols * 3 * labels
-        size = first_chain + len(self.grammar.chains)
-        return Layout(self.grammar.arrays, of_boundaries.arrays, of_spans.arrays, of_spans.end, first_chain, size)
+        return Layout(self.kinds(), self.pairs)
+
+    def _boundary_name(self, feature: int, column: int) -> tuple[str, str]:
+        role, label = divmod(column, len(self.grammar.labels))
+        return self.grammar.labels.names[label], f"{('start', 'end', 'split')[role]}: {self.boundaries.name(feature)}"
+
+    def _span_name(self, feature: int, column: int) -> tuple[str, str]:
+        role, label = divmod(column, len(self.grammar.labels))
+        return self.grammar.labels.names[label], f"{('span', 'later children')[role]}: {self.spans.name(feature)}"
+
+    def _rule_name(self, row: int, label: int) -> tuple[str, str]:
+        (symbol, place), labels = divmod(row, 3), self.grammar.labels.names
+        child = [*labels, *self.grammar.tags.names, "<unseen tag>"][symbol]
+        return labels[label], f"{('first', 'middle', 'last')[place]} child {child}"
+
+    def _chain_name(self, row: int, number: int) -> tuple[str, str]:
+        place, chain = self.grammar.chains.names[number]
+        return chain[0], f"{' over '.join(chain)} on a {('word', 'phrase', 'sentence')[place]}"
 
     def vectors(self, sentences: Sequence[Sentence]) -> Sequence[Array | None]:
         if self.pretrained is None:
             return [None] * len(sentences)
         return self.pretrained.encode([list(sentence.words) for sentence in sentences])
 
-    def pack(self, examples: Sequence[tuple[Any, Any]], boundaries: SparseRows | None = None) -> Packed:
+    def batch(self, examples: Sequence[tuple[Any, Any]], boundaries: SparseRows | None = None) -> PartsBatch:
         """`boundaries` are the rows of those features, if they are at hand."""
         sentences = [TreePlugin.as_sentence(x, self.tags, self.splitter) for x, _ in examples]
         if boundaries is None:
@@ -90,13 +105,16 @@ class Parsing:
                 own if own is None else own[: len(one.words)] for one, own in zip(searched, vectors, strict=True)
             ]
             boundaries = self.boundaries.encode(boundaries_of(searched, vectors)).nodes
-        sparse, dense = split_dense(boundaries, self.tables[0])
         lengths = np.array([len(sentence.words) for sentence in searched], np.int64)
         tags = self.grammar.tags.numbers(tag for sentence in searched for tag in sentence.tags or ()).astype(np.int64)
         symbols = len(self.grammar.labels) + np.where(tags < 0, len(self.grammar.tags), tags)
-        starts = offsets(lengths), offsets(lengths * (lengths + 1) // 2)
-        arrays = Sentences(*starts, symbols, sparse.arrays, dense, self.spans.encode(searched).arrays)
-        return Packed(sentences, arrays, self._golds([y for _, y in examples], lengths))
+        parts = {
+            "boundary": PartRows(offsets(lengths + 1), boundaries),
+            "span": PartRows(offsets(lengths * (lengths + 1) // 2), self.spans.encode(searched)),
+        }
+        data = Packed(sentences, Tags(offsets(lengths), symbols), self._golds([y for _, y in examples], lengths))
+        chosen = None if data.golds is _NO_TREES else self._chosen(data.tags, np.arange(len(examples)), data.golds)
+        return PartsBatch(parts, chosen, data)
 
     def _fits(self, sentence: Sentence) -> bool:
         return len(sentence.words) <= min(LONGEST_CHART, self.length_limit)
@@ -118,87 +136,47 @@ class Parsing:
             nodes.append(list(self.grammar.nodes(tree)))
         return Trees(offsets(list(map(len, nodes))), np.array([node for own in nodes for node in own], NODE))
 
-    def part_features(self, data: Packed) -> list[PartFeatures]:
-        arrays, (of_boundaries, of_spans) = data.arrays, self.tables
-        starts, dense = arrays.starts + np.arange(len(arrays.starts)), arrays.dense
-        return [
-            PartFeatures(starts, of_boundaries, SparseRows(*arrays.boundaries), dense.matrix, dense.offset),
-            PartFeatures(arrays.span_starts, of_spans, SparseRows(*arrays.spans)),
-        ]
+    def _chosen(self, tags: Tags, indices: Array, trees: Trees) -> dict[str, SparseRows]:
+        chains = self.grammar.arrays
+        room = int(trees.starts[-1] * (1 + 2 * np.diff(chains.starts).max()))
+        starts, cells = np.zeros((len(indices) + 1, len(KINDS)), np.int64), np.empty((len(KINDS), room), np.uint32)
+        batches.list_cells(chains, tags, indices, trees, starts, cells)
+        return {
+            kind: SparseRows(starts[:, number].copy(), cells[number, : starts[-1, number]].copy())
+            for number, kind in enumerate(KINDS)
+        }
 
-    def _search(self, w: Array, data: Packed, indices: Array, golds: Trees) -> tuple[Trees, Array]:
-        layout, labels = self.layout, len(self.grammar.labels)
-        scores = w[layout.first_rule : layout.first_chain].reshape(-1, 3, labels)
+    def search(self, block: Block, adds_loss: bool) -> Found:
+        (sentences, tags, golds), indices, labels = block.data, block.indices, len(self.grammar.labels)
+        scores = block.scores["rule"].reshape(-1, 3, labels)
+        padded = np.zeros((len(scores), 3, labels + -labels % LANES))
+        padded[:, :, :labels] = scores
         extremes = np.column_stack([scores.min(axis=(1, 2)), scores.max(axis=(1, 2))])
-        rules = Rules(np.pad(scores, ((0, 0), (0, 0), (0, -labels % LANES))), extremes, w[layout.first_chain :].copy())
-        found = Trees(np.empty(len(indices) + 1, np.int64), np.empty(2 * data.lengths(indices).sum(), NODE))
-        return found, batches.best_trees(layout, w, rules, data.arrays, indices, golds, found)
+        rules = Rules(padded, extremes, block.scores["chain"].copy())
+        boundaries, spans = block.scores["boundary"], block.scores["span"]
+        found = Trees(np.empty(len(block) + 1, np.int64), np.empty(2 * len(boundaries), NODE))
+        losses = batches.best_trees(
+            self.grammar.arrays, rules, boundaries, spans, tags, indices, golds if adds_loss else _NO_TREES, found
+        )
 
-    def _tree(self, sentence: Sentence, found: Trees, k: int) -> Tree:
-        return self.grammar.tree(sentence, found.nodes[found.starts[k] : found.starts[k + 1]])
+        def output(k: int) -> Tree:
+            return self.grammar.tree(sentences[indices[k]], found.nodes[found.starts[k] : found.starts[k + 1]])
 
-    def predictions(self, w: Array, data: Packed, indices: Array) -> list[Tree]:
-        found, _ = self._search(w, data, indices, _NO_TREES)
-        trees = [self._tree(data.sentences[index], found, k) for k, index in enumerate(indices.tolist())]
-        return [tree if self._fits(tree.sentence) else self._too_long(w, tree) for tree in trees]
+        effort = len(spans) * labels * _EFFORT_PER_SPAN_AND_LABEL
+        return Found(output, lambda: self._chosen(tags, indices, found), losses, effort)
 
-    def _too_long(self, w: Array, stand_in: Tree) -> Tree:
+    def predictions(self, block: Block) -> Found:
+        trees = map(self.search(block, adds_loss=False).output, range(len(block)))
+        return Found([tree if self._fits(tree.sentence) else self._too_long(block, tree) for tree in trees].__getitem__)
+
+    def _too_long(self, block: Block, stand_in: Tree) -> Tree:
         """Flat if it is beyond --max-length, and else the parses of its pieces under one root."""
         length = len(stand_in.words)
         brackets = [Bracket(stand_in.brackets[0].label, 0, length)]
-        for first in range(0, length if length <= self.length_limit else 0, LONGEST_CHART):
+        if length > self.length_limit:
+            return dataclasses.replace(stand_in, brackets=tuple(brackets), parsed=False)
+        for first in range(0, length, LONGEST_CHART):
             piece = tagging.Tagged(*(cells[first : first + LONGEST_CHART] for cells in (stand_in.words, stand_in.tags)))
-            (tree,) = self.predictions(w, self.pack([(piece, None)]), np.arange(1))
+            tree = self.search(block.beside(self.batch([(piece, None)]), 1), adds_loss=False).output(0)
             brackets += [Bracket(label, first + start, first + end) for label, start, end in tree.brackets[1:]]
-        return dataclasses.replace(stand_in, brackets=tuple(brackets), parsed=length <= self.length_limit)
-
-    def _differences(self, data: Packed, indices: Array, found: Trees) -> SparseRows:
-        longest_chain = int(np.diff(self.grammar.arrays.starts).max())
-        room = 4 * int(data.lengths(indices).sum()) * (4 + 3 * longest_chain)
-        return SparseRows(*batches.differences(self.layout, data.arrays, indices, data.golds, found, room))
-
-    def violations(self, w: Array, data: Packed, indices: Array) -> Violations:
-        found, losses = self._search(w, data, indices, data.golds)
-        rows = self._differences(data, indices, found)
-
-        def output(k: int) -> Tree | None:
-            return self._tree(data.sentences[indices[k]], found, k) if rows.starts[k + 1] > rows.starts[k] else None
-
-        spans = float((data.lengths(indices) ** 2).sum()) / 2
-        return Violations(rows, losses, output, spans * len(self.grammar.labels) * _EFFORT_PER_SPAN_AND_LABEL)
-
-    def psi(self, data: Packed) -> SparseRows:
-        """Of a single packed sentence."""
-        only, size = np.arange(1), self.layout.size
-        row = self._differences(data, only, Trees(np.zeros(2, np.int64), _NO_TREES.nodes))
-        positions, values = [row.indices[row.indices < size]], [row.values[row.indices < size]]
-        cells = row.indices[row.indices >= size].astype(np.int64) - size
-        for kind in self.part_features(data):
-            parts, labels = np.divmod(
-                cells[(cells >= 0) & (cells < kind.starts[1] * kind.table.width)], kind.table.width
-            )
-            cells -= kind.starts[1] * kind.table.width
-            features = kind.sparse.to_scipy(max(kind.table.height, 1))[parts].tocoo()
-            positions.append(kind.table.offset + features.col * kind.table.width + labels[features.row])
-            values.append(features.data)
-            if kind.dense.size:
-                columns = np.arange(kind.dense.shape[1]) * kind.table.width
-                positions.append((kind.dense_offset + columns + labels[:, None]).ravel())
-                values.append(kind.dense[parts].ravel())
-        return SparseRows.from_lengths([sum(map(len, positions))], np.concatenate(positions), np.concatenate(values))
-
-    def weight_name(self, position: int) -> tuple[str, str]:
-        """(label, feature)."""
-        labels, layout, (of_boundaries, of_spans) = self.grammar.labels.names, self.layout, self.tables
-        if position >= layout.first_chain:
-            place, chain = self.grammar.chains.names[position - layout.first_chain]
-            return chain[0], f"{' over '.join(chain)} on a {('word', 'phrase', 'sentence')[place]}"
-        row, label = divmod(position, len(labels))  # every block begins at a multiple of the number of labels
-        if position < of_boundaries.end:
-            return labels[label], f"{('start', 'end', 'split')[row % 3]}: {self.boundaries.name(row // 3)}"
-        if position < of_spans.end:
-            feature, block = divmod(row - of_spans.offset // len(labels), 2)
-            return labels[label], f"{('span', 'later children')[block]}: {self.spans.name(feature)}"
-        symbol, place = divmod(row - layout.first_rule // len(labels), 3)
-        child = [*labels, *self.grammar.tags.names, "<unseen tag>"][symbol]
-        return labels[label], f"{('first', 'middle', 'last')[place]} child {child}"
+        return dataclasses.replace(stand_in, brackets=tuple(brackets), parsed=True)

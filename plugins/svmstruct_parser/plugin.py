@@ -8,19 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Option, Options, Prepared, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PartFeatures, SparseRows, began_before, bounded, check_types
+from svmstruct import Block, Found, Layout, Option, Options, PartsBatch, Prepared, hookimpl
+from svmstruct.blocks import (
+    PAIRS_OPTION,
+    Array,
+    Example,
+    began_before,
+    bounded,
+    check_types,
+    keeps_all_pairs,
+    seen_pairs,
+)
 from svmstruct_parser import tagging, upgrade
 from svmstruct_parser.boundary_features import TEMPLATES, boundaries_of
 from svmstruct_parser.grammar import BARE_WORD, NO_PARENT, Grammar, bracket_loss
-from svmstruct_parser.parsing import LONGEST_CHART, Packed, Parsing
-from svmstruct_parser.span_features import SpanFeatures
+from svmstruct_parser.parsing import LONGEST_CHART, Parsing
+from svmstruct_parser.span_features import PhraseFeatures
 from svmstruct_pcfg import TextSplitter, Tree, TreePlugin
 from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS, Pretrained
 from svmstruct_words import Featuriser
 
 log = logging.getLogger("svmstruct")
-_ONLY_SENTENCE = np.arange(1)
 _COST = 0.02
 # A feature must be seen once more for every so many training words.
 _WORDS_PER_COUNT = 60_000
@@ -45,6 +53,7 @@ class Parser(TreePlugin):
                 metavar="N",
                 help=f"most tokens per sentence (default: train on up to {LONGEST_CHART}, and parse all)",
             ),
+            PAIRS_OPTION,
             *PRETRAINED_OPTIONS,
             *self.tree_options(),
         ]
@@ -86,18 +95,22 @@ class Parser(TreePlugin):
         boundaries, rows = Featuriser.fit(
             boundaries_of(sentences, vectors), templates=TEMPLATES, min_count=min_count, as_before=as_before
         )
-        scored = [_scored_spans(grammar, tree) for tree in trees]
+        spans = PhraseFeatures(sorted({tag[:1] for sentence in sentences for tag in sentence.tags or ()}))
+        spans.learn(sentences, [_scored_spans(grammar, tree) for tree in trees], min_count, keeps_order=as_before)
         state = Parsing(
             grammar=grammar,
             boundaries=boundaries,
-            spans=SpanFeatures.fit(sentences, scored, min_count, keeps_order=as_before),
+            spans=spans,
             pretrained=pretrained,
             tagger=tagger,
             splitter=splitter,
             cleans=not options.keep_annotation,
             max_length=options.max_length,
         )
-        return Prepared(state, rows.nodes)
+        batch, kinds = state.batch(examples, rows.nodes), state.kinds()
+        if not as_before and not keeps_all_pairs(options.pairs, sum(kind.table.end for kind in kinds.values())):
+            state.pairs = seen_pairs(kinds, batch, len(examples))
+        return Prepared(state, batch)
 
     @hookimpl
     def default_c(self) -> float:
@@ -113,6 +126,7 @@ class Parser(TreePlugin):
             "tagger": state.tagger and tagging.save(state.tagger),
             "splitter": state.splitter and state.splitter.save(),
             "cleans": state.cleans,
+            "pairs": state.pairs,
         }
 
     @hookimpl
@@ -123,60 +137,39 @@ class Parser(TreePlugin):
         return Parsing(
             grammar=Grammar.load(saved["grammar"]),
             boundaries=Featuriser.load(saved["boundaries"]),
-            spans=SpanFeatures.load(saved["spans"]),
+            spans=PhraseFeatures.load(saved["spans"]),
             pretrained=Pretrained.load(saved["pretrained"], options.encoder),
             tagger=tagging.load(saved["tagger"]) if tags_itself else None,
             splitter=TextSplitter.load(saved["splitter"], options.tokenizer) if tags_itself else None,
             cleans=saved["cleans"],
             max_length=options.max_length,
+            pairs=saved.get("pairs"),
         )
-
-    @hookimpl
-    def psi_size(self, state: Parsing) -> int:
-        return state.layout.size
-
-    @hookimpl
-    def psi(self, state: Parsing, x: Any, y: Any) -> Any:
-        return state.psi(state.pack([(x, y)])).to_scipy(state.layout.size)
 
     @hookimpl
     def loss(self, state: Parsing, y: Any, y_hat: Any) -> float:
         return bracket_loss(self.as_tree(y), self.as_tree(y_hat))
 
     @hookimpl
-    def pack(self, state: Parsing, examples: Sequence[Example], prepared: SparseRows | None) -> Packed:
-        return state.pack(examples, prepared)
+    def weight_layout(self, state: Parsing) -> Layout:
+        return state.layout
 
     @hookimpl
-    def part_features(self, state: Parsing, data: Packed) -> list[PartFeatures]:
-        return state.part_features(data)
+    def parts_batch(self, state: Parsing, examples: Sequence[Example], prepared: PartsBatch | None) -> PartsBatch:
+        return state.batch(examples) if prepared is None else prepared
 
     @hookimpl
-    def predict(self, state: Parsing, w: Array, x: Any) -> Tree:
-        return state.predictions(w, state.pack([(x, None)]), _ONLY_SENTENCE)[0]
+    def decode_batch(self, state: Parsing, block: Block) -> Found:
+        return state.predictions(block)
 
     @hookimpl
-    def predict_batch(self, state: Parsing, w: Array, data: Packed, indices: Array) -> list[Tree]:
-        return state.predictions(w, data, indices)
-
-    @hookimpl
-    def most_violated(self, state: Parsing, w: Array, x: Any, y: Any) -> Any:
-        return state.violations(w, state.pack([(x, y)]), _ONLY_SENTENCE).output(0) or y
-
-    @hookimpl
-    def most_violated_batch(
-        self, state: Parsing, w: Array, data: Packed, indices: Array, power: float | None
-    ) -> Violations | None:
-        return state.violations(w, data, indices) if power is None else None
+    def oracle_batch(self, state: Parsing, block: Block) -> Found:
+        return state.search(block, adds_loss=True)
 
     @hookimpl
     def write_predictions(self, xs: Sequence[Any], predictions: Sequence[Tree], options: Options) -> Iterator[str]:
         for x, tree in zip(xs, predictions, strict=True):
             yield self.render(tree, x, options)
-
-    @hookimpl
-    def weight_names(self, state: Parsing, positions: Array) -> list[tuple[str, str]]:
-        return list(map(state.weight_name, positions.tolist()))
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:

@@ -78,6 +78,6 @@ def save(tagger: Model) -> dict[str, Any]:
 
 def load(saved: dict[str, Any]) -> Model:
     state = Tagger().load_state(saved["state"], Options(saved["options"]))
-    if saved["w"].shape != (state.size,) or not np.isfinite(saved["w"]).all():
+    if saved["w"].shape != (state.layout.size,) or not np.isfinite(saved["w"]).all():
         raise InputError("the weights of its tagger are damaged")
     return Model.assemble("tagger", state, saved["w"], jobs=1)

@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import UsageError
+from svmstruct import Bounded, UsageError
+from svmstruct.blocks import Array, Search
+from svmstruct_pcfg.batches import Trees, add_marginals, k_best_trees
 from svmstruct_pcfg.grammar import PHRASE, ROOT_LABEL, TAG, Grammar
 from svmstruct_pcfg.searches.inputs import PART, GrammarTables, Scores, all_spans
 from svmstruct_pcfg.searches.viterbi import write_best_tree
+
+Nodes = list[tuple[int, int, int]]
 
 
 @functools.lru_cache(maxsize=8)
@@ -26,30 +30,65 @@ def _grammar(symbols: int, root: int, allowed: bytes) -> GrammarTables:
     return Grammar(names, rules, chains=[*leaves, *phrases, top, (*top, root)]).tables
 
 
-def best_tree(tokens: Any, rules: Any, spans: Any = None, root: int = 0) -> tuple[list[tuple[int, int, int]], float]:
+class _Problem:
+    """The arguments of `best_tree`, as CKY takes them."""
+
+    def __init__(self, tokens: Any, rules: Any, spans: Any, root: int) -> None:
+        tokens, rules = np.asarray(tokens, np.float64), np.asarray(rules, np.float64)
+        length, symbols = tokens.shape
+        spans = np.zeros((length, length + 1, symbols)) if spans is None else np.asarray(spans, np.float64)
+        if rules.shape != (symbols,) * 3 or spans.shape != (length, length + 1, symbols) or not 0 <= root < symbols:
+            shapes = f"tokens {tokens.shape}, rules {rules.shape}, spans {spans.shape}"
+            raise UsageError(f"{shapes} and root {root} do not fit")
+        self.allowed, self.spans, self.most_parts = rules > -np.inf, spans, 3 * length + 1
+        rule_scores = np.concatenate([rules[self.allowed], np.zeros(symbols + 1)])
+        rule_scores.flags.writeable = False  # as a model's are, so that CKY is compiled only once
+        self.scores = Scores(rule_scores, tokens.copy(), np.ascontiguousarray(spans[all_spans(length)]))
+        self.grammar = _grammar(symbols, root, self.allowed.tobytes())
+
+    def tree(self, parts: Array) -> tuple[Nodes, float]:
+        nodes, total, symbols = [], 0.0, len(self.allowed)
+        for phrase, start, end, rule in parts[1:].tolist():
+            if phrase >= symbols:
+                symbol = phrase - symbols
+                expansion = self.scores.tags[start, symbol] if end == start + 1 else self.scores.rules[rule]
+                total += self.spans[start, end, symbol] + expansion
+                nodes.append((symbol, start, end))
+        return nodes, float(total) if nodes else -np.inf
+
+
+def best_tree(tokens: Any, rules: Any, spans: Any = None, root: int = 0) -> tuple[Nodes, float]:
     """The best binary tree under the symbol `root`, as (symbol, start, end) in preorder, and its score.
 
     `tokens` [token, symbol] scores the leaves, `rules` [parent, left, right] the branchings, and `spans`
     [start, end, symbol] every node. Any score may be −∞, to forbid a choice. Without a tree the result is ([], −∞).
     """
-    tokens, rules = np.asarray(tokens, np.float64), np.asarray(rules, np.float64)
-    length, symbols = tokens.shape
-    spans = np.zeros((length, length + 1, symbols)) if spans is None else np.asarray(spans, np.float64)
-    if rules.shape != (symbols,) * 3 or spans.shape != (length, length + 1, symbols) or not 0 <= root < symbols:
-        raise UsageError(f"tokens {tokens.shape}, rules {rules.shape}, spans {spans.shape} and root {root} do not fit")
-    allowed = rules > -np.inf
-    rule_scores = np.concatenate([rules[allowed], np.zeros(symbols + 1)])
-    rule_scores.flags.writeable = False  # as w is, so that CKY is compiled only once
-    scores = Scores(rule_scores, tokens.copy(), np.ascontiguousarray(spans[all_spans(length)]))
-    parts = np.empty(3 * length + 1, PART)
-    size = write_best_tree(_grammar(symbols, root, allowed.tobytes()), scores, parts)
-    if size == 0:
-        return [], -np.inf
-    nodes, total = [], 0.0
-    for phrase, start, end, rule in parts[1:size].tolist():
-        if phrase >= symbols:
-            symbol = phrase - symbols
-            expansion = tokens[start, symbol] if end == start + 1 else rule_scores[rule]
-            total += spans[start, end, symbol] + expansion
-            nodes.append((symbol, start, end))
-    return nodes, float(total)
+    problem = _Problem(tokens, rules, spans, root)
+    parts = np.empty(problem.most_parts, PART)
+    return problem.tree(parts[: write_best_tree(problem.grammar, problem.scores, parts)])
+
+
+class TreeSearch(Search):
+    """Binary trees under the symbol `root`, from scores as for `best_tree`."""
+
+    def __init__(self, root: int = 0) -> None:
+        self._root = root
+
+    def best(self, tokens: Any, rules: Any, spans: Any = None) -> Bounded:
+        return Bounded(best_tree(tokens, rules, spans, self._root)[0], 0.0)
+
+    def k_best(self, tokens: Any, rules: Any, spans: Any = None, *, k: int) -> list[tuple[Any, float]]:
+        self.check_k(k)
+        problem = _Problem(tokens, rules, spans, self._root)
+        found = Trees.with_room(k, k * problem.most_parts)
+        count = k_best_trees(problem.grammar, problem.scores, k, problem.most_parts, found)
+        return [problem.tree(found.parts_of(rank)) for rank in range(count)]
+
+    def marginals(self, tokens: Any, rules: Any, spans: Any = None) -> tuple[float, Array, Array, Array]:
+        problem = _Problem(tokens, rules, spans, self._root)
+        counts = Scores(*(np.zeros(scores.shape) for scores in problem.scores))
+        log_z = add_marginals(problem.grammar, problem.scores, counts)
+        of_rules, of_spans = np.zeros(problem.allowed.shape), np.zeros(problem.spans.shape)
+        of_rules[problem.allowed] = counts.rules[: problem.allowed.sum()]
+        of_spans[all_spans(len(of_spans))] = counts.spans
+        return float(log_z), counts.tags, of_rules, of_spans

@@ -17,8 +17,14 @@ def _check(hooks: Any, options: Options) -> None:
 
 def _train(training: Training) -> Fit:
     parser: Parser = training.state
-    psi = parser.gold_psi(parser.pack(training.examples))
-    counts = np.bincount(psi.indices, training.example_weights[psi.row_numbers()], parser.size)
+    _, chosen, data = parser.batch(training.examples)
+    assert chosen is not None
+    weights, rules = training.example_weights, chosen["rule"]
+    counts = np.bincount(rules.indices, weights[rules.row_numbers()], training.size)
+    if parser.lexicon is not None:  # every token has one tag, and the trees list them in order
+        pairs = data.inputs * len(parser.grammar.tags) + chosen["word"].indices % len(parser.grammar.tags)
+        _, places = np.unique(pairs, return_inverse=True)
+        counts[parser.words.offset :] = np.bincount(places, np.repeat(weights, np.diff(data.starts)))
     if not counts.all():
         raise UsageError("--learner mle cannot take example weights of 0, which leave a rule without a frequency")
     _, tags = parser.words.pairs(np.arange(parser.words.offset, parser.words.end))

@@ -1,4 +1,4 @@
-"""The state of a parser, and the work on packed sentences."""
+"""The state of a parser. Its parts are the words and the spans, and its rules are shared."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import InputError, Violations
-from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, offsets
+from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
+from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, known_entries, offsets, stretches
 from svmstruct_pcfg import batches
-from svmstruct_pcfg.batches import Found
+from svmstruct_pcfg.batches import Scored, Trees
 from svmstruct_pcfg.features.lexicon import Lexicon
-from svmstruct_pcfg.features.scoring import Layout, Sentences
-from svmstruct_pcfg.features.spans import TEMPLATES, SpanFeatures
+from svmstruct_pcfg.features.spans import BracketFeatures
 from svmstruct_pcfg.files.annotation import bare_tag
 from svmstruct_pcfg.files.plain_text import TextSplitter
 from svmstruct_pcfg.files.sentences import as_sentence
@@ -24,28 +23,26 @@ from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES
 from svmstruct_pcfg.searches.forest import MAX_EDGES
-from svmstruct_pcfg.searches.inputs import PART
+from svmstruct_pcfg.searches.inputs import NONE, PART
 from svmstruct_pcfg.searches.oracle import Objective
 from svmstruct_pcfg.trees import Bracket, Sentence, Tree
 
 MAX_LENGTH = 200
-FIRST = np.arange(1)
+_NO_SCORES = np.empty((0, 0))
 
 
 class Packed(NamedTuple):
+    """Sentence i has the `inputs[starts[i]:starts[i + 1]]` of `Scored`."""
+
     sentences: list[Sentence]
-    arrays: Sentences
-
-    def lengths(self, indices: Array) -> Array:
-        return self.arrays.starts[indices + 1] - self.arrays.starts[indices]
-
-    def gold_sizes(self, indices: Array) -> Array:
-        return self.arrays.gold_starts[indices + 1] - self.arrays.gold_starts[indices]
+    starts: Array
+    inputs: Array
+    golds: Trees
 
 
 @dataclass
 class Parser:
-    """w has the rules, then the `words` table of lexical rules, then the `span_table`.
+    """w has the rules, then the `words` table of lexical rules, then those of `spans`. `pairs` is as for `Layout`.
 
     Sentences longer than `max_length` get a flat tree under `root`, which is (label, spelling).
     A parser that `cleans` was trained without the annotation of a treebank, and takes it out of its input too.
@@ -55,29 +52,39 @@ class Parser:
     grammar: Grammar
     lexicon: Lexicon | None
     words: PairTable
-    spans: SpanFeatures | None
-    span_table: PairTable
+    spans: BracketFeatures | None
     loss: str
     root: tuple[str, str]
     max_length: int | None
     cleans: bool
     splitter: TextSplitter | None
     has_first_defaults: bool = False
+    pairs: dict[str, Any] | None = None
 
-    @property
-    def size(self) -> int:
-        return self.span_table.end
+    def kinds(self) -> dict[str, Kind]:
+        grammar = self.grammar
+        kinds = {"rule": Kind(PairTable.full(0, len(grammar.rules), 1), "shared", name=self._rule_name)}
+        if self.lexicon is not None:
+            kinds["word"] = Kind(self.words, name=self._word_name)
+        if self.spans is not None:
+            table = PairTable.full(0, len(self.spans), grammar.phrases - len(grammar.tags))
+            kinds["span"] = Kind(table, name=self._span_name)
+        return kinds
 
     @cached_attribute
     def layout(self) -> Layout:
-        return Layout(
-            grammar=self.grammar.tables,
-            rules=len(self.grammar.rules),
-            is_lexical=self.lexicon is not None,
-            words=self.words.arrays,
-            has_spans=self.spans is not None,
-            spans=self.span_table.arrays,
-        )
+        return Layout(self.kinds(), self.pairs)
+
+    def _rule_name(self, rule: int, column: int) -> str:
+        return self.grammar.rule_name(rule)
+
+    def _word_name(self, terminal: int, tag: int) -> str:
+        assert self.lexicon is not None
+        return f"{self.grammar.names[tag]} → {self.lexicon.names[terminal]}"
+
+    def _span_name(self, feature: int, label: int) -> tuple[str, str]:
+        assert self.spans is not None
+        return self.grammar.names[len(self.grammar.tags) + label], self.spans.name(feature)
 
     @property
     def length_limit(self) -> int:
@@ -97,7 +104,7 @@ class Parser:
             return Sentence(x.words, tuple(map(bare_tag, x.tags)))
         return x
 
-    def pack(self, examples: Sequence[tuple[Any, Any]]) -> Packed:
+    def batch(self, examples: Sequence[tuple[Any, Any]]) -> PartsBatch:
         sentences = [self.sentence(x) for x, _ in examples]
         searched = [Sentence((), ()) if self.is_too_long(sentence) else sentence for sentence in sentences]
         if self.lexicon is None:
@@ -105,17 +112,32 @@ class Parser:
         else:
             inputs = np.array([self.lexicon.terminal(word) for one in searched for word in one.words], np.int64)
         lengths = np.array([len(sentence.words) for sentence in searched], np.int64)
-        spans = SparseRows.from_lengths([], []) if self.spans is None else self.spans.encode(searched)
-        golds = [self._parts(y, length) for (_, y), length in zip(examples, lengths.tolist(), strict=True)]
-        arrays = Sentences(
-            starts=offsets(lengths),
-            inputs=inputs,
-            span_starts=offsets(lengths * (lengths + 1) // 2),
-            spans=spans.arrays,
-            gold_starts=offsets([len(parts) for parts in golds]),
-            gold=np.array([part for parts in golds for part in parts], PART),
-        )
-        return Packed(sentences, arrays)
+        parts = {}
+        if self.lexicon is not None:
+            parts["word"] = PartRows(
+                offsets(lengths), known_entries(np.arange(len(inputs) + 1), inputs.astype(np.int32))
+            )
+        if self.spans is not None:
+            parts["span"] = PartRows(offsets(lengths * (lengths + 1) // 2), self.spans.encode(searched))
+        nodes = [self._parts(y, length) for (_, y), length in zip(examples, lengths.tolist(), strict=True)]
+        golds = Trees(offsets(list(map(len, nodes))), np.array([node for own in nodes for node in own], PART))
+        chosen = None if all(y is None for _, y in examples) else self._chosen(golds)
+        return PartsBatch(parts, chosen, Packed(sentences, offsets(lengths), inputs, golds))
+
+    def _chosen(self, trees: Trees) -> dict[str, SparseRows]:
+        nodes, tags, phrases = trees.parts[: trees.starts[-1]], len(self.grammar.tags), self.grammar.phrases
+        symbols, starts, ends = nodes["symbol"], nodes["start"], nodes["end"]
+
+        def counts(is_used: Array, cells: Array) -> SparseRows:
+            return SparseRows(offsets(is_used)[trees.starts], cells[is_used].astype(np.uint32))
+
+        chosen = {"rule": counts(nodes["rule"] != NONE, nodes["rule"])}
+        if self.lexicon is not None:
+            chosen["word"] = counts((symbols >= 0) & (symbols < tags), starts * tags + symbols)
+        if self.spans is not None:
+            spans = ends * (ends - 1) // 2 + starts
+            chosen["span"] = counts((symbols >= tags) & (symbols < phrases), spans * (phrases - tags) + symbols - tags)
+        return chosen
 
     def _parts(self, y: Any, length: int) -> list[tuple[int, int, int, int]]:
         if y is None or not length:
@@ -148,81 +170,74 @@ class Parser:
     def _longest_chain(self) -> int:
         return max(map(len, self.grammar.chains))
 
-    def _most_parts(self, data: Packed, indices: Array) -> Array:
+    def most_parts(self, lengths: Any) -> Any:
         """A tree over n tokens has fewer than 2n different spans, each with one unary chain."""
-        return np.maximum(2 * data.lengths(indices) * self._longest_chain, data.gold_sizes(indices))
+        return 2 * lengths * self._longest_chain
 
-    def room(self, data: Packed, indices: Array) -> Found:
-        return Found.with_room(len(indices), self._most_parts(data, indices).sum())
+    def scored(self, block: Block) -> Scored:
+        firsts, stops = block.data.starts[block.indices], block.data.starts[block.indices + 1]
+        lengths = stops - firsts
+        return Scored(
+            grammar=self.grammar.tables,
+            is_lexical=self.lexicon is not None,
+            words=self.words.arrays,
+            starts=offsets(lengths),
+            span_starts=offsets(lengths * (lengths + 1) // 2),
+            inputs=block.data.inputs[stretches(firsts, stops)],
+            rules=block.scores["rule"],
+            tags=block.scores.get("word", _NO_SCORES),
+            spans=block.scores.get("span", _NO_SCORES),
+        )
 
-    @property
-    def entries_per_part(self) -> int:
-        return 1 if self.spans is None else 1 + len(TEMPLATES)
-
-    def predictions(self, w: Array, data: Packed, indices: Array) -> list[Tree]:
-        found = self.room(data, indices)
-        with within_limits(data, indices):
-            batches.best_trees(self.layout, w, data.arrays, indices, adds_loss=False, out=found)
-        return [self.tree(data.sentences[index], found.parts_of(k)) for k, index in enumerate(indices)]
-
-    def k_best(self, w: Array, data: Packed, index: int, k: int) -> list[Tree]:
-        most_parts = int(self._most_parts(data, np.array(index)))
-        found = Found.with_room(k, k * most_parts)
-        with within_limits(data, np.array([index])):
-            count = batches.k_best_trees(self.layout, w, data.arrays, index, k, most_parts, found)
-        # Without a parse the first tree has no parts, and becomes the flat one.
-        return [self.tree(data.sentences[index], found.parts_of(rank)) for rank in range(max(count, 1))]
-
-    def differences(self, data: Packed, indices: Array, found: Found) -> SparseRows:
-        """Ψ of the gold trees minus that of the found ones."""
-        room = int(data.gold_sizes(indices).sum() + found.starts[-1]) * self.entries_per_part
-        starts, positions, values = np.empty(len(indices) + 1, np.int64), np.empty(room, np.uint32), np.empty(room)
-        batches.write_differences(self.layout, data.arrays, indices, found, (starts, positions, values))
-        return SparseRows(starts, positions[: starts[-1]], values[: starts[-1]])
-
-    def gold_psi(self, data: Packed, indices: Array | None = None) -> SparseRows:
-        indices = np.arange(len(data.sentences)) if indices is None else indices
-        return self.differences(data, indices, Found.with_room(len(indices), parts=0))
-
-    def violations(self, w: Array, data: Packed, indices: Array, power: float | None) -> Violations:
-        """The most violated trees: under slack rescaling with this power of Δ, or without one margin rescaling."""
-        found = self.room(data, indices)
-        with within_limits(data, indices):
-            if power is None and self.loss == "brackets":  # the one case that splits over spans
-                batches.best_trees(self.layout, w, data.arrays, indices, adds_loss=True, out=found)
+    def search(self, block: Block, is_oracle: bool = False, power: float | None = None) -> Found:
+        """The best trees, or the most violated: under slack rescaling with this power of Δ, or else the margin's."""
+        scored, indices, (sentences, _, _, golds) = self.scored(block), block.indices, block.data
+        lengths = np.diff(scored.starts)
+        most_parts = np.maximum(self.most_parts(lengths), golds.starts[indices + 1] - golds.starts[indices])
+        found = Trees.with_room(len(block), most_parts.sum())
+        with within_limits(scored):
+            if not is_oracle:
+                losses = batches.best_trees(scored, golds, indices[:0], found)
+            elif power is None and self.loss == "brackets":  # the one case that splits over spans
+                losses = batches.best_trees(scored, golds, indices, found)
             else:
                 objective = Objective(LOSSES.index(self.loss), power is not None, float(power or 0))
-                most_parts = int(self._most_parts(data, indices).max())
-                batches.most_violated_trees(
-                    self.layout, w, data.arrays, indices, objective, most_parts, self.entries_per_part, found
+                losses = batches.most_violated_trees(
+                    scored, golds, indices, block.gold_scores(), objective, int(most_parts.max()), found
                 )
+        effort = float((lengths**3).sum()) * len(self.grammar.rules) / 2
+        return Found(
+            lambda k: self.tree(sentences[indices[k]], found.parts_of(k)), lambda: self._chosen(found), losses, effort
+        )
 
-        def output(k: int) -> Tree | None:
-            index, parts, gold_starts = indices[k], found.parts_of(k), data.arrays.gold_starts
-            if np.array_equal(parts, data.arrays.gold[gold_starts[index] : gold_starts[index + 1]]):
-                return None
-            return self.tree(data.sentences[index], parts)
+    def k_best(self, block: Block, k: int) -> list[list[Tree]]:
+        scored, ranked = self.scored(block), []
+        for number, most_parts in enumerate(self.most_parts(np.diff(scored.starts)).tolist()):
+            found, sentence = Trees.with_room(k, k * most_parts), block.data.sentences[block.indices[number]]
+            with within_limits(scored):
+                count = batches.k_best_trees(scored.grammar, batches.scores_of(scored, number), k, most_parts, found)
+            # Without a parse the first tree has no parts, and becomes the flat one.
+            ranked.append([self.tree(sentence, found.parts_of(rank)) for rank in range(max(count, 1))])
+        return ranked
 
-        effort = float((data.lengths(indices) ** 3).sum()) * len(self.grammar.rules) / 2
-        return Violations(self.differences(data, indices, found), found.losses, output, effort)
-
-    def weight_name(self, position: int) -> str | tuple[str, str]:
-        if position < self.words.offset:
-            return self.grammar.rule_name(position)
-        if position < self.words.end and self.lexicon is not None:
-            (terminal,), (tag,) = self.words.pairs(np.array([position]))
-            return f"{self.grammar.names[tag]} → {self.lexicon.names[terminal]}"
-        assert self.spans is not None
-        (feature,), (label,) = self.span_table.pairs(np.array([position]))
-        return self.grammar.names[len(self.grammar.tags) + label], self.spans.name(feature)
+    def marginals(self, block: Block) -> tuple[Array, dict[str, Array]]:
+        """With tables of words and spans, whether or not the model has weights for them."""
+        scored, tags = self.scored(block), len(self.grammar.tags)
+        tables = {
+            "rule": np.zeros((len(block), len(scored.rules))),
+            "word": np.zeros((scored.starts[-1], tags)),
+            "span": np.zeros((scored.span_starts[-1], self.grammar.phrases - tags)),
+        }
+        with within_limits(scored):
+            return batches.add_all_marginals(scored, *tables.values()), tables
 
 
 @contextlib.contextmanager
-def within_limits(data: Packed, indices: Array) -> Iterator[None]:
+def within_limits(scored: Scored) -> Iterator[None]:
     try:
         yield
     except OverflowError:
         raise InputError(
-            f"a sentence of up to {data.lengths(indices).max()} tokens has more than {MAX_EDGES:,} partial "
+            f"a sentence of up to {np.diff(scored.starts).max()} tokens has more than {MAX_EDGES:,} partial "
             "analyses, which is the limit for this search; lower --max-length, or use --loss brackets with -o 2"
         ) from None

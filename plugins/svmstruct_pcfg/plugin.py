@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,11 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Learner, Option, Options, UsageError, Violations, hookimpl
-from svmstruct.blocks import Array, Example, PairTable, began_before, bounded, check_types
-from svmstruct_pcfg import probabilities, upgrade
+from svmstruct import (
+    Block,
+    Found,
+    InputError,
+    Layout,
+    Learner,
+    Option,
+    Options,
+    PartsBatch,
+    Prepared,
+    UsageError,
+    hookimpl,
+)
+from svmstruct.blocks import (
+    K_BEST_OPTION,
+    PAIRS_OPTION,
+    Array,
+    Example,
+    PairTable,
+    began_before,
+    bounded,
+    check_types,
+    keeps_all_pairs,
+    seen_pairs,
+)
+from svmstruct_pcfg import upgrade
 from svmstruct_pcfg.features.lexicon import Lexicon
-from svmstruct_pcfg.features.spans import SpanFeatures
+from svmstruct_pcfg.features.spans import BracketFeatures
 from svmstruct_pcfg.files.annotation import bare_tag
 from svmstruct_pcfg.files.output import probability_line, score_line
 from svmstruct_pcfg.files.plain_text import TextSplitter
@@ -22,7 +46,8 @@ from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES, tree_loss
 from svmstruct_pcfg.mle import MLE
-from svmstruct_pcfg.parser import FIRST, MAX_LENGTH, Packed, Parser
+from svmstruct_pcfg.parser import MAX_LENGTH, Parser
+from svmstruct_pcfg.probabilities import BracketChances
 from svmstruct_pcfg.tree_plugin import TreePlugin
 from svmstruct_pcfg.trees import Tree
 
@@ -65,7 +90,8 @@ class Pcfg(TreePlugin):
             Option("features", str, "rules", "Ψ: the rules, or also features of labelled spans", ("rules", "spans")),
             Option("lexical", bool, False, "add rules from tags to words, so that plain words can be parsed"),
             *self.tree_options(),
-            Option("k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best trees"),
+            PAIRS_OPTION,
+            dataclasses.replace(K_BEST_OPTION, help="write the K best trees"),
         ]
 
     @hookimpl
@@ -96,7 +122,7 @@ class Pcfg(TreePlugin):
         return kept
 
     @hookimpl
-    def init_state(self, examples: Sequence[Example], options: Options) -> Parser:
+    def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
         trees: list[Tree] = [y for _, y in examples]
         grammar = Grammar.fit(trees)
         words = [word for tree in trees for word in tree.words] if options.lexical else []
@@ -106,8 +132,9 @@ class Pcfg(TreePlugin):
         table = PairTable.of_pairs(len(grammar.rules), len(lexicon), len(grammar.tags), terminals, tags)
         spans = None
         if options.features == "spans":
-            spans = SpanFeatures.fit(trees, not options.lexical, keeps_order=began_before(options, "0.2"))
-        span_table = PairTable.full(table.end, len(spans or ()), grammar.phrases - len(grammar.tags))
+            spans = BracketFeatures(sees_tags=not options.lexical)
+            sentences = [tree.sentence for tree in trees]
+            spans.learn(sentences, list(map(_phrase_spans, trees)), 1, keeps_order=began_before(options, "0.2"))
         ((root, _),) = Counter((tree.brackets[0].label, tree.root_spelling) for tree in trees).most_common(1)
         loss = options.loss or _default_loss(trees, options)
         # Trees that were given in Python may have kept their morphology.
@@ -115,12 +142,11 @@ class Pcfg(TreePlugin):
         splitter = None
         if options.lexical:
             splitter = TextSplitter.fit((tree.words for tree in trees), options.get("tokenizer"))
-        return Parser(
+        state = Parser(
             grammar=grammar,
             lexicon=lexicon if options.lexical else None,
             words=table,
             spans=spans,
-            span_table=span_table,
             loss=loss,
             root=root,
             max_length=options.max_length,
@@ -128,6 +154,10 @@ class Pcfg(TreePlugin):
             splitter=splitter,
             has_first_defaults=upgrade.has_first_defaults(options),
         )
+        batch, kinds = state.batch(examples), state.kinds()
+        if not keeps_all_pairs(options.pairs, kinds["span"].table.end if spans else 0):
+            state.pairs = seen_pairs(kinds, batch, len(examples))
+        return Prepared(state, batch)
 
     @hookimpl
     def save_state(self, state: Parser) -> dict[str, Any]:
@@ -140,6 +170,7 @@ class Pcfg(TreePlugin):
             "root": state.root,
             "cleans": state.cleans,
             "splitter": state.splitter and state.splitter.save(),
+            "pairs": state.pairs,
         }
 
     @hookimpl
@@ -152,20 +183,19 @@ class Pcfg(TreePlugin):
         words = PairTable.load(saved["words"], len(grammar.rules), len(lexicon or ()), len(grammar.tags))
         if not len(words.starts) or saved["loss"] not in LOSSES:
             raise InputError("its lexical rules or its loss are unknown")
-        spans = None if saved["spans"] is None else SpanFeatures(**saved["spans"])
-        span_table = PairTable.full(words.end, len(spans or ()), grammar.phrases - len(grammar.tags))
+        spans = None if saved["spans"] is None else BracketFeatures(**saved["spans"])
         limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
         return Parser(
             grammar=grammar,
             lexicon=lexicon,
             words=words,
             spans=spans,
-            span_table=span_table,
             loss=saved["loss"],
             root=saved["root"],
             max_length=limit,
             cleans=saved["cleans"],
             splitter=None if lexicon is None else TextSplitter.load(saved["splitter"], options.get("tokenizer")),
+            pairs=saved.get("pairs"),
         )
 
     @hookimpl
@@ -173,10 +203,6 @@ class Pcfg(TreePlugin):
         if state.spans is not None:
             return 0.03
         return 4.0 if state.loss == "brackets" and state.lexicon is None and not state.has_first_defaults else 1.0
-
-    @hookimpl
-    def psi_size(self, state: Parser) -> int:
-        return state.size
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:
@@ -189,74 +215,41 @@ class Pcfg(TreePlugin):
         return {"labels": labels, "tags": grammar.tags.names, "rules": len(grammar.rules), "loss": state.loss}
 
     @hookimpl
-    def weight_names(self, state: Parser, positions: Array) -> list[Any]:
-        return [state.weight_name(position) for position in positions.tolist()]
-
-    @hookimpl
-    def psi(self, state: Parser, x: Any, y: Any) -> Any:
-        return state.gold_psi(state.pack([(x, y)])).to_scipy(state.size)
-
-    @hookimpl
     def loss(self, state: Parser, y: Any, y_hat: Any) -> float:
         return tree_loss(state.loss, as_tree(y), as_tree(y_hat))
 
     @hookimpl
-    def pack(self, state: Parser, examples: Sequence[Example]) -> Packed:
-        return state.pack(examples)
+    def weight_layout(self, state: Parser) -> Layout:
+        return state.layout
 
     @hookimpl
-    def predict_batch(self, state: Parser, w: Array, data: Packed, indices: Array) -> list[Tree]:
-        return state.predictions(w, data, indices)
+    def parts_batch(self, state: Parser, examples: Sequence[Example], prepared: PartsBatch | None) -> PartsBatch:
+        return state.batch(examples) if prepared is None else prepared
 
     @hookimpl
-    def most_violated_batch(
-        self, state: Parser, w: Array, data: Packed, indices: Array, power: float | None
-    ) -> Violations:
-        return state.violations(w, data, indices, power)
+    def decode_batch(self, state: Parser, block: Block) -> Found:
+        return state.search(block)
 
     @hookimpl
-    def predict(self, state: Parser, w: Array, x: Any) -> Tree:
-        return state.predictions(w, state.pack([(x, None)]), FIRST)[0]
+    def oracle_batch(self, state: Parser, block: Block, power: float | None) -> Found:
+        return state.search(block, is_oracle=True, power=power)
 
     @hookimpl
-    def k_best(self, state: Parser, w: Array, x: Any, k: int) -> list[Tree]:
-        return state.k_best(w, state.pack([(x, None)]), 0, k)
+    def k_best_batch(self, state: Parser, block: Block, k: int) -> list[list[Tree]]:
+        return state.k_best(block, k)
 
     @hookimpl
-    def most_violated(self, state: Parser, w: Array, x: Any, y: Any) -> Any:
-        return state.violations(w, state.pack([(x, y)]), FIRST, None).output(0) or y
-
-    @hookimpl
-    def most_violated_slack(self, state: Parser, w: Array, x: Any, y: Any, power: float) -> Any:
-        return state.violations(w, state.pack([(x, y)]), FIRST, power).output(0) or y
-
-    @hookimpl
-    def likelihood_batch(
-        self, state: Parser, w: Array, data: Packed, indices: Array, weights: Array, gradient: Array
-    ) -> float:
-        return probabilities.add_likelihood(state, w, data, indices, weights, gradient)
-
-    @hookimpl
-    def support_batch(self, state: Parser, data: Packed, indices: Array) -> Array:
-        return probabilities.support(state, data, indices)
-
-    @hookimpl
-    def expectation(self, state: Parser, w: Array, x: Any) -> tuple[float, Array]:
-        expected = np.zeros(state.size)
-        log_z = probabilities.add_expectations(state, w, state.pack([(x, None)]), FIRST, np.ones(1), expected)
-        return log_z, expected
-
-    @hookimpl
-    def log_partition(self, state: Parser, w: Array, x: Any) -> float:
-        return probabilities.Posterior(state, w, x).log_z
+    def marginals_batch(self, state: Parser, block: Block) -> tuple[Array, dict[str, Array]]:
+        log_z, tables = state.marginals(block)
+        return log_z, {kind: tables[kind] for kind in block.scores}
 
     @hookimpl
     def marginals(self, state: Parser, w: Array, x: Any) -> dict[Any, float]:
-        return probabilities.Posterior(state, w, x).brackets()
+        return BracketChances(state, w, x).brackets()
 
     @hookimpl
     def predict_by_marginals(self, state: Parser, w: Array, x: Any) -> Tree:
-        return probabilities.Posterior(state, w, x).fewest_wrong_brackets()
+        return BracketChances(state, w, x).fewest_wrong_brackets()
 
     @hookimpl
     def write_predictions(
@@ -270,7 +263,8 @@ class Pcfg(TreePlugin):
             elif w is None:
                 raise UsageError("with a psi of your own, --k-best and --probabilities need your own write_predictions")
             elif options.k_best:
-                trees = self.k_best(state, w, x, options.k_best)
+                (block,) = state.layout.blocks(w, state.batch([(x, None)]), 1)
+                (trees,) = state.k_best(block, options.k_best)
                 yield _with_figures(state, w, x, trees, options.probabilities) + "\n"
             else:
                 yield _with_figures(state, w, x, [best], as_probabilities=True)
@@ -278,16 +272,22 @@ class Pcfg(TreePlugin):
 
 def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_probabilities: bool) -> str:
     """A line per tree: its score, or its probability and after it that of each bracket below the root."""
-    scores = state.gold_psi(state.pack([(x, tree) for tree in trees])).to_scipy(state.size) @ w
+    blocks = state.layout.blocks(w, state.batch([(x, tree) for tree in trees]), len(trees))
+    scores = np.concatenate([block.gold_scores() for block in blocks])
     if not as_probabilities:
         return "".join(score_line(tree, x, score) for tree, score in zip(trees, scores, strict=True))
-    posterior = probabilities.Posterior(state, w, x)
+    posterior = BracketChances(state, w, x)
     brackets = posterior.brackets()
     lines = []
     for score, tree in zip(scores, trees, strict=True):
         probability = np.exp(min(score - posterior.log_z, 0)) if tree.parsed else 0.0
         lines.append(probability_line(tree, x, probability, brackets))
     return "".join(lines)
+
+
+def _phrase_spans(tree: Tree) -> Array:
+    """[start or end, span] of the brackets below the root."""
+    return np.array([(bracket.start, bracket.end) for bracket in tree.brackets[1:]], np.int64).reshape(-1, 2).T
 
 
 def _default_training_length(options: Options) -> int:

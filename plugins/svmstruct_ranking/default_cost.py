@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 
 from svmstruct.blocks import Array, SparseRows, evened_squared_lengths
-from svmstruct_ranking.ranker import Packed, Ranker
-from svmstruct_ranking.swaps import ranked
+from svmstruct_ranking.ranker import Graded, Ranker
 
 _SAMPLE = 2000
 _FACTOR = 0.5
 
 
-def default_cost(state: Ranker, data: Packed, rows: SparseRows) -> float:
+def default_cost(state: Ranker, data: Graded, rows: SparseRows) -> float:
     """The pairs of a query say no more than its documents do, so all pairs together weigh as much as the documents
     would in a classifier, whatever the sizes of the queries."""
-    starts = data.documents.starts
-    pairs = np.array([ranked(ranks)[1] for ranks in np.split(data.ranks, starts[1:-1])])
+    starts, pairs = data.starts, data.pairs
     documents = np.diff(starts)[pairs > 0].sum()
     return _FACTOR * documents / (pairs * data.units).sum() / _squared_distance(rows, starts, state.encoder.size)
 

@@ -8,13 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import Html, InputError, Option, Options, Prepared, Scorer, Table, Violations, hookimpl
+from svmstruct import (
+    Block,
+    Found,
+    Html,
+    InputError,
+    Layout,
+    Option,
+    Options,
+    PartsBatch,
+    Prepared,
+    Scorer,
+    Table,
+    hookimpl,
+)
 from svmstruct.blocks import (
     SCALING_OPTIONS,
     Array,
     Example,
     NumberedFeatures,
-    PartFeatures,
     SparseRows,
     began_before,
     bounded,
@@ -27,11 +39,9 @@ from svmstruct_ranking import files, tables
 from svmstruct_ranking.default_cost import default_cost
 from svmstruct_ranking.predictions import as_scores, as_trec_run, read_scores
 from svmstruct_ranking.queries import ReadQuery, weighted
-from svmstruct_ranking.ranker import MAX_DOCUMENTS, Packed, Query, Ranker, WithinMargin
+from svmstruct_ranking.ranker import MAX_DOCUMENTS, Query, Ranker, WithinMargin, most_violated, scores_of
 from svmstruct_ranking.scores import USUAL_CUTOFF, RankScorer
 from svmstruct_ranking.swaps import swapped_pairs
-
-_ONLY_QUERY = np.arange(1)
 
 
 class Ranking:
@@ -80,9 +90,9 @@ class Ranking:
         encoder, rows = fit_vectors([query.features for query, _ in examples])
         encoder, rows = with_kernel(*with_scaling(encoder, rows, options, needs_bias=False), options)
         state = Ranker(encoder, by_share=options.loss == "share")
-        data = state.pack(examples, rows)
-        state.default_cost = default_cost(state, data, rows)
-        return Prepared(state, data)
+        batch = state.batch(examples, rows)
+        state.default_cost = default_cost(state, batch.data, rows)
+        return Prepared(state, batch)
 
     @hookimpl
     def default_c(self, state: Ranker) -> float:
@@ -105,44 +115,26 @@ class Ranking:
         return Ranker(load_map(saved["encoder"], load_vectors, options), by_share=options.loss == "share")
 
     @hookimpl
-    def psi_size(self, state: Ranker) -> int:
-        return state.encoder.size
-
-    @hookimpl
-    def psi(self, state: Ranker, x: Any, y: Any) -> Array:
-        return state.psi(x, y)
-
-    @hookimpl
     def loss(self, state: Ranker, y: Any, y_hat: Any) -> float:
         is_rival = isinstance(y_hat, WithinMargin)
         swapped, pairs = swapped_pairs(y, y_hat.scores, 1.0) if is_rival else swapped_pairs(y, y_hat)
         return swapped * state.unit(pairs)
 
     @hookimpl
-    def pack(self, state: Ranker, examples: Sequence[Example], prepared: Packed | None) -> Packed:
-        return state.pack(examples) if prepared is None else prepared
+    def weight_layout(self, state: Ranker) -> Layout:
+        return state.layout
 
     @hookimpl
-    def part_features(self, data: Packed) -> list[PartFeatures]:
-        return [data.documents]
+    def parts_batch(self, state: Ranker, examples: Sequence[Example], prepared: PartsBatch | None) -> PartsBatch:
+        return state.batch(examples) if prepared is None else prepared
 
     @hookimpl
-    def predict(self, state: Ranker, w: Array, x: Any) -> Array:
-        return state.scores(w, state.pack([(x, None)]), _ONLY_QUERY)[0]
+    def decode_batch(self, block: Block) -> Found:
+        return scores_of(block)
 
     @hookimpl
-    def predict_batch(self, state: Ranker, w: Array, data: Packed, indices: Array) -> list[Array]:
-        return state.scores(w, data, indices)
-
-    @hookimpl
-    def most_violated(self, state: Ranker, w: Array, x: Any) -> WithinMargin:
-        return WithinMargin(self.predict(state, w, x))
-
-    @hookimpl
-    def most_violated_batch(
-        self, state: Ranker, w: Array, data: Packed, indices: Array, power: float | None
-    ) -> Violations | None:
-        return state.violations(w, data, indices) if power is None else None
+    def oracle_batch(self, block: Block) -> Found:
+        return most_violated(block)
 
     @hookimpl
     def write_predictions(self, xs: Sequence[Query], predictions: Sequence[Array], options: Options) -> Iterable[str]:
@@ -175,10 +167,6 @@ class Ranking:
     @hookimpl
     def scorer(self, options: Options) -> Scorer:
         return RankScorer(options.cutoff)
-
-    @hookimpl
-    def weight_names(self, state: Ranker, positions: Array) -> list[tuple[str, str]]:
-        return [("score", state.encoder.name(feature)) for feature in positions.tolist()]
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:

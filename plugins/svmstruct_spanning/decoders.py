@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct import UsageError
-from svmstruct.blocks import Array
+from svmstruct import Bounded, UsageError
+from svmstruct.blocks import Array, Search
 from svmstruct_spanning.chu_liu_edmonds import best_heads
 from svmstruct_spanning.matrix_tree import arc_marginals
 
@@ -36,3 +36,22 @@ def best_spanning_tree(scores: Any, single_root: bool = False) -> tuple[Array, f
 def spanning_tree_marginals(scores: Any, single_root: bool = False) -> tuple[float, Array]:
     """log Z over the same trees, and the probability of each arc [head, dependent]. Without a tree: −∞ and zeros."""
     return arc_marginals(_checked_copy(scores), bool(single_root))
+
+
+class SpanningSearch(Search):
+    """Spanning trees, from scores as for `best_spanning_tree`."""
+
+    def __init__(self, single_root: bool = False) -> None:
+        self._single_root = single_root
+
+    def best(self, scores: Any) -> Bounded:
+        return Bounded(best_spanning_tree(scores, self._single_root)[0], 0.0)
+
+    def k_best(self, scores: Any, *, k: int) -> list[tuple[Any, float]]:
+        def best(by_dependent: Array) -> tuple[Array, float]:
+            return best_spanning_tree(np.pad(by_dependent.T, ((0, 0), (1, 0))), self._single_root)
+
+        return self.ranked(best, _checked_copy(scores).T[1:], k)
+
+    def marginals(self, scores: Any) -> tuple[float, Array]:
+        return spanning_tree_marginals(scores, self._single_root)

@@ -8,10 +8,12 @@ from typing import Any
 
 from svmstruct.base.errors import UsageError
 from svmstruct.base.options import (
+    DEVELOPMENT_OPTIONS,
     PREDICTION_OPTIONS,
     Option,
     Options,
     bounded,
+    is_taken,
     path_or_value,
     positive,
     resolve_options,
@@ -118,7 +120,9 @@ class Run:
         return learners[name]
 
     def declared_options(self) -> list[Option]:
-        options = [*RUN_OPTIONS, *self.learner.options, *self.hooks.collect("add_options")]
+        own = self.hooks.declared_options()
+        given_up = [option for option in DEVELOPMENT_OPTIONS if is_taken(option, own)]
+        options = [*RUN_OPTIONS, *(option for option in self.learner.options if option not in given_up), *own]
         return with_encoding({option.name: option for option in options}.values())
 
     def refuse_foreign(self, word: str) -> None:

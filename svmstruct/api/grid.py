@@ -17,7 +17,7 @@ _SWITCH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no
 
 def tunable(run: Run, name: str) -> Option:
     """The option of the learner or of a plugin that has this name or flag."""
-    options = [*run.learner.options, *run.hooks.collect("add_options")]
+    options = [*run.learner.options, *run.hooks.declared_options()]
     known = {spelling.lstrip("-"): one for one in options for spelling in [one.name, *one.spellings]}
     if name not in known:
         raise UsageError(

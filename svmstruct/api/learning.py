@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,7 +16,8 @@ from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, UsageError, blaming
 from svmstruct.base.haste import always_compiling
-from svmstruct.base.options import Options, for_other_files
+from svmstruct.base.options import Options, began_before, for_other_files
+from svmstruct.features.pairs import PAIRS_OPTION, keeps_all_pairs
 from svmstruct.features.upgrade import numbering_for
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
@@ -24,17 +26,18 @@ from svmstruct.model.model import Model
 from svmstruct.model.wording import NOT_NEAR, proven_share
 from svmstruct.structure.examples import training_set
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.searches import Structure, derive_state
+from svmstruct.structure.searches import Structure, derive_state, predictor
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space, as_vector
 from svmstruct.training.context import Training
+from svmstruct.training.development import EARLY_STOPPING
 from svmstruct.training.results import Fit, Progress, Summary, plain_figures
 from svmstruct.training.underfitting import underfitting
 from svmstruct.workers import Workers, available_cores
 from svmstruct.workers.threads import Threads
 
 log = logging.getLogger("svmstruct")
-_STOPS_ON_REQUEST = ("the callback", "early stopping on the development data")
+_STOPS_ON_REQUEST = ("the callback", EARLY_STOPPING)
 Callback = Callable[[Progress], Any] | None
 
 
@@ -63,17 +66,26 @@ def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Sh
     activity.begin(f"preparing {len(examples):,} examples")
     with numbering_for(options):
         state, prepared = derive_state(hooks, examples, options)
-        if hooks.is_derived("psi"):
+        if hooks.derived.is_fitted:
             hooks = Hooks(hooks.plugins)  # each training set has a layout of its own
-            hooks.derived.fit(state, examples)
+            hooks.derived.fit(state, examples, functools.partial(_keeps_all_pairs, hooks, options))
     size = hooks.psi_size(state)
     if size is None:
         first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
         size = first.size if isinstance(first, Entries) else None
     shard = Shard(Structure(hooks, state, options, size), examples)
     check_storable(shard.structure.saved_state())
-    shard.pack(prepared)
+    if hooks.is_derived("psi"):
+        shard.pack(prepared)
     return shard
+
+
+def _keeps_all_pairs(hooks: Hooks, options: Options, weights: int) -> bool:
+    return (
+        not hooks.leaves_to_core(PAIRS_OPTION)
+        or began_before(options, "0.2")
+        or keeps_all_pairs(options.pairs, weights)
+    )
 
 
 class Session:
@@ -97,7 +109,8 @@ class Session:
             from svmstruct.workers.cluster import Cluster
 
             return Cluster(self._shard, self._space, options.cluster, options.jobs)
-        if (options.jobs or 1) > 1 and not all(map(hooks.runs_in_threads, ["most_violated_batch", "predict_batch"])):
+        searches = predictor(hooks), hooks.topmost("most_violated", "most_violated_slack", "best_per_loss", "outputs")
+        if (options.jobs or 1) > 1 and not all(map(hooks.runs_in_threads, searches)):
             from svmstruct.workers.processes import Processes
 
             return Processes(self._shard, self._space, options.jobs)

@@ -8,10 +8,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from svmstruct.api.report import Report
 from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
-from svmstruct.base.options import Options, resolve_options, with_encoding
+from svmstruct.base.options import K_BEST_OPTION, Options, resolve_options, with_encoding
 from svmstruct.base.scores import Evaluation
 from svmstruct.features.frames import is_frame
 from svmstruct.features.label_scores import line_up
@@ -26,6 +28,7 @@ from svmstruct.structure.examples import stream_examples
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.registration import refuse_unmarked
 from svmstruct.structure.searches import Structure, derive_state
+from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 
 _BATCH = 1024
@@ -89,6 +92,21 @@ def _require_paths(*files: Any) -> None:
 
 
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
+    if model.options.get("k_best") and model._structure.hooks.leaves_to_core(K_BEST_OPTION):
+        return _ranked_texts(model, xs, first)
+    return _written(model, xs, predicted, first)
+
+
+def _ranked_texts(model: Model, xs: list[Any], first: int) -> Iterator[str]:
+    """Each of the k best outputs as the plugin writes a prediction, below a line with its rank and its score."""
+    lists = Shard(model._structure, [(x, None) for x in xs]).k_best(model.w, np.arange(len(xs)), model.options.k_best)
+    for number, (x, outputs) in enumerate(zip(xs, lists, strict=True), first):
+        for rank, y in enumerate(outputs, 1):
+            yield f"# rank = {rank} score = {model.score(x, y):.6g}\n"
+            yield from _written(model, [x], [y], number)
+
+
+def _written(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
     hooks = model._structure.hooks
     arguments = {"state": model.state, "w": model.w, "xs": xs, "predictions": predicted, "options": model.options}
     texts = hooks.first("write_predictions", first=first, marginals=model.marginals, **arguments)

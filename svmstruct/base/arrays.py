@@ -110,3 +110,6 @@ def stretches(firsts: Array, stops: Array) -> Array:
     """The numbers firsts[k]:stops[k] for each k, end to end."""
     starts = offsets(stops - firsts)
     return np.repeat(firsts - starts[:-1], stops - firsts) + np.arange(starts[-1])
+
+
+NO_ROWS = SparseRows.from_lengths([], [])

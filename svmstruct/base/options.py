@@ -197,12 +197,22 @@ ENCODING = Option(
 def with_encoding(declared: Iterable[Option]) -> list[Option]:
     """The plugins' options and `ENCODING`."""
     options = list(declared)
-    if any(option.name == "encoding" or "--encoding" in option.spellings for option in options):
+    if is_taken(ENCODING, options):
         raise PluginError("a plugin declares the option --encoding, which svmstruct has itself; rename or remove it")
     return [*options, ENCODING]
 
 
+def is_taken(option: Option, others: Iterable[Option]) -> bool:
+    """Whether another option has this one's name or flag."""
+    return any(option.name == other.name or set(option.spellings) & set(other.spellings) for other in others)
+
+
 positive = bounded(float, 0, above=True)
+DEFAULT_PATIENCE = 15
+
+K_BEST_OPTION = Option(
+    "k_best", bounded(int, 1, 10_000), stage="classify", metavar="K", help="write the K best outputs"
+)
 PREDICTION_OPTIONS = (
     Option(
         "jobs",
@@ -214,4 +224,23 @@ PREDICTION_OPTIONS = (
     ),
     Option("probabilities", bool, False, "write probabilities too (models from --learner crf)", stage="classify"),
     Option("decode", str, "best", "the best output, or the best by marginals (crf)", ("best", "marginals"), "classify"),
+)
+
+# For a learner that can stop early.
+DEVELOPMENT_OPTIONS = (
+    Option(
+        "dev",
+        path_or_value,
+        metavar="FILE",
+        names_input=True,
+        help="score this file after every pass, and stop early",
+        scope="run",
+    ),
+    Option(
+        "patience",
+        bounded(int, 1),
+        metavar="N",
+        help=f"passes without a better score on --dev (default: {DEFAULT_PATIENCE})",
+        scope="run",
+    ),
 )

@@ -10,10 +10,11 @@ import numpy as np
 
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array, SparseRows
-from svmstruct.base.errors import CutShort
+from svmstruct.base.errors import CutShort, UsageError
 from svmstruct.engine import hard_margin
 from svmstruct.engine.certificate import Certificate
 from svmstruct.engine.constraints import InitialConstraints
+from svmstruct.engine.early_stopping import BestPass
 from svmstruct.engine.formulation import Formulation
 from svmstruct.engine.loop_state import LoopState
 from svmstruct.engine.problem import Problem
@@ -23,6 +24,7 @@ from svmstruct.engine.solvers.interface import Goal, Unbounded
 from svmstruct.engine.working_sets import WorkingSets
 from svmstruct.io.archive import unpack_weights
 from svmstruct.training.context import Training
+from svmstruct.training.development import EARLY_STOPPING
 from svmstruct.training.results import Fit, WorkingSet
 
 log = logging.getLogger("svmstruct")
@@ -56,6 +58,10 @@ class CuttingPlanes:
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets), self._problem.is_hard)
         self._state = LoopState(np.zeros(training.size), exact=not training.inexact)
         self._certificate = Certificate(self._problem, self._state)
+        development = training.development()
+        if development is not None and self._problem.is_hard:
+            raise UsageError("--hard-margin has no result before its last pass, so it does not go with --dev")
+        self._best_pass = None if development is None else BestPass(development)
         self._start()
         self._began = clock.now()
 
@@ -68,6 +74,8 @@ class CuttingPlanes:
             self._report(found)
             if self._state.best_w is None and stopped_by is not None and self._training.stop_reason() is not None:
                 return self._finish_unmeasured(stopped_by)  # an interruption does not show that no w is feasible
+            if self._goes_back_to_best_pass():
+                stopped_by = stopped_by or EARLY_STOPPING
             return self._best_measured_fit(stopped_by)
         except CutShort as cut:
             return self._finish_unmeasured(cut.reason)
@@ -131,6 +139,7 @@ class CuttingPlanes:
             "sets": self._sets.save(),
             "solver": self._solver.save(),
             "calls": self._separator.calls,
+            "best_pass": self._best_pass and self._best_pass.save(),
         }
 
     def _restore(self, saved: dict[str, Any]) -> None:
@@ -138,6 +147,10 @@ class CuttingPlanes:
         self._sets.restore(saved["sets"], self._training.size)
         self._solver.restore(saved["solver"])
         self._separator.calls = int(saved["calls"])
+        if self._best_pass is not None:
+            self._best_pass.since = self._state.iteration
+            if saved.get("best_pass"):
+                self._best_pass.restore(saved["best_pass"], self._training.size)
 
     def _start_from_weights(self, w: Array) -> None:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
@@ -160,6 +173,8 @@ class CuttingPlanes:
     def _begin_pass(self) -> str | None:
         """Returns the limit that makes this pass the last, if there is one."""
         limit = self._training.stop_reason(self._state.iteration + 1, self._default_pass_limit())
+        if limit is None and self._best_pass is not None:
+            limit = self._best_pass.stop_reason(self._state.iteration)
         if self._state.iteration > 0:
             self._training.checkpoint(self._saved, now=limit is not None)
         self._state.iteration += 1
@@ -286,6 +301,10 @@ class CuttingPlanes:
     def _report(self, found: Pass) -> None:
         state = self._state
         gap_is_known = found.measured and state.exact and state.best_w is not None
+        development = {}
+        if self._best_pass is not None and self._constraints.penalty(state.w) < math.inf:
+            self._best_pass.offer(state.w, state.iteration)
+            development = self._best_pass.development.figures
         self._training.report(
             state.iteration,
             state.w,
@@ -297,6 +316,7 @@ class CuttingPlanes:
             target=self._certificate.target(),
             rows=self._sets.count,
             active_rows=self._sets.totals().active,
+            **development,
         )
 
     # Ending
@@ -312,9 +332,22 @@ class CuttingPlanes:
         found = self._search_at_fixed_w()
         return found, None if self._gap_is_closed(found) and self._closed_gap_is_final else limit
 
+    def _goes_back_to_best_pass(self) -> bool:
+        """If an earlier w scored better on the development data than the result does, measure it as the result."""
+        state, best, pad = self._state, self._best_pass, self._training.pad
+        if best is None or state.best_w is None or best.offer(pad(unpack_weights(state.best_w)), state.iteration):
+            return False
+        assert best.w is not None
+        state.w, state.primal = self._separator.measure(pad(unpack_weights(best.w)), math.inf).w, math.inf
+        self._note_primal()
+        return True
+
     def _finish_unmeasured(self, stopped_by: str) -> Fit:
         """End in the middle of a pass, with no time or no workers left to search."""
         state = self._state
+        if self._best_pass is not None and self._best_pass.w is not None:
+            figures = {"converged": False, "certified": False, "stopped_by": stopped_by} | self._work_figures()
+            return Fit(unpack_weights(self._best_pass.w), figures)
         has_measured_weights = self._has_measured_weights()
         state.w = self._training.pad(state.w)
         if has_measured_weights and self._closed_gap_is_final and self._dual_has_closed_the_gap(Pass(state.w, True)):
@@ -377,4 +410,5 @@ class CuttingPlanes:
             "longest_row": math.sqrt(self._sets.squared_lengths().max(initial=0)),
             "oracle_share": oracle_share,
             "qp_share": 1 - oracle_share,
+            **({} if self._best_pass is None else self._best_pass.figures),
         }

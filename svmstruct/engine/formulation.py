@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array
 from svmstruct.base.options import Options
+from svmstruct.structure.results import Violations
 
 _POWER_OF_LOSS = {0: 0.0, 1: 1.0, 2: 0.5}
 

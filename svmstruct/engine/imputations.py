@@ -13,7 +13,7 @@ import numpy as np
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import InputError, TrainingError
 from svmstruct.engine.row_arithmetic import subtract_rows, take_rows
-from svmstruct.structure.references import name_what_exists
+from svmstruct.features.cells import name_what_exists
 from svmstruct.training.context import Training
 
 _EXAMPLES_AT_ONCE = 2048

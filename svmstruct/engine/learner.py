@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from svmstruct.base.errors import CutShort, UsageError
-from svmstruct.base.options import Option, Options, positive
+from svmstruct.base.options import DEVELOPMENT_OPTIONS, Option, Options, positive
 from svmstruct.engine.formulation import Formulation
 from svmstruct.hookspecs import hookimpl
 from svmstruct.structure.layers import Hooks
@@ -66,6 +66,7 @@ OPTIONS = (
         ("auto", "osqp", "block", "interior"),
     ),
     Option("one_slack", bool, False, "use the 1-slack form, which has the optimum of -p 1"),
+    *DEVELOPMENT_OPTIONS,
     Option("keep_working_sets", bool, False),
 )
 
@@ -128,5 +129,6 @@ def learners() -> list[Learner]:
             held_back=_held_back,
             variants=variants,
             imputes=True,
+            weaker_penalty="raise C (-c)",
         )
     ]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct.base import clock
-from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import TrainingError
 from svmstruct.engine import offers
@@ -17,6 +16,7 @@ from svmstruct.engine.imputations import Imputations
 from svmstruct.engine.offers import BEATEN, KNOWN, NEW, NOT_FINITE, Offered
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.working_sets import WorkingSets
+from svmstruct.structure.results import Violations
 from svmstruct.training.context import Training
 
 # w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.

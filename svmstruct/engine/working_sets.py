@@ -14,8 +14,7 @@ from svmstruct.engine.offers import Offered, Scratch
 from svmstruct.engine.row_arithmetic import subtract_rows
 from svmstruct.engine.row_products import Visit
 from svmstruct.engine.row_store import ADDED, CELLS, ENTRIES, ROW, SET, SLOTS, Store
-from svmstruct.features.cells import NO_PARTS, PartStore
-from svmstruct.structure.references import name_what_exists
+from svmstruct.features.cells import NO_PARTS, PartStore, name_what_exists
 from svmstruct.training.results import WorkingSet
 
 _LARGEST_TO_COPY = 2**27

@@ -183,3 +183,16 @@ def _write_out(parts: PartStore, vectors: Rows, examples: Array, out: Rows) -> N
                 out_values[at] = values[entry] * feature
                 at += 1
     out_starts[len(examples)] = at
+
+
+@borrowing_kernel
+def name_what_exists(starts: Array, indices: Array, size: int, cell_counts: Array) -> bool:
+    """Whether each row names cells of its example, and after those only weights."""
+    for k in range(len(cell_counts)):
+        limit = size + cell_counts[k]
+        for entry in range(unsigned(starts[k]), unsigned(starts[k + 1])):
+            if indices[entry] >= limit:
+                return False
+            if indices[entry] < size:
+                limit = size
+    return True

@@ -13,7 +13,7 @@ from svmstruct.base.arrays import Array, Rows, SparseRows, offsets, stretches
 from svmstruct.base.errors import InputError, UsageError
 from svmstruct.base.options import Option
 from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
-from svmstruct.compiled.lanes import FITS_IN_CACHE, LANES, load, prefetch, prefetch_stretch, splat, store
+from svmstruct.compiled.lanes import FITS_IN_CACHE, LANES, load, prefetch, splat, store
 from svmstruct.features.mixed import MixedRows
 
 log = logging.getLogger("svmstruct")
@@ -21,7 +21,6 @@ DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
 _ROWS_AHEAD = 2
 _LINES_AHEAD = 4
-_MOST_ENTRIES_AHEAD = 256
 _ROWS_AT_ONCE = 2**16
 Table = tuple[int, int, Array, Array]  # offset, width, starts, columns
 
@@ -87,12 +86,12 @@ class PairTable:
         return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
 
     @property
-    def _is_full(self) -> bool:
+    def is_full(self) -> bool:
         return len(self.starts) == 0
 
     @property
     def end(self) -> int:
-        size = self.height * self.width if self._is_full else len(self.columns)
+        size = self.height * self.width if self.is_full else len(self.columns)
         return self.offset + size
 
     @property
@@ -103,7 +102,7 @@ class PairTable:
     def pairs(self, weights: Array) -> tuple[Array, Array]:
         """The feature and the column of each of these positions in w."""
         entries = np.asarray(weights, np.int64) - self.offset
-        if self._is_full:
+        if self.is_full:
             return np.divmod(entries, self.width)
         return np.searchsorted(self.starts, entries, side="right") - 1, self.columns[entries].astype(np.int64)
 
@@ -114,7 +113,7 @@ class PairTable:
             return np.empty(0, np.int64)
         entries = stretches(row_starts[firsts], row_starts[stops])
         features = np.unique(row_features[entries]).astype(np.int64)
-        if self._is_full:
+        if self.is_full:
             return self.offset + stretches(features * self.width, (features + 1) * self.width)
         return self.offset + stretches(self.starts[features], self.starts[features + 1])
 
@@ -126,15 +125,18 @@ class PairTable:
         """Rebuild a table of the given place and shape, checking everything that kernels take on trust."""
         table = cls(**saved)
         is_in_place = (table.offset, table.height, table.width) == (offset, height, width)
-        if not is_in_place or not table._has_sound_arrays():
+        if not is_in_place or not table.is_sound():
             raise InputError("its table of weights does not fit its features and labels")
         return cls(offset, height, width, table.starts, table.columns)
 
-    def _has_sound_arrays(self) -> bool:
+    def is_sound(self) -> bool:
+        """Whether kernels, which check no bounds, can read this table."""
         starts, columns = self.starts, self.columns
+        if self.height < 0 or self.width < 0:
+            return False
         if starts.dtype != np.int64 or starts.ndim != 1 or columns.dtype != np.uint32 or columns.ndim != 1:
             return False
-        if self._is_full:
+        if self.is_full:
             return True
         if len(starts) != self.height + 1 or starts[0] != 0 or starts[-1] != len(columns):
             return False
@@ -165,6 +167,8 @@ def pair_position(table: Table, feature: int, column: int) -> int:
     if len(starts) == 0:
         return offset + signed(feature) * width + column
     low, high = starts[feature], starts[feature + 1]
+    if low + column < high and columns[low + column] == column:  # as in a row that lacks no earlier column
+        return offset + low + column
     end = high
     while low < high:
         middle = (low + high) >> 1
@@ -185,20 +189,6 @@ def _prefetch_row(table: Table, w: Array, rows: Rows, row: int) -> None:
             first = offset + signed(features[entry]) * width
             for line in range(_LINES_AHEAD):  # a fixed count unrolls; the processor itself follows a longer row
                 prefetch(w, first + min(line * LANES, width - 1))
-
-
-@borrowing_kernel
-def prefetch_rows(rows: Rows, order: Array, k: int) -> None:
-    """While at `order[k]` of rows that come in a random order, ask for those that follow.
-
-    A row's start is asked for six steps ahead, so that it has arrived when its entries are, three steps ahead.
-    """
-    starts, features, values = rows
-    if k + 6 < len(order):
-        prefetch(starts, order[k + 6])
-        begin, end = starts[order[k + 3]], starts[order[k + 3] + 1]
-        prefetch_stretch(features, begin, min(end, begin + _MOST_ENTRIES_AHEAD))
-        prefetch_stretch(values, begin, min(end, begin + _MOST_ENTRIES_AHEAD, len(values)))
 
 
 @borrowing_kernel

@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.base.arrays import Array, Rows, SparseRows
-from svmstruct.compiled.decorators import borrowing_kernel, unsigned
+from svmstruct.base.arrays import NO_ROWS, Array, Rows, SparseRows
+from svmstruct.compiled.decorators import borrowing_kernel, kernel, unsigned
+from svmstruct.compiled.lanes import prefetch, prefetch_stretch
 from svmstruct.features.dense import NO_DENSE, add_dense_counts, add_dense_scores
+from svmstruct.features.mixed import MixedRows
 from svmstruct.features.pairs import PairTable, Table, add_counts, add_scores
+
+_MOST_ENTRIES_AHEAD = 256
 
 
 class PartFeatures(NamedTuple):
@@ -25,9 +29,21 @@ class PartFeatures(NamedTuple):
     dense: Array = NO_DENSE
     dense_offset: int = 0
 
-    def scores(self, w: Array, indices: Array) -> Array:
-        """[part, label], for the parts of these examples, end to end."""
-        scores = np.empty((_part_count(self.starts, indices), self.table.width))
+    @classmethod
+    def of(cls, starts: Array, table: PairTable, rows: SparseRows) -> PartFeatures:
+        """The dense features of `MixedRows` stay dense if they are the table's last, and have all their pairs."""
+        if not isinstance(rows, MixedRows):
+            return cls(starts, table, rows)
+        offset = table.end - rows.dense.shape[1] * table.width
+        are_last = rows.first_dense + rows.dense.shape[1] == table.height
+        if not are_last or (not table.is_full and table.offset + table.starts[rows.first_dense] != offset):
+            return cls(starts, table, SparseRows(*rows.arrays))
+        dense = np.require(rows.dense, np.float32 if rows.dense.dtype == np.float32 else np.float64, ["C", "W"])
+        return cls(starts, table, rows.sparse if len(rows.sparse.indices) else NO_ROWS, dense, offset)
+
+    def scores(self, w: Array, indices: Array, parts: int) -> Array:
+        """[part, label], for the so many `parts` of these examples, end to end."""
+        scores = np.empty((parts, self.table.width))
         if len(self.sparse):
             _write_sparse_scores(self.table.arrays, w, self.sparse.arrays, self.starts, indices, scores)
         else:
@@ -38,30 +54,68 @@ class PartFeatures(NamedTuple):
 
     def add_counts(self, gradient: Array, indices: Array, counts: Array) -> None:
         """Add each part's features, times its `counts` [part, label], to their places in `gradient`."""
+        self._add_counts(gradient[None], indices, counts)
+
+    def sums(self, indices: Array, counts: Array) -> Array:
+        """The same for each example apart, as [example, position in w up to the table's end]."""
+        sums = np.zeros((len(indices), self.table.end))
+        self._add_counts(sums, indices, counts)
+        return sums
+
+    def _add_counts(self, sums: Array, indices: Array, counts: Array) -> None:
+        """`sums` has a row for each example, or one for all."""
         if len(self.sparse):
-            _add_sparse_counts(self.table.arrays, gradient, self.sparse.arrays, self.starts, indices, counts)
+            _add_sparse_counts(self.table.arrays, sums, self.sparse.arrays, self.starts, indices, counts)
         if self.dense.size:
-            _add_dense_counts(gradient, self.dense_offset, self.dense, self.starts, indices, counts)
+            _add_dense_counts(sums, self.dense_offset, self.dense, self.starts, indices, counts)
+
+    def support(self, indices: Array) -> Array:
+        """The distinct positions of w that these examples' features reach."""
+        of_sparse = self.table.positions(self.sparse.arrays, self.starts[indices], self.starts[indices + 1])
+        return np.concatenate([of_sparse, self.dense_offset + np.arange(self.dense.shape[1] * self.table.width)])
+
+    def weights_per_part(self) -> float:
+        """How many products it takes to score a part, on average."""
+        features = self.sparse.indices
+        sparse = len(features) * self.table.width if self.table.is_full else np.diff(self.table.starts)[features].sum()
+        return float(sparse + self.dense.size * self.table.width) / max(int(self.starts[-1]), 1)
+
+
+@kernel
+def starts_within(starts: Array, indices: Array) -> Array:
+    """Where each of these examples' parts begin once they lie end to end, followed by their number."""
+    own = np.zeros(len(indices) + 1, np.int64)
+    for k in range(len(indices)):
+        own[k + 1] = own[k] + starts[indices[k] + 1] - starts[indices[k]]
+    return own
 
 
 @borrowing_kernel
-def _part_count(starts: Array, indices: Array) -> int:
-    """Compiled, since numpy would take longer over this than the scoring of a few short examples does."""
-    count = 0
-    for i in indices:
-        count += starts[i + 1] - starts[i]
-    return count
+def _prefetch_examples(rows: Rows, starts: Array, indices: Array, k: int) -> None:
+    """While at `indices[k]` of examples that come in a random order, ask for the first rows of those that follow.
+
+    A row's start is asked for six steps ahead, so that it has arrived when its entries are, three steps ahead.
+    """
+    row_starts, features, values = rows
+    if k + 9 < len(indices):
+        prefetch(starts, indices[k + 9])
+        prefetch(row_starts, starts[indices[k + 6]])
+        begin, end = row_starts[starts[indices[k + 3]]], row_starts[starts[indices[k + 3] + 1]]
+        prefetch_stretch(features, begin, min(end, begin + _MOST_ENTRIES_AHEAD))
+        prefetch_stretch(values, begin, min(end, begin + _MOST_ENTRIES_AHEAD, len(values)))
 
 
 @borrowing_kernel
 def _write_sparse_scores(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, scores: Array) -> None:
     done = 0
-    for i in indices:
-        count = starts[i + 1] - starts[i]
+    for k in range(len(indices)):
+        _prefetch_examples(rows, starts, indices, k)
+        first = starts[indices[k]]
+        count = starts[indices[k] + 1] - first
         for part in range(unsigned(done), unsigned(done + count)):  # zeroed only now, so that it stays in the cache
             for label in range(scores.shape[1]):
                 scores[part, label] = 0.0
-        add_scores(table, w, rows, starts[i], scores[done : done + count])
+        add_scores(table, w, rows, first, scores[done : done + count])
         done += count
 
 
@@ -75,18 +129,18 @@ def _add_dense_scores(w: Array, offset: int, dense: Array, starts: Array, indice
 
 
 @borrowing_kernel
-def _add_sparse_counts(table: Table, gradient: Array, rows: Rows, starts: Array, indices: Array, counts: Array) -> None:
+def _add_sparse_counts(table: Table, sums: Array, rows: Rows, starts: Array, indices: Array, counts: Array) -> None:
     done = 0
-    for i in indices:
-        count = starts[i + 1] - starts[i]
-        add_counts(table, gradient, rows, starts[i], counts[done : done + count])
+    for k in range(len(indices)):
+        first, count = starts[indices[k]], starts[indices[k] + 1] - starts[indices[k]]
+        add_counts(table, sums[min(k, len(sums) - 1)], rows, first, counts[done : done + count])
         done += count
 
 
 @borrowing_kernel
-def _add_dense_counts(gradient: Array, offset: int, dense: Array, starts: Array, indices: Array, counts: Array) -> None:
+def _add_dense_counts(sums: Array, offset: int, dense: Array, starts: Array, indices: Array, counts: Array) -> None:
     done = 0
-    for i in indices:
-        count = starts[i + 1] - starts[i]
-        add_dense_counts(gradient, offset, dense, starts[i], counts[done : done + count])
+    for k in range(len(indices)):
+        first, count = starts[indices[k]], starts[indices[k] + 1] - starts[indices[k]]
+        add_dense_counts(sums[min(k, len(sums) - 1)], offset, dense, first, counts[done : done + count])
         done += count

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import sys
 import threading
 import types
@@ -70,7 +71,12 @@ def _fill(module: types.ModuleType, location: str, source: bytes) -> None:
     try:
         exec(compile(source, location, "exec"), vars(module))
     except Exception as error:
-        raise PluginError(f"{os.path.basename(location)} cannot be loaded: {type(error).__name__}: {error}") from error
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, ImportError | AttributeError) and re.search(
+            r"(from|module) 'svmstruct(\.blocks)?'", cause
+        ):
+            cause += "; CHANGELOG.md lists the names that have been removed, and what to use instead"
+        raise PluginError(f"{os.path.basename(location)} cannot be loaded: {cause}") from error
 
 
 def user_function(source: Any, default_name: str) -> Callable[..., Any]:

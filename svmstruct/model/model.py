@@ -25,7 +25,7 @@ from svmstruct.model import wording
 from svmstruct.model.saving import ModelContents, file_form, from_pickled_form, pickled_form
 from svmstruct.structure.examples import converted, stream_examples
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.searches import Structure
+from svmstruct.structure.searches import Structure, predictor
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 from svmstruct.structure.vectors import Entries, Space, read_only
@@ -60,7 +60,7 @@ class Model:
     def assemble(cls, plugin: PluginSpec, state: Any, w: Any, **options: Any) -> Model:
         """A model from weights that were found elsewhere: an array, or a mapping if Ψ has names."""
         hooks = Hooks(load_plugins(plugin))
-        resolved = resolve_options([*PREDICTION_OPTIONS, *hooks.collect("add_options")], options)
+        resolved = resolve_options([*PREDICTION_OPTIONS, *hooks.declared_options()], options)
         named = isinstance(w, Mapping)
         vector = np.array(list(w.values()) if named else w, np.float64)
         space = Space(None, list(w)) if named else Space(len(vector))
@@ -130,7 +130,7 @@ class Model:
             raise UsageError("predict takes a list of inputs; for a single one use predict_one")
         examples = self._converted([(x, None) for x in rows_of(xs)])
         jobs = min(self.options.get("jobs") or available_cores(), len(examples) // _EXAMPLES_PER_THREAD)
-        if jobs < 2 or not self._structure.hooks.runs_in_threads("predict_batch"):
+        if jobs < 2 or not self._structure.hooks.runs_in_threads(predictor(self._structure.hooks)):
             return self._predict(examples)
         step = -(-len(examples) // (4 * jobs))
         # A pool per call leaves no thread behind for a fork to lose.

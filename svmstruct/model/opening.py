@@ -85,17 +85,18 @@ class StoredModel:
             require_probabilities(summary)
         try:
             structure = Structure.of_saved(self.hooks, saved, options, None if space.named else len(w))
+            size = structure.hooks.psi_size(structure.state)
         except (HookFailure, InputError) as error:
             if getattr(error, "path", None) is not None:
                 raise
             raise InputError(f"the model is damaged, or not for this plugin: {error}", self._path) from None
-        if space.size != len(w) or structure.hooks.psi_size(structure.state) not in (None, len(w)):
+        if space.size != len(w) or size not in (None, len(w)):
             raise InputError("the model is damaged: its weights do not fit its state", self._path)
         return Model(structure, space, w, summary)
 
     def _options(self, now: Options) -> Options:
         """Those given now, above the stored ones, above the defaults."""
-        declared, unstored = self.hooks.collect("add_options"), unstored_options(self.hooks)
+        declared, unstored = self.hooks.declared_options(), unstored_options(self.hooks)
         stored = {name: value for name, value in self._header["options"].items() if name not in unstored}
         for option in declared:
             if option.is_code and stored.get(option.name) is not None:

@@ -36,14 +36,14 @@ class ModelContents(NamedTuple):
 
 def unstored_options(hooks: Hooks) -> set[str]:
     """The options that belong to one run. A file's word on them counts for nothing, since some can name code."""
-    declared = [*PREDICTION_OPTIONS, *hooks.collect("add_options")]
+    declared = [*PREDICTION_OPTIONS, *hooks.declared_options()]
     return {option.name for option in declared if option.stage == "classify" or option.scope == "run"}
 
 
 def _without_folders(structure: Structure) -> dict[str, Any]:
     """The options, in which the files of the model's maker have only their names."""
     options = dict(structure.options)
-    for option in structure.hooks.collect("add_options"):
+    for option in structure.hooks.declared_options():
         if option.names_input and option.stage != "classify" and option.name in options:
             options[option.name] = _file_names(options[option.name])
     return options
@@ -85,7 +85,7 @@ def file_form(structure: Structure, space: Space, w: Array, summary: Summary) ->
     hooks = structure.hooks
     unstored = unstored_options(hooks) | names_with_scope(structure.options, "run")
     options = {name: value for name, value in _without_folders(structure).items() if name not in unstored}
-    for option in hooks.collect("add_options"):
+    for option in hooks.declared_options():
         if option.is_code and (code := options.get(option.name)) is not None:
             options[option.name] = os.path.basename(code) if isinstance(code, str) else getattr(code, "__name__", "?")
     header = {
@@ -101,13 +101,13 @@ def file_form(structure: Structure, space: Space, w: Array, summary: Summary) ->
 
 def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary) -> dict[str, Any]:
     """With the saved state, since the live one may hold caches and the training data."""
-    own = {option.name for option in structure.hooks.collect("add_options")}
+    own = {option.name for option in structure.hooks.declared_options()}
     of_the_run = names_with_scope(structure.options, "run") - {"jobs"}
     values = {
         name: value if name in own or (_is_json(value) and name not in of_the_run) else None
         for name, value in _without_folders(structure).items()
     }
-    for option in structure.hooks.collect("add_options"):
+    for option in structure.hooks.declared_options():
         if option.is_code:
             values[option.name] = _UsersCode(values.get(option.name))
     options = Options(values, filter(structure.options.was_given, values))

@@ -24,5 +24,5 @@ def upgraded_summary(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 def add_later_options(pickled: Options, hooks: Hooks) -> None:
     """An option that was added after the pickle was made has its default."""
-    defaults = {option.name: option.default for option in [*PREDICTION_OPTIONS, *hooks.collect("add_options")]}
+    defaults = {option.name: option.default for option in [*PREDICTION_OPTIONS, *hooks.declared_options()]}
     pickled._values = defaults | pickled._values

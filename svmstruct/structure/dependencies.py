@@ -16,18 +16,18 @@ HOOK_ARGUMENTS = {
 }
 
 # The hook that gives an argument its meaning.
-MEANING_FROM = {"w": "psi", "positions": "psi", "data": "pack", "saved": "init_state", "prepared": "init_state"}
-
+MEANING_FROM = {"w": "psi", "positions": "psi", "saved": "init_state", "prepared": "init_state"}
 # These hooks still have a job where one argument has lost its meaning. They get None in its place.
-CAN_DO_WITHOUT = {"write_predictions": "w", "pack": "prepared"}
+CAN_DO_WITHOUT = {"write_predictions": "w", "parts_batch": "prepared"}
+BATCH_SEARCHES = ("decode_batch", "oracle_batch", "marginals_batch", "k_best_batch")
 
 _ORACLES = ("most_violated", "most_violated_slack", "best_per_loss")
 _SEARCHES = ("predict", "k_best", "expectation", "marginals", "predict_by_marginals", *_ORACLES)
 
 # What no argument shows: the hooks whose answers change with that of another.
 _ANSWERS_CHANGE_WITH = {
-    "psi": ("psi_size", "part_features", "initial_constraints", "default_c"),
-    "loss": ("default_c", *_ORACLES),
+    "psi": ("psi_size", "initial_constraints", "default_c"),
+    "loss": ("default_c", "oracle_batch", *_ORACLES),
     "outputs": _SEARCHES,
     "init_state": ("save_state",),
     "impute": ("hidden",),
@@ -36,22 +36,14 @@ _ANSWERS_CHANGE_WITH = {
 }
 
 # A quicker form must give way to whatever it would have stood in for.
-QUICKER_FORM_OF = {
-    "log_partition": ("expectation",),
-    "predict_batch": ("predict", "k_best"),
-    "most_violated_batch": _ORACLES,
-    "impute_batch": ("impute",),
-    "likelihood_batch": ("expectation",),
-    "gradients_batch": ("likelihood_batch",),
-    "support_batch": ("likelihood_batch",),
-}
+_QUICKER_FORM_OF = {"log_partition": ("expectation",)}
 
 
 def _relied_on(hook: str) -> list[str]:
     needed = [argument for argument in HOOK_ARGUMENTS[hook] if argument != CAN_DO_WITHOUT.get(hook)]
     found = [MEANING_FROM[argument] for argument in needed if argument in MEANING_FROM]
     found += [other for other, changing in _ANSWERS_CHANGE_WITH.items() if hook in changing]
-    for slower in QUICKER_FORM_OF.get(hook, ()):
+    for slower in _QUICKER_FORM_OF.get(hook, ()):
         found += [*_relied_on(slower), slower]
     return list(dict.fromkeys(found))
 

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from svmstruct.base.errors import Error, PluginError
-from svmstruct.base.options import Option
+from svmstruct.base.options import K_BEST_OPTION, Option, is_taken
+from svmstruct.features.pairs import PAIRS_OPTION
 from svmstruct.loading.plugins import Plugin
 from svmstruct.structure.dependencies import CAN_DO_WITHOUT, MEANING_FROM, RELIES_ON
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.derived import DerivedHooks
-from svmstruct.structure.parts.layout import Layout
+from svmstruct.structure.parts.fitted import Fitted
 from svmstruct.structure.parts.placement import add_derived
+from svmstruct.structure.parts.searches import DECODERS, MARGINALS
 from svmstruct.structure.registration import Implementation, register
 
 # Where a hook is missing, a plugin of parts has another way to give it.
@@ -23,42 +25,41 @@ _IN_PARTS |= dict.fromkeys(["marginals", "predict_by_marginals"], "part_marginal
 class Hooks:
     """Calls hooks from the top plugin down. With parts, `derived` has the hooks that stand on them and their layout."""
 
-    def __init__(self, plugins: Sequence[Plugin], layout: Layout | None = None) -> None:
+    def __init__(self, plugins: Sequence[Plugin], fitted: Fitted | None = None) -> None:
         self.plugins = list(plugins)
         self._all = register(self.plugins)
-        self.derived = DerivedHooks(self, layout)
-        if self._all["parts"]:
+        self.derived = DerivedHooks(self, fitted)
+        if self._all["parts"] or self._all["parts_batch"]:
             add_derived(self._all, self.derived)
         self._valid = {hook: self._still_valid(hook) for hook in self._all}
+        self._topmost: dict[tuple[str, ...], str | None] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Hooks, (self.plugins, self.derived.layout)
+        return Hooks, (self.plugins, self.derived.fitted)
 
     def is_derived(self, hook: str) -> bool:
         return self.has(hook) and self._valid[hook][0].is_derived
 
-    def runs_in_threads(self, batch_hook: str) -> bool:
-        """A derived one calls the plugin's plain Python."""
-        return self.has(batch_hook) and not self.is_derived(batch_hook)
+    def runs_in_threads(self, search: str | None) -> bool:
+        """Whether this hook stands on a batch search, and so calls no plain Python for each example."""
+        if search is None or not self.is_derived(search):
+            return False
+        if search == "expectation":
+            return self.topmost(*MARGINALS) != "part_marginals"
+        return search in ("most_violated_slack", "k_best") or self.topmost(*DECODERS) != "decode"
 
     def _replaced_above(self, found: Implementation, hooks: Sequence[str]) -> str | None:
-        """The first of these hooks that a plugin above this one provides, or a subclass in a way that it ignores."""
-        above = (hook for hook in hooks if self._all[hook] and self._all[hook][0].level > found.level)
-        return next(above, found.outdated_by if found.outdated_by in hooks else None)
+        """The first of these hooks that lies above this one."""
+        return next((hook for hook in hooks if self._all[hook] and self._all[hook][0].level > found.level), None)
 
     def _still_valid(self, hook: str) -> list[Implementation]:
         valid = [found for found in self._all[hook] if not self._replaced_above(found, RELIES_ON[hook])]
         if hook in CAN_DO_WITHOUT:
             argument = CAN_DO_WITHOUT[hook]
             for place, found in enumerate(valid):
-                if self._replaced_above(found, [MEANING_FROM[argument]]) or self._has_new_psi(found, argument):
+                if self._replaced_above(found, [MEANING_FROM[argument]]):
                     valid[place] = found._replace(blanked=argument)
         return valid
-
-    def _has_new_psi(self, found: Implementation, argument: str) -> bool:
-        """Whether a subclass in this layer lays w out anew."""
-        sizes = self._all["psi_size"] if argument == "w" else []
-        return any(size.level == found.level and size.outdated_by == "psi" for size in sizes)
 
     def has(self, hook: str) -> bool:
         return bool(self._valid[hook])
@@ -68,8 +69,10 @@ class Hooks:
 
     def topmost(self, *hooks: str) -> str | None:
         """Which of these hooks lies highest; the first named wins within a plugin."""
-        present = [hook for hook in hooks if self.has(hook)]
-        return max(present, key=lambda hook: self._valid[hook][0].level, default=None)
+        if hooks not in self._topmost:
+            present = [hook for hook in hooks if self.has(hook)]
+            self._topmost[hooks] = max(present, key=lambda hook: self._valid[hook][0].level, default=None)
+        return self._topmost[hooks]
 
     def missing(self, purpose: str, *hooks: str) -> PluginError:
         """The error for a run that needs one of these hooks and has none that it can use."""
@@ -77,14 +80,14 @@ class Hooks:
         instead = _IN_PARTS.get(hooks[0]) if self.is_derived("psi") else None
         wanted = [instead, *hooks] if instead and not self._all[instead] else hooks
         message = f"{purpose} needs the hook {' or '.join(wanted)}, which {names} does not provide"
-        if self.is_derived("predict") and hooks[0].startswith("most_violated"):
-            return PluginError(f"{message}: decode serves only margin rescaling, with the loss that parts give")
         for hook in hooks:
             for stale in self._all[hook][:1]:
                 if changed := self._replaced_above(stale, RELIES_ON[hook]):
                     top = self._all[changed][0].plugin
-                    owner = "its base class" if stale.outdated_by == changed else stale.plugin
+                    owner = "its base class" if stale.plugin == top else stale.plugin
                     return PluginError(f"{message}: the {hook} of {owner} does not fit the {changed} of {top}")
+        if self.is_derived("predict") and hooks[0].startswith("most_violated") and not self.has("oracle_batch"):
+            return PluginError(f"{message}: decode serves only margin rescaling, with the loss that parts give")
         return PluginError(message)
 
     def first(self, hook: str, /, **arguments: Any) -> Any:
@@ -159,9 +162,22 @@ class Hooks:
             raise HookFailure(f"psi_size is {claims}, for the same psi", "psi_size")
         return stated.pop() if stated else None
 
+    def declared_options(self) -> list[Option]:
+        """The plugins' options, lowest plugin first, and those that the core adds to a structure like theirs."""
+        own = self.collect("add_options")
+        return [*(option for option in self._for_structure() if not is_taken(option, own)), *own]
+
+    def _for_structure(self) -> list[Option]:
+        options = [PAIRS_OPTION] if self.derived.is_fitted else []
+        return [*options, K_BEST_OPTION] if self.has("k_best") or self.has("outputs") else options
+
+    def leaves_to_core(self, option: Option) -> bool:
+        """Whether no plugin gives the option's name or flag a meaning of its own."""
+        return not is_taken(option, [own for own in self.collect("add_options") if own is not option])
+
     def options(self, stage: str) -> list[Option]:
-        """The plugins' options for "learn" or "classify"; of two with one name, the upper plugin's."""
-        declared = {option.name: option for option in self.collect("add_options")}
+        """Those for "learn" or "classify"; of two with one name, the upper plugin's."""
+        declared = {option.name: option for option in self.declared_options()}
         return [option for option in declared.values() if option.stage in (stage, "both")]
 
     def collect(self, hook: str, /, **arguments: Any) -> list[Any]:

@@ -12,14 +12,21 @@ from svmstruct import hookspecs
 from svmstruct.base.errors import PluginError
 from svmstruct.base.options import suggestion
 from svmstruct.loading.plugins import Plugin
-from svmstruct.structure.dependencies import HOOK_ARGUMENTS, QUICKER_FORM_OF, RELIES_ON
+from svmstruct.structure.dependencies import BATCH_SEARCHES, HOOK_ARGUMENTS
+
+_REMOVED_HOOKS = (
+    *("pack", "part_features", "predict_batch", "most_violated_batch", "impute_batch"),
+    *("likelihood_batch", "gradients_batch", "support_batch"),
+)
+# An override of one of these mostly extends the inherited one, and leaves in use what stands on that.
+_EXTENDED_HOOKS = ("init_state", "draw", "weight_layout", "parts_batch", "parts")
 
 
 class Implementation(NamedTuple):
     """One plugin's function for a hook. `blanked` names an argument for which it gets None.
 
-    One that `is_derived` is the framework's, and stands on the plugin's parts. `outdated_by` names a hook that a
-    subclass overrides, and that this inherited one would not follow.
+    One that `is_derived` is the framework's, and stands on the plugin's parts. A plugin has an even `level`, and the
+    overrides of a subclass may have the next.
     """
 
     level: int
@@ -28,7 +35,6 @@ class Implementation(NamedTuple):
     arguments: tuple[str, ...]
     blanked: str | None = None
     is_derived: bool = False
-    outdated_by: str | None = None
 
 
 def register(plugins: Sequence[Plugin]) -> dict[str, list[Implementation]]:
@@ -50,15 +56,18 @@ def register(plugins: Sequence[Plugin]) -> dict[str, list[Implementation]]:
         callers = manager.get_hookcallers(plugin.hooks) or []
         if not callers:
             raise PluginError(f"{plugin.name} has no hooks; mark its functions with @svmstruct.hookimpl")
+        overrides = _overrides_on_top(plugin)
         for caller in callers:
+            if caller.name in _REMOVED_HOOKS:
+                step = 'CHANGELOG.md shows the upgrade, under "Batch hooks take scores"'
+                raise PluginError(f"{plugin.name}: the hook {caller.name} has been removed; {step}")
             if caller.name not in HOOK_ARGUMENTS:
                 hint = suggestion(caller.name, HOOK_ARGUMENTS)
                 raise PluginError(f"{plugin.name}: there is no hook {caller.name!r}{hint}")
             for implementation in caller.get_hookimpls():
                 if implementation.plugin is plugin.hooks:
-                    found[caller.name].insert(0, _bind(level, plugin.name, caller.name, implementation))
-        for hook, changed in _outdated_hooks(plugin).items():
-            found[hook][0] = found[hook][0]._replace(outdated_by=changed)
+                    own_level = 2 * level + 1 if caller.name in overrides else 2 * level
+                    found[caller.name].insert(0, _bind(own_level, plugin.name, caller.name, implementation))
     return found
 
 
@@ -79,24 +88,18 @@ def _mark_overrides(plugin: Plugin) -> None:
             hookspecs.hookimpl(methods[0])
 
 
-def _outdated_hooks(plugin: Plugin) -> dict[str, str]:
-    """The inherited hooks that would not follow an override, each with that override.
+def _overrides_on_top(plugin: Plugin) -> set[str]:
+    """The hooks of a subclass that count as a plugin on top of its base class.
 
-    A quicker form never calls what it stands in for. The other hooks of a class may, as with `self.psi`, and so stay in
-    use, unless that class has a quicker form too, which shows that its searches work by themselves.
+    Inherited hooks may call an override, as with `self.psi`, and so stay in use. But a class with batch searches works
+    by itself, and would not follow it.
     """
-    depths = {owner: depth for depth, owner in enumerate(type(plugin.hooks).__mro__)}
-    depth_of = {
-        hook: depths[owners[0]]
-        for hook in HOOK_ARGUMENTS
-        if (owners := _classes_defining(plugin, hook)) and _is_marked(getattr(plugin.hooks, hook))
-    }
-    outdated: dict[str, str] = {}
-    for changed in (hook for hook in depth_of if hook != "pack"):
-        inherited = [hook for hook in depth_of if depth_of[hook] > depth_of[changed] and changed in RELIES_ON[hook]]
-        if any(hook in QUICKER_FORM_OF for hook in inherited):
-            outdated |= dict.fromkeys(inherited, changed)
-    return outdated
+    bases = [owner for hook in BATCH_SEARCHES for owner in _classes_defining(plugin, hook)]
+    if not bases:
+        return set()
+    order = type(plugin.hooks).__mro__
+    subclasses = order[: max(map(order.index, bases))]
+    return {hook for owner in subclasses for hook in vars(owner) if hook not in _EXTENDED_HOOKS}
 
 
 def refuse_unmarked(plugin: Plugin) -> None:

@@ -18,7 +18,7 @@ from svmstruct.base.options import Options
 from svmstruct.base.scores import Scorer
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.parts.layout import Layout
+from svmstruct.structure.parts.fitted import Fitted
 from svmstruct.structure.vectors import Entries, Vector, as_vector, dot, weighted_sum
 
 MAX_OUTPUTS = 1_000_000
@@ -61,9 +61,9 @@ class Structure:
     @classmethod
     def of_saved(cls, hooks: Hooks, saved: Any, options: Options, size: int | None) -> Structure:
         """From what `saved_state` gave."""
-        if hooks.is_derived("psi"):
+        if hooks.derived.is_fitted:
             try:
-                hooks, saved = Hooks(hooks.plugins, Layout.load(saved["parts"])), saved["state"]
+                hooks, saved = Hooks(hooks.plugins, Fitted.load(saved["parts"])), saved["state"]
             except (KeyError, IndexError, TypeError, ValueError):
                 raise InputError("it has no layout of parts") from None
         state = hooks.first("load_state", saved=saved, options=options)
@@ -76,7 +76,8 @@ class Structure:
     @property
     def hidden(self) -> str:
         """One of "nothing", "guessed" and "unknown"; see the hook."""
-        answer = self.hooks.first("hidden", state=self.state) or ("guessed" if self.hooks.has("impute") else "nothing")
+        has_impute = self.hooks.has("impute") and not self.hooks.is_derived("impute")
+        answer = self.hooks.first("hidden", state=self.state) or ("guessed" if has_impute else "nothing")
         if answer not in ("nothing", "guessed", "unknown"):
             raise HookFailure(f"the hook hidden must give nothing, guessed or unknown, not {answer!r:.40}", "hidden")
         return str(answer)
@@ -93,13 +94,13 @@ class Structure:
     def saved_state(self) -> Any:
         saved = self.hooks.first("save_state", state=self.state)
         saved = self.state if saved is None else saved
-        layout = self.hooks.derived.layout
-        return saved if layout is None else {"state": saved, "parts": layout.save()}
+        fitted = self.hooks.derived.fitted
+        return saved if fitted is None else {"state": saved, "parts": fitted.save()}
 
     def without_examples(self) -> Structure:
         """A copy for a model, which must not keep the parts of the training examples."""
-        layout = self.hooks.derived.layout
-        hooks = self.hooks if layout is None else Hooks(self.hooks.plugins, layout)
+        fitted = self.hooks.derived.fitted
+        hooks = self.hooks if fitted is None else Hooks(self.hooks.plugins, fitted)
         return Structure(hooks, self.state, self.options, self.size)
 
     def psi(self, x: Any, y: Any) -> Vector:

@@ -21,6 +21,7 @@ from svmstruct.loading.plugins import PluginSpec
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 from svmstruct.structure.examples import training_set
 from svmstruct.structure.failures import HookFailure
+from svmstruct.structure.parts.searches import DECODERS, MARGINALS
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.vectors import Entries
 from svmstruct.testing import agreement
@@ -32,7 +33,12 @@ from svmstruct.testing.weights import coordinates, random_weights, restricted
 
 # Typical scores, by round: the loss decides at the small ones, and the weights at the large ones.
 _SCALES = (1, 0.1, 10, 0.5, 3, 100, 0.01, 1, 30, 2, 5, 0.3)
-_DERIVED_FROM = {"predict": "decode", "most_violated": "decode", "expectation": "part_marginals"}
+_DERIVED_FROM = {
+    **dict.fromkeys(["predict", "impute"], DECODERS),
+    **dict.fromkeys(["most_violated", "most_violated_slack"], ("oracle_batch", *DECODERS)),
+    **dict.fromkeys(["expectation", "log_partition"], MARGINALS),
+    "k_best": ("k_best_batch",),
+}
 
 
 def check(plugin: PluginSpec, data: Any, *, examples: int = 20, rounds: int = 12, **options: Any) -> Report:
@@ -94,7 +100,9 @@ class _Kit:
     def _note(self, failures: Iterable[Failure]) -> None:
         for failure in failures:
             if self.hooks.is_derived(failure.hook):
-                failure = failure._replace(hook=_DERIVED_FROM.get(failure.hook, failure.hook))
+                failure = failure._replace(
+                    hook=self.hooks.topmost(*_DERIVED_FROM.get(failure.hook, ())) or failure.hook
+                )
             self._report.add(failure)
 
     def run(self, examples: Sequence[Example], count: int, rounds: int) -> None:
@@ -104,7 +112,7 @@ class _Kit:
             self._note(trial.begin())
         if self._report.failed:  # the searches cannot be judged by a Δ that is wrong
             return
-        if self.hooks.is_derived("psi"):
+        if self.hooks.derived.is_fitted:
             for trial in self._each(trials):
                 of_parts = PartsTrial(trial)
                 self._note(of_parts.failures(rounds))
@@ -112,10 +120,12 @@ class _Kit:
             if self._report.failed:  # all that is derived from a faulty hook would fail too
                 return
         answers: list[tuple[Trial, Search, int, list[Candidate]]] = []
+        is_bounded = self._is_inexact and not self._live.inexact  # a list of outputs has no bound to be tested
+        asked = [search for search in searches(self._structure) if search.hook != "k_best" or not is_bounded]
         for round_number in range(rounds):
             w = self._weights(trials, round_number)
             for trial in self._each(trials):
-                answers += [(trial, search, round_number, trial.ask(search, w)) for search in searches(self._structure)]
+                answers += [(trial, search, round_number, trial.ask(search, w)) for search in asked]
         for trial, search, _, found in answers:
             if search.hook == "impute":
                 self._note(trial.judge_hiding(found[0]))
@@ -163,5 +173,5 @@ class _Kit:
             for trial in self._each(trials):
                 self._note(agreement.expectations(trial, w, direction))
         for weights in (w, self._weights(trials, 2)):
-            self._note(agreement.batches(trials, weights, with_sums=self._live.inexact or not self._is_inexact))
+            self._note(agreement.batches(trials, weights, with_sums=not self._is_inexact))
         self._note(agreement.storage(trials[-1], self._live, w))

@@ -55,7 +55,6 @@ class Trial:
         self.structure, self.number, self.x, self.y = structure, number, x, y
         self.known: list[Candidate] = []
         self.complete = False
-        self.excess = math.nan  # of the last answer, if that was `Bounded`
 
     def failure(self, hook: str, problem: str, **details: str) -> Failure:
         return Failure(hook, problem, self.number, {"x": shown(self.x), "y": shown(self.y), **details})
@@ -88,26 +87,24 @@ class Trial:
             self.known.append(found := self._measure(output))
         return found
 
-    def _returned(self, output: Any, search: Search) -> Candidate:
+    def returned(self, output: Any, hook: str) -> Candidate:
+        count = len(self.known)
         try:
-            return self.candidate(output)
+            candidate = self.candidate(output)
         except HookFailure as error:
             if isinstance(output, tuple) and len(output) == 2 and sum(isinstance(one, float) for one in output) == 1:
                 problem = f"it returns {shown(output)}, but must return the output alone, without its score"
-                raise HookFailure(problem, search.hook) from error
+                raise HookFailure(problem, hook) from error
             raise
-
-    def ask(self, search: Search, w: Any, scores: Any = None) -> list[Candidate]:
-        structure, count = self.structure, len(self.known)
-        arguments = {"state": structure.state, "w": w, "x": self.x, "y": self.y, "power": search.power, "k": _K}
-        if scores is not None:
-            arguments["scores"] = scores
-        answer, self.excess = output_and_excess(structure.hooks.answer(search.hook, **arguments))
-        outputs = answer if search.hook in ("k_best", "best_per_loss") else [answer]
-        answers = [self._returned(output, search) for output in outputs]
         if self.complete and len(self.known) > count:
-            raise HookFailure(f"it returns {shown(self.known[-1].output)}, which `outputs` does not list", search.hook)
-        return answers
+            raise HookFailure(f"it returns {shown(output)}, which `outputs` does not list", hook)
+        return candidate
+
+    def ask(self, search: Search, w: Any) -> list[Candidate]:
+        arguments = {"state": self.structure.state, "w": w, "x": self.x, "y": self.y, "power": search.power, "k": _K}
+        answer, _ = output_and_excess(self.structure.hooks.answer(search.hook, **arguments))
+        outputs = answer if search.hook in ("k_best", "best_per_loss") else [answer]
+        return [self.returned(output, search.hook) for output in outputs]
 
     def worth(self, search: Search, w: Any, candidate: Candidate) -> float:
         """What the search maximises: the score, or for an oracle the violation."""

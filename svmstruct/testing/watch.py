@@ -22,7 +22,7 @@ _CALLS_WITH_STATE = 2
 
 class WatchedHooks(Hooks):
     def __init__(self, structure: Structure) -> None:
-        super().__init__(structure.hooks.plugins, structure.hooks.derived.layout)
+        super().__init__(structure.hooks.plugins, structure.hooks.derived.fitted)
         self._structure = structure
         self.calls: Counter[str] = Counter()
 

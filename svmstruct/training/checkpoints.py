@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import itertools
 import logging
 import os
 import time
@@ -22,7 +23,7 @@ from svmstruct.io import archive
 from svmstruct.io.files import check_outputs
 from svmstruct.io.plain_data import is_plain
 from svmstruct.structure.shard import Shard
-from svmstruct.structure.vectors import Entries, Space
+from svmstruct.structure.vectors import Entries, Space, Vector
 from svmstruct.training import upgrade
 from svmstruct.training.digest import examples_digest
 
@@ -58,21 +59,26 @@ class Checkpoints:
             free = names_with_scope(options, "stopping", "run")
             as_given = dict(options) | dict.fromkeys(options._assumed)  # what was assumed follows from the data
             settings = {name: repr(value) for name, value in as_given.items() if name not in free and is_plain(value)}
-            self._identity: dict[str, Any] = {"data": _digest(shard, weights), "options": settings}
+            self._identity: dict[str, Any] = {"data": _digest(shard, weights, shard.structure.psi), "options": settings}
             self._identity |= {"examples": examples_digest(shard.examples), "began_in": options._release}
             if options.resume and os.path.exists(self.path):
-                self._load()
+                self._load(shard, weights)
             elif options.resume:
                 log.info("there is no checkpoint %s yet, so training starts from the beginning", self.path)
 
-    def _load(self) -> None:
+    def _load(self, shard: Shard, weights: Array) -> None:
         header, content = archive.read_archive(self.path, "checkpoint")
         with archive.reading(self.path, "checkpoint"):
             header = upgrade.checkpoint_header(header)
             ours, theirs = self._identity["options"], header["options"]
             differing = [name for name, value in ours.items() if theirs.get(name, value) != value]
             same_examples = header["examples"] in (None, self._identity["examples"])
-            if differing or header["data"] != self._identity["data"] or not same_examples:
+            earlier = (_digest(shard, weights, psi) for psi in upgrade.earlier_forms_of_psi(shard.structure))
+            if (
+                differing
+                or not same_examples
+                or header["data"] not in itertools.chain([self._identity["data"]], earlier)
+            ):
                 had = [f"another {name}: {theirs[name].replace('None', 'its default')}" for name in differing]
                 cause = had[0] if had else "other data or another plugin"
                 raise InputError(f"the checkpoint is from a run with {cause}", self.path)
@@ -92,7 +98,7 @@ class Checkpoints:
             self._due = time.monotonic() + self._interval
 
 
-def _digest(shard: Shard, weights: Array) -> str:
+def _digest(shard: Shard, weights: Array, psi_of: Callable[[Any, Any], Vector]) -> str:
     """Of all that stored rows are made from: the plugins' code and side files, the weights, and every gold Ψ."""
     digest = hashlib.sha256(
         repr([plugin.digest for plugin in shard.structure.hooks.plugins]).encode() + weights.tobytes()
@@ -102,7 +108,7 @@ def _digest(shard: Shard, weights: Array) -> str:
         if option.names_input and isinstance(path := structure.options[option.name], str) and os.path.isfile(path):
             digest.update(Path(path).read_bytes())
     for x, y in shard.examples:
-        psi = shard.structure.psi(x, y)
+        psi = psi_of(x, y)
         if isinstance(psi, Entries):
             digest.update(np.concatenate([[psi.size], psi.indices, psi.values]).tobytes())
         else:

@@ -11,14 +11,17 @@ import numpy as np
 from svmstruct.base import clock
 from svmstruct.base.answers import Constraint
 from svmstruct.base.arrays import Array, SparseRows
-from svmstruct.base.options import Options
+from svmstruct.base.errors import UsageError
+from svmstruct.base.options import DEFAULT_PATIENCE, DEVELOPMENT_OPTIONS, Options
 from svmstruct.base.scores import headline
 from svmstruct.io.archive import reading
 from svmstruct.structure.examples import held_out_set
+from svmstruct.structure.searches import predictor
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 from svmstruct.training.checkpoints import Checkpoints
 from svmstruct.training.deadline import Deadline
+from svmstruct.training.development import Development
 from svmstruct.training.likelihood import Likelihood
 from svmstruct.training.oracle import Oracle
 from svmstruct.training.results import Fit, Progress, plain_figures
@@ -46,6 +49,7 @@ class Training:
     ) -> None:
         self._shard, self._space, self._callback = shard, workers.space, callback
         self._structure = shard.structure
+        self._predictor = predictor(self._structure.hooks)
         self.examples = shard.examples
         self.example_weights = example_weights
         self.state, self.options, self.previous = self._structure.state, options, previous
@@ -96,13 +100,13 @@ class Training:
         if len(indices) == 1:  # an online learner's step must not cost the size of w
             return list(self._shard.predictions(self._space.view(w), indices))
         parts = self._workers.split(indices)
-        return [y for part in self._workers.map(Shard.predictions, w, parts, batch_hook="predict_batch") for y in part]
+        return [y for part in self._workers.map(Shard.predictions, w, parts, search=self._predictor) for y in part]
 
     def mean_loss(self, w: Array) -> float:
         """The weighted mean Δ of the predictions on the training set."""
         self._workers.begin("measuring the training loss")
         parts = self._workers.split(np.arange(len(self.examples)))
-        losses = np.concatenate(list(self._workers.map(Shard.losses, w, parts, batch_hook="predict_batch")))
+        losses = np.concatenate(list(self._workers.map(Shard.losses, w, parts, search=self._predictor)))
         return float((losses * self.example_weights).mean())
 
     def initial_constraints(self) -> tuple[SparseRows, list[Constraint]]:
@@ -130,6 +134,16 @@ class Training:
             return name, metrics[name]
 
         return score
+
+    def development(self) -> Development | None:
+        """For a learner that has the `DEVELOPMENT_OPTIONS`. None without --dev, or if that is a plugin's own option."""
+        data, patience = (
+            self.options.get(option.name) if self._structure.hooks.leaves_to_core(option) else None
+            for option in DEVELOPMENT_OPTIONS
+        )
+        if data is None and patience is not None:
+            raise UsageError("--patience needs --dev")
+        return None if data is None else Development(self.held_out(data), patience or DEFAULT_PATIENCE)
 
     def report(self, iteration: int, w: Array, working_set: Any = None, **figures: Any) -> None:
         """Tell the user about a finished pass. The callback may ask for a stop by returning True."""

@@ -21,7 +21,8 @@ class Learner:
     values that `tune` tries by default. A learner that returns its best w on `CutShort` sets `catches_cut_short`, and
     may then be cut short in its first pass too. `held_back(training)` is asked about a poor model, and gives the remedy
     if the options penalise w far more than suits the data. `variants` are options that together use all its kernels.
-    Only a learner that sets `imputes` is given data with hidden variables.
+    Only a learner that sets `imputes` is given data with hidden variables. `weaker_penalty` is the advice for a model
+    that underfits.
     """
 
     name: str
@@ -34,3 +35,4 @@ class Learner:
     held_back: Callable[[Training], str | None] = lambda training: None
     variants: Sequence[Mapping[str, Any]] = ({},)
     imputes: bool = False
+    weaker_penalty: str = "weaken any penalty"

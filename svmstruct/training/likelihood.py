@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstruct.base.answers import Gradients
 from svmstruct.base.arrays import Array, SparseRows
-from svmstruct.features.cells import NO_PARTS
+from svmstruct.features.cells import NO_PARTS, PartStore
+from svmstruct.structure.results import GradientRows
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Vector, read_only
-from svmstruct.training.dual_rows import DualRows
 from svmstruct.workers import Workers
 
-_SAMPLE, _MOST_ENTRIES = 50, 2**28
+_SAMPLE = 50
 
 
 class Likelihood:
@@ -24,63 +23,71 @@ class Likelihood:
 
     def total(self, w: Array, saves_memory: bool = False) -> tuple[float, Array]:
         """The value and the gradient over all examples. If it `saves_memory`, a long w keeps fewer workers busy."""
-        # The parts depend on the problem alone, so that the sums do not depend on the jobs. Each takes a gradient.
-        size = self._space.size
-        count = 8 if size <= 2**18 or self._space.named else 4 if size <= (2**21 if saves_memory else 2**23) else 2
-        parts = self._workers.split(np.arange(len(self._weights)), count)
-        answers = self._workers.map(Shard.likelihood, w, parts, self._weights, batch_hook="likelihood_batch")
+        parts = self._workers.split(np.arange(len(self._weights)), self._part_count(saves_memory))
+        search = "expectation" if self._shard.sums_by_blocks else None
+        answers = self._workers.map(Shard.likelihood, w, parts, self._weights, search=search)
         values, (first, *others) = zip(*answers, strict=True)
         gradient = np.require(first, requirements="W") if isinstance(first, np.ndarray) else self._add(w * 0, first)
         for other in others:
             gradient = self._add(gradient, other)
         return sum(values), gradient
 
-    def dual_rows(self, l1: float, l2: float, only_if_cheap: bool = False) -> DualRows | None:
-        """The variables of the dual, all at 0.
+    def _part_count(self, saves_memory: bool) -> int:
+        """It depends on the problem alone, so that the sums do not depend on the jobs. Each part takes a gradient."""
+        if self._space.size <= 2**18 or self._space.named:
+            return 8
+        most_for_four = 2**21 if saves_memory else 2**23
+        return 4 if self._space.size <= most_for_four else 2
 
-        `only_if_cheap` gives None where they would take over 2 GB, or a step far longer than the plugin's own work.
-        """
-        examples, size = len(self._weights), self._space.size
-        first = self._by_reference(np.zeros(size), np.zeros(1, np.int64))
-        if first is not None:
-            parts = self._shard.parts
-            entries = parts.cell_counts().sum() + examples * len(first.rest.indices if first.rest else ())
-            if only_if_cheap and entries > _MOST_ENTRIES:
-                return None
-            return DualRows(parts, self._weights, size, l1, l2, self._by_reference)
-        # Without references, a row is as long as its example's support, and is written out in Python.
-        if only_if_cheap:
-            if self._shard.structure.hooks.has("likelihood_batch"):
-                return None
-            sample = np.arange(0, examples, examples // _SAMPLE + 1)
-            if examples * np.mean([len(self.support(member)) for member in sample[:, None]]) > _MOST_ENTRIES:
-                return None
+    @property
+    def parts(self) -> PartStore:
+        """The features that `rows` refer to."""
+        return self._shard.parts if self._shard.sums_by_blocks else NO_PARTS
+
+    @property
+    def shared(self) -> Array:
+        """[kind, (first position in w, length)] of the shared weights in `rows`."""
+        kinds = self._shard.pack().written if self._shard.sums_by_blocks else []
+        places = [(kind.table.offset, kind.table.end - kind.table.offset) for kind in kinds if kind.is_shared]
+        return np.array(places, np.int64).reshape(-1, 2)
+
+    def row_length(self) -> float:
+        """About how many numbers an example has in `rows`."""
+        if self._shard.sums_by_blocks:
+            return float(sum(kind.sizes.mean() for kind in self._shard.pack().kinds.values()))
+        sample = np.arange(0, len(self._weights), len(self._weights) // _SAMPLE + 1)
+        return float(np.mean([len(self.support(member)) for member in sample[:, None]]))
+
+    def number_all_names(self) -> None:
+        """Afterwards w does not grow."""
         if self._space.named:
-            self.support(np.arange(examples))  # which numbers all the names
-        self._zeros = np.zeros(self._space.size)
-        return DualRows(NO_PARTS, self._weights, self._space.size, l1, l2, self._written_out)
+            self.support(np.arange(len(self._weights)))
 
-    def _by_reference(self, w: Array, indices: Array) -> Gradients | None:
-        return self._shard.gradients(read_only(w), indices)
+    def rows(self, w: Array, indices: Array) -> GradientRows | None:
+        """The gradient of each of a few examples. Without parts, it is written out over the example's support."""
+        if self._shard.sums_by_blocks:
+            return self._shard.gradient_rows(read_only(w), indices)
+        if len(self._zeros) != len(w):
+            self._zeros = np.zeros(len(w))
+        return self._written_out(w, indices)
 
-    def _written_out(self, w: Array, indices: Array) -> Gradients | None:
+    def _written_out(self, w: Array, indices: Array) -> GradientRows | None:
         """None if a gradient reaches beyond the support that it had at other weights."""
         view = self._space.view(w)
-        losses, entropies, positions, values = np.empty(len(indices)), np.empty(len(indices)), [], []
+        entropies, positions, values = np.empty(len(indices)), [], []
         for k, member in enumerate(indices[:, None]):
             support = self.support(member)
-            losses[k], own = self._shard.likelihood(view, member, self._ones, self._zeros)
-            if own is not self._zeros:
-                row = self._space.rows([own])
-                if not np.isin(row.indices, support).all():
-                    return None
-                self._zeros[row.indices] = row.values
+            loss, own = self._shard.likelihood(view, member, self._ones)
+            row = self._space.rows([own])
+            if not np.isin(row.indices, support).all():
+                return None
+            self._zeros[row.indices] = row.values
             positions.append(support)
             values.append(self._zeros[support])
             self._zeros[support] = 0
-            entropies[k] = losses[k] - (w[support] * values[-1]).sum()
+            entropies[k] = loss - (w[support] * values[-1]).sum()
         rest = SparseRows.from_lengths(list(map(len, values)), np.concatenate(positions), np.concatenate(values))
-        return Gradients(losses, entropies, [], rest)
+        return GradientRows(entropies, [], np.empty((len(indices), 0)), rest.arrays)
 
     def add_gradient(self, w: Array, indices: Array, gradient: Array) -> None:
         """Add the gradient of a few examples, in time that does not depend on the size of w."""
@@ -99,11 +106,8 @@ class Likelihood:
 
     def support(self, indices: Array) -> Array:
         """The distinct positions of w that the likelihood of these examples depends on."""
-        structure = self._shard.structure
-        if structure.hooks.has("likelihood_batch"):
-            arguments = {"state": structure.state, "data": self._shard.data, "indices": indices}
-            found = structure.hooks.first("support_batch", **arguments)
-            return np.arange(self._space.size) if found is None else np.ascontiguousarray(found, np.int64)
+        if self._shard.sums_by_blocks:
+            return self._shard.pack().support(indices)
         return np.unique(np.concatenate([self._support_of(index) for index in indices.tolist()]))
 
     def _support_of(self, index: int) -> Array:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmstruct.base.answers import Violations
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.features.cells import PartStore
-from svmstruct.structure.shard import Shard, no_output, numbered
+from svmstruct.structure.results import Violations, no_output
+from svmstruct.structure.searches import oracle
+from svmstruct.structure.shard import Shard, numbered
 from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
 
-_HOOK = "most_violated_batch"
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
 _WORTH_A_THREAD = 3e6
 # Several parts for each worker even out their differences, and those of the examples.
@@ -41,7 +41,8 @@ class Oracle:
         The rows are written out, unless the learner takes them `by_reference` to `parts`.
         """
         parts = self._workers.split(indices, self._part_count(len(indices)))
-        answers = list(self._workers.map(Shard.violations, w, parts, power, outputs, by_reference, batch_hook=_HOOK))
+        search = oracle(self._shard.structure.hooks, power)
+        answers = list(self._workers.map(Shard.violations, w, parts, power, outputs, by_reference, search=search))
         self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
         for part, answer in zip(parts, answers, strict=True):
             if isinstance(answer, list):
@@ -51,7 +52,7 @@ class Oracle:
 
     def imputations(self, w: Array, indices: Array) -> Violations:
         """δΨ, by reference to `parts`, and Δ, from each y to its best output with the same observed part."""
-        answers = self._workers.map(Shard.imputations, w, self._workers.split(indices), batch_hook="impute_batch")
+        answers = self._workers.map(Shard.imputations, w, self._workers.split(indices), search="impute")
         found = [numbered(answer, self._space) if isinstance(answer, list) else answer for answer in answers]
         differences = SparseRows.concatenate([one.differences for one in found])
         return Violations(differences, np.concatenate([one.losses for one in found]), no_output)

@@ -16,7 +16,6 @@ _SAMPLE = 1000
 _ENOUGH_MISTAKES = 10
 # Shares of the trivial loss: above the first a model is useless, and above the second it is poor.
 _USELESS, _POOR = 0.95, 1 / 3
-_WEAKER_PENALTY = {"svm": "raise C (-c)", "crf": "lower --l2 or --l1"}
 
 
 def underfitting(training: Training, structure: Structure, learner: Learner, w: Array) -> str | None:
@@ -52,8 +51,7 @@ def underfitting(training: Training, structure: Structure, learner: Learner, w: 
     remedy = learner.held_back(training)
     if remedy is None and loss < _USELESS * trivial:
         return None
-    weaken = _WEAKER_PENALTY.get(learner.name, "weaken any penalty")
-    remedy = remedy or f"{weaken}, standardise the features, add a bias, or add features that say more"
+    remedy = remedy or f"{learner.weaker_penalty}, standardise the features, add a bias, or add features that say more"
     return f"the model underfits: its training loss is {loss:.3g}, and ignoring the input gives {trivial:.3g}; {remedy}"
 
 

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
+
+from svmstruct.base.arrays import SparseRows, offsets
+from svmstruct.structure.searches import Structure
+from svmstruct.structure.vectors import Entries, Vector, as_vector
 
 
 def checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
@@ -15,3 +24,44 @@ def checkpoint_header(header: dict[str, Any]) -> dict[str, Any]:
     # These switches were off by default, and are now left open.
     were_off = [name for name in ("bias", "standardize") if header["options"].get(name) == "False"]
     return upgraded | {"options": header["options"] | dict.fromkeys(were_off, "None")}
+
+
+def earlier_forms_of_psi(structure: Structure) -> Iterator[Callable[[Any, Any], Vector]]:
+    """A checkpoint knows each gold Ψ to the last bit, and so by the order in which its terms were added up.
+
+    Parts gave their terms as they came. Other structures summed theirs, most of them without dense features of 0.
+    """
+    if structure.hooks.is_derived("psi"):
+        for keeps_zeros in (False, True):
+            yield functools.partial(_earlier_psi, structure, keeps_zeros)
+
+
+def _earlier_psi(structure: Structure, keeps_zeros: bool, x: Any, y: Any) -> Vector:
+    packed = structure.hooks.derived.pack(structure.state, [(x, y)])
+    kinds = list(map(packed.gold_entries, packed.kinds))
+    if len(kinds) == 3 and [kind.is_shared for kind in packed.kinds.values()] == [False, False, True]:
+        kinds[1:] = _step_by_step(*kinds[1:], with_ends=len(kinds[1]) == len(kinds[0]))
+    terms = SparseRows.concatenate(kinds)
+    positions, values = terms.indices, terms.explicit_values()
+    if structure.hooks.derived.is_fitted:
+        return Entries(positions.astype(np.int64), values, packed.size)
+    is_kept = np.full(len(values), True)
+    for features in () if keeps_zeros else (kind.features for kind in packed.tables if kind.features.dense.size):
+        is_kept &= (values != 0) | (positions < features.dense_offset) | (positions >= features.table.end)
+    summed = as_vector(
+        SparseRows.from_lengths([is_kept.sum()], positions[is_kept], values[is_kept]).to_scipy(packed.size)
+    )
+    assert isinstance(summed, Entries)
+    return summed._replace(size=packed.size)
+
+
+def _step_by_step(of_steps: SparseRows, shared: SparseRows, with_ends: bool) -> list[SparseRows]:
+    """The terms of each step of a sequence were followed by the shared ones that end there, one for each length."""
+    steps = np.arange(1, len(of_steps) + 1)
+    for longest in range(1, len(shared.indices) + 1):
+        counts = np.full(len(steps) + 1, longest) if with_ends else np.minimum(steps, longest)
+        if counts.sum() == len(shared.indices):
+            by_step = SparseRows(offsets(counts), shared.indices)
+            pairs = ((of_steps.slice(step, step + 1), by_step.slice(step, step + 1)) for step in range(len(counts)))
+            return list(itertools.chain.from_iterable(pairs))
+    return [of_steps, shared]

@@ -32,11 +32,11 @@ class WatchedWorkers(Workers):
     def split(self, indices: Array, parts: int | None = None) -> list[Array]:
         return self._workers.split(indices, parts)
 
-    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
+    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, search: str | None) -> Iterable[Any]:
         self.before_search(0)
         done = self._activity.done
         try:
-            answers = self._workers.map(task, w, parts, *arguments, batch_hook=batch_hook)
+            answers = self._workers.map(task, w, parts, *arguments, search=search)
         except CutShort as cut:  # workers that were left in the middle of a task cannot take another
             self._deadline.cut_by = cut.reason
             raise

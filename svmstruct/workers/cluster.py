@@ -173,7 +173,7 @@ class Cluster(Workers):
         """Runs of examples that lie in one shard."""
         return np.split(indices, np.flatnonzero(np.diff(np.searchsorted(self._bounds, indices, side="right"))) + 1)
 
-    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
+    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, search: str | None) -> Iterable[Any]:
         if self._cause_of_loss is not None:
             raise self._lose(self._cause_of_loss)
         message = cloudpickle.dumps((task, pack_weights(w), self.space.index.names, arguments))

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from svmstruct.base.answers import Violations
 from svmstruct.base.errors import PluginError
 from svmstruct.base.options import names_with_scope
 from svmstruct.loading import source_files
-from svmstruct.structure.shard import Shard, no_output
+from svmstruct.structure.results import Violations, no_output
+from svmstruct.structure.shard import Shard
 
 
 def portable(answer: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Work in this process: batch hooks in threads, plain Python in the caller's thread."""
+"""Work in this process: batch searches in threads, plain Python in the caller's thread."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Threads(Workers):
 
     def _in_threads(self, task: Task, w: Array, parts: Sequence[Array], arguments: tuple[Any, ...]) -> Done:
         """Whoever is free takes the next part. The caller takes part too, which saves waking one more thread."""
-        _ = self._shard.data  # packed once, before the threads ask for it
+        self._shard.pack()  # once, before the threads ask for it
         work = functools.partial(self._here, task, w, parts, arguments, iter(range(len(parts))))
         futures = [self._pool.submit(work) for _ in range(min(self.jobs, len(parts)) - 1)]
         done = work()
@@ -54,8 +54,8 @@ class Threads(Workers):
             done |= future.result()
         return done
 
-    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, batch_hook: str) -> Iterable[Any]:
-        is_compiled = not self.space.named and self._shard.structure.hooks.runs_in_threads(batch_hook)
+    def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, search: str | None) -> Iterable[Any]:
+        is_compiled = not self.space.named and self._shard.structure.hooks.runs_in_threads(search)
         done = (self._in_threads if is_compiled else self._in_python)(task, w, parts, arguments)
         return [done[number] for number in range(len(parts))]
 

@@ -74,10 +74,10 @@ def alpha_before(chart: Chart, t: int, previous: int) -> float:
 
 
 @borrowing_kernel
-def forward(transitions: Transitions, chart: Chart) -> float:
+def forward(transitions: Transitions, scores: Array, chart: Chart) -> float:
     """alpha[t, b] = unary[t, b] · Σ over a of alpha[t − 1, a] · factor[t, a, b].
 
-    `unary` comes in as scores, and leaves as factors that are scaled so that each row of alpha sums to 1.
+    `unary` gets the factors of the `scores` [token, tag], scaled so that each row of alpha sums to 1.
     Returns log Z without the step to the boundary at the end, or NaN.
     """
     unary, alpha, factors = chart.unary, chart.alpha, transitions.factors
@@ -86,10 +86,10 @@ def forward(transitions: Transitions, chart: Chart) -> float:
     for t in range(length):
         top = -np.inf
         for b in range(tags):
-            if unary[t, b] > top:
-                top = unary[t, b]
+            if scores[t, b] > top:
+                top = scores[t, b]
         for b in range(tags):
-            unary[t, b] -= top
+            unary[t, b] = scores[t, b] - top
         log_z += top
     exponentiate(unary, unary.size)
 
@@ -120,10 +120,10 @@ def forward(transitions: Transitions, chart: Chart) -> float:
 
 
 @borrowing_kernel
-def backward(transitions: Transitions, chart: Chart, weight: float) -> float:
-    """beta[t − 1, a] = Σ over b of factor[t, a, b] · unary[t, b] · beta[t, b], with `weight` as a factor at the end.
+def backward(transitions: Transitions, chart: Chart) -> float:
+    """beta[t − 1, a] = Σ over b of factor[t, a, b] · unary[t, b] · beta[t, b].
 
-    Once a row has been used, `unary[t]` is multiplied by beta, and `beta[t]` by alpha. So `beta` leaves as the weighted
+    Once a row has been used, `unary[t]` is multiplied by beta, and `beta[t]` by alpha. So `beta` leaves as the
     marginals of tags, and that of the step from a to b is alpha[t − 1, a] · factor[t, a, b] · unary[t, b].
     Returns the part of log Z that `forward` left out, or NaN.
     """
@@ -133,7 +133,7 @@ def backward(transitions: Transitions, chart: Chart, weight: float) -> float:
     for a in range(tags):
         final_mass += alpha[length - 1, a] * transitions.factors[a, tags]
     for a in range(tags):
-        beta[length - 1, a] = weight * transitions.factors[a, tags] / final_mass
+        beta[length - 1, a] = transitions.factors[a, tags] / final_mass
     beta_sum = 0.0
     for t in range(length - 1, -1, -1):
         for b in range(tags):
@@ -145,26 +145,25 @@ def backward(transitions: Transitions, chart: Chart, weight: float) -> float:
             for number in range(chart.edge_starts[t], chart.edge_starts[t + 1]):
                 edge = chart.edges[number]
                 beta[t - 1, edge["previous"]] += edge["excess"] * unary[t, edge["tag"]]
-    if final_mass > _LEAST_MASS and beta_sum <= weight * _MOST_BETA:
+    if final_mass > _LEAST_MASS and beta_sum <= _MOST_BETA:
         return np.log(final_mass) + transitions.shift
     return np.nan
 
 
 @borrowing_kernel
-def add_step_marginals(transitions: Transitions, chart: Chart, sums: Array) -> None:
-    """After `backward`: sums[a, b] += Σ over t of alpha[t − 1, a] · unary[t, b], with the boundary last.
+def write_step_marginals(transitions: Transitions, chart: Chart, sums: Array) -> None:
+    """After `backward`: sums[a, b] = factor[a, b] · Σ over t of alpha[t − 1, a] · unary[t, b], with the boundary last.
 
-    That is the step's marginal divided by its usual factor, by which the caller multiplies once for all sequences.
+    That is the expected count of the step, but for the excesses of edges.
     """
-    unary, alpha = chart.unary, chart.alpha
+    unary, alpha, factors = chart.unary, chart.alpha, transitions.factors
     length, tags = unary.shape
+    sums[tags, tags] = 0.0
     for a in range(tags):
-        sums[tags, a] += unary[0, a]
-        if transitions.factors[a, tags] != 0:
-            sums[a, tags] += chart.beta[length - 1, a] / transitions.factors[a, tags]
+        sums[tags, a], sums[a, tags] = factors[tags, a] * unary[0, a], chart.beta[length - 1, a]
         for column in range(0, tags, LANES):
             cell, count = a * (tags + 1) + column, tags - column
-            running = load(sums, cell, count)
+            running = splat(0.0)
             for t in range(1, length):
                 running = running + splat(alpha[t - 1, a]) * load(unary, t * tags + column, count)
-            store(sums, cell, count, running)
+            store(sums, cell, count, running * load(factors, cell, count))

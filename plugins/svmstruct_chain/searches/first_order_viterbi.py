@@ -1,4 +1,4 @@
-"""Viterbi for the commonest chain: first order, with every tag open to every token.
+"""Viterbi for the commonest chain: first order, and without a beam.
 
 It buys only speed over `viterbi`, by keeping a row of tags in vector registers and storing no back pointers.
 benchmarks/recurrences.py measures how much.
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import LANES, Array, borrowing_kernel, choose, kernel, load, splat, store, unsigned
+from svmstruct.blocks import LANES, Array, Rows, borrowing_kernel, choose, kernel, load, splat, store, unsigned
 
 
 class Transitions(NamedTuple):
@@ -20,14 +20,6 @@ class Transitions(NamedTuple):
     usual: Array
     current: Array
     stop: Array
-
-
-class EdgeScores(NamedTuple):
-    """Token t adds `scores[e]` to the step `steps[e]`, for each e in starts[t]:starts[t + 1]."""
-
-    starts: Array
-    steps: Array
-    scores: Array
 
 
 @kernel
@@ -44,16 +36,17 @@ def new_transitions(scores: Array) -> Transitions:
 
 
 @borrowing_kernel
-def _add_edge_scores(transitions: Transitions, edges: EdgeScores, t: int) -> None:
-    for entry in range(unsigned(edges.starts[t]), unsigned(edges.starts[t + 1])):
-        transitions.current[edges.steps[entry]] += edges.scores[entry]
+def _add_edge_scores(transitions: Transitions, edges: Rows, t: int) -> None:
+    starts, steps, scores = edges
+    for entry in range(unsigned(starts[t]), unsigned(starts[t + 1])):
+        transitions.current[steps[entry]] += scores[entry]
 
 
 @borrowing_kernel
-def _remove_edge_scores(transitions: Transitions, edges: EdgeScores, t: int) -> None:
-    for entry in range(unsigned(edges.starts[t]), unsigned(edges.starts[t + 1])):
-        step = edges.steps[entry]
-        transitions.current[step] = transitions.usual[step]
+def _remove_edge_scores(transitions: Transitions, edges: Rows, t: int) -> None:
+    starts, steps, _ = edges
+    for entry in range(unsigned(starts[t]), unsigned(starts[t + 1])):
+        transitions.current[steps[entry]] = transitions.usual[steps[entry]]
 
 
 @borrowing_kernel
@@ -88,7 +81,7 @@ def _best_source(best: Array, t: int, scores: Array, first: int, stride: int) ->
 
 
 @borrowing_kernel
-def best_path(best: Array, transitions: Transitions, edges: EdgeScores, path: Array) -> float:
+def best_path(best: Array, transitions: Transitions, edges: Rows, path: Array) -> float:
     """Fill `path` [token] with the best tags, and return their score.
 
     best[t, b] = emission[t, b] + max over a of best[t − 1, a] + step[t, a, b].
@@ -113,6 +106,17 @@ def best_path(best: Array, transitions: Transitions, edges: EdgeScores, path: Ar
         path[t - 1], _ = _best_source(best, t - 1, transitions.current, path[t], tags)
         _remove_edge_scores(transitions, edges, t)
     return score
+
+
+@borrowing_kernel
+def best_paths(
+    scores: Array, starts: Array, transitions: Transitions, edges: Rows, paths: Array, maxima: Array
+) -> None:
+    """`best_path` for each sequence k, which has the tokens `starts[k]:starts[k + 1]`."""
+    for k in range(len(maxima)):
+        first, stop = starts[k], starts[k + 1]
+        own_edges = edges[0][first:], edges[1], edges[2]
+        maxima[k] = best_path(scores[first:stop], transitions, own_edges, paths[first:stop])
 
 
 @borrowing_kernel

@@ -1,1 +1,1 @@
-"""What the weights see of a sentence: its words and spans, the scores that they give, and Ψ."""
+"""What the weights see of a sentence: its words and its spans."""

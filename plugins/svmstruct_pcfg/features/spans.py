@@ -3,18 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, known_entries
 from svmstruct_pcfg.searches.inputs import all_spans
-from svmstruct_pcfg.trees import Sentence, Tree
+from svmstruct_pcfg.trees import Sentence
 from svmstruct_words import Keys, renumbered
 
-# "before" and "after" are beside the span, "first" and "last" at its edges, "second" and "penult" just inside them.
-_TEMPLATES = """
+_OUTSIDE, _UNSEEN = -1, -2
+_MARGIN = 2  # the tokens beside a sentence, as far as a template looks
+_SPANS_AT_ONCE = 10_000
+_FROM_START = {"before2": -2, "before": -1, "first": 0, "second": 1}
+_FROM_END = {"penult": -2, "last": -1, "after": 0, "after2": 1}
+
+
+class SpanFeatures:
+    """A subclass gives the `TEMPLATES`, the lower ends of the buckets of `LENGTHS`, and each token's `ATTRIBUTES`.
+
+    A template joins "length" and items such as "tag.first". "before" and "after" are beside the span, "first" and
+    "last" at its ends, and "second" and "penult" just inside them. A feature's key is its template's number and values.
+    """
+
+    TEMPLATES: ClassVar[list[list[str]]]
+    LENGTHS: ClassVar[Array]
+    ATTRIBUTES: ClassVar[tuple[str, ...]]
+
+    def __init__(self, texts: Sequence[str] = (), keys: Array | None = None) -> None:
+        self._width = max(map(len, self.TEMPLATES))
+        self._items = ["", *sorted({item for template in self.TEMPLATES for item in template})]
+        padded = [[*template, *[""] * self._width][: self._width] for template in self.TEMPLATES]
+        self._columns = np.array([[0, *map(self._items.index, template)] for template in padded])
+        keys = np.empty((0, 1 + self._width), np.int32) if keys is None else keys
+        self.texts, self.index = FeatureIndex(texts), TupleIndex(keys)
+        if keys.shape[1] != 1 + self._width:
+            raise InputError("its span features do not fit their templates")
+        if len(keys) and not self._can_name(keys):
+            raise InputError("its span features name templates or texts that it does not have")
+
+    def _is_text(self) -> Array:
+        """[template, value]."""
+        return np.array(["." in item for item in self._items])[self._columns[:, 1:]]
+
+    def _can_name(self, keys: Array) -> bool:
+        if keys[:, 0].min() < 0 or keys[:, 0].max() >= len(self.TEMPLATES):
+            return False
+        texts = keys[:, 1:][self._is_text()[keys[:, 0]]]
+        return bool(keys.min() >= _OUTSIDE and (texts < len(self.texts)).all())
+
+    def attributes(self, sentence: Sentence, number: Callable[[str], int]) -> list[list[int]]:
+        """[token, attribute], with each text as its `number`."""
+        raise NotImplementedError
+
+    def learn(self, sentences: Sequence[Sentence], spans: Sequence[Array], min_count: int, keeps_order: bool) -> None:
+        """Keep the features that these [start or end, span] of each sentence have often enough."""
+        numbers = [self.index.add(keys) for keys in self._keys(sentences, spans, self.texts.add)]
+        as_met = Keys(self.index.keys, np.bincount(np.concatenate(numbers)), self._is_text())
+        texts, (kept,) = renumbered(self.texts.names, [as_met], min_count, keeps_order)
+        self.texts, self.index = FeatureIndex(texts), TupleIndex(kept.keys)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def encode(self, sentences: Sequence[Sentence]) -> SparseRows:
+        """A row for every span of every sentence, ordered by their end and then by their start."""
+
+        def number(text: str) -> int:
+            return self.texts.get(text) if text in self.texts else _UNSEEN
+
+        by_length = {length: np.array(all_spans(length)) for length in {len(one.words) for one in sentences}}
+        found = map(self.index.find, self._keys(sentences, [by_length[len(one.words)] for one in sentences], number))
+        count = len(self.TEMPLATES)
+        return SparseRows.concatenate([known_entries(np.arange(0, len(one) + 1, count), one) for one in found])
+
+    def _keys(
+        self, sentences: Sequence[Sentence], spans: Sequence[Array], number: Callable[[str], int]
+    ) -> Iterator[Array]:
+        """The keys [span · template, (template, values…)] of these spans, some sentences at a time."""
+        margin = [[_OUTSIDE] * len(self.ATTRIBUTES)] * _MARGIN
+        tokens, pending, count = list(margin), [], 0
+        for place, (sentence, own) in enumerate(zip(sentences, spans, strict=True), 1):
+            pending.append(own + len(tokens))
+            count += own.shape[1]
+            tokens += self.attributes(sentence, number) + margin
+            if count >= _SPANS_AT_ONCE or place == len(sentences):
+                yield self._filled(np.array(tokens, np.int32), *np.concatenate(pending, axis=1))
+                tokens, pending, count = list(margin), [], 0
+
+    def _filled(self, tokens: Array, starts: Array, ends: Array) -> Array:
+        values = np.zeros((len(starts), len(self._items)), np.int32)
+        for column, item in enumerate(self._items[1:], 1):
+            values[:, column] = self.values(item, tokens, starts, ends)
+        keys = values.take(self._columns, axis=1)
+        keys[:, :, 0] = np.arange(len(self.TEMPLATES))
+        return keys.reshape(-1, 1 + self._width)
+
+    def values(self, item: str, tokens: Array, starts: Array, ends: Array) -> Array:
+        """Of the spans starts:ends in `tokens` [token, attribute]."""
+        if item == "length":
+            return np.searchsorted(self.LENGTHS, ends - starts, side="right")
+        attribute, _, place = item.partition(".")
+        positions = starts + _FROM_START[place] if place in _FROM_START else ends + _FROM_END[place]
+        values = tokens[positions, self.ATTRIBUTES.index(attribute)]
+        return np.where(ends - starts > 1, values, _OUTSIDE) if place in ("second", "penult") else values
+
+    def name(self, feature: int) -> str:
+        template, *values = self.index.keys[feature].tolist()
+        return " ".join(self.shown(*pair) for pair in zip(self.TEMPLATES[template], values, strict=False))
+
+    def shown(self, item: str, value: int) -> str:
+        if item == "length":
+            return f"length≥{self.LENGTHS.take(value - 1, mode='clip')}"
+        return f"{item}={'<none>' if value < 0 else self.texts.names[value]}"
+
+
+_BRACKET_TEMPLATES = """
     length
     tag.first tag.last tag.before tag.after
     word.first word.last word.before word.after
@@ -27,112 +132,27 @@ _TEMPLATES = """
     tag.before+tag.first+tag.last+tag.after
     tag.first+tag.second+tag.penult+tag.last+length
 """
-TEMPLATES = [template.split("+") for template in _TEMPLATES.split()]
-_WIDTH = 1 + max(map(len, TEMPLATES))
-_IS_TEXT = np.array([["." in part for part in [*template, *[""] * _WIDTH][: _WIDTH - 1]] for template in TEMPLATES])
-_LENGTH_BUCKETS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21])
-_ATTRIBUTES = ("tag", "word", "suffix")
-_OUTSIDE, _UNSEEN = -1, -2
-_MARGIN = [[_OUTSIDE] * len(_ATTRIBUTES)] * 2  # the tokens beside a sentence, as far as a template looks
-_SPANS_AT_ONCE = 20_000
 
 
-class SpanFeatures:
-    """Only the features of training's brackets exist. With plain words as input, suffixes stand in for tags."""
+class BracketFeatures(SpanFeatures):
+    """Those of `--features spans`. With plain words as input, suffixes stand in for tags."""
 
-    def __init__(self, texts: Sequence[str], keys: Array, sees_tags: bool) -> None:
-        self.texts, self.index, self.sees_tags = FeatureIndex(texts), TupleIndex(keys), bool(sees_tags)
-        if keys.shape[1] != _WIDTH:
-            raise InputError("its span features do not fit their templates")
-        if len(keys) and not self._can_name(keys):
-            raise InputError("its span features name templates or texts that it does not have")
+    TEMPLATES: ClassVar = [template.split("+") for template in _BRACKET_TEMPLATES.split()]
+    LENGTHS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 21])
+    ATTRIBUTES = ("tag", "word", "suffix")
 
-    def _can_name(self, keys: Array) -> bool:
-        limits = np.ones((len(TEMPLATES), _WIDTH - 1), np.int32)
-        for number, template in enumerate(TEMPLATES):
-            sizes = [len(_LENGTH_BUCKETS) + 1 if part == "length" else len(self.texts) for part in template]
-            limits[number, : len(template)] = sizes
-        templates, values = keys[:, 0], keys[:, 1:]
-        if templates.min() < 0 or templates.max() >= len(TEMPLATES):
-            return False
-        return bool(values.min() >= _OUTSIDE and (values < limits[templates]).all())
+    def __init__(self, sees_tags: bool, texts: Sequence[str] = (), keys: Array | None = None) -> None:
+        super().__init__(texts, keys)
+        self.sees_tags = bool(sees_tags)
 
-    @classmethod
-    def fit(cls, trees: Sequence[Tree], sees_tags: bool, keeps_order: bool = False) -> SpanFeatures:
-        features = cls((), np.empty((0, _WIDTH), np.int32), sees_tags)
-        spans = [_phrase_spans(tree) for tree in trees]
-        found = features._keys([tree.sentence for tree in trees], spans, features.texts.add)
-        counts = np.bincount(np.concatenate([features.index.add(keys) for keys in found]))
-        as_met = Keys(features.index.keys, counts, _IS_TEXT)
-        texts, (kept,) = renumbered(features.texts.names, [as_met], keeps_order=keeps_order)
-        return cls(texts, kept.keys, sees_tags)
-
-    def __len__(self) -> int:
-        return len(self.index)
-
-    def encode(self, sentences: Sequence[Sentence]) -> SparseRows:
-        """A row for every span of every sentence, ordered by their end and then by their start."""
-
-        def number(text: str) -> int:
-            return self.texts.get(text) if text in self.texts else _UNSEEN
-
-        spans = [np.array(all_spans(len(sentence.words))) for sentence in sentences]
-        found = map(self.index.find, self._keys(sentences, spans, number))
-        return SparseRows.concatenate([known_entries(np.arange(0, len(one) + 1, len(TEMPLATES)), one) for one in found])
-
-    def _keys(
-        self, sentences: Sequence[Sentence], spans: Sequence[Array], number: Callable[[str], int]
-    ) -> Iterator[Array]:
-        """The keys [span · template, width] of the given [start or end, span], some sentences at a time."""
-        tokens, pending, count = list(_MARGIN), [], 0
-        for place, (sentence, edges) in enumerate(zip(sentences, spans, strict=True), 1):
-            pending.append(edges + len(tokens))
-            count += edges.shape[1]
-            for position, word in enumerate(sentence.words):
-                lower = word.lower()
-                tag = sentence.tags[position] if self.sees_tags and sentence.tags else _stand_in(word)
-                tokens.append([number(tag), number(lower), number(lower[-3:])])
-            tokens += _MARGIN
-            if count >= _SPANS_AT_ONCE or place == len(sentences):
-                yield _fill_templates(np.array(tokens, np.int32), *np.concatenate(pending, axis=1))
-                tokens, pending, count = list(_MARGIN), [], 0
-
-    def name(self, feature: int) -> str:
-        template, *values = self.index.keys[feature].tolist()
-        shown = (
-            f"length≥{_LENGTH_BUCKETS[value - 1]}" if part == "length" else f"{part}={self._text(value)}"
-            for part, value in zip(TEMPLATES[template], values, strict=False)
-        )
-        return " ".join(shown)
-
-    def _text(self, value: int) -> str:
-        return "<none>" if value < 0 else self.texts.names[value]
+    def attributes(self, sentence: Sentence, number: Callable[[str], int]) -> list[list[int]]:
+        tags = sentence.tags if self.sees_tags and sentence.tags else map(_stand_in, sentence.words)
+        tokens = zip(tags, map(str.lower, sentence.words), strict=True)
+        return [[number(tag), number(word), number(word[-3:])] for tag, word in tokens]
 
     def save(self) -> dict[str, Any]:
         return {"texts": self.texts.names, "keys": self.index.keys, "sees_tags": self.sees_tags}
 
 
-def _phrase_spans(tree: Tree) -> Array:
-    """[start or end, span] of the brackets below the root."""
-    return np.array([(bracket.start, bracket.end) for bracket in tree.brackets[1:]], np.int64).reshape(-1, 2).T
-
-
 def _stand_in(word: str) -> str:
     return ("X" if word[:1].isupper() else "") + word[-2:].lower()
-
-
-def _fill_templates(tokens: Array, starts: Array, ends: Array) -> Array:
-    """The keys of the spans starts:ends in `tokens` [token, attribute]: a template's number, and then its values."""
-    places = {"before2": starts - 2, "before": starts - 1, "first": starts, "second": starts + 1}
-    places |= {"penult": ends - 2, "last": ends - 1, "after": ends, "after2": ends + 1}
-    values = {"length": np.searchsorted(_LENGTH_BUCKETS, ends - starts, side="right")}
-    for column, attribute in enumerate(_ATTRIBUTES):
-        for place, positions in places.items():
-            inside = ends - starts > 1 if place in ("second", "penult") else True
-            values[f"{attribute}.{place}"] = np.where(inside, tokens[positions, column], _OUTSIDE)
-    keys = np.zeros((len(starts), len(TEMPLATES), _WIDTH), np.int32)
-    for number, template in enumerate(TEMPLATES):
-        keys[:, number, 0] = number
-        for column, part in enumerate(template, 1):
-            keys[:, number, column] = values[part]
-    return keys.reshape(-1, _WIDTH)

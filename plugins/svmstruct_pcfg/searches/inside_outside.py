@@ -10,12 +10,12 @@ from svmstruct_pcfg.searches.inputs import NONE, GrammarTables, Scores, span_row
 
 
 @kernel
-def add_expected_counts(grammar: GrammarTables, forest: Forest, weight: float, counts: Scores) -> float:
-    """Add weight · the expected count of each rule, tag and bracket to its entry in `counts`. Returns log Z."""
+def add_expected_counts(grammar: GrammarTables, forest: Forest, counts: Scores) -> float:
+    """Add the expected count of each rule, tag and bracket to its entry in `counts`. Returns log Z."""
     log_z, marginals = _edge_marginals(forest)
     steps = grammar.steps
     for number in range(len(marginals)):
-        edge, count = forest.edges[number], weight * marginals[number]
+        edge, count = forest.edges[number], marginals[number]
         if count == 0:
             continue
         if edge["kind"] == RULE:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.base.arrays import NO_VALUES, Array, SparseRows, offsets
+from svmstruct.base.arrays import NO_ROWS, NO_VALUES, Array, SparseRows, offsets
 from svmstruct.base.errors import InputError
 from svmstruct.features import upgrade
-from svmstruct.features.dense import NO_DENSE, dense_block
 from svmstruct.features.frames import column_names, in_order, storable
+from svmstruct.features.mixed import MixedRows
 from svmstruct.features.numbering import NumberedFeatures, as_rows, commonest_first, known_entries, named_values
 from svmstruct.io.field_types import check_types
 from svmstruct.structure.vectors import plain_name
@@ -23,11 +23,10 @@ from svmstruct.structure.vectors import plain_name
 _SPARSE_BELOW = 0.25
 # So is a narrow one, such as the constant of a chain's steps: the solver scores a dense part for all of its labels.
 _FEW_COLUMNS = 2
-NO_ROWS = SparseRows.from_lengths([], [])
 
 
 class PartEncoder:
-    """`block` takes one example's features, and `joined` makes the sparse rows or the dense matrix of many blocks.
+    """`block` takes one example's features, and `joined` makes the rows of many blocks.
 
     A new encoder learns its features from the blocks, until the first call of `joined`. A fault is an `InputError`.
     """
@@ -37,7 +36,7 @@ class PartEncoder:
     def block(self, features: Any) -> Any:
         raise NotImplementedError
 
-    def joined(self, blocks: Sequence[Any]) -> tuple[SparseRows, Array]:
+    def joined(self, blocks: Sequence[Any]) -> SparseRows:
         raise NotImplementedError
 
     def name(self, feature: int) -> str | int:
@@ -66,15 +65,15 @@ class DenseEncoder(PartEncoder):
             raise InputError("the features hold NaN or infinity")
         return matrix
 
-    def joined(self, blocks: Sequence[Array]) -> tuple[SparseRows, Array]:
+    def joined(self, blocks: Sequence[Array]) -> SparseRows:
         entries = sum(block.size for block in blocks)
         if not entries:
-            return NO_ROWS, NO_DENSE
+            return NO_ROWS
         if self.size <= _FEW_COLUMNS:
-            return as_rows(np.concatenate(blocks)), NO_DENSE
+            return as_rows(np.concatenate(blocks))
         if sum(map(np.count_nonzero, blocks)) < _SPARSE_BELOW * entries:
-            return SparseRows.concatenate([as_rows(block) for block in blocks]), NO_DENSE
-        return NO_ROWS, dense_block(blocks)
+            return SparseRows.concatenate([as_rows(block) for block in blocks])
+        return MixedRows.of(blocks)
 
     def name(self, feature: int) -> str | int:
         return feature if self._columns is None else self._columns[feature]
@@ -95,12 +94,12 @@ class SparseEncoder(PartEncoder):
             raise InputError("the sparse rows are inconsistent, or hold NaN or infinity")
         return rows
 
-    def joined(self, blocks: Sequence[SparseRows]) -> tuple[SparseRows, Array]:
+    def joined(self, blocks: Sequence[SparseRows]) -> SparseRows:
         if self._used is not None:
-            return self._used.encode(blocks), NO_DENSE
+            return self._used.encode(blocks)
         self._used, rows = NumberedFeatures.fit(blocks)
         self.size = self._used.size
-        return rows, NO_DENSE
+        return rows
 
     def name(self, feature: int) -> int:
         assert self._used is not None
@@ -138,14 +137,14 @@ class NamedEncoder(PartEncoder):
             raise InputError(f"a feature's name must be a string or a tuple ({error})") from None
         return known_entries(offsets(list(map(len, rows))), found, NO_VALUES if (values == 1).all() else values)
 
-    def joined(self, blocks: Sequence[SparseRows]) -> tuple[SparseRows, Array]:
+    def joined(self, blocks: Sequence[SparseRows]) -> SparseRows:
         rows = SparseRows.concatenate(blocks)
         if self._is_learning:
             as_met = [name if type(name) is str else plain_name(name, "parts") for name in self._numbers]
             self._names, rows = commonest_first(as_met, rows)
             self._numbers = defaultdict(None, zip(self._names, itertools.count()))
             self._is_learning, self.size = False, len(self._names)
-        return rows, NO_DENSE
+        return rows
 
     def name(self, feature: int) -> str:
         return str(self._names[feature])

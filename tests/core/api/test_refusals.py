@@ -8,7 +8,7 @@ import svmstruct
 from helpers.kept_models import SAMPLES, open_model
 from helpers.plugins import plugin
 from helpers.reference import chain_problem, class_problem, class_psi
-from svmstruct.blocks import SparseRows, TupleIndex, keeps_all_pairs
+from svmstruct.blocks import TupleIndex, keeps_all_pairs
 from svmstruct_chain import best_path, k_best_paths
 from svmstruct_pcfg import best_tree
 
@@ -22,10 +22,6 @@ def listing(**hooks):
 
 def stating(b):
     return listing(initial_constraints=lambda: [({"w": 1}, b)])
-
-
-def one_row():
-    return svmstruct.Violations(SparseRows.from_lengths([1], [0]), np.ones(1), [None].__getitem__)
 
 
 TRAINING = [
@@ -45,7 +41,9 @@ TRAINING = [
     (POINTS, "taxonomy", {"separator": ""}, "must not be empty"),
     (POINTS, "taxonomy", {"separator": ":", "parents": {"a": "b"}}, "not both"),
     (POINTS, "taxonomy", {"parents": 3}, "a file or a mapping"),
-    (POINTS, ["multiclass", plugin(most_violated_batch=one_row)], {"jobs": 1}, "losses and rows"),
+    (POINTS, ["multiclass", plugin(most_violated_batch=lambda: None)], {}, "has been removed; CHANGELOG.md"),
+    (POINTS, "multiclass", {"patience": 2}, "needs --dev"),
+    (POINTS, "multiclass", {"hard_margin": True, "dev": POINTS}, "does not go with --dev"),
     (POINTS, listing(outputs=lambda: ""), {}, "outputs gave nothing"),
     (POINTS, listing(psi=lambda: np.eye(2)), {}, "must give a 1-D array"),
     (POINTS, listing(psi=lambda y: {(y, object): 1}), {}, "as names"),

@@ -22,8 +22,8 @@ WAIT = """
 import sys, svmstruct
 
 @svmstruct.hookimpl
-def most_violated_batch(w):
-    if w.any():
+def oracle_batch(block):
+    if block.scores["run"].any():
         sys.stdin.read()
 """
 LEARNERS = [

@@ -33,7 +33,7 @@ class Failing(io.StringIO):
     [("stderr", errno.ENOSPC, 0), ("stderr", errno.EPIPE, 0), ("stdout", errno.ENOSPC, 1), ("stderr", None, 0)],
 )
 def test_a_failing_stream_does_not_lose_the_model(monkeypatch, tmp_path, write, stream, number, status):
-    talkative = write("talk.py", "import svmstruct\n@svmstruct.hookimpl\ndef most_violated_batch(): print('here')")
+    talkative = write("talk.py", "import svmstruct\n@svmstruct.hookimpl\ndef decode_batch(): print('here')")
     monkeypatch.setattr(sys, stream, number and Failing(number))
     assert main([*LEARN, "--plugin", str(talkative), str(tmp_path / "model")]) == status
     assert svmstruct.load(tmp_path / "model", talkative).summary.converged
@@ -80,6 +80,6 @@ def test_a_silent_log_is_told_what_is_going_on(monkeypatch):
 
 def test_the_searches_of_a_pass_are_counted():
     seen = []
-    watch = plugin(most_violated_batch=lambda: seen.append(str(activity.current)))
+    watch = plugin(decode_batch=lambda: seen.append(str(activity.current)))
     svmstruct.learn(DATA / "weather.train.dat", ["chain", watch], C=1, qp="block", jobs=1)
-    assert seen[:3] == ["training: 32 of 60 examples", "training: 60 of 60 examples", "after pass 1: 32 of 60 examples"]
+    assert seen[:3] == ["training", "training: 32 of 60 examples", "after pass 1"]

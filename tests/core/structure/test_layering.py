@@ -15,36 +15,17 @@ from svmstruct.loading.plugins import Plugin, load_plugins
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 from svmstruct.structure.layers import Hooks
 
-ORACLES = {"most_violated", "most_violated_slack", "best_per_loss", "most_violated_batch"}
-LIKELIHOOD = {"log_partition", "likelihood_batch", "support_batch", "gradients_batch"}
-SEARCHES = {"predict", "predict_batch", "k_best", "expectation", "marginals", "predict_by_marginals"}
-SEARCHES |= ORACLES | LIKELIHOOD
+ORACLES = {"most_violated", "most_violated_slack", "best_per_loss"}
+SEARCHES = {"predict", "k_best", "expectation", "log_partition", "marginals", "predict_by_marginals"} | ORACLES
 # Written by hand from the manual: the hooks that one on top puts out of use.
 IGNORED_BELOW = {
-    "psi": SEARCHES
-    | {"impute", "impute_batch"}
-    | {"psi_size", "part_features", "weight_names", "initial_constraints", "default_c"},
-    "loss": ORACLES | {"default_c"},
+    "psi": SEARCHES | {"impute", "psi_size", "weight_names", "initial_constraints", "default_c"},
+    "loss": ORACLES | {"oracle_batch", "default_c"},
     "outputs": SEARCHES,
     "draw": {"legend"},
-    "impute": {"impute_batch", "hidden"},
-    "pack": {
-        "impute_batch",
-        "part_features",
-        "predict_batch",
-        "most_violated_batch",
-        "likelihood_batch",
-        "support_batch",
-        "gradients_batch",
-    },
+    "impute": {"hidden"},
     "init_state": {"save_state", "load_state"},
-    "predict": {"predict_batch"},
-    "k_best": {"predict_batch"},
-    "most_violated": {"most_violated_batch"},
-    "most_violated_slack": {"most_violated_batch"},
-    "best_per_loss": {"most_violated_batch"},
-    "expectation": LIKELIHOOD,
-    "likelihood_batch": {"support_batch", "gradients_batch"},
+    "expectation": {"log_partition"},
 }
 
 
@@ -53,7 +34,7 @@ def layer(name, hooks):
 
 
 # What is derived from parts is layered in test_parts.py.
-WRITTEN_HOOKS = [hook for hook in HOOK_ARGUMENTS if hook != "parts"]
+WRITTEN_HOOKS = [hook for hook in HOOK_ARGUMENTS if hook not in ("parts", "parts_batch")]
 
 
 @pytest.mark.parametrize("top", WRITTEN_HOOKS)
@@ -74,10 +55,11 @@ def test_no_bundled_hook_gets_the_weights_of_another_psi(name):
 
 def shifted(base):
     """The Ψ of a bundled plugin, in another layout."""
-    (below,) = load_plugins(base)
+    below = Hooks(load_plugins(base))
 
     def psi(state, x, y):
-        return scipy.sparse.hstack([scipy.sparse.csr_matrix((1, 7)), below.hooks.psi(state, x, y).reshape(1, -1)])
+        indices, values, size = below.answer("psi", state=state, x=x, y=y)
+        return scipy.sparse.coo_array((values, (indices + 7,)), shape=(size + 7,))
 
     return psi
 
@@ -115,11 +97,10 @@ def test_a_psi_size_on_top_must_agree():
         svmstruct.learn(class_problem(), ["multiclass", plugin(psi_size=lambda: 2)])
 
 
-def test_what_one_init_state_prepared_does_not_reach_another_pack():
-    received = []
-    below = plugin(psi=class_psi, outputs=lambda: "abc", pack=lambda prepared: received.append(prepared))
-    svmstruct.learn(class_problem(), [below, plugin(init_state=lambda: svmstruct.Prepared({}, "own"))], max_passes=1)
-    assert received == [None]
+def test_what_one_init_state_prepared_does_not_reach_the_parts_of_another():
+    state = svmstruct.learn(class_problem(), "multiclass", C=1).state
+    top = plugin(init_state=lambda: svmstruct.Prepared(state, "no rows"), save_state=dict)
+    assert svmstruct.learn(class_problem(), ["multiclass", top], C=1).summary.certified
 
 
 def test_an_override_without_the_decorator_is_used():

@@ -54,7 +54,6 @@ def test_an_inexact_search_is_measured_instead(write):
         ("k_best", "def k_best(w, x, k):\n    return [predict(w, x)] * k"),
         ("best_per_loss", "def best_per_loss(w, x, y):\n    return [predict(w, x)]"),
         ("expectation", "def expectation(w, x):\n    return 0.0, psi(x, predict(w, x))"),
-        ("predict_batch", "def predict_batch(w, data):\n    return [predict(w, x) for x, _ in data]"),
     ],
 )
 def test_optional_hooks_are_checked(write, hook, code):
@@ -77,7 +76,9 @@ def test_optional_hooks_are_checked(write, hook, code):
 def test_bundled_plugins_conform(plugin, data, options):
     report = check(plugin, DATA / data, examples=5, rounds=4, **options)
     assert not report.failed, str(report)
-    assert {"psi", "loss", "k_best", "expectation", "most_violated_batch", "likelihood_batch"} <= set(report.checked)
+    assert {"parts_batch", "loss", "decode_batch", "oracle_batch", "k_best_batch", "marginals_batch"} <= set(
+        report.checked
+    )
 
 
 @pytest.mark.parametrize("flags", [[], ["--package"]])

@@ -61,7 +61,7 @@ def test_processes_outlive_signals_and_can_be_abandoned(tmp_path, others):
     w, parts = np.ones(shard.structure.size), workers.split(np.arange(30))
 
     def ask(task):
-        return workers.map(task, w, parts, batch_hook="predict_batch")
+        return workers.map(task, w, parts, search="predict")
 
     def overdue(count):
         raise svmstruct.CutShort("the time limit")

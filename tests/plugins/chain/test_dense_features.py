@@ -9,7 +9,8 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 import svmstruct
-from svmstruct.blocks import MixedRows, PairTable, PartFeatures, SparseRows, fit_vectors, split_dense, with_scaling
+from svmstruct.blocks import MixedRows, PairTable, SparseRows, fit_vectors, with_scaling
+from svmstruct.features.parts import PartFeatures
 from svmstruct_taxonomy.plugin import Taxonomy
 from svmstruct_words import Sentence
 
@@ -70,14 +71,14 @@ def test_no_value_is_rounded(x, standardize):
 def test_a_block_is_kept_in_32_bits_where_it_fits():
     for value, dtype in [(0.5, np.float32), (0.1, np.float64)]:
         _, rows = fit_vectors([np.full((2, 3), value)])
-        sparse, block = split_dense(rows, PairTable.full(0, 3, 2))
-        assert isinstance(rows, MixedRows) and block.matrix.dtype == dtype and len(sparse.indices) == 0
+        kind = PartFeatures.of(np.array([0, 2]), PairTable.full(0, 3, 2), rows)
+        assert isinstance(rows, MixedRows) and kind.dense.dtype == dtype and len(kind.sparse.indices) == 0
 
 
 def test_a_table_without_some_pair_gets_sparse_rows():
     _, rows = fit_vectors([np.array([[1.0, 0.0], [2.0, 3.0]])])
-    sparse, block = split_dense(rows, PairTable.seen(0, 2, 2, rows, np.arange(2)))
-    assert sparse.to_dicts() == [{0: 1}, {0: 2, 1: 3}] and block.matrix.size == 0
+    kind = PartFeatures.of(np.array([0, 2]), PairTable.seen(0, 2, 2, rows, np.arange(2)), rows)
+    assert kind.sparse.to_dicts() == [{0: 1}, {0: 2, 1: 3}] and kind.dense.size == 0
 
 
 SENTENCES = [(["a", "bb", "c"], "XYX"), (["dd", "a"], "YZ"), (["c", "eee", "bb"], "ZXY")]
@@ -160,7 +161,7 @@ def test_the_products_of_a_block_are_those_of_matrices(parts, features, labels, 
     w, gradient = random.normal(size=2 + features * labels), np.zeros(2 + features * labels)
     kind = PartFeatures(np.array([0, 1, parts + 1]), PairTable.full(0, 0, labels), SparseRows.concatenate([]), x, 2)
     kind.add_counts(gradient, np.array([1]), counts)
-    assert kind.scores(w, np.array([1])) == pytest.approx(x[1:] @ w[2:].reshape(features, labels))
+    assert kind.scores(w, np.array([1]), parts) == pytest.approx(x[1:] @ w[2:].reshape(features, labels))
     assert gradient == pytest.approx([0, 0, *(x[1:].T @ counts).ravel()])
 
 

@@ -135,11 +135,3 @@ def test_development_data_keeps_the_best_pass():
 def test_the_dual_needs_l2(options):
     with pytest.raises(svmstruct.UsageError, match="needs --l2 above 0"):
         dual(CLASSES, "multiclass", **options)
-
-
-def test_faulty_gradients_are_named():
-    def gradients_batch(indices):
-        return svmstruct.Gradients(np.zeros(len(indices)), np.zeros(len(indices)), [np.zeros((1, 7))])
-
-    with pytest.raises(svmstruct.PluginError, match="gradients_batch must give"):
-        dual(CLASSES, ["multiclass", plugin(gradients_batch=gradients_batch)])

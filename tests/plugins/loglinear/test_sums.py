@@ -39,9 +39,7 @@ def distribution(model, x, y, outputs):
     assert value == pytest.approx(2 * (logsumexp(scores) - model.score(x, y)), abs=1e-7)
     assert gradient == pytest.approx(2 * (expected - dense(structure.psi(x, y))), abs=1e-7)
     assert (likelihood(w + step)[0] - likelihood(w - step)[0]) / 2 == pytest.approx(gradient @ step, abs=1e-9)
-    support = structure.hooks.first(
-        "support_batch", state=model.state, data=Shard(structure, [(x, y)]).data, indices=np.arange(1)
-    )
+    support = Shard(structure, [(x, y)]).pack().support(np.arange(1))
     assert set(np.flatnonzero(gradient)) <= set(support) and len(set(support)) == len(support)
     return dict(zip(outputs, softmax(scores), strict=True))
 
@@ -120,13 +118,13 @@ def test_splitting_features_by_frequency_changes_no_sum(seed, binary, frequent_f
     order, weights = np.arange(len(examples))[::-1].copy(), np.arange(1.0, len(examples) + 1)
     value, gradient = Shard(model._structure, examples).likelihood(model.w, order, weights)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("svmstruct_chain.probabilities._WORTH_SPLITTING", 0)
-        patch.setattr("svmstruct_chain.frequency_split._DENSE_CELLS", 3 * frequent_features)
-        patch.setattr("svmstruct_chain.frequency_split._MOST_GROWTH", growth)
+        patch.setattr("svmstruct.structure.parts.passes._WORTH_SPLITTING", 0)
+        patch.setattr("svmstruct.features.frequency_split._DENSE_CELLS", 3 * frequent_features)
+        patch.setattr("svmstruct.features.frequency_split._MOST_GROWTH", growth)
         shard = Shard(model._structure, examples)
         split_value, split_gradient = shard.likelihood(model.w, order, weights)
-    split = shard.data.derived["split"]
-    assert bool(len(split.listed)) == bool(growth or not len(split.rare.indices))
+    split = shard.pack().kinds["token"]._split
+    assert split.listed is not None or not growth
     assert split_value == pytest.approx(value) and split_gradient == pytest.approx(gradient, abs=1e-9)
 
 

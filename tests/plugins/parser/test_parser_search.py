@@ -77,9 +77,8 @@ def test_training_reaches_the_written_out_optimum():
     outputs = {tree.sentence: all_trees(trees, tree) for tree in trees}
 
     def psi(x, y):
-        row = model.state.psi(model.state.pack([(x, y)])).to_scipy(len(model.w))
-        row.sum_duplicates()
-        return dict(zip(row.indices.tolist(), row.data, strict=True))
+        indices, values, _ = model._structure.psi(x, y)
+        return dict(zip(indices.tolist(), values, strict=True))
 
     examples = [(tree.sentence, tree) for tree in trees]
     optimum = written_out_optimum(examples, outputs.get, psi, wrong_and_missed, 0.5)

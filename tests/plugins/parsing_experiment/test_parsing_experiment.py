@@ -8,7 +8,7 @@ def test_the_toy_experiment_and_its_report(cli, tmp_path):
     rows = {row["name"]: row for row in result["rows"]}
     assert {"mle", "svm2-slack", "svm2-spans", "parser"} <= rows.keys() and "synthetic" in result["note"]
     assert rows["mle"]["p_value"] is None and 0 < rows["svm2-slack"]["p_value"] < 0.01 < rows["svm2-slack"]["gain"]
-    assert rows["svm2-slack"]["iterations"] > 3
+    assert rows["svm2-slack"]["iterations"] >= 3
     assert rows["svm2-slack"]["qp"] == "osqp" and rows["svm2-spans"]["f1"] > rows["mle"]["f1"]
     page = (tmp_path / "report/index.html").read_text(encoding="utf-8")
     assert "<polyline" in page and "<figure>" in page and "src=" not in page

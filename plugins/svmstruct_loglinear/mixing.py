@@ -12,15 +12,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.base.arrays import Array, Rows
-from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
-from svmstruct.compiled.lanes import LANES, choose, load, prefetch, splat, store, total
-from svmstruct.features.cells import PartStore, table_of
-from svmstruct.features.dense import add_dense_counts
-from svmstruct.training.by_feature import ByFeature
+from svmstruct.blocks import (
+    LANES,
+    Array,
+    PartStore,
+    Rows,
+    add_dense_counts,
+    borrowing_kernel,
+    choose,
+    inlined_kernel,
+    load,
+    prefetch,
+    signed,
+    splat,
+    store,
+    total,
+    unsigned,
+)
+from svmstruct_loglinear.by_feature import ByFeature
 
 ROW = np.dtype(
-    [(name, np.int64) for name in ("rest_start", "rest_length", "checksum")] + [("entropy", float), ("gap", float)]
+    [(name, np.int64) for name in ("rest_start", "rest_length", "unused")] + [("entropy", float), ("gap", float)]
 )
 NEVER_SEEN = -1
 _STRETCHES_AHEAD = 12
@@ -43,6 +55,8 @@ class Found(NamedTuple):
     entropies: Array
     cells: Array
     next_cells: Array
+    shared_places: Array
+    shared: Array
     rest: Rows
 
 
@@ -98,7 +112,8 @@ def _add_kind(
     """Add the features of a kind, times `table` [part, label]. `ends` counts d's buffer, stretches and positions."""
     at, stretch, single = ends
     kind, first_part = parts.kinds[number], parts.starts[number, i]
-    offset, labels, pair_starts, pair_columns = table_of(parts, kind)
+    offset, labels, pair_columns = kind["offset"], kind["labels"], parts.pair_columns[kind["first_column"] :]
+    pair_starts = parts.pair_starts[kind["first_start"] : kind["stop_start"]]
     entry = parts.rows[0][kind["first_row"] + first_part] if kind["first_row"] >= 0 else 0
     for place in range(unsigned(turned.starts[number, i]), unsigned(turned.starts[number, i + 1])):
         feature, end = turned.features[place], entry + signed(turned.counts[place])
@@ -128,12 +143,11 @@ def _add_kind(
 
 
 @inlined_kernel
-def _add_rest(indices: Array, new: Array, old: Array, d: Direction, single: int) -> tuple[int, int]:
-    """List new − old, with repeated positions summed. Returns d's count of positions, and a checksum of these."""
-    first, checksum = single, 0
+def _add_rest(indices: Array, new: Array, old: Array, d: Direction, single: int) -> int:
+    """List new − old, with repeated positions summed. Returns d's count of positions."""
+    first = single
     for entry in range(len(indices)):
         position = indices[entry]
-        checksum += signed(position) * (entry + 1)
         place = d.place_of[position]
         if first <= place < single and d.positions[place] == position:
             d.values[place] += new[entry] - old[entry]
@@ -141,7 +155,18 @@ def _add_rest(indices: Array, new: Array, old: Array, d: Direction, single: int)
             d.place_of[position], d.positions[unsigned(single)] = single, position
             d.values[unsigned(single)] = new[entry] - old[entry]
             single += 1
-    return single, checksum
+    return single
+
+
+@inlined_kernel
+def _add_shared(places: Array, new: Array, old: Array, d: Direction, at: int, stretch: int) -> int:
+    """Add new − old, with a stretch for each shared kind. Returns d's count of stretches."""
+    for place in range(unsigned(len(new))):
+        d.buffer[unsigned(at) + place] = new[place] - old[place]
+    for kind in range(len(places)):
+        d.stretches[stretch, 0], d.stretches[stretch, 1], d.lengths[stretch] = places[kind, 0], at, places[kind, 1]
+        at, stretch = at + places[kind, 1], stretch + 1
+    return stretch
 
 
 @borrowing_kernel
@@ -208,42 +233,41 @@ def mix(
     sums: Array,
     w: Array,
 ) -> bool:
-    """Take a step for each found row. Returns False at a row that has other positions than before."""
+    """Take a step for each found row. Returns False at a row that has another length than before."""
     l1, l2 = penalties
     rest_starts, rest_indices, rest_values = found.rest
     for k in range(len(found.indices)):
-        i, begin, end = found.indices[k], rest_starts[k], rest_starts[k + 1]
-        row, step = stored.rows[i], 0.0
-        if not np.isnan(found.entropies[k]):
-            is_new = row["rest_length"] == NEVER_SEEN
-            if is_new:
-                row["rest_start"], row["rest_length"] = stored.rest_used[0], end - begin
-                stored.rest_used[0] += end - begin
-            if row["rest_length"] != end - begin:
-                return False
+        i, begin, end = found.indices[k], 0, 0
+        if len(rest_starts) > 1:
+            begin, end = rest_starts[k], rest_starts[k + 1]
+        row, length = stored.rows[i], end - begin + found.shared.shape[1]
+        if row["rest_length"] == NEVER_SEEN:
+            row["rest_start"], row["rest_length"] = stored.rest_used[0], length
+            stored.rest_used[0] += length
+        if row["rest_length"] != length:
+            return False
+        at = stretches = singles = 0
+        for number in range(len(parts.kinds)):
+            first, count = _cells(parts, stored, number, i)
+            old, new = stored.cells[first:], found.cells[found.next_cells[number] :]
+            for cell in range(count):
+                d.table[cell] = new[cell] - old[cell]
+            table = d.table[:count].reshape(-1, parts.kinds[number]["labels"])
+            at, stretches, singles = _add_kind(parts, turned, number, i, table, d, (at, stretches, singles))
+        old_rest = stored.rest[row["rest_start"] : row["rest_start"] + end - begin]
+        old_shared = stored.rest[row["rest_start"] + end - begin : row["rest_start"] + length]
+        singles = _add_rest(rest_indices[begin:end], rest_values[begin:end], old_rest, d, singles)
+        stretches = _add_shared(found.shared_places, found.shared[k], old_shared, d, at, stretches)
 
-            ends = 0, 0, 0
-            for number in range(len(parts.kinds)):
-                first, count = _cells(parts, stored, number, i)
-                old, new = stored.cells[first:], found.cells[found.next_cells[number] :]
-                for cell in range(count):
-                    d.table[cell] = new[cell] - old[cell]
-                table = d.table[:count].reshape(-1, parts.kinds[number]["labels"])
-                ends = _add_kind(parts, turned, number, i, table, d, ends)
-            old_rest = stored.rest[row["rest_start"] : row["rest_start"] + end - begin]
-            singles, checksum = _add_rest(rest_indices[begin:end], rest_values[begin:end], old_rest, d, ends[2])
-            if not is_new and checksum != row["checksum"]:
-                return False
-            row["checksum"] = checksum
-
-            dot, square = _products(d, ends[1], singles, w)
-            gap = found.entropies[k] - row["entropy"] + dot
-            row["gap"] = weights[i] * gap if gap > 0 else 0.0
-            if gap > 0 and square < np.inf:
-                step = 1.0 if l2 * gap >= weights[i] * square else l2 * gap / (weights[i] * square)
-                _move(d, ends[1], singles, -step * weights[i] / l2, l1 / l2, sums, w)
-                _blend(old_rest, rest_values[begin:end], step)
-                row["entropy"] += step * (found.entropies[k] - row["entropy"])
+        dot, square = _products(d, stretches, singles, w)
+        gap, step = found.entropies[k] - row["entropy"] + dot, 0.0
+        row["gap"] = weights[i] * gap if gap > 0 else 0.0
+        if gap > 0 and square < np.inf:
+            step = 1.0 if l2 * gap >= weights[i] * square else l2 * gap / (weights[i] * square)
+            _move(d, stretches, singles, -step * weights[i] / l2, l1 / l2, sums, w)
+            _blend(old_rest, rest_values[begin:end], step)
+            _blend(old_shared, found.shared[k], step)
+            row["entropy"] += step * (found.entropies[k] - row["entropy"])
         for number in range(len(parts.kinds)):
             first, count = _cells(parts, stored, number, i)
             if step > 0:

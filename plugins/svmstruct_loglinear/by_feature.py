@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.base.arrays import Array
-from svmstruct.compiled.decorators import kernel
-from svmstruct.features.cells import PartStore
+from svmstruct.blocks import Array, PartStore, kernel
 
 
 class ByFeature(NamedTuple):

@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from svmstruct.base.answers import Gradients
-from svmstruct.base.arrays import Array, offsets
-from svmstruct.base.errors import InputError
-from svmstruct.compiled.lanes import LANES
-from svmstruct.features.cells import PartStore
-from svmstruct.training import mixing
-from svmstruct.training.by_feature import by_feature
+from svmstruct import InputError, Training
+from svmstruct.blocks import LANES, Array, offsets
+from svmstruct_loglinear import mixing
+from svmstruct_loglinear.by_feature import by_feature
+
+_MOST_NUMBERS = 2**28
+
+
+def are_cheap(training: Training) -> bool:
+    """Whether the rows take at most 2 GB, and a step not far longer than the plugin's own work.
+
+    Each step moves all shared weights, which is cheap while they are about as many as the pairs of two labels.
+    """
+    likelihood = training.likelihood
+    labels = likelihood.parts.kinds["labels"].max(initial=0)
+    has_few_shared = likelihood.shared[:, 1].sum() <= 2 * (labels + 1) ** 2
+    return bool(has_few_shared and len(training.examples) * likelihood.row_length() <= _MOST_NUMBERS)
 
 
 class DualRows:
     """`w` follows from the rows, and `step` changes it in place. `gaps` has each example's last share of the gap."""
 
-    def __init__(
-        self,
-        parts: PartStore,
-        weights: Array,
-        size: int,
-        l1: float,
-        l2: float,
-        gradients: Callable[[Array, Array], Gradients | None],
-    ) -> None:
-        self._parts, self._weights, self._gradients = parts, np.array(weights, np.float64), gradients
+    def __init__(self, training: Training, l1: float, l2: float) -> None:
+        training.likelihood.number_all_names()
+        parts, weights, size = training.likelihood.parts, training.example_weights, training.size
+        self._parts, self._weights = parts, np.array(weights, np.float64)
+        self._gradients, self._shared = training.likelihood.rows, training.likelihood.shared
         self._penalties = float(l1), float(l2)
         self.w = np.zeros(size)
         self._sums = np.zeros(size) if l1 else self.w
@@ -42,11 +46,11 @@ class DualRows:
     def _room_for_direction(self) -> mixing.Direction:
         kinds, distinct = self._parts.kinds, np.diff(self._turned.starts).max(axis=1, initial=0)
         most = int(((distinct + kinds["dense_features"]) * (kinds["labels"] + LANES)).sum())
-        stretches = int(distinct.sum()) + len(kinds)
+        stretches = int(distinct.sum()) + len(kinds) + len(self._shared)
         self._most_from_parts = most
         return mixing.Direction(
             table=np.empty(int(self._parts.cell_counts().max(initial=0))),
-            buffer=np.empty(most),
+            buffer=np.empty(most + self._shared[:, 1].sum()),
             stretches=np.empty((stretches, 2), np.int64),
             lengths=np.empty(stretches, np.int64),
             positions=np.empty(most, np.uint32),
@@ -71,23 +75,21 @@ class DualRows:
         new = self._gradients(self.w, indices)
         if new is None:
             return False
-        assert new.rest is not None
-        self._make_room(len(new.rest.indices))
+        self._make_room(len(new.rest[1]), new.shared.size)
         if len(new.tables) == 1:  # the usual case, which needs no copy
-            cells, next_cells = np.ascontiguousarray(new.tables[0], np.float64).reshape(-1), np.zeros(2, np.int64)
+            cells, next_cells = new.tables[0].reshape(-1), np.zeros(2, np.int64)
         else:
             cells = np.concatenate([np.empty(0), *new.tables], axis=None)
             next_cells = offsets([table.size for table in new.tables])
-        rest = new.rest.starts, new.rest.indices, new.rest.explicit_values()
-        found = mixing.Found(indices, np.ascontiguousarray(new.entropies, np.float64), cells, next_cells, rest)
+        found = mixing.Found(indices, new.entropies, cells, next_cells, self._shared, new.shared, new.rest)
         rows = self._parts, self._turned, self._stored, found, self._direction
         return mixing.mix(*rows, self._weights, self._penalties, self._sums, self.w)
 
-    def _make_room(self, entries: int) -> None:
-        """For rows with this many entries beside their tables."""
-        rest, used = self._stored.rest, int(self._stored.rest_used[0])
-        if used + entries > len(rest):
-            rest.resize((used + entries) * 9 // 8, refcheck=False)  # with zeros, and without a second copy
+    def _make_room(self, entries: int, shared: int) -> None:
+        """For rows with so many numbers beside their tables."""
+        rest, needed = self._stored.rest, int(self._stored.rest_used[0]) + entries + shared
+        if needed > len(rest):
+            rest.resize(needed * 9 // 8, refcheck=False)  # with zeros, and without a second copy
         if self._most_from_parts + entries > len(self._direction.values):
             room = self._most_from_parts + 2 * entries
             self._direction = self._direction._replace(positions=np.empty(room, np.uint32), values=np.empty(room))

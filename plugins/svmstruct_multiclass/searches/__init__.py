@@ -1,1 +1,0 @@
-"""The compiled searches and sums over classes. They see only arrays."""
