@@ -15,7 +15,7 @@ _MOST_PASSES = 1000
 # How often in a pass the examples' turns are worked out anew.
 _ROUNDS_PER_PASS = 8
 # Each call from Python has a fixed cost, but all rows of a call are found at one w, and stale rows need more passes.
-_CALLS_PER_PASS = 2000
+_CALLS_PER_PASS = 1000
 # The ascent has stalled if its estimate of the gap does not halve in this many passes.
 _PASSES_TO_HALVE = 12
 _ROUNDING = 1e-9

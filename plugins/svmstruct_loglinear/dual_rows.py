@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from svmstruct import InputError, Training
 from svmstruct.blocks import LANES, Array, offsets
 from svmstruct_loglinear import mixing
-from svmstruct_loglinear.by_feature import by_feature
 
 _MOST_NUMBERS = 2**28
 
@@ -20,43 +20,52 @@ def are_cheap(training: Training) -> bool:
     Each step moves all shared weights, which is cheap while they are about as many as the pairs of two labels.
     """
     likelihood = training.likelihood
-    labels = likelihood.parts.kinds["labels"].max(initial=0)
+    labels = max((kind.table.width for kind in likelihood.features), default=0)
     has_few_shared = likelihood.shared[:, 1].sum() <= 2 * (labels + 1) ** 2
     return bool(has_few_shared and len(training.examples) * likelihood.row_length() <= _MOST_NUMBERS)
+
+
+def _as_kind(features: Any, cells: Array) -> mixing.Kind:
+    table, dense = features.table, features.dense
+    singles = dense if dense.dtype == np.float32 else np.empty((0, 0), np.float32)
+    doubles = dense if dense.dtype == np.float64 else np.empty((0, 0))
+    sparse = table.offset, table.is_full, table.columns, features.by_feature()
+    return mixing.Kind(features.starts, table.width, *sparse, features.dense_offset, singles, doubles, cells)
+
+
+def _room_for_direction(kinds: Sequence[mixing.Kind], shared: Array, size: int) -> mixing.Direction:
+    room, stretches = int((shared[:, 1] + LANES).sum()), len(shared)
+    for kind in kinds:
+        parts, features = int(np.diff(kind.starts).max()), int(np.diff(kind.turned.starts).max())
+        dense = max(kind.singles.shape[1], kind.doubles.shape[1])
+        room += (2 * parts + 2 * features + dense + 2) * (kind.labels + LANES)
+        stretches += features + 1
+    place_of = np.zeros(size, np.uint32)  # which takes memory only where it is used
+    return mixing.Direction(
+        np.empty(room), np.empty(stretches, mixing.STRETCH), np.empty(0, np.uint32), np.empty(0), place_of
+    )
 
 
 class DualRows:
     """`w` follows from the rows, and `step` changes it in place. `gaps` has each example's last share of the gap."""
 
     def __init__(self, training: Training, l1: float, l2: float) -> None:
-        training.likelihood.number_all_names()
-        parts, weights, size = training.likelihood.parts, training.example_weights, training.size
-        self._parts, self._weights = parts, np.array(weights, np.float64)
-        self._gradients, self._shared = training.likelihood.rows, training.likelihood.shared
-        self._penalties = float(l1), float(l2)
-        self.w = np.zeros(size)
-        self._sums = np.zeros(size) if l1 else self.w
-        self._turned = by_feature(parts, int(parts.rows[1].max(initial=0)) + 1)
-        first_cells = offsets(parts.starts[:, -1] * parts.kinds["labels"])
-        rows = np.zeros(len(weights), mixing.ROW)
-        rows["rest_length"] = mixing.NEVER_SEEN
-        self._stored = mixing.Stored(rows, np.zeros(first_cells[-1]), first_cells, np.zeros(1), np.zeros(1, np.int64))
-        self._direction = self._room_for_direction()
+        likelihood = training.likelihood
+        likelihood.number_all_names()
+        self._gradients, self._shared, size = likelihood.rows, likelihood.shared, training.size
+        self._weights, self._penalties = np.array(training.example_weights, np.float64), (float(l1), float(l2))
+        self._padded_w = np.zeros(size + LANES)
+        self._padded_sums = np.zeros(size + LANES) if l1 else self._padded_w
+        self.w, self._sums = self._padded_w[:size], self._padded_sums[:size]
 
-    def _room_for_direction(self) -> mixing.Direction:
-        kinds, distinct = self._parts.kinds, np.diff(self._turned.starts).max(axis=1, initial=0)
-        most = int(((distinct + kinds["dense_features"]) * (kinds["labels"] + LANES)).sum())
-        stretches = int(distinct.sum()) + len(kinds) + len(self._shared)
-        self._most_from_parts = most
-        return mixing.Direction(
-            table=np.empty(int(self._parts.cell_counts().max(initial=0))),
-            buffer=np.empty(most + self._shared[:, 1].sum()),
-            stretches=np.empty((stretches, 2), np.int64),
-            lengths=np.empty(stretches, np.int64),
-            positions=np.empty(most, np.uint32),
-            values=np.empty(most),
-            place_of=np.zeros(len(self.w), np.uint32),  # which takes memory only where it is used
-        )
+        features = likelihood.features
+        firsts = offsets([kind.starts[-1] * kind.table.width for kind in features])
+        self._cells = np.zeros(firsts[-1])
+        self._kinds = tuple(map(_as_kind, features, np.split(self._cells, firsts[1:-1])))
+        rows = np.zeros(len(self._weights), mixing.ROW)
+        rows["rest_length"] = mixing.NEVER_SEEN
+        self._stored = mixing.Stored(rows, np.zeros(1), np.zeros(1, np.int64))
+        self._direction = _room_for_direction(self._kinds, self._shared, size)
 
     @property
     def gaps(self) -> Array:
@@ -76,28 +85,24 @@ class DualRows:
         if new is None:
             return False
         self._make_room(len(new.rest[1]), new.shared.size)
-        if len(new.tables) == 1:  # the usual case, which needs no copy
-            cells, next_cells = new.tables[0].reshape(-1), np.zeros(2, np.int64)
-        else:
-            cells = np.concatenate([np.empty(0), *new.tables], axis=None)
-            next_cells = offsets([table.size for table in new.tables])
-        found = mixing.Found(indices, new.entropies, cells, next_cells, self._shared, new.shared, new.rest)
-        rows = self._parts, self._turned, self._stored, found, self._direction
-        return mixing.mix(*rows, self._weights, self._penalties, self._sums, self.w)
+        tables = tuple(table.reshape(-1) for table in new.tables) or (self._cells,)
+        rows = self._kinds, self._stored, self._direction, self._shared, self._weights, self._penalties
+        found = indices, new.entropies, tables, new.shared, new.rest, np.zeros(len(tables), np.int64)
+        return mixing.mix(*rows, self._padded_sums, self._padded_w, *found)
 
     def _make_room(self, entries: int, shared: int) -> None:
         """For rows with so many numbers beside their tables."""
         rest, needed = self._stored.rest, int(self._stored.rest_used[0]) + entries + shared
         if needed > len(rest):
             rest.resize(needed * 9 // 8, refcheck=False)  # with zeros, and without a second copy
-        if self._most_from_parts + entries > len(self._direction.values):
-            room = self._most_from_parts + 2 * entries
+        if entries > len(self._direction.values):
+            room = 2 * entries
             self._direction = self._direction._replace(positions=np.empty(room, np.uint32), values=np.empty(room))
 
     def save(self) -> dict[str, Any]:
         stored = self._stored
         rest = stored.rest[: stored.rest_used[0]].copy()
-        return {"rows": stored.rows.view(np.uint8), "cells": stored.cells, "rest": rest, "sums": self._sums}
+        return {"rows": stored.rows.view(np.uint8), "cells": self._cells, "rest": rest, "sums": self._sums}
 
     def restore(self, saved: dict[str, Any]) -> None:
         """The inverse of `save`, checking all that the kernels take on trust."""
@@ -106,7 +111,7 @@ class DualRows:
         starts, lengths = seen["rest_start"], seen["rest_length"]
         if rest.ndim != 1 or not ((starts >= 0) & (lengths >= 0) & (starts <= len(rest) - lengths)).all():
             raise InputError("its rows are inconsistent")
-        self._stored.cells[:] = saved["cells"].reshape(len(self._stored.cells))
+        self._cells[:] = saved["cells"].reshape(len(self._cells))
         self._stored = self._stored._replace(rows=rows, rest=rest, rest_used=np.array([len(rest)]))
         self._sums[:] = saved["sums"].reshape(len(self.w))
         shrinkage = self._penalties[0] / self._penalties[1]

@@ -9,6 +9,7 @@ import numpy as np
 from svmstruct.base.arrays import NO_ROWS, Array, Rows, SparseRows
 from svmstruct.compiled.decorators import borrowing_kernel, kernel, unsigned
 from svmstruct.compiled.lanes import prefetch, prefetch_stretch
+from svmstruct.features.by_feature import ByFeature, add_seen_counts, add_seen_scores, by_feature
 from svmstruct.features.dense import NO_DENSE, add_dense_counts, add_dense_scores
 from svmstruct.features.mixed import MixedRows
 from svmstruct.features.pairs import PairTable, Table, add_counts, add_scores
@@ -21,6 +22,7 @@ class PartFeatures(NamedTuple):
 
     A part can take `table.width` labels. `sparse` has a row for each part, or none at all, and its weights lie in
     `table`. `dense` is [part, feature] in 32 or 64 bits, and its weights [feature, label] begin at `dense_offset`.
+    Seen pairs are quicker through `turned`, where the examples are scored often enough to repay making it.
     """
 
     starts: Array
@@ -28,6 +30,7 @@ class PartFeatures(NamedTuple):
     sparse: SparseRows
     dense: Array = NO_DENSE
     dense_offset: int = 0
+    turned: ByFeature | None = None
 
     @classmethod
     def of(cls, starts: Array, table: PairTable, rows: SparseRows) -> PartFeatures:
@@ -41,13 +44,21 @@ class PartFeatures(NamedTuple):
         dense = np.require(rows.dense, np.float32 if rows.dense.dtype == np.float32 else np.float64, ["C", "W"])
         return cls(starts, table, rows.sparse if len(rows.sparse.indices) else NO_ROWS, dense, offset)
 
+    def by_feature(self) -> ByFeature:
+        if self.turned is not None:
+            return self.turned
+        starts = self.starts if len(self.sparse) else np.zeros(len(self.starts), np.int64)
+        return by_feature(self.table.arrays, self.table.height, starts, self.sparse.arrays)
+
     def scores(self, w: Array, indices: Array, parts: int) -> Array:
         """[part, label], for the so many `parts` of these examples, end to end."""
-        scores = np.empty((parts, self.table.width))
-        if len(self.sparse):
+        if len(self.sparse) and self.turned is None:
+            scores = np.empty((parts, self.table.width))
             _write_sparse_scores(self.table.arrays, w, self.sparse.arrays, self.starts, indices, scores)
         else:
-            scores.fill(0.0)
+            scores = np.zeros((parts, self.table.width))
+        if self.turned is not None:
+            add_seen_scores(self.table.arrays, w, self.turned, self.starts, indices, scores.reshape(-1))
         if self.dense.size:
             _add_dense_scores(w, self.dense_offset, self.dense, self.starts, indices, scores)
         return scores
@@ -64,7 +75,9 @@ class PartFeatures(NamedTuple):
 
     def _add_counts(self, sums: Array, indices: Array, counts: Array) -> None:
         """`sums` has a row for each example, or one for all."""
-        if len(self.sparse):
+        if self.turned is not None and len(sums) == 1:
+            add_seen_counts(self.table.arrays, sums[0], self.turned, self.starts, indices, counts.reshape(-1))
+        elif len(self.sparse):
             _add_sparse_counts(self.table.arrays, sums, self.sparse.arrays, self.starts, indices, counts)
         if self.dense.size:
             _add_dense_counts(sums, self.dense_offset, self.dense, self.starts, indices, counts)

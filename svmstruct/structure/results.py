@@ -26,7 +26,7 @@ class Violations(NamedTuple):
 class GradientRows(NamedTuple):
     """Each example's entropy, and the gradient E[Ψ] − Ψ(x, y) of its −log p(y | x), by reference.
 
-    `tables` has an array [part, label] for each kind of the `PartStore`, with the examples end to end. `shared` is
+    `tables` has an array [part, label] for each kind with such scores, with the examples end to end. `shared` is
     [example, weight] over the shared kinds. `rest` has the remainder, at the same positions of w in every call.
     """
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from svmstruct.base.arrays import Array, Example
+from svmstruct.base.cached import cached_attribute
 from svmstruct.features.cells import NO_PARTS, PartStore
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.blocks import Packed
@@ -60,16 +61,20 @@ class Shard:
         """The features that rows by reference name."""
         return self.pack().store if self.structure.hooks.is_derived("psi") else NO_PARTS
 
-    @property
+    @cached_attribute
     def sums_by_blocks(self) -> bool:
         hooks = self.structure.hooks
         return hooks.is_derived("expectation") and hooks.topmost("expectation", "outputs") == "expectation"
 
+    @cached_attribute
+    def _passes(self) -> Passes:
+        return Passes(self.pack(), Searches(self.structure.hooks, self.structure.state))
+
     def _by_blocks(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         """`work` is a method of `Passes`."""
         try:
-            searches = Searches(self.structure.hooks, self.structure.state, self.before_search)
-            return work(Passes(self.pack(), searches), *arguments)
+            self._passes.searches.before_search = self.before_search
+            return work(self._passes, *arguments)
         except HookFailure as failure:
             if failure.example is not None:
                 failure.example += self.first

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmstruct.base.arrays import Array, SparseRows
-from svmstruct.features.cells import NO_PARTS, PartStore
+from svmstruct.base.arrays import NO_ROWS, Array, SparseRows
+from svmstruct.features.pairs import PairTable
+from svmstruct.features.parts import PartFeatures
 from svmstruct.structure.results import GradientRows
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Vector, read_only
@@ -40,9 +41,11 @@ class Likelihood:
         return 4 if self._space.size <= most_for_four else 2
 
     @property
-    def parts(self) -> PartStore:
-        """The features that `rows` refer to."""
-        return self._shard.parts if self._shard.sums_by_blocks else NO_PARTS
+    def features(self) -> list[PartFeatures]:
+        """The `PartFeatures` of each kind that has a table in `rows`. Without any, there is one that has no parts."""
+        kinds = self._shard.pack().tables if self._shard.sums_by_blocks else []
+        no_parts = PartFeatures(np.zeros(len(self._weights) + 1, np.int64), PairTable.full(0, 0, 0), NO_ROWS)
+        return [kind.features for kind in kinds] or [no_parts]
 
     @property
     def shared(self) -> Array:

@@ -120,7 +120,7 @@ def checked_cost(hook: str, kind: str, cost: Any, labels: int, many: bool) -> An
 
 def check_part_rows(kind: str, rows: PartRows, features: PartFeatures, cost: Any, examples: int) -> None:
     """`features` are those of the `rows`, as kernels will read them."""
-    starts, table, sparse, dense, _ = features
+    starts, table, sparse, dense, *_ = features
     problem = None
     if starts.shape != (examples + 1,) or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
         problem = f"it must have {examples + 1} starts that rise from 0"

@@ -107,7 +107,9 @@ def _packed_kind(name: str, kind: Kind, batch: PartsBatch, count: int) -> Packed
         return SharedWeights(name, kind, count)
     if name not in batch.parts:
         raise fault("parts_batch", name, "the kind is missing")
-    return (SparseParts if kind.form == "sparse" else TableParts)(name, kind, batch.parts[name], count)
+    if kind.form == "sparse":
+        return SparseParts(name, kind, batch.parts[name], count)
+    return TableParts(name, kind, batch.parts[name], count, is_for_training=batch.chosen is not None and count > 1)
 
 
 class Block:
@@ -117,18 +119,14 @@ class Block:
     `starts[kind][k]:starts[kind][k + 1]`.
     """
 
-    def __init__(self, packed: Packed, w: Array, indices: Array, features: Mapping[str, Any] | None = None) -> None:
-        """`features` stand in for those of some kinds."""
+    def __init__(self, packed: Packed, w: Array, indices: Array) -> None:
         self._packed, self._w = packed, w
         self.indices, self.data = indices, packed.data
         self.starts: dict[str, Array] = {}
         self.scores: dict[str, Any] = {}
         for name, kind in packed.kinds.items():
             starts = self.starts[name] = kind.starts_of(indices)
-            if features and name in features and isinstance(kind, TableParts):
-                self.scores[name] = kind.scores(w, indices, starts, features[name])
-            else:
-                self.scores[name] = kind.scores(w, indices, starts)
+            self.scores[name] = kind.scores(w, indices, starts)
 
     def __len__(self) -> int:
         return len(self.indices)

@@ -7,7 +7,6 @@ those examples' parts begin once they lie end to end.
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +15,6 @@ import numpy as np
 from svmstruct.base.answers import PartRows
 from svmstruct.base.arrays import Array, Rows, SparseRows, offsets, stretches
 from svmstruct.base.cached import cached_attribute
-from svmstruct.features.frequency_split import FrequencySplit
 from svmstruct.features.pairs import PairTable
 from svmstruct.features.parts import PartFeatures, starts_within
 from svmstruct.structure.failures import HookFailure
@@ -114,15 +112,16 @@ class PackedKind:
 class TableParts(PackedKind):
     """A kind with scores [part, label]. Rows by reference name its cells."""
 
-    def __init__(self, name: str, kind: Kind, rows: PartRows, examples: int) -> None:
+    def __init__(self, name: str, kind: Kind, rows: PartRows, examples: int, is_for_training: bool) -> None:
         super().__init__(name, kind)
         self.starts = np.ascontiguousarray(rows.starts, np.int64)
         self.features = PartFeatures.of(self.starts, kind.table, rows.features)
         check_part_rows(name, rows, self.features, kind.cost, examples)
+        if is_for_training and not kind.table.is_full and len(self.features.sparse):
+            self.features = self.features._replace(turned=self.features.by_feature())
         self.sizes = (self.starts[1:] - self.starts[:-1]) * kind.table.width
-        self._rows, self._cost, self._lock = rows, kind.cost, threading.Lock()
+        self._rows, self._cost = rows, kind.cost
         self.has_costs = isinstance(kind.cost, np.ndarray) or kind.cost > 0
-        self._split: FrequencySplit | None = None
 
     @cached_attribute
     def _choice_starts(self) -> Array:
@@ -151,12 +150,6 @@ class TableParts(PackedKind):
         return SparseRows(row_starts, (within * self.labelling.options + self.gold[used]).astype(np.uint32))
 
     @property
-    def split(self) -> FrequencySplit:
-        with self._lock:  # threads come here together, and one copy is enough
-            self._split = self._split or FrequencySplit.of(self.features)
-        return self._split
-
-    @property
     def sums_its_parts(self) -> bool:
         """Whether all parts add to the same weights, each with a count of its own."""
         return self.table.width == 1 and isinstance(self.gold, SparseRows)
@@ -164,9 +157,8 @@ class TableParts(PackedKind):
     def table_shape(self, scores: Any, examples: int) -> tuple[int, ...]:
         return scores.shape
 
-    def scores(self, w: Array, indices: Array, starts: Array, features: Any = None) -> Array:
-        """`features` stand in for the kind's own."""
-        scores = (self.features if features is None else features).scores(w, indices, starts[-1])
+    def scores(self, w: Array, indices: Array, starts: Array) -> Array:
+        scores = self.features.scores(w, indices, starts[-1])
         if self._rows.allowed:
             choices.forbid_others(self._rows.allowed.arrays, self.starts, indices, np.empty(self.table.width), scores)
         return scores

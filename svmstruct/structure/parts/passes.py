@@ -11,7 +11,6 @@ import numpy as np
 
 from svmstruct.base.answers import Found
 from svmstruct.base.arrays import NO_ROWS, Array, SparseRows, offsets
-from svmstruct.features.frequency_split import SplitAtWeights
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts import choices
 from svmstruct.structure.parts.blocks import Block, Packed
@@ -19,8 +18,6 @@ from svmstruct.structure.parts.kinds import SparseParts
 from svmstruct.structure.parts.searches import Searches
 from svmstruct.structure.results import GradientRows, Violations, no_output
 
-# Fewer examples do not repay the copying of weights into the full table of a `FrequencySplit`.
-_WORTH_SPLITTING = 200
 _ROUNDING = 1e-6
 # Scores beyond this come from a step that diverged, and the rounding of their sums is no fault of a hook.
 _LARGEST_SCORE = 1e12
@@ -28,7 +25,7 @@ _LARGEST_SCORE = 1e12
 
 class Passes:
     def __init__(self, packed: Packed, searches: Searches) -> None:
-        self.packed, self._searches = packed, searches
+        self.packed, self.searches = packed, searches
 
     def _blocks(self, w: Array, indices: Array) -> Iterator[Block]:
         return (Block(self.packed, w, own) for own in self.packed.split(np.ascontiguousarray(indices, np.int64)))
@@ -36,27 +33,27 @@ class Passes:
     def predictions(self, w: Array, indices: Array) -> list[Any]:
         predicted: list[Any] = []
         for block in self._blocks(w, indices):
-            found, _ = self._searches.decode(block)
+            found, _ = self.searches.decode(block)
             predicted += map(found.output, range(len(block)))
         return predicted
 
     def k_best(self, w: Array, indices: Array, k: int) -> list[list[Any]]:
-        return [list(own) for block in self._blocks(w, indices) for own in self._searches.k_best(block, k)]
+        return [list(own) for block in self._blocks(w, indices) for own in self.searches.k_best(block, k)]
 
     def losses(self, w: Array, indices: Array) -> Array:
         """The Δ of each example's prediction, from the kinds' costs."""
         losses = []
         for block in self._blocks(w, indices):
-            found, hook = self._searches.decode(block)
+            found, hook = self.searches.decode(block)
             losses.append(block._differences(found.chosen, hook)[1])
         return np.concatenate(losses)
 
     def violations(self, w: Array, indices: Array, power: float | None, outputs: bool = True) -> Violations:
-        return self._against_gold(w, indices, lambda block: self._searches.most_violated(block, power), outputs)
+        return self._against_gold(w, indices, lambda block: self.searches.most_violated(block, power), outputs)
 
     def imputations(self, w: Array, indices: Array, may_lose_them: bool) -> Violations:
         """Where an inexact search `may_lose_them` and has lost every output that costs nothing, y stands."""
-        found = self._against_gold(w, indices, self._searches.impute, keeps_outputs=False)
+        found = self._against_gold(w, indices, self.searches.impute, keeps_outputs=False)
         if not may_lose_them or not found.losses.any():
             return found
         rows, is_kept = found.differences, found.losses == 0
@@ -96,7 +93,7 @@ class Passes:
 
         Last come the entries of each kind with sparse scores that some output can use.
         """
-        log_z, tables = self._searches.marginals(block)
+        log_z, tables = self.searches.marginals(block)
         possible = {}
         for kind in self.packed.written:
             if isinstance(kind, SparseParts):
@@ -111,28 +108,23 @@ class Passes:
     def _refuse_lost_gold(self, block: Block, losses: Array, gold_scores: Array) -> None:
         is_lost = (losses < -_ROUNDING * (1 + np.abs(gold_scores))) & (np.abs(gold_scores) < _LARGEST_SCORE)
         if is_lost.any():
-            hook = self._searches.summer
+            hook = self.searches.summer
             failure = HookFailure(f"the hook {hook} leaves the gold output out of log Z", hook)
             failure.example = int(block.indices[is_lost.argmax()])
             raise failure
 
     def likelihood(self, w: Array, indices: Array, weights: Array, gradient: Array) -> float:
         """−Σ weights[i] · log p(y_i | x_i), whose gradient is added to `gradient`."""
-        splits = {}
-        for table in self.packed.tables if len(indices) >= _WORTH_SPLITTING else ():
-            if not table.table.is_full and len(table.features.sparse):
-                splits[table.name] = SplitAtWeights(table.split, w)
         value = 0.0
         for own in self.packed.split(np.ascontiguousarray(indices, np.int64), with_marginals=True):
-            losses, tables, _ = self._slopes(Block(self.packed, w, own, splits), with_entropies=False)
+            losses, tables, _ = self._slopes(Block(self.packed, w, own), with_entropies=False)
             own_weights = weights[own]
             value += float((own_weights * losses).sum())
+            is_weighted = (own_weights != 1).any()
             for name, kind in self.packed.kinds.items():
-                if (own_weights != 1).any():
+                if is_weighted:
                     tables[name].reshape(-1)[:] *= np.repeat(own_weights, kind.sizes[own])
-                splits.get(name, kind).add_counts(gradient, own, tables[name])
-        for split in splits.values():
-            split.finish(gradient)
+                kind.add_counts(gradient, own, tables[name])
         return value
 
     def gradient_rows(self, w: Array, indices: Array) -> GradientRows:

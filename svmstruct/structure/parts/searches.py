@@ -30,22 +30,23 @@ def unwatched(count: int) -> None:
 class Searches:
     """`before_search(count)` is told of the examples that are about to be searched, and may raise `CutShort`."""
 
-    def __init__(self, hooks: Caller, state: Any, before_search: Callable[[int], None] = unwatched) -> None:
-        self._hooks, self._state, self._before_search = hooks, state, before_search
+    def __init__(self, hooks: Caller, state: Any) -> None:
+        self._hooks, self._state = hooks, state
+        self.before_search: Callable[[int], None] = unwatched
         self.decoder, self.summer = hooks.topmost(*DECODERS) or "decode", hooks.topmost(*MARGINALS) or "part_marginals"
 
     def _ask(self, hook: str, block: Block, **more: Any) -> Any:
-        self._before_search(0)
+        self.before_search(0)
         answer = self._hooks.first(hook, state=self._state, block=block, **more)
         if answer is not None:
-            self._before_search(len(block))
+            self.before_search(len(block))
         return answer
 
     def _each(self, block: Block, search: Callable[[Any, Any, dict[str, Any]], Any]) -> list[Any]:
         """`search(x, y, scores)` for each example. Plain Python can stop at any of them."""
         answers = []
         for index, scores in zip(block.indices.tolist(), block._by_example(), strict=True):
-            self._before_search(1)
+            self.before_search(1)
             x, y = block._packed.examples[index]
             try:
                 answers.append(search(x, y, scores))
@@ -80,7 +81,7 @@ class Searches:
         return self._found(block, [output for output, _ in answers], bounds), "chosen"
 
     def _independent(self, block: Block) -> Found:
-        self._before_search(len(block))
+        self.before_search(len(block))
         examples, indices, starts = block._packed.examples, block.indices, block.starts
         chosen = independent.best_labels(block._packed.kinds, block.scores)
         ask, state = self._hooks.bound("from_chosen", "state", "x", "chosen"), self._state
@@ -129,7 +130,7 @@ class Searches:
                 )
             return np.asarray(answer[0], np.float64), tables
         if self.summer == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("part_marginals")):
-            self._before_search(len(block))
+            self.before_search(len(block))
             log_z = np.zeros(len(block))
             return log_z, {
                 name: independent.probabilities(kind, block.scores[name], block.starts[name], log_z)
