@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
-from svmstruct_chain.layout import emission_scores
 
 import svmstruct
+from svmstruct import Block
 from svmstruct.blocks import Array, kernel
-from svmstruct_chain import Chains, probabilities, read_sequences
+from svmstruct.structure.shard import Shard
+from svmstruct_chain import read_sequences
 from svmstruct_chain.arcs import ArcScorer, new_arc_scorer
-from svmstruct_chain.chains import Packed
 from svmstruct_chain.lattice import new_lattice
+from svmstruct_chain.search import BlockSearch
 from svmstruct_chain.searches.k_best_viterbi import k_best_paths
 from svmstruct_chain.searches.viterbi import best_path
 
@@ -24,15 +25,14 @@ SAMPLE = 1000
 
 
 class Problem(NamedTuple):
-    state: Chains
-    w: Array
-    data: Packed
+    model: svmstruct.Model
+    shard: Shard
     indices: Array
 
 
 def _problem(examples: list[Any], **options: Any) -> Problem:
     model = svmstruct.learn(examples, "chain", boundary=False, jobs=1, **options)
-    return Problem(model.state, model.w, model.state.pack(examples), np.arange(len(examples)))
+    return Problem(model, Shard(model._structure, examples), np.arange(len(examples)))
 
 
 def _seconds(work: Callable[[], Any]) -> float:
@@ -45,48 +45,48 @@ def _speeds(ours: float, other: float) -> str:
 
 
 def _on_the_general_lattice() -> Any:
-    return mock.patch.object(Chains, "is_plain_first_order", lambda state, data: False)
+    return mock.patch.object(BlockSearch, "is_plain", lambda search, has_few_open_tags: False)
 
 
 def _first_order_viterbi(problem: Problem) -> str:
-    state, w, data, indices = problem
-    search = functools.partial(state._best_paths, w, data, indices, loss_unit=1.0)
+    model, shard, indices = problem
+    search = functools.partial(shard.violations, model.w, indices, None)
     ours = _seconds(search)
     with _on_the_general_lattice():
         return _speeds(ours, _seconds(search))
 
 
 def _likelihood(problem: Problem) -> tuple[str, str]:
-    """What the first-order recurrence buys without the split by frequency, and what the split adds."""
-    state, w, data, indices = problem
-    weights, gradient = np.ones(len(indices)), np.zeros(len(w))
-    likelihood = functools.partial(probabilities.add_likelihood, state, w, data, indices, weights, gradient)
-    split = _seconds(likelihood)
-    with mock.patch.object(probabilities, "_WORTH_SPLITTING", len(indices) + 1):
-        unsplit = _seconds(likelihood)
+    """What the first-order recurrence buys, and what going feature by feature does."""
+    model, shard, indices = problem
+    likelihood = functools.partial(shard.likelihood, model.w, indices, np.ones(len(indices)))
+    ours = _seconds(likelihood)
     with _on_the_general_lattice():
         general = _seconds(likelihood)
-    return _speeds(unsplit, general), _speeds(split, unsplit)
+    tokens = shard.pack().kinds["token"]
+    with mock.patch.object(tokens, "features", tokens.features._replace(turned=None)):
+        return _speeds(ours, general), _speeds(ours, _seconds(likelihood))
 
 
 @kernel
 def _runner_up_by_viterbi(scorer: ArcScorer, scores: Array) -> float:
     """The second-best path differs from the best at some token, so forbid each of its tags in turn."""
     best, other = np.empty(len(scores), np.int32), np.empty(len(scores), np.int32)
-    best_path(scorer, new_lattice(scorer.layout, scorer.w, scores, 0), best)
+    best_path(scorer, new_lattice(scorer.steps, scores, 0), best)
     top = -np.inf
     for t in range(len(scores)):
         narrowed = scores.copy()
         narrowed[t, best[t]] = -np.inf
-        top = max(top, best_path(scorer, new_lattice(scorer.layout, scorer.w, narrowed, 0), other))
+        top = max(top, best_path(scorer, new_lattice(scorer.steps, narrowed, 0), other))
     return top
 
 
 def _k_best(problem: Problem) -> str:
-    state, w, data, indices = problem
-    scorer = new_arc_scorer(state.layout, w, data.tokens)
-    sequences = [emission_scores(state.layout, w, data.tokens, i) for i in indices[:SAMPLE]]
-    lattices = [new_lattice(state.layout, w, scores, 0) for scores in sequences]
+    model, shard, indices = problem
+    block = Block(shard.pack(), model.w, indices[:SAMPLE])
+    scorer = new_arc_scorer(model.state.search.steps(block))
+    sequences = np.split(block.scores["token"], block.starts["token"][1:-1])
+    lattices = [new_lattice(scorer.steps, scores, 0) for scores in sequences]
 
     def ours() -> list[float]:
         return [k_best_paths(scorer, lattice, 2)[1][1] for lattice in lattices]
@@ -99,11 +99,10 @@ def _k_best(problem: Problem) -> str:
 
 
 def _by_cost(problem: Problem, examples: list[Any]) -> str:
-    state, w, data, indices = problem
-    model = svmstruct.Model.assemble("chain", state, w)
+    model, shard, indices = problem
 
     def slack_violations(power: float | None) -> Array:
-        found = state.violations(w, data, indices[:SAMPLE], power)
+        found = shard.violations(model.w, indices[:SAMPLE], power)
         margins = [
             model.score(x, y) - model.score(x, found.output(k) or y) for k, (x, y) in enumerate(examples[:SAMPLE])
         ]
@@ -120,11 +119,11 @@ def measure(path: str, most_sequences: int | None = None) -> dict[str, Any]:
     began = timeit.default_timer()
     examples = list(itertools.islice(read_sequences(path, None), most_sequences))
     svm = _problem(examples, C=1000, qp="block", max_passes=5)
-    first_order_sums, split = _likelihood(_problem(examples, learner="crf", pairs="seen", max_passes=10))
+    first_order_sums, by_feature = _likelihood(_problem(examples, learner="crf", pairs="seen", max_passes=10))
     rows = [
         ["`first_order_viterbi`", "`viterbi`", _first_order_viterbi(svm)],
         ["`first_order_forward_backward`", "`forward_backward`", first_order_sums],
-        ["`frequency_split`", "`first_order_forward_backward` without it", split],
+        ["`by_feature`, for seen pairs", "scoring and counting row by row", by_feature],
         ["`k_best_viterbi`, k = 2", "`viterbi` once more for each token", _k_best(svm)],
         ["`viterbi_by_cost`, for slack rescaling", "Viterbi with the loss added", _by_cost(svm, examples)],
     ]

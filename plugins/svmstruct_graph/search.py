@@ -42,6 +42,12 @@ def checked_edges(edges: Any, nodes: int) -> Array:
     return pairs
 
 
+def _finite(*tables: Array) -> list[Array]:
+    """Messages are subtracted, so −∞ becomes a loss that all other scores together cannot make up for."""
+    floor = -1 - 2 * sum(np.abs(table[table > -np.inf]).sum() for table in tables)
+    return [np.maximum(table, floor) for table in tables]
+
+
 class GraphSearch(Search):
     """Scores are `unary` [node, label] and `pairwise` [edge, label of its first node, label of its second]."""
 
@@ -60,13 +66,14 @@ class GraphSearch(Search):
         return GraphBatch([self])
 
     def best(self, unary: Array, pairwise: Array, sweeps: int = DEFAULT_SWEEPS) -> Bounded:
+        if not self.is_exact:
+            unary, pairwise = _finite(np.asarray(unary, np.float64), np.asarray(pairwise, np.float64))
         labels, excesses = self._alone.best(_ONLY_GRAPH, unary, pairwise, sweeps)
         return Bounded(labels, 0.0 if excesses is None else float(excesses[0]))
 
     def k_best(self, unary: Array, pairwise: Array, *, k: int) -> list[tuple[Any, float]]:
         if not self.is_exact:
             raise InputError(f"the graph has no list of best labellings here: {TOO_MANY_LOOPS}")
-
         if self.nodes > MOST_NODES:
             raise InputError(f"listing the best labellings takes a search for each node, and so at most {MOST_NODES:,}")
 

@@ -42,7 +42,9 @@ class Chart(NamedTuple):
 @kernel
 def new_transitions(scores: Array) -> Transitions:
     factors, transposed = np.empty(scores.shape), np.empty(scores.shape)
-    shift = scores.max()
+    shift = -np.inf
+    for score in scores.flat:  # `max` would make numba import scipy.linalg, even for cached code
+        shift = max(shift, score)
     for a in range(len(scores)):
         for b in range(len(scores)):
             factors[a, b] = transposed[b, a] = np.exp(scores[a, b] - shift)

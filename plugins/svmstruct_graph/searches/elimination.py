@@ -79,7 +79,7 @@ def _send_messages(plan: Plan, values: Array, sums: bool) -> float:
             top = table[first]
             for cell in range(first + 1, stop):
                 top = max(top, table[cell])
-            if sums:
+            if sums and top > -np.inf:
                 mass = 0.0
                 for cell in range(first, stop):
                     mass += np.exp(table[cell] - top)
@@ -125,7 +125,8 @@ def marginals(plan: Plan, values: Array) -> tuple[float, Array]:
         for row in range(rows):
             of_row = 1.0 if rows == 1 else probabilities[first_value + row]
             for cell in range(row * plan.labels, (row + 1) * plan.labels):
-                table[cell] = of_row * np.exp(table[cell] - values[first_value + row])
+                is_possible = table[cell] > -np.inf
+                table[cell] = of_row * np.exp(table[cell] - values[first_value + row]) if is_possible else 0.0
         for at in range(plan.bucket_starts[step], plan.bucket_starts[step + 1]):
             for cell in range(_find_places(plan, step, plan.buckets[at], places)):
                 probabilities[places[cell]] += table[cell]

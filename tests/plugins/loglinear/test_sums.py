@@ -111,21 +111,22 @@ def test_scaled_sums_equal_those_in_logarithms(seed, scale, boundary):
     assert gradient == pytest.approx(np.bincount(expected.indices, expected.values, len(gradient)), abs=1e-8)
 
 
-@given(seeds, st.booleans(), st.sampled_from([0, 2, 100]), st.sampled_from([0, 3]))
-def test_splitting_features_by_frequency_changes_no_sum(seed, binary, frequent_features, growth):
+@given(seeds, st.booleans())
+def test_going_feature_by_feature_changes_no_sum(seed, binary):
+    """A single example is scored row by row."""
     examples = [((x > 0.5) * (1.0 if binary else x), y) for x, y in chain_problem(seed, features=8)]
+    examples = [([dict(enumerate(row.tolist(), 1)) for row in x], y) for x, y in examples]
     model = with_random_weights(svmstruct.learn(examples, "chain", pairs="seen", **CRF), seed)
     order, weights = np.arange(len(examples))[::-1].copy(), np.arange(1.0, len(examples) + 1)
-    value, gradient = Shard(model._structure, examples).likelihood(model.w, order, weights)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("svmstruct.structure.parts.passes._WORTH_SPLITTING", 0)
-        patch.setattr("svmstruct.features.frequency_split._DENSE_CELLS", 3 * frequent_features)
-        patch.setattr("svmstruct.features.frequency_split._MOST_GROWTH", growth)
-        shard = Shard(model._structure, examples)
-        split_value, split_gradient = shard.likelihood(model.w, order, weights)
-    split = shard.pack().kinds["token"]._split
-    assert split.listed is not None or not growth
-    assert split_value == pytest.approx(value) and split_gradient == pytest.approx(gradient, abs=1e-9)
+    shard = Shard(model._structure, examples)
+    value, gradient = shard.likelihood(model.w, order, weights)
+    assume(shard.pack().kinds["token"].features.turned is not None)
+    alone = [
+        Shard(model._structure, [example]).likelihood(model.w, np.arange(1), weights[[k]])
+        for k, example in enumerate(examples)
+    ]
+    assert value == pytest.approx(sum(own for own, _ in alone))
+    assert gradient == pytest.approx(sum(own for _, own in alone), abs=1e-9)
 
 
 @given(seeds, st.sampled_from(["rules", "spans"]), st.booleans())
