@@ -15,7 +15,7 @@ _MOST_PASSES = 1000
 # How often in a pass the examples' turns are worked out anew.
 _ROUNDS_PER_PASS = 8
 # Each call from Python has a fixed cost, but all rows of a call are found at one w, and stale rows need more passes.
-_CALLS_PER_PASS = 1000
+_CALLS_PER_PASS = 500
 # The ascent has stalled if its estimate of the gap does not halve in this many passes.
 _PASSES_TO_HALVE = 12
 _ROUNDING = 1e-9
@@ -47,7 +47,7 @@ class DualAscent:
 
     def run(self) -> bool:
         """Returns False if another optimiser must go on from `objective.head_start`."""
-        record, tolerance = self._record, self._objective.options.tolerance
+        record = self._record
         while not self._has_stalled():
             self._forget_best()
             if not self._pass():
@@ -58,7 +58,7 @@ class DualAscent:
             record.lower_bound = max(record.lower_bound, dual)
             self._estimates.append(estimate)
 
-            may_have_converged = estimate * self._correction <= tolerance * dual
+            may_have_converged = self._may_have_converged()
             point = None
             if may_have_converged or self._record.development is not None or record.stop_reason(_MOST_PASSES):
                 point = self._measure()
@@ -78,6 +78,9 @@ class DualAscent:
         if self._record.development is None:
             self._record.best = None
 
+    def _may_have_converged(self) -> bool:
+        return bool(self._rows.gaps.sum() * self._correction <= self._objective.options.tolerance * self._rows.dual())
+
     def _has_stalled(self) -> bool:
         recent, earlier = self._estimates[-_PASSES_TO_HALVE:], self._estimates[:-_PASSES_TO_HALVE]
         return bool(earlier) and not min(recent) < min(earlier) / 2
@@ -93,7 +96,7 @@ class DualAscent:
                 if not self._rows.step(drawn[first : first + at_once]):
                     return False
             self._turns.note(drawn, self._rows.gaps[drawn])
-            if self._training.must_cut_pass():
+            if self._training.must_cut_pass() or (self._record.passes > 0 and self._may_have_converged()):
                 break
         return True
 

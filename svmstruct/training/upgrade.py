@@ -40,7 +40,7 @@ def _earlier_psi(structure: Structure, keeps_zeros: bool, x: Any, y: Any) -> Vec
     packed = structure.hooks.derived.pack(structure.state, [(x, y)])
     kinds = list(map(packed.gold_entries, packed.kinds))
     if len(kinds) == 3 and [kind.is_shared for kind in packed.kinds.values()] == [False, False, True]:
-        kinds[1:] = _step_by_step(*kinds[1:], with_ends=len(kinds[1]) == len(kinds[0]))
+        kinds[1:] = _step_by_step(kinds[1], kinds[2], with_ends=len(kinds[1]) == len(kinds[0]))
     terms = SparseRows.concatenate(kinds)
     positions, values = terms.indices, terms.explicit_values()
     if structure.hooks.derived.is_fitted:

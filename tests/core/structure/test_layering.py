@@ -99,7 +99,7 @@ def test_a_psi_size_on_top_must_agree():
 
 def test_what_one_init_state_prepared_does_not_reach_the_parts_of_another():
     state = svmstruct.learn(class_problem(), "multiclass", C=1).state
-    top = plugin(init_state=lambda: svmstruct.Prepared(state, "no rows"), save_state=dict)
+    top = plugin(init_state=lambda: svmstruct.Prepared(state, "no rows"), save_state=lambda: {"classes": 3})
     assert svmstruct.learn(class_problem(), ["multiclass", top], C=1).summary.certified
 
 
