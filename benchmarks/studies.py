@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lattices import lattice_examples, lattice_searches, torch_crf
 from measure import HERE, inner, svmstruct
 from parts import plugins_of_parts
 from structures import other_structures
@@ -126,4 +127,7 @@ STUDIES: dict[str, Callable[[Folders], str]] = {
     "crfsuite-code": crfsuite_code,
     "structures": other_structures,
     "parts": plugins_of_parts,
+    "lattice-searches": lattice_searches,
+    "lattice-examples": lattice_examples,
+    "torch": torch_crf,
 }

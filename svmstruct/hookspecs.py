@@ -100,7 +100,23 @@ def decode(state: Any, x: Any, scores: Mapping[str, Array]) -> Any:
 
 @hookspec(firstresult=True)
 def from_chosen(state: Any, x: Any, chosen: Mapping[str, Array]) -> Any:
-    """The inverse of `chosen`, which declares that each part takes its labels freely. No search is then needed."""
+    """The inverse of `chosen`. Without `arcs`, it declares that each part takes its labels freely."""
+
+
+@hookspec(firstresult=True)
+def arcs(state: Any, x: Any, y: Any) -> Any:
+    """A call of a `@svmstruct.lattice` with this example's arguments. All searches are then derived.
+
+    A hook that names `y`, which is None in prediction, has arcs whose `g.cost`s add up to `loss`.
+    """
+
+
+@hookspec(firstresult=True)
+def counted_loss(state: Any) -> tuple[str, Any]:
+    """For a lattice, in the place of the costs: a kind, and Δ as a function of its (right, wrong, missed) cells.
+
+    The function takes arrays. It must not rise with `right`, nor fall with `wrong` or `missed`.
+    """
 
 
 @hookspec(firstresult=True)

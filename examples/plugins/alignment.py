@@ -4,24 +4,23 @@
     svmstruct classify --plugin examples/plugins/alignment.py examples/plugins/data/cognates.test.txt align.model
 
 x is a pair of strings. y is a string of steps: M matches a letter of each, D deletes a letter of the source and
-I inserts a letter of the target. The parts are the steps that an alignment could take. A line holds the source, the
-target and, if it is known, y.
+I inserts a letter of the target. The parts are the steps [letters of the source before it, of the target, move].
+A line holds the source, the target and, if it is known, y.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from svmstruct import InputError, Parts, hookimpl
-from svmstruct.blocks import Array, read_lines
+from svmstruct import InputError, Parts, hookimpl, lattice
+from svmstruct.blocks import Array, Example, SparseRows, read_lines
 
-Pair = tuple[str, str]
-Step = tuple[str, int, int]  # the move, and how many letters of the source and the target lie before it
-MOVES = {"M": (1, 1), "D": (1, 0), "I": (0, 1)}
+MOVES, GAP, LETTERS = "MDI", 0, 2**16
 
 
 @hookimpl
-def read_examples(path: str) -> Iterator[tuple[Pair, str | None]]:
+def read_examples(path: str) -> Iterator[Example]:
     for number, line in read_lines(path):
         fields = line.split()
         if not fields or line.startswith("#"):
@@ -29,55 +28,52 @@ def read_examples(path: str) -> Iterator[tuple[Pair, str | None]]:
         if len(fields) not in (2, 3):
             raise InputError("expected a source, a target and, optionally, their alignment", path, number)
         source, target, y = fields[0], fields[1], fields[2] if len(fields) == 3 else None
-        if y and (
-            set(y) - MOVES.keys() or (len(y.replace("I", "")), len(y.replace("D", ""))) != (len(source), len(target))
-        ):
+        if y and (set(y) - set(MOVES) or (len(y) - y.count("I"), len(y) - y.count("D")) != (len(source), len(target))):
             raise InputError(f"{y!r} is not a string of M, D and I that uses up both words", path, number)
         yield (source, target), y
 
 
-def all_steps(x: Pair) -> list[Step]:
-    """Every step that some alignment of x takes. Each comes after those that can lead up to it."""
-    source, target = x
-    return [
-        (move, i, j)
-        for i in range(len(source) + 1)
-        for j in range(len(target) + 1)
-        for move, (di, dj) in MOVES.items()
-        if i + di <= len(source) and j + dj <= len(target)
-    ]
+@hookimpl
+def parts(x: tuple[str, str]) -> dict[str, Parts]:
+    """A step's only feature is the pair of letters that it uses up."""
+    old, new = (np.array([ord(letter) % LETTERS for letter in word] + [GAP]) for word in x)
+    pairs = (old[:, None, None] * (LETTERS, LETTERS, GAP) + new[:, None] * (1, GAP, 1)).ravel()
+    rows = SparseRows(np.arange(len(pairs) + 1), pairs.astype(np.uint32))
+    return {"step": Parts(rows, cost=0.5)}  # a wrong step mostly stands in for a right one, so that two differ
 
 
 @hookimpl
-def parts(x: Pair) -> dict[str, Parts]:
-    """A step's only feature names the letters that it uses up, with - for a gap."""
-    source, target = x
-    edits = []
-    for move, i, j in all_steps(x):
-        old = "-" if move == "I" else source[i]
-        new = "-" if move == "D" else target[j]
-        edits.append([f"{move} {old} {new}"])
-    return {"step": Parts(edits, cost=0.5)}  # a wrong step mostly stands in for a right one, so that two differ
+def feature_name(feature: int) -> str:
+    return " ".join(chr(code) if code != GAP else "-" for code in divmod(feature, LETTERS))
 
 
 @hookimpl
-def chosen(x: Pair, y: str) -> dict[str, Array]:
-    taken, i, j = set(), 0, 0
+def chosen(x: tuple[str, str], y: str) -> dict[str, Array]:
+    taken, i, j = np.zeros((len(x[0]) + 1, len(x[1]) + 1, len(MOVES)), bool), 0, 0
     for move in y:
-        taken.add((move, i, j))
-        di, dj = MOVES[move]
-        i, j = i + di, j + dj
-    return {"step": np.array([step in taken for step in all_steps(x)])}
+        taken[i, j, MOVES.index(move)] = True
+        i, j = i + (move != "I"), j + (move != "D")
+    return {"step": taken.ravel()}
 
 
 @hookimpl
-def decode(x: Pair, scores: dict[str, Array]) -> str:
-    """Needleman-Wunsch: best[i, j] is the best way to use up i letters of the source and j of the target."""
-    best = {(0, 0): (0.0, "")}
-    for (move, i, j), score in zip(all_steps(x), scores["step"][:, 0].tolist(), strict=True):
-        total, moves = best[i, j]
-        di, dj = MOVES[move]
-        end, longer = (i + di, j + dj), (total + score, moves + move)
-        best[end] = max(best.get(end, longer), longer)
-    _, moves = best[len(x[0]), len(x[1])]
-    return moves
+def from_chosen(chosen: dict[str, Array]) -> str:
+    return "".join(MOVES[step % len(MOVES)] for step in np.flatnonzero(chosen["step"] == 0))
+
+
+@lattice
+def edits(g: Any, n: int, m: int) -> int:
+    """Needleman-Wunsch: the node [i, j] has used up i letters of the source and j of the target."""
+    node, step = g.nodes(n + 1, m + 1), g.kind("step", n + 1, m + 1, 3)
+    g.start(node[0, 0])
+    for i in range(n + 1):
+        for j in range(m + 1):
+            for move, (di, dj) in enumerate(((1, 1), (1, 0), (0, 1))):
+                if i >= di and j >= dj:
+                    g.arc(node[i, j], node[i - di, j - dj], step[i - di, j - dj, move])
+    return node[n, m]
+
+
+@hookimpl
+def arcs(x: tuple[str, str]) -> Any:
+    return edits(len(x[0]), len(x[1]))

@@ -337,8 +337,8 @@ def _partly_known(tags: TagSet, loss: TagLoss, options: Options) -> PartlyKnown 
 
 
 def _fill_in(partly_known: PartlyKnown, ys: Sequence[Any], options: Options) -> tuple[list[Any], Array]:
-    if options.learner != "svm" or options.loss != "hamming":
-        raise UsageError("--unknown-tag needs --learner svm and --loss hamming")
+    if options.loss != "hamming":
+        raise UsageError("--unknown-tag needs --loss hamming")
     sequences = [partly_known.of(y) for y in ys]
     unknown = sum(partly_known.is_unknown(tag) for y in ys for tag in y)
     if unknown:

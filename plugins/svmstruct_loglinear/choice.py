@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import logging
 
+import numpy as np
+
 from svmstruct import InputError, Training
+from svmstruct.blocks import Array
 from svmstruct_loglinear import ascent, lbfgs
 from svmstruct_loglinear.dual import DualAscent
 from svmstruct_loglinear.dual_rows import DualRows, are_cheap
 from svmstruct_loglinear.objective import MANY_WEIGHTS, Objective
+from svmstruct_loglinear.vectors import dot
 
 log = logging.getLogger("svmstruct")
 _GRADIENT_METHODS = {
@@ -18,6 +22,7 @@ _GRADIENT_METHODS = {
     "minibatch": ascent.stochastic,
 }
 _MANY_EXAMPLES = 500
+_PASSES_FOR_A_GUESS = 20
 
 
 def optimise(objective: Objective) -> None:
@@ -30,7 +35,28 @@ def optimise(objective: Objective) -> None:
         log.info("the dual ascent has stalled after pass %d, so L-BFGS takes over", record.passes)
     if record.optimizer not in _GRADIENT_METHODS:
         record.optimizer = "lbfgs"
+    if training.hidden == "guessed" and objective.head_start is None and not record.passes:
+        objective.head_start = _fit_to_guess(objective)
     _GRADIENT_METHODS[record.optimizer](objective)
+
+
+def _fit_to_guess(objective: Objective) -> Array:
+    """From w = 0, hidden values that are alike would never part."""
+    from scipy.optimize import minimize
+
+    likelihood = objective.training.likelihood
+    likelihood.number_all_names()
+
+    def penalised(w: Array) -> tuple[float, Array]:
+        value, gradient = likelihood.total(w)
+        return value + objective.l2 / 2 * dot(w, w), gradient + objective.l2 * w
+
+    likelihood.is_marginal = False
+    try:
+        options = {"maxiter": _PASSES_FOR_A_GUESS, "maxcor": 5}
+        return minimize(penalised, np.zeros(objective.training.size), jac=True, method="L-BFGS-B", options=options).x
+    finally:
+        likelihood.is_marginal = True
 
 
 def is_large(training: Training) -> bool:
@@ -47,6 +73,7 @@ def is_large(training: Training) -> bool:
 def _suits_the_dual(objective: Objective) -> bool:
     options = objective.options
     is_possible = objective.l2 > 0 and options.warm_start is None and options.cluster is None
+    is_possible &= objective.record.is_convex
     return is_possible and is_large(objective.training) and are_cheap(objective.training)
 
 

@@ -153,6 +153,8 @@ class Objective:
         self._values.append(point.value)
         allowed = self.options.tolerance * max(point.value, self._floor)
         bound = self.bound(point)
+        if not record.is_convex:  # the bound then holds only nearby, and an earlier one says nothing
+            record.lower_bound = -math.inf
         if bound < math.inf:
             record.lower_bound = max(record.lower_bound, point.value - bound)
         left = point.value - record.lower_bound

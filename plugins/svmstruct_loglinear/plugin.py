@@ -97,6 +97,8 @@ def _train(training: Training) -> Fit:
     options = training.options
     if training.inexact:
         raise UsageError("--learner crf needs exact sums, but the search is inexact; for tags, use --beam 0")
+    if training.hidden != "nothing" and options.optimizer == "dual":
+        raise UsageError("with hidden variables the objective has no dual; use --optimizer lbfgs")
     upgrade_checkpoint(training)
     with Slices(training.jobs) as slices:
         objective = Objective(training, options.l1, options.l2 or 0.0, slices)
@@ -131,6 +133,7 @@ def learners() -> list[Learner]:
             grid=_grid,
             catches_cut_short=True,
             variants=variants,
+            imputes=True,
             weaker_penalty="lower --l2 or --l1",
         )
     ]

@@ -25,7 +25,7 @@ class Best(NamedTuple):
 
 
 class Record:
-    """`optimizer` names the one at work, and `lower_bound` is proven to lie below the optimum.
+    """`optimizer` names the one at work, and `lower_bound` is proven to lie below the optimum, if it `is_convex`.
 
     `unmeasured` is the result of a run that is cut short while it has no `best`.
     """
@@ -34,6 +34,7 @@ class Record:
         self._training, self._options = training, training.options
         self.development = training.development()
         self.optimizer: str = self._options.optimizer
+        self.is_convex = training.hidden == "nothing"
         self.passes = self.evaluations = 0
         self.lower_bound, self._latest = -math.inf, math.inf
         self.converged, self.stopped_by = False, ""
@@ -93,7 +94,7 @@ class Record:
         w, value, norm, gap = self.unmeasured, None, None, None
         if self.best is not None:
             _, w, value, norm, _ = self.best
-            if self.lower_bound > -math.inf:
+            if self.is_convex and self.lower_bound > -math.inf:
                 gap = max(value - self.lower_bound, 0.0)
         certified = value is not None and gap is not None and gap <= self._options.tolerance * value
         converged, stopped_by = self.converged or certified, self.stopped_by

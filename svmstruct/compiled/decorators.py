@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numba.core.errors import NumbaError
 
 from svmstruct.compiled import notices
 from svmstruct.compiled.support import SUPPORT, jit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _REORDERED = {"reassoc", "contract", "nsz"}
+
+CompileError = NumbaError
 
 # Casts for use in kernels. An unsigned index skips the test for a negative one, which lets loops vectorise.
 signed: Any = np.int64
@@ -36,12 +39,17 @@ def inlined_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"contract", "nsz"}, counts_references=False, inlined=True)
 
 
+def checked_kernel(function: Function) -> Function:
+    """A borrowing kernel that raises IndexError beyond the end of an array, for users' loops."""
+    return _compile(function, fastmath=False, counts_references=False, checks_bounds=True)
+
+
 def strict_kernel(function: Function) -> Function:
     """A borrowing kernel whose floating-point operations happen exactly as written."""
     return _compile(function, fastmath=False, counts_references=False)
 
 
-def _compile(function: Function, fastmath: set[str] | bool, counts_references: bool, inlined: bool = False) -> Function:
-    dispatcher = jit(function, SUPPORT, fastmath, counts_references, inlined)
+def _compile(function: Function, fastmath: set[str] | bool, counts_references: bool, **others: bool) -> Function:
+    dispatcher = jit(function, SUPPORT, fastmath, counts_references, **others)
     notices.announce_compiling_of(dispatcher)
     return dispatcher

@@ -32,9 +32,12 @@ def jit(
     fastmath: set[str] | bool = False,
     counts_references: bool = False,
     inlined: bool = False,
+    checks_bounds: bool = False,
 ) -> Any:
     """`numba.njit`, with as much of our own as `support` allows."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    if checks_bounds:
+        options["boundscheck"] = True
     if support.fast_code:
         options |= {"no_cfunc_wrapper": True, "_nrt": counts_references}
         if inlined:

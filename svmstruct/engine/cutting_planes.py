@@ -53,6 +53,12 @@ class CuttingPlanes:
     def __init__(self, training: Training) -> None:
         self._training, self._options = training, training.options
         self._problem = Problem.of(training)
+        self._set_up()
+        self._start()
+        self._began = clock.now()
+
+    def _set_up(self) -> None:
+        training = self._training
         self._separator = self._new_separator(OneSlackSeparator if self._options.one_slack else Separator)
         self._constraints = InitialConstraints(training, self._problem, self._sets)
         self._solver = ChosenSolver(self._options.qp, len(self._sets.sets), self._problem.is_hard)
@@ -62,8 +68,6 @@ class CuttingPlanes:
         if development is not None and self._problem.is_hard:
             raise UsageError("--hard-margin has no result before its last pass, so it does not go with --dev")
         self._best_pass = None if development is None else BestPass(development)
-        self._start()
-        self._began = clock.now()
 
     def _new_separator(self, kind: type[Separator]) -> Separator:
         return kind(self._training, self._problem)

@@ -2,33 +2,74 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from typing import Any
 
 import numpy as np
 
 from svmstruct.base.arrays import Array
-from svmstruct.base.errors import UsageError
+from svmstruct.base.errors import CutShort, UsageError
 from svmstruct.engine.cutting_planes import CuttingPlanes, WarmStartRows
 from svmstruct.engine.imputations import Imputations, MovingImputations
 from svmstruct.engine.separation import Pass, Separator
-from svmstruct.io.archive import unpack_weights
+from svmstruct.io.archive import pack_weights, unpack_weights
 from svmstruct.training.context import Training
+from svmstruct.training.development import EARLY_STOPPING
+from svmstruct.training.results import Fit, plain_figures
 
+log = logging.getLogger("svmstruct")
 # Another round of imputing must promise to lower the objective by this share of the allowed gap.
 _WORTH_A_ROUND = 0.5
 _PASSES_FOR_A_GUESS = 3
+_FIGURES_OF_BOTH = ("iterations", "seconds", "oracle_calls")
 
 
 class ImputingRounds(CuttingPlanes):
-    """Each round is an ordinary SVM, in which the imputed outputs stand for the data's."""
+    """Each round is an ordinary SVM, in which the imputed outputs stand for the data's.
+
+    A poor first guess is a local optimum of its own. So the rounds from it are followed by rounds from no guess, and
+    `_from_guess` keeps the first result meanwhile, with its rank on any development data.
+    """
 
     # A closed gap ends a round, and another may have been worth while.
     _closed_gap_is_final = False
 
     def __init__(self, training: Training) -> None:
         self._imputations = Imputations(training)
+        self._tries_both = training.hidden == "guessed" and training.previous is None
+        self._from_guess: tuple[Fit, float] | None = None
         super().__init__(training)
+
+    def run(self) -> Fit:
+        fit = super().run()
+        has_finished = fit.figures["stopped_by"] in (None, EARLY_STOPPING) and "primal" in fit.figures
+        if self._tries_both and self._from_guess is None and has_finished and not self._training.stop_reason():
+            self._from_guess = fit, self._rank()
+            try:
+                self._start_without_guess()
+            except CutShort:
+                return fit
+            fit = super().run()
+        if self._from_guess is None:
+            return fit
+        first, rank = self._from_guess
+        if (self._rank(), fit.figures.get("primal", math.inf)) < (rank, first.figures["primal"]):
+            return fit
+        return first._replace(figures=first.figures | {name: fit.figures[name] for name in _FIGURES_OF_BOTH})
+
+    def _rank(self) -> float:
+        return 0.0 if self._best_pass is None else self._best_pass.rank
+
+    def _start_without_guess(self) -> None:
+        log.info("starting again without the first guess, in case that ends lower")
+        iteration, calls = self._state.iteration, self._separator.calls
+        self._imputations = Imputations(self._training)
+        self._set_up()
+        self._state.iteration, self._separator.calls = iteration, calls
+        if self._best_pass is not None:
+            self._best_pass.since = iteration
+        self._start_from_weights(self._first_weights())
 
     def _new_separator(self, kind: type[Separator]) -> Separator:
         if self._problem.formulation.rescales_slack:
@@ -91,11 +132,19 @@ class ImputingRounds(CuttingPlanes):
         super()._start_from_rows(earlier)
 
     def _saved(self) -> dict[str, Any]:
-        return super()._saved() | {"imputations": self._imputations.save()}
+        saved = super()._saved() | {"imputations": self._imputations.save(), "tries_both": self._tries_both}
+        if self._from_guess is not None:
+            fit, rank = self._from_guess
+            saved["from_guess"] = [pack_weights(fit.w), plain_figures(fit.figures), rank]
+        return saved
 
     def _restore(self, saved: dict[str, Any]) -> None:
         super()._restore(saved)
         self._imputations.restore(saved["imputations"])
+        self._tries_both = bool(saved.get("tries_both"))
+        if saved.get("from_guess"):
+            w, figures, rank = saved["from_guess"]
+            self._from_guess = Fit(self._training.pad(unpack_weights(w)), dict(figures)), float(rank)
 
     def _rows_to_carry(self) -> WarmStartRows:
         return super()._rows_to_carry()._replace(corrections=self._imputations.corrections)

@@ -144,8 +144,22 @@ class Model:
             return [self._structure.predict_by_marginals(self.w, x) for x, _ in examples]
         return list(Shard(self._structure, examples).predictions(self.w, np.arange(len(examples)))) if examples else []
 
-    def predict_one(self, x: Any) -> Any:
-        return self._predict([(self._input(x), None)])[0]
+    def predict_one(self, x: Any, *, fixed: Iterable[Any] = (), forbidden: Iterable[Any] = ()) -> Any:
+        """For a plugin of parts, y uses all the (kind, part, label) that are `fixed`, and none that is `forbidden`."""
+        x, fixed, forbidden, hooks = self._input(x), list(fixed), list(forbidden), self._structure.hooks
+        if not fixed and not forbidden:
+            return self._predict([(x, None)])[0]
+        if not hooks.is_derived("predict"):
+            raise UsageError("fixed and forbidden name cells of parts, so they need a plugin of parts with a decoder")
+        return hooks.derived.constrained(self.state, self.w, x, fixed, forbidden)
+
+    def sample(self, x: Any, count: int = 1, *, seed: int | None = None) -> list[Any]:
+        """So many independent draws from p(y | x). Without a seed, each call gives others."""
+        require_probabilities(self.summary)
+        if count < 1:
+            raise UsageError(f"count must be at least 1, not {count}")
+        seed = int(np.random.default_rng(seed).integers(2**63))
+        return self._structure.samples(self.w, self._input(x), count, seed)
 
     @answering_quickly()
     def k_best(self, x: Any, k: int) -> list[tuple[Any, float]]:

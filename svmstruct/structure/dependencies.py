@@ -27,7 +27,8 @@ _SEARCHES = ("predict", "k_best", "expectation", "marginals", "predict_by_margin
 # What no argument shows: the hooks whose answers change with that of another.
 _ANSWERS_CHANGE_WITH = {
     "psi": ("psi_size", "initial_constraints", "default_c"),
-    "loss": ("default_c", "oracle_batch", *_ORACLES),
+    "loss": ("default_c", "oracle_batch", "counted_loss", *_ORACLES),
+    "counted_loss": ("default_c", "oracle_batch"),
     "outputs": _SEARCHES,
     "init_state": ("save_state",),
     "impute": ("hidden",),

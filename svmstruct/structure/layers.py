@@ -64,6 +64,9 @@ class Hooks:
     def has(self, hook: str) -> bool:
         return bool(self._valid[hook])
 
+    def names(self, hook: str, argument: str) -> bool:
+        return self.has(hook) and argument in self._valid[hook][0].arguments
+
     def owner(self, hook: str) -> str:
         return self._valid[hook][0].plugin
 

@@ -112,6 +112,8 @@ def refuse_unmarked(plugin: Plugin) -> None:
         is_imported = inspect.ismodule(hooks) and getattr(function, "__module__", None) != hooks.__name__
         if function is None or _is_marked(function) or is_imported or hook in renamed:
             continue
+        if hook == "arcs" and not _is_marked(getattr(hooks, "from_chosen", None)):
+            continue  # a natural name for a parser's helper
         if hook == "loss" or set(inspect.signature(function).parameters) <= set(allowed):
             raise PluginError(
                 f"{plugin.name}: {hook} is named as a hook; mark it with @svmstruct.hookimpl, or rename it"

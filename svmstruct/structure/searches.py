@@ -145,9 +145,11 @@ class Structure:
             return list(self.hooks.each("k_best", state=self.state, w=w, x=x, k=k))
         return sorted(self.outputs(x), key=lambda y: -self.score(w, x, y))[:k]
 
-    def _distribution(self, w: Any, x: Any) -> tuple[float, list[Any], list[Vector], list[float]]:
-        """log Z, and every output with its Ψ and its probability."""
-        outputs = self.outputs(x)
+    def _distribution(self, w: Any, x: Any, y: Any = None) -> tuple[float, list[Any], list[Vector], list[float]]:
+        """log Z, and every output with its Ψ and its probability. With y, only those whose Δ is 0."""
+        outputs = [output for output in self.outputs(x) if y is None or self.loss(y, output, x) == 0]
+        if not outputs:
+            raise HookFailure(f"{self.hooks.owner('outputs')}: outputs leaves out the gold output", "outputs")
         vectors = [self.psi(x, y) for y in outputs]
         scores = np.array([dot(w, vector) for vector in vectors])
         masses = np.exp(scores - scores.max())
@@ -162,6 +164,19 @@ class Structure:
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise HookFailure(f"{self.hooks.owner(source)}: expectation must return (log Z, expected Ψ)", source)
         return float(answer[0]), self.checked(answer[1], source)
+
+    def agreeing(self, w: Any, x: Any, y: Any) -> tuple[float, Vector]:
+        """`expectation` over the listed outputs that agree with what is observed of y."""
+        log_z, _, vectors, probabilities = self._distribution(w, x, y)
+        return log_z, weighted_sum(vectors, probabilities)
+
+    def samples(self, w: Any, x: Any, count: int, seed: int) -> list[Any]:
+        if self.hooks.is_derived("psi") and self.hooks.topmost("arcs", "outputs") == "arcs":
+            return self.hooks.derived.samples(self.state, w, x, count, seed)
+        if not self.hooks.has("outputs"):
+            raise self.hooks.missing("sampling", "arcs", "outputs")
+        _, outputs, _, probabilities = self._distribution(w, x)
+        return [outputs[k] for k in np.random.default_rng(seed).choice(len(outputs), count, p=probabilities)]
 
     def log_partition(self, w: Any, x: Any) -> float:
         quick = self.hooks.first("log_partition", state=self.state, w=w, x=x)

@@ -109,9 +109,16 @@ class Shard:
     def _has_loss_of_costs(self) -> bool:
         """Whether Δ follows from what an output uses. A plugin that gives an oracle and costs vouches for that."""
         hooks = self.structure.hooks
-        if not hooks.is_derived("psi"):
+        if not hooks.is_derived("psi") or (hooks.has("arcs") and self._passes.searches.lattice.has_own_loss):
             return False
         return hooks.is_derived("loss") or (hooks.has("oracle_batch") and self.pack().has_costs)
+
+    def _sees_gold(self) -> bool:
+        return self.structure.hooks.is_derived("psi") and self.structure.hooks.names("arcs", "y")
+
+    def _agreement_is_in_parts(self) -> bool:
+        """Whether the parts or the lattice say which outputs agree with what is observed of y."""
+        return self._sees_gold() or self._has_loss_of_costs() or self.structure.hooks.is_derived("loss")
 
     def predictions(self, w: Any, indices: Array) -> Sequence[Any]:
         if self._predicts_by_blocks():
@@ -146,7 +153,7 @@ class Shard:
 
     def imputations(self, w: Any, indices: Array) -> Violations | list[FoundOutput]:
         """As `violations` by reference and without outputs, but for the imputed outputs."""
-        if self._has_loss_of_costs():
+        if self._has_loss_of_costs() or (self._sees_gold() and self.structure.hooks.is_derived("impute")):
             return self._by_blocks(Passes.imputations, w, indices, self.structure.hooks.is_derived("impute"))
         return self._one_by_one(indices, lambda x, y: self.structure.impute(w, x, y), outputs=False)
 
@@ -167,19 +174,28 @@ class Shard:
         """Only where the shard `sums_by_blocks`."""
         return self._by_blocks(Passes.gradient_rows, w, indices)
 
-    def likelihood(self, w: Any, indices: Array, weights: Array, gradient: Array | None = None) -> tuple[float, Any]:
-        """The weighted negative log-likelihood, and its gradient: a vector, or an array (`gradient`, if given)."""
-        if self.sums_by_blocks:
+    def likelihood(
+        self, w: Any, indices: Array, weights: Array, gradient: Array | None = None, is_marginal: bool = False
+    ) -> tuple[float, Any]:
+        """The weighted negative log-likelihood, and its gradient: a vector, or an array (`gradient`, if given).
+
+        The marginal likelihood is that of all the outputs whose Δ from y is 0.
+        """
+        structure = self.structure
+        if self.sums_by_blocks and (not is_marginal or self._agreement_is_in_parts()):
             gradient = np.zeros(len(w)) if gradient is None else gradient
-            return self._by_blocks(Passes.likelihood, w, indices, weights[self.first :], gradient), gradient
+            weights = weights[self.first :]
+            return self._by_blocks(Passes.likelihood, w, indices, weights, gradient, is_marginal), gradient
+        if is_marginal and not structure.hooks.has("outputs"):
+            raise structure.hooks.missing("summing over hidden variables", "outputs")
 
         def one(index: int, x: Any, y: Any) -> tuple[float, Vector]:
-            log_z, expected = self.structure.expectation(w, x)
-            surprise = log_z - dot(w, self.gold(index))
-            if surprise < -1e-6 * (1 + abs(log_z)):
-                hook = self.structure.hooks.topmost("expectation", "outputs") or ""
-                raise HookFailure(f"{self.structure.hooks.owner(hook)}: {hook} leaves out the gold output", hook)
-            return surprise, weighted_sum([expected, self.gold(index)], [1, -1])
+            log_z, expected = structure.expectation(w, x)
+            score, gold = structure.agreeing(w, x, y) if is_marginal else (dot(w, self.gold(index)), self.gold(index))
+            if log_z - score < -1e-6 * (1 + abs(log_z)):
+                hook = structure.hooks.topmost("expectation", "outputs") or ""
+                raise HookFailure(f"{structure.hooks.owner(hook)}: {hook} leaves out the gold output", hook)
+            return log_z - score, weighted_sum([expected, gold], [1, -1])
 
         values, vectors = zip(*self._search_each(indices, one), strict=True)
         factors = weights[self.first + indices]

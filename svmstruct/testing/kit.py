@@ -37,7 +37,7 @@ _DERIVED_FROM = {
     **dict.fromkeys(["predict", "impute"], DECODERS),
     **dict.fromkeys(["most_violated", "most_violated_slack"], ("oracle_batch", *DECODERS)),
     **dict.fromkeys(["expectation", "log_partition"], MARGINALS),
-    "k_best": ("k_best_batch",),
+    "k_best": ("k_best_batch", "arcs"),
 }
 
 

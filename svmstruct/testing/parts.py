@@ -11,6 +11,7 @@ import numpy as np
 from svmstruct.base.arrays import Array
 from svmstruct.structure.parts.blocks import FIRST, Block
 from svmstruct.structure.parts.searches import DECODERS, MARGINALS, Searches
+from svmstruct.structure.searches import same
 from svmstruct.testing.report import Failure, shown
 from svmstruct.testing.trial import Trial, beats
 
@@ -18,6 +19,7 @@ _STEP = 1e-4
 # The spread and the mean of the scores, by round. A search may be right only while they are positive, or small.
 _SCORES = ((1, 0), (1, -3), (0.1, 0), (1, 3), (10, 0), (3, -1))
 _MARGINAL_ROUNDS = 3
+_DERIVATIONS = 100
 
 
 class PartsTrial:
@@ -59,6 +61,8 @@ class PartsTrial:
             found, _ = self._searches.decode(self._block(scores))
             output = trial.returned(found.output(0), self._searches.decoder).output
             decoded.append((output, math.nan if found.excesses is None else found.excesses[0]))
+        if self._searches.has_lattice:
+            yield from self._judge_lattice(all_scores[0])
         self.is_bounded = any(excess >= 0 for _, excess in decoded)
         outputs = [one.output for one in trial.known]
         used = np.array([self._used_by(output) for output in outputs])
@@ -68,6 +72,24 @@ class PartsTrial:
             if self._hooks.topmost(*MARGINALS) and not self.is_bounded:
                 for scores in all_scores[:_MARGINAL_ROUNDS]:
                     yield from self._judge_marginals(scores, used, random.normal(size=len(scores)))
+
+    def _judge_lattice(self, scores: Array) -> Iterator[Failure]:
+        """Each output must have exactly one derivation, and that must use the cells which `chosen` gives."""
+        trial, lattice, outputs = self._trial, self._searches.lattice, [one.output for one in self._trial.known]
+        packed = self._hooks.derived.pack(self._state, [(trial.x, output) for output in outputs])
+        is_lacking = lattice.lacks_gold(Block(packed, np.zeros(packed.size), np.arange(len(outputs))))
+        if is_lacking.any():
+            yield trial.failure("arcs", "no derivation gives this output", output=shown(outputs[is_lacking.argmax()]))
+        seen: dict[bytes, Any] = {}
+        for output in lattice.k_best(self._block(scores), _DERIVATIONS)[0]:
+            if trial.complete:
+                trial.returned(output, "arcs")
+            if (key := self._used_by(output).tobytes()) in seen and same(seen[key], output):
+                yield trial.failure(
+                    "arcs", "two derivations give one output, so sums count it twice", output=shown(output)
+                )
+                return
+            seen[key] = output
 
     def _judge_decode(
         self, scores: Array, output: Any, excess: float, outputs: list[Any], used: Array

@@ -16,8 +16,11 @@ _SAMPLE = 50
 
 
 class Likelihood:
+    """If it `is_marginal`, as with hidden variables, an example counts all the outputs that agree with its own."""
+
     def __init__(self, shard: Shard, workers: Workers, example_weights: Array) -> None:
         self._shard, self._workers, self._space, self._weights = shard, workers, workers.space, example_weights
+        self.is_marginal = shard.structure.hidden != "nothing"
         self._supports: dict[int, Array] = {}
         self._arbitrary: Array | None = None
         self._ones, self._zeros = np.ones(len(example_weights)), np.zeros(0)
@@ -26,7 +29,7 @@ class Likelihood:
         """The value and the gradient over all examples. If it `saves_memory`, a long w keeps fewer workers busy."""
         parts = self._workers.split(np.arange(len(self._weights)), self._part_count(saves_memory))
         search = "expectation" if self._shard.sums_by_blocks else None
-        answers = self._workers.map(Shard.likelihood, w, parts, self._weights, search=search)
+        answers = self._workers.map(Shard.likelihood, w, parts, self._weights, None, self.is_marginal, search=search)
         values, (first, *others) = zip(*answers, strict=True)
         gradient = np.require(first, requirements="W") if isinstance(first, np.ndarray) else self._add(w * 0, first)
         for other in others:
@@ -94,7 +97,7 @@ class Likelihood:
 
     def add_gradient(self, w: Array, indices: Array, gradient: Array) -> None:
         """Add the gradient of a few examples, in time that does not depend on the size of w."""
-        own = self._shard.likelihood(self._space.view(w), indices, self._weights, gradient)[1]
+        own = self._shard.likelihood(self._space.view(w), indices, self._weights, gradient, self.is_marginal)[1]
         if own is not gradient:
             self._add(gradient, own)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,7 +23,7 @@ from svmstruct.structure.parts.kinds import Kind, PackedKind, SharedWeights, Spa
 # So many scores stay in the processor's cache between the scoring and the search.
 _SCORES_PER_BLOCK = 2**17
 _MOST_FOR_SHARED = 512
-_FORBIDDEN = -1e100  # unlike −∞, any search can add and subtract it
+FORBIDDEN = -1e100  # unlike −∞, any search can add and subtract it
 FIRST = np.zeros(1, np.int64)
 
 
@@ -166,14 +167,51 @@ class Block:
             if kind.has_costs:
                 kind.add_costs(self.indices, self.scores[kind.name])
 
-    def _forbid_costs(self) -> None:
-        """Afterwards the best output is one that costs nothing."""
-        for kind in self._packed.tables:
-            if kind.has_costs:
-                added = np.zeros(self.scores[kind.name].shape)
-                kind.add_costs(self.indices, added)
-                free = np.repeat(-kind.costs.scales[self.indices] * kind.costs.most, np.diff(self.starts[kind.name]))
-                self.scores[kind.name][added > free[:, None]] += _FORBIDDEN
+    def _copy(self) -> Block:
+        other = copy.copy(self)
+        other.scores = self.scores | {kind.name: self.scores[kind.name].copy() for kind in self._packed.tables}
+        return other
+
+    def _decisive_bonus(self) -> Array:
+        """For each example, far more than two outputs' scores differ by, unless a shared cell is in use very often."""
+        sizes, parts, shared = np.zeros(len(self)), np.ones(len(self)), 0.0
+        for name, kind in self._packed.kinds.items():
+            scores, counts = np.abs(kind.flat(self.scores[name])), np.diff(self.starts[name])
+            scores[scores > -FORBIDDEN / 2] = 0
+            if kind.is_shared:
+                shared += scores.max(initial=0)
+            else:
+                sizes += np.bincount(np.repeat(np.arange(len(self)), kind.sizes[self.indices]), scores, len(self))
+                parts += counts
+        return 100 * (1 + sizes + shared * parts)
+
+    def _forbid_costs(self, bonus: Array | None = None) -> Array:
+        """Leave only the cells that cost nothing. An output can still leave out a part that y uses.
+
+        So each such cell may get its example's `bonus`. Returns how many of these an output must use to cost nothing.
+        """
+        needed = np.zeros(len(self))
+        for kind in (kind for kind in self._packed.tables if kind.has_costs):
+            scores, options = self.scores[kind.name], kind.labelling.options
+            added = np.zeros(scores.shape)
+            kind.add_costs(self.indices, added)
+            owners = np.repeat(np.arange(len(self)), np.diff(self.starts[kind.name]))
+            free = -kind.costs.scales[self.indices][owners, None] * kind.costs.most
+            scores[added > free] += FORBIDDEN
+            is_needed = (added <= free) & (free < 0)
+            choices = is_needed.reshape(-1, options).any(axis=1)
+            needed += np.bincount(np.repeat(owners, kind.labelling.choices_per_part), choices, len(self))
+            if bonus is not None:
+                scores += is_needed * bonus[owners, None]
+        return needed
+
+    def _costly_cells_in(self, tables: Mapping[str, Array]) -> float:
+        """The sum of the probabilities of the cells that have costs."""
+        kinds = (kind for kind in self._packed.tables if kind.has_costs)
+        return sum(
+            tables[kind.name][np.repeat(kind.costs.scales[self.indices] > 0, np.diff(self.starts[kind.name]))].sum()
+            for kind in kinds
+        )
 
     def _differences(self, chosen: Any, hook: str) -> tuple[SparseRows, Array]:
         """δΨ by reference (see `features.cells`), and the Δ of the kinds' costs, for each example."""

@@ -15,6 +15,8 @@ from svmstruct.base.errors import UsageError
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.answers import UNUSED, Labelling, by_kind, checked_cost, kinds_of, part_count
 from svmstruct.structure.parts.blocks import FIRST, Block, Packed
+from svmstruct.structure.parts.constraints import best_within
+from svmstruct.structure.parts.counted import counted_loss
 from svmstruct.structure.parts.fitted import Caller, Fitted, collect_chosen, collect_parts, one_of
 from svmstruct.structure.parts.layout import Layout, seen_pairs
 from svmstruct.structure.parts.passes import Passes
@@ -110,6 +112,14 @@ class DerivedHooks:
         with self.scored(state, w, x) as (block, _):
             return next(block._by_example())
 
+    def samples(self, state: Any, w: Array, x: Any, count: int, seed: int) -> list[Any]:
+        with self.scored(state, w, x) as (block, searches):
+            return searches.lattice.samples(block, count, seed)[0]
+
+    def constrained(self, state: Any, w: Array, x: Any, fixed: Sequence[Any], forbidden: Sequence[Any]) -> Any:
+        with self.scored(state, w, x) as (block, searches):
+            return best_within(block, searches, fixed, forbidden)
+
     # Each method below is the hook of that name.
 
     def psi_size(self, state: Any) -> int:
@@ -129,6 +139,9 @@ class DerivedHooks:
         if self._hooks.topmost("parts_batch", "parts") == "parts":
             return self._loss_without_layout(state, x, y, y_hat)
         with self._one(state, x, y) as gold, self._one(state, x, y_hat) as other:
+            if (counted := counted_loss(self._hooks, state)) is not None:
+                counted.check_kind([kind.name for kind in gold.packed.tables])
+                return counted.between(gold.packed.kinds[counted.kind].gold, other.packed.kinds[counted.kind].gold)
             losses = np.zeros(1)
             for kind, found in zip(gold.packed.tables, other.packed.tables, strict=True):
                 if kind.has_costs:
@@ -138,12 +151,14 @@ class DerivedHooks:
     def _loss_without_layout(self, state: Any, x: Any, y: Any, y_hat: Any) -> float:
         """The features are of no account, and `evaluate` has no layout for them."""
         answers = [self._hooks.answer("chosen", state=state, x=x, y=output) for output in (y, y_hat)]
-        total = 0.0
+        total, counted = 0.0, counted_loss(self._hooks, state)
         for labelling, count, cost in self._costs(state, x):
             gold, found = (labelling.choices(by_kind("chosen", one, one).get(labelling.kind), count) for one in answers)
             if wrong := labelling.out_of_range(gold) or labelling.out_of_range(found):
                 raise wrong[1]
-            if isinstance(cost, np.ndarray):
+            if counted is not None:
+                total += counted.between(gold, found) if labelling.kind == counted.kind else 0
+            elif isinstance(cost, np.ndarray):
                 costs = np.where((gold == UNUSED) | (found == UNUSED), cost.max(), cost[gold, found])
                 total += costs[gold != found].sum()
             else:
@@ -184,7 +199,7 @@ class DerivedHooks:
     def impute(self, state: Any, w: Array, x: Any, y: Any) -> Any:
         with self.scored(state, w, x, y) as (block, searches):
             found, hook = searches.impute(block)
-            _, losses = block._differences(found.chosen, hook)
+            losses = block._differences(found.chosen, hook)[1] if found.losses is None else found.losses
             return y if losses[0] > 0 else found.output(0)
 
     def log_partition(self, state: Any, w: Array, x: Any) -> float:

@@ -38,6 +38,8 @@ class Caller(Protocol):
 
     def topmost(self, *hooks: str) -> str | None: ...
 
+    def names(self, hook: str, argument: str) -> bool: ...
+
 
 class FittedKind(NamedTuple):
     """A shared kind has no `encoder`. `costs` is the kind's matrix, if it has one."""

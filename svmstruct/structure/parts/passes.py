@@ -88,11 +88,12 @@ class Passes:
         bounds = None if is_exact else np.concatenate(excesses)
         return Violations(rows, all_losses, output if keeps_outputs else no_output, effort, bounds)
 
-    def _slopes(self, block: Block, with_entropies: bool) -> tuple[Array, dict[str, Array], dict[str, Array]]:
+    def slopes(self, block: Block, with_entropies: bool) -> tuple[Array, dict[str, Array], dict[str, Array]]:
         """−log p(y | x) or else the entropy of each example, and that loss's slope by each score.
 
         Last come the entries of each kind with sparse scores that some output can use.
         """
+        self.searches.require_gold(block)
         log_z, tables = self.searches.marginals(block)
         possible = {}
         for kind in self.packed.written:
@@ -105,6 +106,13 @@ class Passes:
             self._refuse_lost_gold(block, losses, sums[0])
         return losses - sums[1] if with_entropies else losses, tables, possible
 
+    def marginal_slopes(self, block: Block) -> tuple[Array, dict[str, Array]]:
+        """The same for −log p(what is observed of y | x)."""
+        self.searches.require_gold(block)
+        log_z, tables = self.searches.marginals(block)
+        of_agreeing, agreeing = self.searches.agreeing_marginals(block)
+        return log_z - of_agreeing, {name: table.clip(0) - agreeing[name].clip(0) for name, table in tables.items()}
+
     def _refuse_lost_gold(self, block: Block, losses: Array, gold_scores: Array) -> None:
         is_lost = (losses < -_ROUNDING * (1 + np.abs(gold_scores))) & (np.abs(gold_scores) < _LARGEST_SCORE)
         if is_lost.any():
@@ -113,11 +121,12 @@ class Passes:
             failure.example = int(block.indices[is_lost.argmax()])
             raise failure
 
-    def likelihood(self, w: Array, indices: Array, weights: Array, gradient: Array) -> float:
+    def likelihood(self, w: Array, indices: Array, weights: Array, gradient: Array, is_marginal: bool) -> float:
         """−Σ weights[i] · log p(y_i | x_i), whose gradient is added to `gradient`."""
         value = 0.0
         for own in self.packed.split(np.ascontiguousarray(indices, np.int64), with_marginals=True):
-            losses, tables, _ = self._slopes(Block(self.packed, w, own), with_entropies=False)
+            block = Block(self.packed, w, own)
+            losses, tables = self.marginal_slopes(block) if is_marginal else self.slopes(block, False)[:2]
             own_weights = weights[own]
             value += float((own_weights * losses).sum())
             is_weighted = (own_weights != 1).any()
@@ -129,7 +138,7 @@ class Passes:
 
     def gradient_rows(self, w: Array, indices: Array) -> GradientRows:
         """For a few examples, which make one block."""
-        entropies, tables, possible = self._slopes(Block(self.packed, w, indices), with_entropies=True)
+        entropies, tables, possible = self.slopes(Block(self.packed, w, indices), with_entropies=True)
         shared, rest = [], []
         for kind in self.packed.written:
             if isinstance(kind, SparseParts):

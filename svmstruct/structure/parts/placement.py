@@ -28,8 +28,9 @@ _DERIVATIONS = {
     "psi_size": _Derivation(),
     "weight_names": _Derivation(),
     "predict": _Derivation((DECODERS,)),
-    "k_best": _Derivation((("k_best_batch",),)),
+    "k_best": _Derivation((("k_best_batch", "arcs"),)),
     "most_violated": _Derivation((DECODERS,), ("psi", "loss")),
+    "most_violated_slack": _Derivation((("arcs",),), ("psi", "loss")),
     "impute": _Derivation((DECODERS, ("hidden",)), ("psi", "impute")),
     "expectation": _Derivation((MARGINALS,)),
     "log_partition": _Derivation((MARGINALS,), ("psi", "expectation")),
@@ -43,6 +44,12 @@ def add_derived(found: Found, derived: DerivedHooks) -> None:
     parts = _topmost_parts(found)
     levels = {hook: own[0].level for hook, own in found.items() if own}
     derivations = dict(_DERIVATIONS)
+    if "arcs" in levels:
+        derivations |= _for_lattice(found)
+    elif "counted_loss" in levels:
+        raise PluginError(
+            f"{found['counted_loss'][0].plugin}: the hook counted_loss needs a lattice, from the hook arcs"
+        )
     if levels.get("oracle_batch", -1) >= parts.level:  # which answers for the loss beside it
         derivations["most_violated"] = _Derivation((("oracle_batch",),))
         if "power" in found["oracle_batch"][0].arguments:
@@ -58,6 +65,20 @@ def add_derived(found: Found, derived: DerivedHooks) -> None:
             found[hook].sort(key=lambda one: -one.level)
 
 
+def _for_lattice(found: Found) -> dict[str, _Derivation]:
+    arcs = found["arcs"][0]
+    sees_gold = "y" in arcs.arguments
+    if not found["from_chosen"]:
+        raise PluginError(f"{arcs.plugin}: the hook arcs needs the hook from_chosen, which makes y from a derivation")
+    if sees_gold and not found["loss"]:
+        raise PluginError(
+            f"{arcs.plugin}: the hook arcs names y, and so needs the hook loss, which its costs add up to"
+        )
+    if sees_gold:
+        return dict.fromkeys(["most_violated", "most_violated_slack"], _Derivation((("arcs",),)))
+    return {}
+
+
 def _topmost_parts(found: Found) -> Implementation:
     """Batch searches read what their own plugin packed, so those below another plugin's parts are dropped."""
     parts = max(found["parts_batch"][:1] + found["parts"][:1], key=lambda one: one.level)
@@ -68,6 +89,6 @@ def _topmost_parts(found: Found) -> Implementation:
     if found["psi"] and found["psi"][0].level == parts.level:
         raise PluginError(f"{parts.plugin} has both psi and {hook}; keep one, since psi is derived from parts")
     outranked = {one.level for one in found["parts_batch"] if one.level < parts.level}
-    for search in (*BATCH_SEARCHES, "from_chosen"):
+    for search in (*BATCH_SEARCHES, "from_chosen", "arcs"):
         found[search] = [one for one in found[search] if one.level not in outranked]
     return parts

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from svmstruct.base.answers import Found
 from svmstruct.base.arrays import Array
+from svmstruct.base.cached import cached_attribute
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts import independent
 from svmstruct.structure.parts.answers import by_kind, checked_table, fault, log_z_and_marginals, output_and_excess
 from svmstruct.structure.parts.blocks import Block
 from svmstruct.structure.parts.fitted import Caller, collect_chosen
 
+if TYPE_CHECKING:
+    from svmstruct.structure.lattices.searches import LatticeSearches
+
 # The hooks that can do each job. Within one plugin, the first that answers does it.
-DECODERS = ("decode_batch", "decode", "from_chosen")
-MARGINALS = ("marginals_batch", "part_marginals", "from_chosen")
+DECODERS = ("decode_batch", "decode", "arcs", "from_chosen")
+MARGINALS = ("marginals_batch", "part_marginals", "arcs", "from_chosen")
 _ROUNDING = 1e-6
 # Guesses for a compiled decoder that is called from Python. They decide how long the QP is worked on between passes.
 _EFFORT_PER_CALL, _EFFORT_PER_SCORE = 30_000, 10
@@ -34,6 +38,22 @@ class Searches:
         self._hooks, self._state = hooks, state
         self.before_search: Callable[[int], None] = unwatched
         self.decoder, self.summer = hooks.topmost(*DECODERS) or "decode", hooks.topmost(*MARGINALS) or "part_marginals"
+        self.has_lattice = hooks.has("arcs")
+
+    @cached_attribute
+    def lattice(self) -> LatticeSearches:
+        from svmstruct.structure.lattices.searches import LatticeSearches
+
+        return LatticeSearches(self._hooks, self._state)
+
+    def _lattice_for(self, block: Block) -> LatticeSearches:
+        self.before_search(len(block))
+        return self.lattice
+
+    def require_gold(self, block: Block) -> None:
+        """A lattice can tell whether it has the examples' own outputs."""
+        if self.has_lattice:
+            self.lattice.require_gold(block)
 
     def _ask(self, hook: str, block: Block, **more: Any) -> Any:
         self.before_search(0)
@@ -72,6 +92,8 @@ class Searches:
         """The best outputs, and the hook that answers for what they use."""
         if self.decoder == "decode_batch" and (found := self._ask("decode_batch", block)) is not None:
             return _checked("decode_batch", found, block), "decode_batch"
+        if self.decoder == "arcs":
+            return self._lattice_for(block).best(block), "arcs"
         if self.decoder == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("decode")):
             return self._independent(block), "from_chosen"
         ask = self._hooks.bound("decode", "state", "x", "scores")
@@ -97,21 +119,50 @@ class Searches:
             if _checked("oracle_batch", found, block).losses is None:
                 raise HookFailure("the hook oracle_batch must give the losses of its outputs", "oracle_batch")
             return found, "oracle_batch"
+        self.require_gold(block)
+        if self.has_lattice and (power is not None or self.lattice.has_own_loss):
+            return self._lattice_for(block).most_violated(block, power), "arcs"
         if power is not None or not (block._packed.has_costs or self._hooks.is_derived("loss")):
             raise HookFailure("the hook oracle_batch returned None, and no costs can stand in for it", "oracle_batch")
         block._add_costs()
         found, hook = self.decode(block)
         return found._replace(losses=None), hook
 
+    def agreeing(self, block: Block) -> tuple[Found, str]:
+        """The best outputs that cost nothing."""
+        if self.has_lattice and self.lattice.sees_gold:
+            return self._lattice_for(block).agreeing(block), "arcs"
+        for has_bonus in (False, True):
+            narrowed = block._copy()
+            narrowed._forbid_costs(block._decisive_bonus() if has_bonus else None)
+            found, hook = self.decode(narrowed)
+            if has_bonus or not block._differences(found.chosen, hook)[1].any():
+                break
+        return found._replace(losses=None, excesses=None), hook
+
+    def agreeing_marginals(self, block: Block) -> tuple[Array, dict[str, Array]]:
+        """`marginals` over the outputs that cost nothing."""
+        if self.has_lattice and self.lattice.sees_gold:
+            return self._lattice_for(block).marginals(block, only_agreeing=True)
+        narrowed = block._copy()
+        needed = narrowed._forbid_costs()
+        log_z, tables = self.marginals(narrowed)
+        if block._costly_cells_in(tables) < needed.sum() - _ROUNDING:  # a bonus costs precision, so it comes second
+            narrowed, bonus = block._copy(), block._decisive_bonus()
+            narrowed._forbid_costs(bonus)
+            log_z, tables = self.marginals(narrowed)
+            log_z = log_z - needed * bonus
+        return log_z, tables
+
     def impute(self, block: Block) -> tuple[Found, str]:
         if self._hooks.is_derived("impute"):
-            block._forbid_costs()
-            found, hook = self.decode(block)
-            return found._replace(losses=None, excesses=None), hook
+            return self.agreeing(block)
         ask = self._hooks.bound("impute", "state", "w", "x", "y", "scores")
         return self._found(block, self._each(block, lambda *given: ask(self._state, block._w, *given))), "chosen"
 
     def k_best(self, block: Block, k: int) -> list[Iterable[Any]]:
+        if self._hooks.topmost("k_best_batch", "arcs") == "arcs":
+            return list(self._lattice_for(block).k_best(block, k))
         lists = self._ask("k_best_batch", block, k=k)
         if not isinstance(lists, list) or len(lists) != len(block):
             raise HookFailure("the hook k_best_batch must give a list of outputs for each example", "k_best_batch")
@@ -129,6 +180,8 @@ class Searches:
                     hook, name, given.get(name), kind.table_shape(block.scores[name], len(block))
                 )
             return np.asarray(answer[0], np.float64), tables
+        if self.summer == "arcs":
+            return self._lattice_for(block).marginals(block)
         if self.summer == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("part_marginals")):
             self.before_search(len(block))
             log_z = np.zeros(len(block))
