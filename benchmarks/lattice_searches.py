@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from measure import HERE
 
 import svmstruct
+from measure import HERE
 from svmstruct import Block, hookimpl
 from svmstruct.blocks import Array, borrowing_kernel, import_file
 from svmstruct.structure.parts.searches import Searches
@@ -16,7 +16,9 @@ from svmstruct.structure.shard import Shard
 from svmstruct_chain import read_sequences
 
 segments = import_file(str(HERE.parent / "examples/plugins/segments.py"))
-LONGEST, FIRST, INSIDE, LAST, ALONE = (getattr(segments, name) for name in "LONGEST FIRST INSIDE LAST ALONE".split())
+LONGEST, FIRST, INSIDE, LAST, ALONE = (
+    getattr(segments, name) for name in ["LONGEST", "FIRST", "INSIDE", "LAST", "ALONE"]
+)
 SEQUENCES = 1000
 
 
@@ -31,7 +33,9 @@ def _seconds(search: Callable[[Block], Any], blocks: list[Block]) -> float:
 
 
 @borrowing_kernel
-def _best_pieces(token: Array, segment: Array, step: Array, starts: Array, room: Any, pieces: Array, out: Array) -> None:
+def _best_pieces(
+    token: Array, segment: Array, step: Array, starts: Array, room: Any, pieces: Array, out: Array
+) -> None:
     """Viterbi for segments.py. `pieces` gets the (type, length) of the piece that ends at each token."""
     ready, done, going, came_from, lengths = room
     types = segment.shape[2]

@@ -83,10 +83,12 @@ def lattice_examples(folders: Folders) -> str:
     model, rows = folders.scratch / "model", [_aligner(folders)]
     for flags in ("", "--learner crf", "-o 1"):
         rows.append(_example("segments.py", flags, folders.data / "esp.{}.conll", "f1", model))
-    rows.append(_example("pronounce.py", "--learner crf", folders.scratch / "cmudict.{}.txt", "loss", model))
+    rows.append(_example("pronounce.py", "", folders.scratch / "cmudict.{}.txt", "loss", model))
     return _table(["Example", "Training", "Result"], rows)
 
 
 def torch_crf(folders: Folders) -> str:
     rows = inner("torch_crf", "measure").result["rows"]
-    return _table(["Tags", "svmstruct", "pytorch-crf", "Times faster"], [_beside(str(n), a, b, b / a) for n, a, b in rows])
+    return _table(
+        ["Tags", "svmstruct", "pytorch-crf", "Times faster"], [_beside(str(n), a, b, b / a) for n, a, b in rows]
+    )

@@ -1,12 +1,13 @@
 """From letters to phonemes, where the data does not say which letter gives which.
 
-    svmstruct learn --plugin examples/plugins/pronounce.py --learner crf examples/plugins/data/sounds.train.txt say.model
+    svmstruct learn --plugin examples/plugins/pronounce.py examples/plugins/data/sounds.train.txt say.model
     svmstruct classify --plugin examples/plugins/pronounce.py examples/plugins/data/sounds.test.txt say.model
 
-A line holds a word and, if they are known, its phonemes. y has a tuple of up to two phonemes for each letter. Only their
-sequence is observed, and Δ is 1 if that is wrong, so the mean loss is the word error rate.
+A line holds a word and, if they are known, its phonemes. y has a tuple of up to two phonemes for each letter. Only
+their sequence is observed, and Δ is 1 if that is wrong, so the mean loss is the word error rate.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,26 +19,10 @@ from svmstruct.blocks import Array, Example, read_lines
 Sounds = tuple[tuple[str, ...], ...]
 NONE = 0  # the number of no phoneme, which also stands before and after a word
 REACH = 3
-# The stretches of letters that a letter's first and second phoneme look at, counted from that letter.
-WINDOWS = (
-    [
-        (0, 1),
-        (-1, 0),
-        (1, 2),
-        (-2, -1),
-        (2, 3),
-        (-1, 1),
-        (0, 2),
-        (-2, 0),
-        (1, 3),
-        (-2, 1),
-        (-1, 2),
-        (0, 3),
-        (1, 4),
-        (0, 4),
-    ],
-    [(0, 1), (-1, 1), (0, 2), (-1, 2)],
-)
+# A letter counts twice, so that training ties phonemes to letters before it turns to their neighbours.
+EMPHASIS = 2
+# Stretches of letters, counted from the one that speaks.
+WINDOWS = [(-1, 0), (1, 2), (-1, 1), (0, 2), (-2, 1), (-1, 2), (0, 3), (-1, 3), (0, 4), (-2, 2)]
 
 
 def spoken(y: Sounds) -> list[str]:
@@ -65,6 +50,12 @@ def hidden() -> str:
 
 
 @hookimpl
+def default_c() -> float:
+    """Δ is at most 1 for a whole word, which calls for more than the usual C."""
+    return 0.3
+
+
+@hookimpl
 def init_state(examples: Sequence[Example]) -> list[str]:
     return ["", *sorted({phoneme for _, y in examples for phoneme in spoken(y)})]
 
@@ -74,16 +65,23 @@ def loss(y: Sounds, y_hat: Sounds) -> float:
     return spoken(y) != spoken(y_hat)
 
 
+def slots_of(word: str) -> Iterator[list[str]]:
+    """The features of each letter's two slots. The second sees only that letter, or it would take over the next."""
+    padded = "^" * REACH + word + "$" * REACH
+    shape = re.sub("[^aeiouy^$]", "-", re.sub("[aeiouy]", "a", padded))
+    for i, letter in enumerate(word, REACH):
+        before, after = (len(re.findall("a+", side)) for side in (shape[:i], shape[i + 1 :]))
+        around = [f"{first} {padded[i + first : i + stop]}" for first, stop in WINDOWS]
+        further = [shape[i - 2 : i], shape[i + 1 : i + 4], padded[i + 2], padded[i - 2]]
+        further += [before, after, (before, after), (after, word[-2:])]  # these count syllables
+        yield [letter] * EMPHASIS + around + [f"{letter} {kind} {value}" for kind, value in enumerate(further)]
+        yield [f"{letter} second"]
+
+
 @hookimpl
 def parts(state: list[str], x: str) -> dict[str, Parts]:
     """Each letter has two slots for a phoneme, and each pair of neighbouring phonemes a weight."""
-    padded = "^" * REACH + x + "$" * REACH
-    slots = [
-        [f"{slot} {first} {padded[i + first : i + stop]}" for first, stop in windows]
-        for i in range(REACH, REACH + len(x))
-        for slot, windows in enumerate(WINDOWS)
-    ]
-    return {"slot": Parts(slots, state), "pair": Parts(None, len(state) ** 2)}
+    return {"slot": Parts(list(slots_of(x)), state), "pair": Parts(None, len(state) ** 2)}
 
 
 @hookimpl
@@ -101,7 +99,7 @@ def from_chosen(state: list[str], chosen: dict[str, Array]) -> Sounds:
 
 @lattice
 def sounds(g: Any, slots: int, phonemes: int, gold: Array) -> int:
-    """In state s < m the output so far is `gold[:s + 1]`. In state m + p it has gone astray, and ends in the phoneme p."""
+    """In state s < m the output so far is `gold[:s + 1]`. In state m + p it has gone astray, and ends in p."""
     m = len(gold)
     node, goal = g.nodes(slots + 1, m + phonemes), g.nodes(1)[0]
     slot, pair = g.kind("slot", slots, phonemes), g.kind("pair", phonemes, phonemes)

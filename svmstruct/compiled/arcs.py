@@ -19,14 +19,15 @@ from svmstruct.base.arrays import Array
 from svmstruct.compiled.support import SUPPORT
 
 NO_NODE, NO_ARC = 0, -1
-# A cell is known by its place among the scores plus this, so that it is never taken for a node.
+# Uncompiled, a cell is known by its place among the scores plus this, so that it is never taken for a node.
 FIRST_CELL = 2**40
 # The scores begin with a cell for each whole-numbered cost.
 COSTS = 1024
-# The columns of `Arcs.arcs`, and the entries of `Arcs.used`.
-HEAD, LEFT, RIGHT, PREVIOUS, CELLS_END = range(5)
+# The columns of `Arcs.arcs` and of `Arcs.winners`, and the entries of `Arcs.used`.
+LEFT, RIGHT, CELLS_END, HEAD, PREVIOUS = range(5)
+FIRST_OWN_CELL = CELLS_END + 1
 NODES, ARCS, CELLS, EXAMPLE = range(4)
-_OPTIONS = {"_nrt": False, "forceinline": True} if SUPPORT.fast_code else {}
+_OPTIONS = {"boundscheck": False} | ({"_nrt": False, "forceinline": True} if SUPPORT.fast_code else {})
 
 
 class Full(Exception):
@@ -58,14 +59,15 @@ class Arcs(NamedTuple):
     """One example's lattice, as far as its loop has come. Listing an arc also takes a step of Viterbi's search.
 
     The kind whose name has the code `codes[kind]` has `places[example, kind]`: its first score, and their number.
-    A node has the `best` score so far, and its `last` stored arc, which links to the previous one. Without
-    `keeps_all`, only arcs that improve their head are stored. One that no derivation reaches never is.
+    A node has the `best` score so far. Where only the best derivation is wanted, it keeps the arc that gave this in
+    `winners`, with that arc's cells. Otherwise that is None, and every arc that a derivation reaches is stored: a node
+    then has its `last` arc, which links to the previous one.
     """
 
     scores: Array
     codes: Array
     places: Array
-    keeps_all: bool
+    winners: Any
     used: Array
     best: Array
     last: Array
@@ -82,10 +84,9 @@ class Arcs(NamedTuple):
             raise ValueError("a size is negative")
         if count > len(self.best) - first:
             raise Full("nodes")
-        for node in range(first, first + count):
-            self.best[node], self.last[node], self.is_tail[node] = -np.inf, NO_ARC, False
+        _clear(self, self.winners, np.uint64(first), np.uint64(first + count))
         self.used[NODES] += count
-        return Grid(first, shape)
+        return Grid(_as_node(first), shape)
 
     def kind(self, name: str, *shape: int) -> Grid:
         """The cells [part, label] of a kind, in any shape that has as many."""
@@ -94,83 +95,116 @@ class Arcs(NamedTuple):
                 example = self.used[EXAMPLE]
                 if _cell_count(shape) != self.places[example, kind, 1]:
                     raise ValueError("the shape must have as many cells as the kind has parts times labels")
-                return Grid(FIRST_CELL + self.places[example, kind, 0], shape)
+                return Grid(_as_cell(self.places[example, kind, 0]), shape)
         raise ValueError("there is no such kind of part")
 
     def cost(self, amount: int) -> int:
         """A cell that scores nothing, and adds this whole number to Δ."""
         if not 0 <= amount < COSTS or amount != int(amount):
             raise ValueError("a cost must be a whole number from 0 to 1023")
-        return FIRST_CELL + int(amount)
+        return _as_cell(int(amount))
 
     def start(self, head: int, *cells: int) -> None:
-        _add(self, head, NO_NODE, NO_NODE, cells)
+        _add(self, self.winners, _node(self, head), NO_NODE, NO_NODE, 0.0, cells)
 
     def arc(self, head: int, tail: int, *cells: int) -> None:
-        _check_node(self, tail)
-        _add(self, head, tail, NO_NODE, cells)
+        left = _node(self, tail)
+        _add(self, self.winners, _node(self, head), left, NO_NODE, _use(self, left), cells)
 
     def join(self, head: int, left: int, right: int, *cells: int) -> None:
-        _check_node(self, left)
-        _check_node(self, right)
-        _add(self, head, left, right, cells)
+        first, second = _node(self, left), _node(self, right)
+        _add(self, self.winners, _node(self, head), first, second, _use(self, first) + _use(self, second), cells)
 
 
-@extending.register_jitable(**_OPTIONS)
-def _check_node(g: Arcs, node: int) -> None:
+# Compiled, nodes and cells have types of their own that only a grid gives, and so need none of these tests.
+
+
+def _as_node(number: int) -> int:
+    return number
+
+
+def _as_cell(number: int) -> int:
+    return FIRST_CELL + number
+
+
+def _node(g: Arcs, node: int) -> Any:
     if not NO_NODE < node < g.used[NODES]:
         raise ValueError("a node must come from a grid of g.nodes")
+    return node
+
+
+def _cell(g: Arcs, cell: int) -> Any:
+    if not 0 <= cell - FIRST_CELL < len(g.scores):
+        raise ValueError("a cell must come from a grid of g.kind, or from g.cost")
+    return cell - FIRST_CELL
 
 
 @extending.register_jitable(**_OPTIONS)
-def _add(g: Arcs, head: int, left: int, right: int, cells: Any) -> None:
-    _check_node(g, head)
-    score, reached = _score_of(g.scores, cells), 0.0
-    if left != NO_NODE:
-        reached, g.is_tail[np.uint64(left)] = g.best[np.uint64(left)], True
-    if right != NO_NODE:
-        reached, g.is_tail[np.uint64(right)] = reached + g.best[np.uint64(right)], True
-    node, reached = np.uint64(head), reached + score
-    if g.is_tail[node]:
+def _clear(g: Arcs, winners: Any, first: Any, stop: Any) -> None:
+    for node in range(first, stop):
+        g.best[node] = -np.inf
+    for node in range(first, stop):
+        g.is_tail[node] = False
+    if winners is None:
+        for node in range(first, stop):
+            g.last[node] = NO_ARC
+
+
+@extending.register_jitable(**_OPTIONS)
+def _use(g: Arcs, tail: int) -> float:
+    g.is_tail[tail] = True
+    return g.best[tail]
+
+
+@extending.register_jitable(**_OPTIONS)
+def _add(g: Arcs, winners: Any, head: int, left: int, right: int, of_tails: float, cells: Any) -> None:
+    score = _score_of(g, cells)
+    reached = of_tails + score
+    if g.is_tail[head]:
         raise ValueError("the arc is out of order: all arcs into a node must come before those out of it")
-    if reached > g.best[node]:
-        g.best[node] = reached
-    elif not g.keeps_all or reached == -np.inf:
-        return
-    arc, end = np.uint64(g.used[ARCS]), g.used[CELLS] + len(cells)
-    if arc == np.uint64(len(g.arcs)):
-        raise Full("arcs")
-    if end > len(g.cells):
-        raise Full("cells")
-    _write_cells(g.cells, np.uint64(g.used[CELLS]), cells)
-    g.arcs[arc, HEAD], g.arcs[arc, LEFT], g.arcs[arc, RIGHT] = head, left, right
-    g.arcs[arc, PREVIOUS], g.arcs[arc, CELLS_END] = g.last[node], end
-    g.arc_scores[arc], g.last[node] = score, arc
-    g.used[ARCS], g.used[CELLS] = g.used[ARCS] + 1, end
+    if winners is not None:
+        if FIRST_OWN_CELL + len(cells) > winners.shape[1]:
+            raise Full("width")
+        if reached > g.best[head]:
+            g.best[head], row = reached, winners[head]
+            row[LEFT], row[RIGHT], row[CELLS_END] = left, right, FIRST_OWN_CELL + len(cells)
+            _write_cells(g, row, np.uint64(FIRST_OWN_CELL), cells)
+    elif reached > -np.inf:
+        arc, begin = np.uint64(g.used[ARCS]), g.used[CELLS]
+        if arc == np.uint64(len(g.arcs)):
+            raise Full("arcs")
+        if begin + len(cells) > len(g.cells):
+            raise Full("cells")
+        _write_cells(g, g.cells, np.uint64(begin), cells)
+        row, g.arc_scores[arc], g.best[head] = g.arcs[arc], score, max(g.best[head], reached)
+        row[LEFT], row[RIGHT], row[CELLS_END], row[HEAD], row[PREVIOUS] = (
+            left,
+            right,
+            begin + len(cells),
+            head,
+            g.last[head],
+        )
+        g.last[head], g.used[ARCS], g.used[CELLS] = arc, arc + np.uint64(1), begin + len(cells)
 
 
-def _score_of(scores: Array, cells: Any) -> float:
+def _score_of(g: Arcs, cells: Any) -> float:
     total = 0.0
     for cell in cells:
-        if not 0 <= cell - FIRST_CELL < len(scores):
-            raise ValueError("a cell must come from a grid of g.kind, or from g.cost")
-        total += scores[np.uint64(cell - FIRST_CELL)]
+        total += g.scores[_cell(g, cell)]
     return total
 
 
-def _write_cells(buffer: Array, at: int, cells: Any) -> None:
+def _write_cells(g: Arcs, buffer: Array, at: Any, cells: Any) -> None:
     for cell in cells:
-        buffer[at] = cell - FIRST_CELL
-        at += np.uint64(1)  # type: ignore[assignment]
+        buffer[at] = _cell(g, cell)
+        at += np.uint64(1)
 
 
 def run_loop(loop: Callable[..., Any], g: Arcs, arguments: Any) -> int:
     """List one example's arcs. Returns the goal."""
     g.used[NODES], g.used[ARCS], g.used[CELLS] = 1, 0, 0
     g.best[NO_NODE] = 0.0
-    goal = loop(g, *arguments)
-    _check_node(g, goal)
-    return goal
+    return int(_node(g, loop(g, *arguments)))
 
 
 def arguments_of(columns: Any, index: int) -> Any:
@@ -185,17 +219,26 @@ def _overload(function: Any, **options: Any) -> Any:
     return extending.overload(function, jit_options=_OPTIONS, strict=False, **options)
 
 
+class _Handle(types.Type):
+    pass
+
+
+extending.register_model(_Handle)(extending.models.IntegerModel)
+_Handle.bitwidth = 64
+_NODE, _CELL = _Handle("node"), _Handle("cell")
+
+
 class _GridType(types.Type):
-    def __init__(self, dimensions: int) -> None:
-        self.dimensions = dimensions
-        super().__init__(f"Grid({dimensions} dimensions)")
+    def __init__(self, member: _Handle, dimensions: int) -> None:
+        self.member, self.dimensions = member, dimensions
+        super().__init__(f"grid of {member}s in {dimensions} dimensions")
 
 
 @extending.register_model(_GridType)
 class _GridModel(extending.models.StructModel):
     def __init__(self, manager: Any, kind: _GridType) -> None:
         shape = types.UniTuple(types.int64, kind.dimensions)
-        super().__init__(manager, kind, [("first", types.int64), ("shape", shape)])
+        super().__init__(manager, kind, [("first", kind.member), ("shape", shape)])
 
 
 extending.make_attribute_wrapper(_GridType, "first", "first")
@@ -219,9 +262,25 @@ def _whole(typing: Any, values: Any) -> Any:
 @extending.intrinsic
 def _new_grid(typing: Any, first: Any, shape: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return context.make_tuple(builder, types.Tuple([types.int64, shape]), given)
+        return context.make_tuple(builder, types.Tuple([first, shape]), given)
 
-    return _GridType(len(shape))(types.int64, shape), generate
+    return _GridType(first, len(shape))(first, shape), generate
+
+
+@extending.intrinsic
+def _plus(typing: Any, handle: Any, steps: Any) -> Any:
+    return handle(handle, types.int64), lambda context, builder, _, given: builder.add(*given)
+
+
+def _conversion(source: Any, target: Any) -> Any:
+    """Between a handle and its number, which have the same bits."""
+    return extending.intrinsic(lambda typing, value: (target(source), lambda context, builder, _, given: given[0]))
+
+
+def _compile_handles(kind: _Handle, from_number: Any, to_number: Any) -> None:
+    wrap, unwrap = _conversion(types.int64, kind), _conversion(kind, types.uint64)
+    _overload(from_number)(lambda number: lambda number: wrap(number))
+    _overload(to_number)(lambda g, handle: (lambda g, handle: unwrap(handle)) if handle == kind else None)
 
 
 _overload(Grid)(lambda first, shape: lambda first, shape: _new_grid(first, _whole(shape)))
@@ -236,7 +295,7 @@ def _(grid: Any, index: Any) -> Any:
             if np.uint64(whole[axis]) >= np.uint64(grid.shape[axis]):
                 raise IndexError("an index is outside its grid")
             flat = flat * grid.shape[axis] + whole[axis]
-        return grid.first + flat
+        return _plus(grid.first, flat)
 
     if not isinstance(grid, _GridType):
         return None
@@ -294,7 +353,9 @@ def _compile_method(method: Callable[..., Any]) -> None:
         return method if g.instance_class is Arcs else None
 
 
-_compile_for_cells(_score_of, lambda scores, cells: 0.0)
-_compile_for_cells(_write_cells, lambda buffer, at, cells: None)
+_compile_handles(_NODE, _as_node, _node)
+_compile_handles(_CELL, _as_cell, _cell)
+_compile_for_cells(_score_of, lambda g, cells: 0.0)
+_compile_for_cells(_write_cells, lambda g, buffer, at, cells: None)
 for _method in (Arcs.nodes, Arcs.kind, Arcs.cost, Arcs.start, Arcs.arc, Arcs.join):
     _compile_method(_method)

@@ -56,6 +56,8 @@ class ImputingRounds(CuttingPlanes):
         first, rank = self._from_guess
         if (self._rank(), fit.figures.get("primal", math.inf)) < (rank, first.figures["primal"]):
             return fit
+        if fit.figures["stopped_by"] not in (None, EARLY_STOPPING):
+            log.info("the second start was ended by %s, so the result is that of the first", fit.figures["stopped_by"])
         return first._replace(figures=first.figures | {name: fit.figures[name] for name in _FIGURES_OF_BOTH})
 
     def _rank(self) -> float:

@@ -168,7 +168,8 @@ def crf_loss(plugin: Any, xs: Sequence[Any], ys: Sequence[Any], scores: Scores) 
 
 def decode(plugin: Any, xs: Sequence[Any], scores: Scores) -> list[Any]:
     """The best output of each example."""
-    batch, outputs = _Batch(plugin, xs, None, scores), []
+    batch = _Batch(plugin, xs, None, scores)
+    outputs: list[Any] = []
     for block in batch.blocks():
         outputs += map(batch.searches.decode(block)[0].output, range(len(block)))
     return outputs

@@ -29,6 +29,8 @@ def name_of(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_code_of_a_page_runs(page, tmp_path):
+    if page.name == "torch.md":
+        pytest.importorskip("torch", reason="the extra `torch` is not installed")
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("__pycache__"))
     run_page(name_of(page), read(page), tmp_path)
 

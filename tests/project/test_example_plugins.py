@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import svmstruct
+from helpers.plugins import plugin as plugin_of
 from helpers.reference import DATA, ROOT
 from svmstruct.blocks import import_file
+from svmstruct.testing import assert_conforms
 
 FOLDER = ROOT / "examples/plugins"
 FILES = {
@@ -69,12 +71,43 @@ def assert_decodes_the_best(seed, decode, tables):
     assert decode({kind: scores}) == max(tables, key=lambda y: scores[tables[y][kind]].sum())
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_alignment_agrees_with_enumeration(seed):
-    own, x = module("alignment"), ("aba", "bcca"[: 1 + seed % 4])
-    strings = ("".join(moves) for length in range(8) for moves in itertools.product("MDI", repeat=length))
-    outputs = [y for y in strings if (len(y) - y.count("I"), len(y) - y.count("D")) == tuple(map(len, x))]
-    assert_decodes_the_best(seed, partial(own.decode, x), {y: own.chosen(x, y) for y in outputs})
+def test_alignment_agrees_with_enumeration():
+    def outputs(x):
+        strings = ("".join(moves) for length in range(8) for moves in itertools.product("MDI", repeat=length))
+        return [y for y in strings if (len(y) - y.count("I"), len(y) - y.count("D")) == tuple(map(len, x))]
+
+    examples = [(x, outputs(x)[0]) for x in [("aba", "b"), ("ab", "bcc")]]
+    assert_conforms([module("alignment"), plugin_of(outputs=outputs)], examples, rounds=2)
+
+
+def test_pronounce_agrees_with_enumeration():
+    def outputs(x):
+        return list(itertools.product([(), *itertools.product("AB"), *itertools.product("AB", "AB")], repeat=len(x)))
+
+    examples = [("ab", (("A",), ("B",))), ("bab", ((), ("B", "A"), ("A",))), ("a", (("A", "B"),))]
+    layers = [plugin_of(outputs=outputs), module("pronounce")]
+    assert_conforms(layers, examples, rounds=2)
+    model = svmstruct.learn(examples, layers, learner="crf", l2=0.5)
+    agreeing = [[one for one in outputs(x) if sum(one, ()) == sum(y, ())] for x, y in examples]
+    chances = [sum(model.probability(x, one) for one in own) for (x, _), own in zip(examples, agreeing, strict=True)]
+    assert model.summary.primal == pytest.approx(model.w @ model.w / 4 - np.log(chances).sum())
+
+
+@pytest.mark.parametrize("flags", [("--learner", "crf"), ("-o", 1), ("--loss", "f1")])
+def test_segments_reads_writes_and_scores_as_ner_does(cli, flags):
+    train, test = DATA / "namen.train.conll", DATA / "namen.test.conll"
+    assert cli("learn", *plugin("segments"), *flags, train, "model", "--json").json["certified"]
+    metrics = cli("classify", *plugin("segments"), test, "model", "predicted", "--json").json["metrics"]
+    assert cli("evaluate", "--plugin", "ner", test, "predicted", "--json").json["metrics"]["f1"] == metrics["f1"] > 0.6
+
+
+def test_segments_agrees_with_enumeration():
+    def outputs(x):
+        tags = itertools.product(["O", "B-X", "I-X", "B-Y", "I-Y"], repeat=len(x))
+        return [y for y in tags if all(b[0] != "I" or a[1:] == b[1:] for a, b in itertools.pairwise(["O", *y]))]
+
+    examples = [(["Ann", "of", "Ulm"], ("B-X", "I-X", "I-X")), (["in", "Ulm", "Ann"], ("O", "B-Y", "B-X"))]
+    assert_conforms([plugin_of(outputs=outputs), module("segments")], examples, rounds=2, loss="f1")
 
 
 @pytest.mark.parametrize("n", range(1, 6))
@@ -128,6 +161,12 @@ def conllu(*heads):
 def test_bad_input_is_refused_at_its_line(write, name, text, cause):
     with pytest.raises(svmstruct.InputError, match=f"bad.txt.*2.*{cause}"):
         svmstruct.learn(write("bad.txt", f"# a comment\n{text}\n"), plugin=module(name))
+
+
+def test_pronounce_learns_its_invented_spelling(cli):
+    cli("learn", *plugin("pronounce"), FOLDER / "data/sounds.train.txt", "model")
+    result = cli("classify", *plugin("pronounce"), FOLDER / "data/sounds.test.txt", "model", "--json").json
+    assert result["metrics"]["loss"] < 0.2
 
 
 def test_perceptron_trains_a_bundled_plugin(cli):

@@ -20,10 +20,11 @@ from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.lattices.queries import DERIVATION, ENTRY, Answers
 
 # For one example; the last three are for a block.
-LIMITS = {"nodes": 2**24, "arcs": 2**25, "cells": 2**27, "entries": 2**25}
+LIMITS = {"nodes": 2**24, "arcs": 2**25, "cells": 2**27, "entries": 2**25, "width": 128}
 LIMITS |= {"derivations": 2**25, "uses": 2**28, "draws": 2**28}
-_FIRST_ROOM, _GROWTH = 2**12, 4
+_FIRST_ROOM, _GROWTH = dict.fromkeys(LIMITS, 2**12) | {"width": 6}, 4
 _TITLES = {"entries": "partial derivations", "uses": "cells in its derivations", "draws": "random choices"}
+_TITLES |= {"width": "tails and cells in one arc"}
 
 
 class Query(NamedTuple):
@@ -54,7 +55,7 @@ class Lattice:
         functools.update_wrapper(self, function)
         self._function, self._loop = function, checked_kernel(function)
         self._drivers: dict[Any, Any] = {}
-        self._room = dict.fromkeys(LIMITS, _FIRST_ROOM)
+        self._room = dict(_FIRST_ROOM)
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,6 +90,7 @@ class Lattice:
             except Full as full:
                 name = full.args[0]
                 if room[name] == LIMITS[name]:
+                    self._room = dict(_FIRST_ROOM)
                     cause = f"the lattice needs more than the limit of {LIMITS[name]:,} {_TITLES.get(name, name)}"
                     raise InputError(f"example {indices[g.used[EXAMPLE]] + 1}: {cause}") from None
                 self._room[name] = max(self._room[name], min(room[name] * _GROWTH, LIMITS[name]))
@@ -161,9 +163,10 @@ def _as_numbers(array: Array) -> Array:
 
 def _arcs(cells: Cells, keeps_all: bool, room: dict[str, int]) -> Arcs:
     nodes, arcs = room["nodes"], room["arcs"]
+    winners = None if keeps_all else np.empty((nodes, room["width"]), np.uint32)
     of_nodes = np.empty(nodes), np.empty(nodes, np.int32), np.empty(nodes, bool)
     of_arcs = np.empty((arcs, 5), np.int32), np.empty(arcs), np.empty(room["cells"], np.uint32)
-    return Arcs(cells.scores, cells.codes, cells.places, keeps_all, np.zeros(4, np.int64), *of_nodes, *of_arcs)
+    return Arcs(cells.scores, cells.codes, cells.places, winners, np.zeros(4, np.int64), *of_nodes, *of_arcs)
 
 
 def _answers(query: Query, cells: Cells, examples: int, room: dict[str, int]) -> Answers:
@@ -181,6 +184,7 @@ def _answers(query: Query, cells: Cells, examples: int, room: dict[str, int]) ->
         uses=np.empty(room["uses"], np.int64),
         written=np.zeros(3, np.int64),
         of_nodes=np.empty(room["nodes"]),
+        shares=np.empty(room["arcs"]),
         entry_ranges=np.empty((room["nodes"], 2), np.int32),
         entries=np.empty(room["entries"], ENTRY),
         stack=np.empty(room["nodes"] + 2, np.int32),

@@ -12,6 +12,7 @@ from svmstruct.compiled.arcs import (
     ARCS,
     CELLS_END,
     EXAMPLE,
+    FIRST_OWN_CELL,
     HEAD,
     LEFT,
     NO_ARC,
@@ -23,6 +24,7 @@ from svmstruct.compiled.arcs import (
     Full,
 )
 from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
+from svmstruct.compiled.lanes import exponentiate
 
 # A derivation of a node: its last arc, and the entries of its tails. Entry 0 is that of NO_NODE.
 ENTRY = np.dtype(
@@ -31,8 +33,9 @@ ENTRY = np.dtype(
 DERIVATION = np.dtype([("example", np.int64), ("end", np.int64), ("score", float), ("right", float), ("wrong", float)])
 # The entries of `Answers.written`.
 DERIVATIONS, USES, DRAWS = range(3)
-_BEST, _DRAWN, _LISTED = range(3)
 _ROUNDING = 1e-9
+# What underflow loses, below 1e-307, is multiplied by two masses.
+_MOST_MASS = 1e140
 
 
 class Answers(NamedTuple):
@@ -41,7 +44,7 @@ class Answers(NamedTuple):
     So many derivations are `wanted`, or with 0 all that no other dominates. For those, each cell adds its `tallies`
     (right, wrong), and none may score as little as its example's entry of `floors`. `totals` gets each example's best
     score or log Z, and `expected` is laid out as the scores are. The counts of shared cells, from `first_shared` on,
-    move from there to `shared` [example, cell]. `of_nodes`, `entry_ranges`, `entries` and `stack` are scratch space.
+    move from there to `shared` [example, cell]. From `of_nodes` on, all is scratch space.
     """
 
     wanted: int
@@ -56,6 +59,7 @@ class Answers(NamedTuple):
     uses: Array
     written: Array
     of_nodes: Array
+    shares: Array
     entry_ranges: Array
     entries: Array
     stack: Array
@@ -73,71 +77,111 @@ def _drawn_arc(g: Arcs, node: int, out: Answers) -> int:
     left, arc, chosen = out.draws[out.written[DRAWS]], g.last[node], g.last[node]
     out.written[DRAWS] += 1
     while arc != NO_ARC and left >= 0:
-        if g.arc_scores[arc] > 0:
-            left, chosen = left - g.arc_scores[arc], arc
+        if out.shares[arc] > 0:
+            left, chosen = left - out.shares[arc], arc
         arc = g.arcs[arc, PREVIOUS]
     return chosen
 
 
+@inlined_kernel
+def _note_cells(cells: Array, begin: int, stop: int, end: int, out: Answers) -> int:
+    """A derivation is walked from its goal down, and so from right to left."""
+    if end + stop - begin > len(out.uses):
+        raise Full("uses")
+    for place in range(stop - 1, begin - 1, -1):
+        out.uses[unsigned(end)], end = cells[unsigned(place)], end + 1
+    return end
+
+
 @borrowing_kernel
-def _write_derivation(g: Arcs, root: int, how: int, out: Answers) -> None:
-    """From the node or entry `root` down. The cells are met from right to left, and then turned round."""
+def _finish_derivation(g: Arcs, end: int, out: Answers) -> None:
     if out.written[DERIVATIONS] == len(out.derivations):
         raise Full("derivations")
-    first = end = out.written[USES]
-    out.stack[0], depth = root, 1
-    while depth:
-        depth -= 1
-        item = out.stack[depth]
-        if item == NO_NODE:
-            continue
-        if how == _LISTED:
-            arc, left, right = out.entries[item]["arc"], out.entries[item]["tails"][0], out.entries[item]["tails"][1]
-        else:
-            arc = g.last[item] if how == _BEST else _drawn_arc(g, item, out)
-            left, right = g.arcs[arc, LEFT], g.arcs[arc, RIGHT]
-        out.stack[depth], out.stack[depth + 1], depth = left, right, depth + 2
-        begin, stop = _cell_range(g, signed(arc))
-        if end + stop - begin > len(out.uses):
-            raise Full("uses")
-        for place in range(stop - 1, begin - 1, -1):
-            out.uses[end], end = g.cells[place], end + 1
+    first, row = out.written[USES], out.derivations[out.written[DERIVATIONS]]
     for step in range((end - first) // 2):
         out.uses[first + step], out.uses[end - 1 - step] = out.uses[end - 1 - step], out.uses[first + step]
-    row = out.derivations[out.written[DERIVATIONS]]
     row["example"], row["end"] = g.used[EXAMPLE], end
-    if how == _LISTED:
-        entry = out.entries[root]
-        row["score"], row["right"], row["wrong"] = entry["score"], entry["right"], entry["wrong"]
     out.written[DERIVATIONS], out.written[USES] = out.written[DERIVATIONS] + 1, end
 
 
 @borrowing_kernel
 def best(g: Arcs, goal: int, out: Answers) -> None:
-    _write_derivation(g, goal, signed(_BEST), out)
+    out.stack[0], depth, end = goal, 1, out.written[USES]
+    while depth:
+        depth -= 1
+        if out.stack[depth] != NO_NODE:
+            winner = g.winners[out.stack[depth]]
+            out.stack[depth], out.stack[depth + 1], depth = winner[LEFT], winner[RIGHT], depth + 2
+            end = _note_cells(winner, signed(FIRST_OWN_CELL), signed(winner[CELLS_END]), end, out)
+    _finish_derivation(g, end, out)
+
+
+@borrowing_kernel
+def _write_derivation(g: Arcs, root: int, is_drawn: bool, out: Answers) -> None:
+    """From an entry of a list, or else drawn from a node."""
+    out.stack[0], depth, end = root, 1, out.written[USES]
+    while depth:
+        depth -= 1
+        item = out.stack[depth]
+        if item == NO_NODE:
+            continue
+        if is_drawn:
+            arc = _drawn_arc(g, item, out)
+            left, right = g.arcs[arc, LEFT], g.arcs[arc, RIGHT]
+        else:
+            arc, left, right = out.entries[item]["arc"], out.entries[item]["tails"][0], out.entries[item]["tails"][1]
+        out.stack[depth], out.stack[depth + 1], depth = left, right, depth + 2
+        begin, stop = _cell_range(g, signed(arc))
+        end = _note_cells(g.cells, signed(begin), signed(stop), end, out)
+    _finish_derivation(g, end, out)
+
+
+@borrowing_kernel
+def _masses_by_factors(g: Arcs, masses: Array, terms: Array) -> bool:
+    """Relative to the best scores no factor exceeds 1, so all are found at once. False if the sums grow too large."""
+    count = unsigned(g.used[ARCS])
+    for arc in range(count):
+        of_tails = g.best[unsigned(g.arcs[arc, LEFT])] + g.best[unsigned(g.arcs[arc, RIGHT])]
+        terms[arc] = min(of_tails + g.arc_scores[arc] - g.best[unsigned(g.arcs[arc, HEAD])], 0.0)
+    exponentiate(terms, g.used[ARCS])
+    for node in range(g.used[NODES]):
+        masses[node] = 1.0 if node == NO_NODE else 0.0
+    for arc in range(count):
+        terms[arc] *= masses[unsigned(g.arcs[arc, LEFT])] * masses[unsigned(g.arcs[arc, RIGHT])]
+        masses[unsigned(g.arcs[arc, HEAD])] += terms[arc]
+    is_moderate = True
+    for node in range(g.used[NODES]):
+        is_moderate &= masses[node] < _MOST_MASS
+    return is_moderate
+
+
+@borrowing_kernel
+def _masses_by_logarithms(g: Arcs, masses: Array, terms: Array) -> None:
+    """Each node's best score becomes its log Z, and its mass 1."""
+    log_z = g.best
+    for newest in range(g.used[ARCS]):
+        head = g.arcs[newest, HEAD]
+        terms[newest] = g.arc_scores[newest] + log_z[g.arcs[newest, LEFT]] + log_z[g.arcs[newest, RIGHT]]
+        log_z[head] = max(log_z[head], terms[newest])
+        if newest == g.last[head]:
+            arc, mass = newest, 0.0
+            while arc != NO_ARC:
+                mass, arc = mass + np.exp(terms[arc] - log_z[head]), g.arcs[arc, PREVIOUS]
+            log_z[head], masses[head] = log_z[head] + np.log(mass), 1.0
+    for arc in range(g.used[ARCS]):
+        terms[arc] = min(terms[arc] - log_z[g.arcs[arc, HEAD]], 0.0)
+    exponentiate(terms, g.used[ARCS])
 
 
 @borrowing_kernel
 def _to_shares(g: Arcs, goal: int, out: Answers) -> None:
-    """Replace each node's best score by its log Z, and each arc's score by its share of its head's."""
-    log_z, shares = g.best, g.arc_scores
-    for newest in range(g.used[ARCS]):
-        head = unsigned(g.arcs[newest, HEAD])
-        shares[newest] += log_z[unsigned(g.arcs[newest, LEFT])] + log_z[unsigned(g.arcs[newest, RIGHT])]
-        log_z[head] = max(log_z[head], shares[newest])
-        if newest != g.last[head]:
-            continue
-        arc, mass = newest, 0.0
-        while arc != NO_ARC:
-            below = shares[unsigned(arc)] - log_z[head]
-            shares[unsigned(arc)] = np.exp(below) if below else 1.0
-            mass, arc = mass + shares[unsigned(arc)], g.arcs[unsigned(arc), PREVIOUS]
-        if mass != 1:
-            log_z[head] += np.log(mass)
-        out.of_nodes[head] = 1 / mass
-    for arc in range(g.used[ARCS]):
-        shares[arc] *= out.of_nodes[unsigned(g.arcs[arc, HEAD])]
-    out.totals[g.used[EXAMPLE]] = log_z[goal]
+    """Find log Z, and give each arc its share of its head's sum."""
+    masses, terms = out.of_nodes, out.shares
+    if not _masses_by_factors(g, masses, terms):
+        _masses_by_logarithms(g, masses, terms)
+    for arc in range(unsigned(g.used[ARCS])):
+        terms[arc] /= masses[unsigned(g.arcs[arc, HEAD])]
+    out.totals[g.used[EXAMPLE]] = g.best[goal] + np.log(masses[goal])
 
 
 @borrowing_kernel
@@ -149,7 +193,7 @@ def sums(g: Arcs, goal: int, out: Answers) -> None:
     flow[goal] = 1.0
     for arc in range(g.used[ARCS] - 1, -1, -1):
         row = unsigned(arc)
-        probability = flow[unsigned(g.arcs[row, HEAD])] * g.arc_scores[row]
+        probability = flow[unsigned(g.arcs[row, HEAD])] * out.shares[row]
         flow[unsigned(g.arcs[row, LEFT])] += probability
         if g.arcs[row, RIGHT] != NO_NODE:
             flow[unsigned(g.arcs[row, RIGHT])] += probability
@@ -165,7 +209,7 @@ def sums(g: Arcs, goal: int, out: Answers) -> None:
 def samples(g: Arcs, goal: int, out: Answers) -> None:
     _to_shares(g, goal, out)
     for _ in range(out.wanted):
-        _write_derivation(g, goal, signed(_DRAWN), out)
+        _write_derivation(g, goal, True, out)
 
 
 @borrowing_kernel
@@ -260,4 +304,6 @@ def lists(g: Arcs, goal: int, out: Answers) -> None:
             arc = g.arcs[row, PREVIOUS]
         ranges[head, 0], ranges[head, 1] = first, end
     for entry in range(ranges[goal, 0], ranges[goal, 1]):
-        _write_derivation(g, signed(entry), signed(_LISTED), out)
+        _write_derivation(g, signed(entry), False, out)
+        row, own = out.derivations[out.written[DERIVATIONS] - 1], out.entries[entry]
+        row["score"], row["right"], row["wrong"] = own["score"], own["right"], own["wrong"]

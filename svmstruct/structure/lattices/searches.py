@@ -71,7 +71,8 @@ class _Flat:
 
     def chosen(self, uses: Array, lengths: Array) -> dict[str, Any]:
         """`Found.chosen`, from the cells of one derivation for each example."""
-        chosen, examples = {}, np.repeat(np.arange(len(lengths)), lengths)
+        chosen: dict[str, Any] = {}
+        examples = np.repeat(np.arange(len(lengths)), lengths)
         for number, kind in enumerate(self.kinds):
             is_own = (self.ends[number] <= uses) & (uses < self.ends[number + 1])
             if kind.is_shared or isinstance(kind.gold, SparseRows):

@@ -29,12 +29,12 @@ def best_within(block: Block, searches: Searches, fixed: Sequence[Any], forbidde
     """An output need not use a part at all, so a fixed cell is not kept by forbidding its rivals, but by a bonus."""
     is_wanted = dict.fromkeys((_cell(block, given) for given in fixed), True)
     bonus = block._decisive_bonus()[0]
-    for kind, part, label in is_wanted:
-        block.scores[kind][part, label] += bonus
-    for kind, part, label in (_cell(block, given) for given in forbidden):
-        if is_wanted.setdefault((kind, part, label), False):
-            raise UsageError(f"{(kind, part, label)} is both fixed and forbidden")
-        block.scores[kind][part, label] += FORBIDDEN
+    for name, part, label in is_wanted:
+        block.scores[name][part, label] += bonus
+    for name, part, label in (_cell(block, given) for given in forbidden):
+        if is_wanted.setdefault((name, part, label), False):
+            raise UsageError(f"{(name, part, label)} is both fixed and forbidden")
+        block.scores[name][part, label] += FORBIDDEN
     found, hook = searches.decode(block)
     chosen = found.chosen() if callable(found.chosen) else found.chosen
     assert chosen is not None

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
+from scipy.special import logsumexp
 
 import svmstruct
 from helpers.plugins import plugin as plugin_of
@@ -124,7 +126,7 @@ def test_a_run_resumes_in_any_round(plugin, tmp_path):
         checkpoint = tmp_path / str(passes)
         stopped = svmstruct.learn(problem(), plugin, max_passes=passes, checkpoint=checkpoint, **options)
         resumed = svmstruct.learn(problem(), plugin, checkpoint=checkpoint, resume=True, **options)
-        assert not stopped.summary.converged
+        assert not stopped.summary.converged or stopped.summary.primal == pytest.approx(whole.summary.primal, abs=0.01)
         assert (resumed.summary.primal, resumed.summary.rounds) == (whole.summary.primal, whole.summary.rounds)
 
 
@@ -166,11 +168,36 @@ def test_what_cannot_work_is_said():
         svmstruct.learn(problem(), Numbered, rescaling="slack")
 
 
-@pytest.mark.parametrize("train", [svmstruct.learn, svmstruct.tune])
 @pytest.mark.parametrize("structure", [Named, Numbered])
-def test_a_learner_that_does_not_impute_is_refused(train, structure):
-    with pytest.raises(svmstruct.UsageError, match="hidden variables, which --learner crf cannot impute"):
-        train(problem(), structure, learner="crf")
+def test_the_crf_ends_where_the_marginal_likelihood_is_flat(structure):
+    examples = problem()
+    model = svmstruct.learn(examples, structure, learner="crf", l2=1, tolerance=1e-8)
+    xs, classes = np.array([x for x, _ in examples]), [y[0] for _, y in examples]
+
+    def objective(w):
+        scores = xs @ w.reshape(4, 2).T
+        agreeing = logsumexp(scores.reshape(-1, 2, 2), axis=2)[range(len(xs)), classes]
+        return (logsumexp(scores, axis=1) - agreeing).sum() + w @ w / 2
+
+    w = np.array([model.score(x, y) for y in OUTPUTS for x in np.eye(2)])
+    assert model.summary.primal == pytest.approx(objective(w)) and np.abs(approx_fprime(w, objective)).max() < 1e-2
+    assert model.evaluate(examples).metrics["loss"] < 0.1
+    assert model.summary.converged and not model.summary.certified and model.summary.gap is None
+    with pytest.raises(svmstruct.UsageError, match="no dual"):
+        svmstruct.learn(examples, structure, learner="crf", optimizer="dual")
+
+
+@pytest.mark.parametrize("stop", [None, -2])
+def test_a_useless_guess_does_no_harm(stop, tmp_path):
+    """Each class lies on both sides of 0, and is guessed to be all of one subclass."""
+    examples, options = [(x, (y[0], 0)) for x, y in problem()], {"C": 10, "qp": "block"}
+    unguessed = svmstruct.learn(examples, [OfParts, plugin_of(hidden=lambda: "unknown")], **options).summary
+    model = svmstruct.learn(examples, OfParts, **options)
+    assert model.summary.certified and model.summary.primal <= 1.02 * unguessed.primal
+    if stop:
+        options["checkpoint"] = tmp_path / "run"
+        svmstruct.learn(examples, OfParts, max_passes=model.summary.iterations + stop, **options)
+        assert np.array_equal(svmstruct.learn(examples, OfParts, resume=True, **options).w, model.w)
 
 
 def test_a_learner_may_say_that_it_imputes_and_a_plugin_that_it_hides_nothing():

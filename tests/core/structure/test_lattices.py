@@ -1,6 +1,7 @@
 """Every query of a lattice, against a list of all its derivations."""
 
 import inspect
+import os
 from collections import Counter
 
 import numpy as np
@@ -138,6 +139,14 @@ def test_training_reaches_the_optimum_of_the_written_out_qp(name, rescaling):
     assert summary.certified and summary.dual - 1e-6 <= optimum <= summary.primal + 1e-6 <= optimum + 1e-3
 
 
+def test_sums_beyond_the_range_of_floats(models):
+    """A chain of nodes, each with three ways to reach it."""
+    rows = [(node, node - 1, -1, label, 0) for node in range(1000) for label in range(3)]
+    model, x = with_random_weights(models["costs"], 0, 0), toy.Problem(np.ones((1000, 2)), np.array(rows))
+    assert model._structure.log_partition(model.w, x) == pytest.approx(1000 * np.log(3))
+    assert model.marginals(x)["node"][:, :3] == pytest.approx(1 / 3)
+
+
 def test_the_marginal_likelihood_is_that_of_a_list_of_outputs():
     examples, options = toy.examples(6), {"learner": "crf", "l2": 1, "tolerance": 1e-7}
     common = {"hidden": lambda: "guessed"}
@@ -192,7 +201,11 @@ def uncompilable(g, n):
 @pytest.mark.parametrize(
     ("hooks", "cause"),
     [
-        ({"arcs": lambda x: uncompilable(1)}, "numba cannot compile the loop"),
+        pytest.param(
+            {"arcs": lambda x: uncompilable(1)},
+            "numba cannot compile the loop",
+            marks=pytest.mark.skipif(os.environ.get("NUMBA_DISABLE_JIT") == "1", reason="nothing is compiled"),
+        ),
         ({"arcs": lambda x: toy.listed("many", x.arcs)}, "the argument 'many'"),
         ({"arcs": lambda x: 3}, "must call one and the same"),
         (

@@ -86,9 +86,24 @@ def test_files_keep_the_tag_and_a_misfit_is_reported(tag, cli, write):
     assert "leave out" in cli("classify", "data", "model").err
 
 
-def test_other_learners_and_a_missing_tag_are_named(notices):
-    with pytest.raises(svmstruct.UsageError, match="--learner svm"):
-        svmstruct.learn(hide(chain_problem()), "chain", unknown_tag="?", learner="crf")
+@pytest.mark.parametrize("options", [{}, {"order": 2}, {"edge_features": True, "pairs": "seen"}], ids=str)
+def test_the_crf_sums_over_the_unknown_tags(options):
+    examples = hide(chain_problem(count=10))
+    model = svmstruct.learn(examples, "chain", unknown_tag="?", learner="crf", l2=1, tolerance=1e-8, **options)
+
+    def objective(w):
+        other = svmstruct.Model(model._structure, model._space, w, model.summary)
+        chances = [sum(other.probability(x, one) for one in agreeing(y, "abc")) for x, y in examples]
+        return w @ w / 2 - np.log(chances).sum()
+
+    step = np.random.default_rng(0).normal(0, 0.01, len(model.w))
+    assert model.summary.primal == pytest.approx(objective(model.w))
+    assert min(objective(model.w + step), objective(model.w - step)) > model.summary.primal
+
+
+def test_another_loss_and_a_missing_tag_are_named(notices):
+    with pytest.raises(svmstruct.UsageError, match="--loss hamming"):
+        svmstruct.learn(hide(chain_problem()), "chain", unknown_tag="?", loss="zero-one")
     assert "rounds" not in svmstruct.learn(chain_problem(), "chain").summary
     svmstruct.learn(chain_problem(), "chain", unknown_tag="?")
     assert "no token has the --unknown-tag" in notices.text
