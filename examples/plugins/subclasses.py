@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
+from scipy.special import logsumexp, softmax
 
 from svmstruct import Option, Options, Parts, Scorer, hookimpl
 from svmstruct.blocks import Array, Example, Labels, LabelScorer, SparseRows, TextFile, bounded, read_svmlight
@@ -78,6 +79,14 @@ def table_of(state: dict[str, Any], scores: Mapping[str, Array]) -> Array:
 def decode(state: dict[str, Any], scores: Mapping[str, Array]) -> Output:
     number, subclass = divmod(int(table_of(state, scores).argmax()), state["subclasses"])
     return state["classes"][number], subclass
+
+
+@hookimpl
+def part_marginals(state: dict[str, Any], scores: Mapping[str, Array]) -> tuple[float, dict[str, Array]]:
+    """For --learner crf, which sums over the subclasses."""
+    table = table_of(state, scores)
+    chances = softmax(table)
+    return logsumexp(table), {"class": chances.sum(axis=1), "subclass": chances.ravel(), "bias": chances.ravel()}
 
 
 @hookimpl

@@ -95,6 +95,8 @@ class _Describer:
             return value.__name__, [(member.name, self.value(member.value)) for member in value]  # type: ignore[var-annotated]
         if isinstance(value, type) and hasattr(value, "_field_defaults"):
             return _named_tuple_class(value), self.value(tuple(value._field_defaults.values()))
+        if isinstance(value, type) and issubclass(value, Exception):  # compiled code only names it
+            return value.__module__, value.__qualname__
         if isinstance(value, np.ufunc):
             return value.__name__
         function = getattr(value, "py_func", value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,8 +60,8 @@ def shape_of(kind: Any, example: int) -> tuple[int, ...]:
 def structure_of(plugin: Any) -> Structure:
     if isinstance(plugin, Task | Model):
         structure = plugin._structure
-    elif isinstance(plugin, str):
-        structure = _by_name(plugin)
+    elif isinstance(plugin, str | os.PathLike):
+        structure = _by_name(plugin, os.getcwd())
     else:
         structure = _without_state(plugin)
     if not structure.hooks.is_derived("psi"):
@@ -78,7 +79,10 @@ def _without_state(plugin: PluginSpec) -> Structure:
     return Structure(run.hooks, None, resolve_options(run.declared_options(), {}), None)
 
 
-_by_name = functools.cache(_without_state)
+@functools.cache
+def _by_name(plugin: Any, folder: str) -> Structure:
+    """As with an import, a file is run once. A relative path means another file in another `folder`."""
+    return _without_state(plugin)
 
 
 def pack(structure: Structure, examples: Sequence[Example]) -> Packed:

@@ -163,6 +163,15 @@ def test_bad_input_is_refused_at_its_line(write, name, text, cause):
         svmstruct.learn(write("bad.txt", f"# a comment\n{text}\n"), plugin=module(name))
 
 
+def test_subclasses_part_under_the_crf(cli):
+    summary = cli(
+        "learn", *plugin("subclasses"), "--learner", "crf", data("subclasses", "train"), "model", "--json"
+    ).json
+    assert summary["converged"] and not summary["certified"] and summary["gap"] is None
+    result = cli("classify", *plugin("subclasses"), data("subclasses", "test"), "model", "--json").json
+    assert result["metrics"]["accuracy"] > 0.95
+
+
 def test_pronounce_learns_its_invented_spelling(cli):
     cli("learn", *plugin("pronounce"), FOLDER / "data/sounds.train.txt", "model")
     result = cli("classify", *plugin("pronounce"), FOLDER / "data/sounds.test.txt", "model", "--json").json

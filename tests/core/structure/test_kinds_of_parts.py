@@ -129,6 +129,15 @@ def test_independent_parts_with_forbidden_labels_need_no_search():
     assert svmstruct.learn(examples, own, **options).summary.primal == pytest.approx(listed.summary.primal, rel=1e-5)
 
 
+@pytest.mark.parametrize("searches", SEARCHES)
+def test_cells_can_be_fixed_and_forbidden_under_any_decoder(searches):
+    model, x = svmstruct.learn(EXAMPLES, chain("simple", searches), C=3, qp="block"), EXAMPLES[0][0]
+    for first, last in itertools.product(range(3), repeat=2):
+        legal = [y for y in outputs(x) if y[0] == first and y[2] != last]
+        found = model.predict_one(x, fixed=[("token", 0, first)], forbidden=[("token", 2, last)])
+        assert found == max(legal, key=lambda y: model.score(x, y))
+
+
 def word_parts(x):
     return {"token": Parts([[word] for word in x], 3), "step": Parts(None, 9)}
 

@@ -2,6 +2,8 @@
 
 import inspect
 import os
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -13,7 +15,7 @@ from scipy.stats import chisquare
 import svmstruct
 from helpers import lattices as toy
 from helpers.plugins import plugin
-from helpers.reference import with_random_weights, written_out_optimum
+from helpers.reference import ROOT, with_random_weights, written_out_optimum
 from svmstruct import InputError, PluginError, UsageError
 from svmstruct.structure.lattices import loops
 from svmstruct.structure.searches import violation
@@ -224,6 +226,32 @@ def test_too_many_nodes_are_refused():
     own = toy.on_lattice(arcs=lambda x: toy.listed(loops.LIMITS["nodes"] ** 2, x.arcs))
     with pytest.raises(InputError, match="more than the limit of 16,777,216 nodes"):
         svmstruct.learn([(x, toy.outputs(x)[0])], own, C=1)
+
+
+def test_a_lattice_is_compiled_once_for_all_processes(write):
+    source = (ROOT / "examples/plugins/alignment.py").read_text(encoding="utf-8")
+    data = ROOT / "examples/plugins/data/cognates.train.txt"
+
+    def learn(text):
+        own = write("own.py", text)
+        command = [
+            sys.executable,
+            "-m",
+            "svmstruct",
+            "learn",
+            "--plugin",
+            own,
+            "--qp",
+            "block",
+            data,
+            own.with_name("m"),
+        ]
+        return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+
+    learn(source)
+    again = learn(source)
+    assert "Training converged" in again and "compiling" not in again
+    assert "is outside the shape" in learn(source.replace("return node[n, m]", "return node[n, m + 1]"))
 
 
 def test_check_finds_a_missing_and_a_doubled_derivation():
