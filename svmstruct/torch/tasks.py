@@ -61,7 +61,7 @@ def structure_of(plugin: Any) -> Structure:
     if isinstance(plugin, Task | Model):
         structure = plugin._structure
     elif isinstance(plugin, str | os.PathLike):
-        structure = _by_name(plugin, os.getcwd())
+        structure = _by_name(os.fspath(plugin), os.getcwd())
     else:
         structure = _without_state(plugin)
     if not structure.hooks.is_derived("psi"):
@@ -80,7 +80,7 @@ def _without_state(plugin: PluginSpec) -> Structure:
 
 
 @functools.cache
-def _by_name(plugin: Any, folder: str) -> Structure:
+def _by_name(plugin: str, folder: str) -> Structure:
     """As with an import, a file is run once. A relative path means another file in another `folder`."""
     return _without_state(plugin)
 

@@ -94,7 +94,9 @@ class Lattice:
                     cause = f"the lattice needs more than the limit of {LIMITS[name]:,} {_TITLES.get(name, name)}"
                     raise InputError(f"example {indices[g.used[EXAMPLE]] + 1}: {cause}") from None
                 self._room[name] = max(self._room[name], min(room[name] * _GROWTH, LIMITS[name]))
-            except (CompileError, IndexError, ValueError, TypeError) as error:
+            except MemoryError:
+                raise
+            except Exception as error:
                 index = int(indices[g.used[EXAMPLE]])
                 failure = self._fault(g, arguments_of(columns, index), error)
                 failure.example = index
@@ -116,7 +118,11 @@ class Lattice:
             pass
         except Exception as error:
             own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == code.co_filename]
-            line, cause = (own[-1].lineno or line, str(error)) if own else (line, f"its arguments or its goal: {error}")
+            cause = str(error) or type(error).__name__
+            if own:
+                line = own[-1].lineno or line
+            else:
+                cause = f"its arguments or its goal: {cause}"
         return HookFailure(f"{Path(code.co_filename).name}:{line}: in the lattice {code.co_name}, {cause}", "arcs")
 
 
