@@ -219,6 +219,16 @@ def _overload(function: Any, **options: Any) -> Any:
     return extending.overload(function, jit_options=_OPTIONS, strict=False, **options)
 
 
+class _ArcsType(types.NamedTuple):
+    """A type of its own, since methods for all named tuples would hide others' fields of the same names."""
+
+
+extending.register_model(_ArcsType)(extending.models.TupleModel)
+extending.typeof_impl.register(Arcs)(
+    lambda g, context: _ArcsType([extending.typeof_impl(one, context) for one in g], Arcs)
+)
+
+
 class _Handle(types.Type):
     pass
 
@@ -345,12 +355,10 @@ def _compile_for_cells(function: Callable[..., Any], without_cells: Callable[...
 
 
 def _compile_method(method: Callable[..., Any]) -> None:
-    @extending.overload_method(
-        types.BaseNamedTuple, method.__name__, jit_options=_OPTIONS, prefer_literal=method is Arcs.kind
-    )
+    @extending.overload_method(_ArcsType, method.__name__, jit_options=_OPTIONS, prefer_literal=method is Arcs.kind)
     @functools.wraps(method)
     def _(g: Any, *others: Any) -> Any:
-        return method if g.instance_class is Arcs else None
+        return method
 
 
 _compile_handles(_NODE, _as_node, _node)

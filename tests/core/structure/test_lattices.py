@@ -4,7 +4,7 @@ import inspect
 import os
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, namedtuple
 
 import numpy as np
 import pytest
@@ -17,6 +17,7 @@ from helpers import lattices as toy
 from helpers.plugins import plugin
 from helpers.reference import ROOT, with_random_weights, written_out_optimum
 from svmstruct import InputError, PluginError, UsageError
+from svmstruct.blocks import kernel
 from svmstruct.structure.lattices import loops
 from svmstruct.structure.searches import violation
 from svmstruct.structure.shard import Shard
@@ -252,6 +253,11 @@ def test_a_lattice_is_compiled_once_for_all_processes(write):
     again = learn(source)
     assert "Training converged" in again and "compiling" not in again
     assert "is outside the shape" in learn(source.replace("return node[n, m]", "return node[n, m + 1]"))
+
+
+def test_other_named_tuples_keep_fields_with_the_names_of_its_methods():
+    fields = namedtuple("Fields", "nodes kind cost start arc join")(*range(6))
+    assert kernel(lambda f: f.nodes + f.kind + f.cost + f.start + f.arc + f.join)(fields) == 15
 
 
 def test_check_finds_a_missing_and_a_doubled_derivation():

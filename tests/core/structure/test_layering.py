@@ -20,7 +20,8 @@ SEARCHES = {"predict", "k_best", "expectation", "log_partition", "marginals", "p
 # Written by hand from the manual: the hooks that one on top puts out of use.
 IGNORED_BELOW = {
     "psi": SEARCHES | {"impute", "psi_size", "weight_names", "initial_constraints", "default_c"},
-    "loss": ORACLES | {"oracle_batch", "default_c"},
+    "loss": ORACLES | {"oracle_batch", "default_c", "counted_loss"},
+    "counted_loss": {"oracle_batch", "default_c"},
     "outputs": SEARCHES,
     "draw": {"legend"},
     "impute": {"hidden"},
