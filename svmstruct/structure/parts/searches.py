@@ -92,7 +92,7 @@ class Searches:
         """The best outputs, and the hook that answers for what they use."""
         if self.decoder == "decode_batch" and (found := self._ask("decode_batch", block)) is not None:
             return _checked("decode_batch", found, block), "decode_batch"
-        if self.decoder == "arcs":
+        if self.decoder == "arcs" or (self.has_lattice and not self._hooks.has("decode")):
             return self._lattice_for(block).best(block), "arcs"
         if self.decoder == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("decode")):
             return self._independent(block), "from_chosen"
@@ -180,7 +180,7 @@ class Searches:
                     hook, name, given.get(name), kind.table_shape(block.scores[name], len(block))
                 )
             return np.asarray(answer[0], np.float64), tables
-        if self.summer == "arcs":
+        if self.summer == "arcs" or (self.has_lattice and not self._hooks.has("part_marginals")):
             return self._lattice_for(block).marginals(block)
         if self.summer == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("part_marginals")):
             self.before_search(len(block))

@@ -142,6 +142,15 @@ def test_training_reaches_the_optimum_of_the_written_out_qp(name, rescaling):
     assert summary.certified and summary.dual - 1e-6 <= optimum <= summary.primal + 1e-6 <= optimum + 1e-3
 
 
+def test_a_batch_search_that_declines_leaves_it_to_the_lattice():
+    examples, declining = toy.examples(4), plugin(decode_batch=lambda: None, marginals_batch=lambda: None)
+    alone, layered = (
+        svmstruct.learn(examples, [toy.on_lattice(), *top], learner="crf", l2=1) for top in ([], [declining])
+    )
+    xs = [x for x, _ in examples]
+    assert np.array_equal(layered.w, alone.w) and layered.predict(xs) == alone.predict(xs)
+
+
 def test_sums_beyond_the_range_of_floats(models):
     """A chain of nodes, each with three ways to reach it."""
     rows = [(node, node - 1, -1, label, 0) for node in range(1000) for label in range(3)]
