@@ -263,6 +263,14 @@ def prepare_examples(examples: Sequence[Example], options: Options) -> Sequence[
 
 
 @hookspec(firstresult=True)
+def fits_on_sample(options: Options) -> bool:
+    """True if `init_state` can take a `Sample` of the examples, so that the workers may read the files themselves.
+
+    It then gets what must be complete from `surveyed` and `counted`. `prepare_examples` is not called.
+    """
+
+
+@hookspec(firstresult=True)
 def default_c(state: Any) -> float:
     """The C/n to use when the user gives no C. Without it, C follows from the size of Δ and δΨ in a sample."""
 

@@ -84,7 +84,7 @@ class Vectors:
     @classmethod
     def fit(cls, xs: Sequence[Any], options: Options) -> tuple[Vectors, Observed]:
         encoder, rows = fit_vectors(xs)
-        encoder, rows = with_scaling(encoder, rows, options)
+        encoder, rows = with_scaling(encoder, rows, options, xs=xs)
         encoder, rows = with_kernel(encoder, rows, options)
         on_edges = bool(options.get("edge_features"))
         return cls(encoder, on_edges), Observed(rows, rows if on_edges else NO_ROWS)

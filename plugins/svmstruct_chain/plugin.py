@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,9 +33,11 @@ from svmstruct.blocks import (
     Example,
     LabelScorer,
     NamedFeatures,
+    Sample,
     TextFile,
     bounded,
     guess_format,
+    inputs_and_outputs,
     line_up,
     read_lines,
     spelling_of,
@@ -51,7 +54,7 @@ from svmstruct_chain.partly_known import KnownTokensScorer, PartlyKnown, filled_
 from svmstruct_chain.samples import sequences
 from svmstruct_chain.tables import Shape, Tables
 from svmstruct_chain.tagset import MAX_TAGS, TagSet
-from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, has_kernel
 
 log = logging.getLogger("svmstruct")
 _BEAM = bounded(int, 0, 1_000_000)
@@ -118,7 +121,7 @@ class Chain:
 
     def fit_observer(self, examples: Sequence[Example], tags: TagSet, options: Options) -> tuple[Observer, Observed]:
         """What turns inputs into features, and the features of the training inputs."""
-        return Vectors.fit([x for x, _ in examples], options)
+        return Vectors.fit(inputs_and_outputs(examples)[0], options)
 
     def choose_order(self, observer: Observer, options: Options) -> int:
         """How many tags each tag looks back on."""
@@ -158,13 +161,17 @@ class Chain:
         return None if state is None else [(x, _known_tags(state, y)) for x, y in examples]
 
     @hookimpl
+    def fits_on_sample(self, options: Options) -> bool:
+        return type(self) is Chain and options.unknown_tag is None and not has_kernel(options)
+
+    @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
         for number, (_, y) in enumerate(examples, 1):
             if not hasattr(y, "__len__") or not len(y):
                 raise InputError(f"sequence {number} needs a sequence of at least one tag")
         if options.get("edge_features") and not options.order:
             raise UsageError("--edge-features looks at the previous tag, so it does not go with --order 0")
-        ys = [y for _, y in examples]
+        _, ys = inputs_and_outputs(examples)
         tags = self.fit_tags(ys, options)
         warn_of_lookalikes(tags.written(), "tags")
         loss, known = self.new_loss(tags, options), None
@@ -176,6 +183,9 @@ class Chain:
         if (pairs := self.listed_pairs(observer)) is None:
             shape = Shape(len(tags), self.choose_order(observer, options), options.boundary, *observer.sizes)
             tables = Tables.fit(shape, options.pairs, observed.features, observed.edges, starts, golds)
+            if isinstance(examples, Sample) and not tables.have_all_pairs:
+                fit = functools.partial(_tables_of, shape, options.pairs, tags, observer)
+                tables = functools.reduce(Tables.united, examples.survey(fit))
         else:
             shape = Shape(len(tags), order=1, boundary=False, features=observer.sizes[0], edge_features=0)
             tables = Tables.of_pairs(shape, *pairs)
@@ -325,6 +335,15 @@ class Chain:
         """For a subclass's own scorer: leave out the tokens that have the model's --unknown-tag."""
         partly_known = getattr(state, "partly_known", None)
         return scorer if partly_known is None else KnownTokensScorer(scorer, partly_known.unknown_tag)
+
+
+def _tables_of(
+    shape: Shape, pairs: str | None, tags: TagSet, observer: Observer, examples: Sequence[Example]
+) -> Tables:
+    xs = [observer.tokens(x) for x, _ in examples]
+    observed = observer.observe(xs)
+    starts, golds = line_up_tokens(tags, xs, [y for _, y in examples], observed)
+    return Tables.fit(shape, pairs, observed.features, observed.edges, starts, golds)
 
 
 def _known_tags(state: Chains, y: Any) -> Any:

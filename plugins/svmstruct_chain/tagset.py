@@ -8,9 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.blocks import Array, Labels
+from svmstruct.blocks import Array, Labels, Sample, counted
 
 MAX_TAGS = 10_000
+
+
+def _tags_in(ys: Iterable[Sequence[Any]]) -> Iterable[Any]:
+    return counted(itertools.chain.from_iterable, ys) if isinstance(ys, Sample) else itertools.chain.from_iterable(ys)
 
 
 class TagSet(Labels):
@@ -18,7 +22,7 @@ class TagSet(Labels):
 
     @classmethod
     def of(cls, ys: Iterable[Sequence[Any]]) -> TagSet:
-        return cls(Labels.fit(itertools.chain.from_iterable(ys), "tag", MAX_TAGS).names)
+        return cls(Labels.fit(_tags_in(ys), "tag", MAX_TAGS).names)
 
     def inward(self, y: Sequence[Any]) -> Sequence[Any]:
         return y

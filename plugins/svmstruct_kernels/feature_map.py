@@ -163,9 +163,17 @@ class KernelMap:
         return {"kind": "kernel", "base": self.base.save(), **parts, "bias": self.has_bias}
 
 
+def _kernel_name(options: Options) -> str:
+    return options.get("kernel") or ("custom" if options.get("kernel_function") else "linear")
+
+
+def has_kernel(options: Options) -> bool:
+    return _kernel_name(options) != "linear"
+
+
 def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Encoder, SparseRows]:
     """The encoder and the training rows under the kernel that the options ask for, if any."""
-    name = options.get("kernel") or ("custom" if options.get("kernel_function") else "linear")
+    name = _kernel_name(options)
     for option, kernels in _KERNELS_OF_OPTION.items():
         if options.was_given(option) and name not in kernels:
             raise UsageError(f"--{option.replace('_', '-')} has no effect on the {name} kernel")

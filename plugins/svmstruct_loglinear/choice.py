@@ -1,4 +1,4 @@
-"""Which optimiser runs. The choice depends on the problem alone, never on the clock or on the number of jobs."""
+"""Which optimiser runs. The choice depends on the problem alone, never on the clock or on the number of workers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from svmstruct import InputError, Training
 from svmstruct.blocks import Array
 from svmstruct_loglinear import ascent, lbfgs
 from svmstruct_loglinear.dual import DualAscent
-from svmstruct_loglinear.dual_rows import DualRows, are_cheap
+from svmstruct_loglinear.dual_rows import are_cheap
 from svmstruct_loglinear.objective import MANY_WEIGHTS, Objective
 from svmstruct_loglinear.vectors import dot
 
@@ -30,7 +30,7 @@ def optimise(objective: Objective) -> None:
     record.optimizer = _of_checkpoint(training) or training.options.optimizer
     if record.optimizer == "dual" or (record.optimizer == "auto" and _suits_the_dual(objective)):
         record.optimizer = "dual"
-        if DualAscent(objective, DualRows(training, objective.l1, objective.l2)).run():
+        if DualAscent(objective).run():
             return
         log.info("the dual ascent has stalled after pass %d, so L-BFGS takes over", record.passes)
     if record.optimizer not in _GRADIENT_METHODS:
@@ -72,8 +72,9 @@ def is_large(training: Training) -> bool:
 
 def _suits_the_dual(objective: Objective) -> bool:
     options = objective.options
-    is_possible = objective.l2 > 0 and options.warm_start is None and options.cluster is None
-    is_possible &= objective.record.is_convex
+    is_possible = objective.l2 > 0 and options.warm_start is None and objective.record.is_convex
+    if objective.training.shards is not None:
+        return is_possible and all(objective.training.shards.of_each(are_cheap))
     return is_possible and is_large(objective.training) and are_cheap(objective.training)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Training
-from svmstruct.blocks import LANES, Array, offsets
+from svmstruct.blocks import LANES, Array, offsets, stretches
 from svmstruct_loglinear import mixing
 
 _MOST_NUMBERS = 2**28
@@ -34,64 +34,85 @@ def _as_kind(features: Any, cells: Array) -> mixing.Kind:
 
 
 def _room_for_direction(kinds: Sequence[mixing.Kind], shared: Array, size: int) -> mixing.Direction:
-    room, stretches = int((shared[:, 1] + LANES).sum()), len(shared)
+    room, count = int((shared[:, 1] + LANES).sum()), len(shared)
     for kind in kinds:
         parts, features = int(np.diff(kind.starts).max()), int(np.diff(kind.turned.starts).max())
         dense = max(kind.singles.shape[1], kind.doubles.shape[1])
         room += (2 * parts + 2 * features + dense + 2) * (kind.labels + LANES)
-        stretches += features + 1
+        count += features + 1
     place_of = np.zeros(size, np.uint32)  # which takes memory only where it is used
     return mixing.Direction(
-        np.empty(room), np.empty(stretches, mixing.STRETCH), np.empty(0, np.uint32), np.empty(0), place_of
+        np.empty(room), np.empty(count, mixing.STRETCH), np.empty(0, np.uint32), np.empty(0), place_of
     )
 
 
 class DualRows:
-    """`w` follows from the rows, and `step` changes it in place. `gaps` has each example's last share of the gap."""
+    """`gaps` has each example's last share of the gap."""
 
     def __init__(self, training: Training, l1: float, l2: float) -> None:
         likelihood = training.likelihood
         likelihood.number_all_names()
-        self._gradients, self._shared, size = likelihood.rows, likelihood.shared, training.size
+        self._training, self._gradients, self._shared = training, likelihood.rows, likelihood.shared
         self._weights, self._penalties = np.array(training.example_weights, np.float64), (float(l1), float(l2))
-        self._padded_w = np.zeros(size + LANES)
-        self._padded_sums = np.zeros(size + LANES) if l1 else self._padded_w
-        self.w, self._sums = self._padded_w[:size], self._padded_sums[:size]
 
-        features = likelihood.features
+        features = self._features = likelihood.features
         firsts = offsets([kind.starts[-1] * kind.table.width for kind in features])
         self._cells = np.zeros(firsts[-1])
         self._kinds = tuple(map(_as_kind, features, np.split(self._cells, firsts[1:-1])))
         rows = np.zeros(len(self._weights), mixing.ROW)
         rows["rest_length"] = mixing.NEVER_SEEN
         self._stored = mixing.Stored(rows, np.zeros(1), np.zeros(1, np.int64))
-        self._direction = _room_for_direction(self._kinds, self._shared, size)
+        self._direction = _room_for_direction(self._kinds, self._shared, training.size)
 
     @property
     def gaps(self) -> Array:
         return self._stored.rows["gap"]
 
-    def dual(self) -> float:
-        """A lower bound on the optimum."""
-        entropy = float((self._stored.rows["entropy"] * self._weights).sum())
-        return entropy - self._penalties[1] / 2 * float(np.einsum("i,i", self.w, self.w))
+    def has_seen(self, indices: Array) -> bool:
+        return bool((self._stored.rows["rest_length"][indices] != mixing.NEVER_SEEN).all())
 
-    def step(self, indices: Array) -> bool:
-        """Find these examples' rows at the present w, and mix each in as far as raises the dual most.
+    def entropy(self) -> float:
+        """The dual without its penalty."""
+        return float((self._stored.rows["entropy"] * self._weights).sum())
 
+    def step(self, indices: Array, sums: Array, w: Array) -> bool:
+        """Find these examples' rows at w, and mix each in as far as raises the dual most.
+
+        That moves `sums`, and w with them. Without L1 they are one array. Both end in `LANES` spare zeros.
         Returns False if a row has other positions than its example's last one, and so cannot be mixed with it.
         """
-        new = self._gradients(self.w, indices)
+        new = self._gradients(w[:-LANES], indices)
         if new is None:
             return False
-        self._make_room(len(new.rest[1]), new.shared.size)
+        self._make_room(len(new.rest[1]), new.shared.size, len(w) - LANES)
         tables = tuple(table.reshape(-1) for table in new.tables) or (self._cells,)
         rows = self._kinds, self._stored, self._direction, self._shared, self._weights, self._penalties
         found = indices, new.entropies, tables, new.shared, new.rest, np.zeros(len(tables), np.int64)
-        return mixing.mix(*rows, self._padded_sums, self._padded_w, *found)
+        return mixing.mix(*rows, sums, w, *found)
 
-    def _make_room(self, entries: int, shared: int) -> None:
-        """For rows with so many numbers beside their tables."""
+    def add_rows(self, zeros: Array) -> None:
+        """Add what the rows make of `sums`, which is −Σ weight · g / μ₂."""
+        factors, rows, rest = -self._weights / self._penalties[1], self._stored.rows, self._stored.rest
+        for features, kind in zip(self._features, self._kinds, strict=True):
+            cells = kind.cells.reshape(kind.starts[-1], kind.labels) * np.repeat(factors, np.diff(kind.starts))[:, None]
+            features.add_counts(zeros, np.arange(len(rows)), cells)
+        shared, origin = stretches(self._shared[:, 0], self._shared.sum(axis=1)), np.zeros(self._training.size)
+        for index in np.flatnonzero(rows["rest_length"] > 0).tolist():
+            start, length = rows["rest_start"][index], rows["rest_length"][index]
+            positions = shared
+            if length > len(shared):  # the positions of the others are not stored, but are the same at every w
+                positions = np.concatenate([self._rest_positions(origin, index), shared])
+            np.add.at(zeros, positions, factors[index] * rest[start : start + length])
+
+    def _rest_positions(self, w: Array, index: int) -> Array:
+        found = self._gradients(w, np.array([index]))
+        assert found is not None
+        return found.rest[1]
+
+    def _make_room(self, entries: int, shared: int, size: int) -> None:
+        """For rows with so many numbers beside their tables. In a shard, a named Ψ grows by the others' names."""
+        if size > len(self._direction.place_of):
+            self._direction = self._direction._replace(place_of=np.zeros(size, np.uint32))
         rest, needed = self._stored.rest, int(self._stored.rest_used[0]) + entries + shared
         if needed > len(rest):
             rest.resize(needed * 9 // 8, refcheck=False)  # with zeros, and without a second copy
@@ -102,7 +123,7 @@ class DualRows:
     def save(self) -> dict[str, Any]:
         stored = self._stored
         rest = stored.rest[: stored.rest_used[0]].copy()
-        return {"rows": stored.rows.view(np.uint8), "cells": self._cells, "rest": rest, "sums": self._sums}
+        return {"rows": stored.rows.view(np.uint8), "cells": self._cells, "rest": rest}
 
     def restore(self, saved: dict[str, Any]) -> None:
         """The inverse of `save`, checking all that the kernels take on trust."""
@@ -113,6 +134,3 @@ class DualRows:
             raise InputError("its rows are inconsistent")
         self._cells[:] = saved["cells"].reshape(len(self._cells))
         self._stored = self._stored._replace(rows=rows, rest=rest, rest_used=np.array([len(rest)]))
-        self._sums[:] = saved["sums"].reshape(len(self.w))
-        shrinkage = self._penalties[0] / self._penalties[1]
-        self.w[:] = self._sums - np.clip(self._sums, -shrinkage, shrinkage)

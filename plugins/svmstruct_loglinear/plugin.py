@@ -69,8 +69,8 @@ def _check(hooks: Any, options: Options) -> None:
     if options.optimizer == "dual":
         if options.l2 == 0 or (options.l1 and options.l2 is None):
             raise UsageError("--optimizer dual needs --l2 above 0")
-        if options.warm_start is not None or options.cluster is not None:
-            raise UsageError("--optimizer dual takes neither --warm-start nor --cluster; use --optimizer lbfgs")
+        if options.warm_start is not None:
+            raise UsageError("--optimizer dual takes no --warm-start; use --optimizer lbfgs")
 
 
 def _usual_l2(training: Training) -> float:
@@ -135,5 +135,6 @@ def learners() -> list[Learner]:
             variants=variants,
             imputes=True,
             weaker_penalty="lower --l2 or --l1",
+            leaves_data_to_workers=lambda options: options.optimizer in ("auto", "dual", "lbfgs"),
         )
     ]

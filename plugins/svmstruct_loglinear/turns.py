@@ -21,7 +21,7 @@ class Turns:
     """
 
     def __init__(self, takes_part: Array, random: np.random.Generator) -> None:
-        self._even = takes_part / takes_part.sum()
+        self._even = takes_part / max(takes_part.sum(), 1)
         self._credits, self._priorities = random.random(len(takes_part)), np.zeros(len(takes_part))
 
     def note(self, examples: Array, gaps: Array) -> None:

@@ -34,15 +34,18 @@ from svmstruct.blocks import (
     Labels,
     LabelScorer,
     PairTable,
+    Sample,
     SparseRows,
     check_types,
+    counted,
+    inputs_and_outputs,
     keeps_all_pairs,
     line_up,
     path_or_value,
     warn_of_lookalikes,
     with_scaling,
 )
-from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
+from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, has_kernel, load_map, with_kernel
 from svmstruct_multiclass import predictions_file, search
 from svmstruct_multiclass.classes import Classes, ClassLoss, one_row_each
 from svmstruct_multiclass.costs import cost_matrix, load_costs
@@ -61,6 +64,11 @@ def _of_records(encoder: Encoder | None) -> Encoder | None:
     while isinstance(encoder, KernelMap | WithDense):
         encoder = encoder.base
     return encoder
+
+
+def _seen_pairs(encoder: Encoder, labels: Labels, paths: Array, nodes: int, examples: Sequence[Example]) -> PairTable:
+    xs, ys = inputs_and_outputs(examples)
+    return PairTable.seen(0, encoder.size, nodes, encoder.encode(xs), *paths[labels.numbers(ys)].T)
 
 
 class Multiclass:
@@ -111,7 +119,7 @@ class Multiclass:
 
     def fit_labels(self, ys: Sequence[Any]) -> Labels:
         """The classes, from the training labels."""
-        return Labels.fit(ys, "class label")
+        return Labels.fit(counted(iter, ys) if isinstance(ys, Sample) else ys, "class label")
 
     def dense_features(self, xs: Sequence[Any], options: Options) -> Any:
         """A matrix [input, feature] to stand beside the usual features, or None."""
@@ -140,16 +148,19 @@ class Multiclass:
         return None if state is None else [(x, state.labels.as_known(y)) for x, y in examples]
 
     @hookimpl
+    def fits_on_sample(self, options: Options) -> bool:
+        return type(self) is Multiclass and not (has_kernel(options) or options.encoder or options.vectors)
+
+    @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
-        xs = [x for x, _ in examples]
-        ys = [y for _, y in examples]
+        xs, ys = inputs_and_outputs(examples)
         labels = self.fit_labels(ys)
         warn_of_lookalikes(labels.names, "classes")
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
         encoder, rows = fit_encoder(xs, options)
         if not isinstance(encoder, ColumnEncoder):
-            encoder, rows = with_scaling(encoder, rows, options)
+            encoder, rows = with_scaling(encoder, rows, options, xs=xs)
         elif False in (options.get("bias"), options.get("standardize")):
             log.warning("--no-bias and --no-standardize are for vectors; tables and texts always get both")
         rows, golds = one_row_each(rows, xs), labels.numbers(ys)
@@ -161,6 +172,9 @@ class Multiclass:
         encoder, rows = with_kernel(encoder, rows, options)
         if keeps_all_pairs(options.pairs, encoder.size * len(nodes)):
             table = PairTable.full(0, encoder.size, len(nodes))
+        elif isinstance(examples, Sample):
+            seen_in = functools.partial(_seen_pairs, encoder, labels, paths, len(nodes))
+            table = functools.reduce(PairTable.united, examples.survey(seen_in))
         else:
             table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[golds].T)
         return Prepared(Classes(labels, nodes, paths, encoder, table, loss), rows)

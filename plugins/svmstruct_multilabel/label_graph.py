@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array
+from svmstruct.blocks import Array, Sample, surveyed
 from svmstruct_graph import GraphBatch, GraphSearch
 
 KINDS = ("none", "tree", "all")
@@ -30,14 +31,20 @@ def choose_pairs(kind: str, labels: int, sets: Sequence[Array]) -> Array:
     return _chow_liu_tree(labels, sets) if kind == "tree" else np.empty((0, 2), np.int64)
 
 
+def _shares_of_pairs(labels: int, share: float, sets: Sequence[Array]) -> Array:
+    both = np.zeros((labels, labels))
+    for numbers in sets:
+        both[np.ix_(numbers, numbers)] += share
+    return both
+
+
 def _chow_liu_tree(labels: int, sets: Sequence[Array]) -> Array:
     """The spanning tree whose pairs have the most mutual information."""
     from scipy.sparse.csgraph import minimum_spanning_tree
     from scipy.special import rel_entr
 
-    both = np.zeros((labels, labels))
-    for numbers in sets:
-        both[np.ix_(numbers, numbers)] += 1 / len(sets)
+    share = 1 / (sets.total if isinstance(sets, Sample) else len(sets))
+    both = functools.reduce(np.add, surveyed(functools.partial(_shares_of_pairs, labels, share), sets))
     first, second = both.diagonal()[:, None], both.diagonal()[None, :]
     cases = [
         (both, first * second),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,8 +22,11 @@ from svmstruct.blocks import (
     ScaledFeatures,
     cached_attribute,
     check_types,
+    counted,
     evened_squared_lengths,
+    inputs_and_outputs,
     line_up,
+    mapped,
     read_lines,
     spelling_of,
     warn_of_lookalikes,
@@ -119,18 +123,23 @@ class Multilabel:
         return [(x, y if state is None else state.as_known(y)) for (x, _), y in zip(examples, sets, strict=True)]
 
     @hookimpl
+    def fits_on_sample(self, options: Options) -> bool:
+        return type(self) is Multilabel and not (options.encoder or options.vectors)
+
+    @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> LabelSets:
-        labels = Labels.fit((label for _, y in examples for label in y), limit=MOST_LABELS["none"])
+        xs, ys = inputs_and_outputs(examples)
+        labels = Labels.fit(counted(itertools.chain.from_iterable, ys), limit=MOST_LABELS["none"])
         warn_of_lookalikes(labels.names, "labels")
         kind = options.label_pairs or default_kind(len(labels))
         if options.label_pairs is None:
             log.info("using --label-pairs %s for %d labels", kind, len(labels))
-        graph = LabelGraph(len(labels), choose_pairs(kind, len(labels), [labels.numbers(y) for _, y in examples]))
+        graph = LabelGraph(len(labels), choose_pairs(kind, len(labels), mapped(labels.numbers, ys)))
         if options.get("learner") == "crf" and not graph.is_exact:
             raise UsageError(f"a CRF cannot sum exactly over all pairs of {len(labels)} labels; use --label-pairs tree")
-        encoder, rows = fit_encoder([x for x, _ in examples], options)
+        encoder, rows = fit_encoder(xs, options)
         if not isinstance(encoder, ColumnEncoder):
-            encoder, rows = with_scaling(encoder, rows, options, needs_bias=False)
+            encoder, rows = with_scaling(encoder, rows, options, needs_bias=False, xs=xs)
         if len(rows) != len(examples):
             raise InputError("each x must be one vector, one mapping or one text")
         typical_length = float(np.median(evened_squared_lengths(rows)))

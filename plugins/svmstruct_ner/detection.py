@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import InputError
-from svmstruct.blocks import read_lines
+from svmstruct.blocks import counted, read_lines
 from svmstruct_ner.schemes import LETTERS, Scheme, Spelling, with_neighbours
 
 # The usual one comes first, and wins a tie.
@@ -22,9 +22,13 @@ Tags = Sequence[Any]
 
 
 class Finding(NamedTuple):
-    """`strays` is how many of the `inside` tags change when their entities are written in the scheme."""
+    """`strays` is how many of the `inside` tags change when their entities are written in the scheme.
+
+    `tags` counts all tags as they were given.
+    """
 
     scheme: Scheme
+    tags: Counter[Any]
     strays: int
     inside: int
     stray_example: str
@@ -48,7 +52,7 @@ def detect(
     unknown: str | None = None,
 ) -> Finding:
     """The scheme, of this `name` if there is one, in which the fewest tags are out of place."""
-    given = Counter(itertools.chain.from_iterable(ys))
+    given = every = counted(itertools.chain.from_iterable, ys)
     unknowns = {tag for tag in given if str(tag) == unknown}
     given = Counter({tag: count for tag, count in given.items() if tag not in unknowns})
     names = _usable_names(given, tuple(names))
@@ -65,16 +69,17 @@ def detect(
     has_numbers = bool(names) and all(isinstance(tag, numbers.Integral) for tag in given)
     base = Scheme("plain", outside, Spelling(), names, has_numbers)
     if name == "plain" or (name is None and spelt(spelling) <= inside.total() / 2):
-        return Finding(base, 0, inside.total(), "")
+        return Finding(base, every, 0, inside.total(), "")
 
     base = base._replace(spelling=spelling)
     reader = base._replace(name="bmewo")  # which reads every letter
-    entities = _entities(ys, reader, unknowns)
+    entities = counted(lambda some: _entities(some, reader, unknowns), ys)
     if unknowns and not entities:
         entities = _entities([[reader.outside_tag if tag in unknowns else tag for tag in y] for y in ys], reader, set())
     has_borders = any(set(letters) != {"I"} for letters, *_ in entities)
     candidates = [name] if name else [one for one in LETTERS if one != "plain" and (has_borders or one == "io")]
-    return min((_finding(base._replace(name=one), entities) for one in candidates), key=lambda found: found.strays)
+    findings = (_finding(base._replace(name=one), every, entities) for one in candidates)
+    return min(findings, key=lambda found: found.strays)
 
 
 def _usable_names(given: Counter[Any], names: tuple[str, ...]) -> tuple[str, ...]:
@@ -108,7 +113,7 @@ def _entities(ys: Sequence[Tags], reader: Scheme, unknowns: set[Any]) -> Counter
     return entities
 
 
-def _finding(scheme: Scheme, entities: Counter[_Entity]) -> Finding:
+def _finding(scheme: Scheme, tags: Counter[Any], entities: Counter[_Entity]) -> Finding:
     strays = inside = 0
     example = ""
     for entity, count in entities.most_common():
@@ -118,4 +123,4 @@ def _finding(scheme: Scheme, entities: Counter[_Entity]) -> Finding:
         inside += count * len(proper)
         if wrong and not example:
             example = " ".join(map(str, entity.tags[:5]))
-    return Finding(scheme, strays, inside, example)
+    return Finding(scheme, tags, strays, inside, example)

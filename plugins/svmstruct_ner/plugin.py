@@ -86,7 +86,7 @@ class Ner(Tagger):
         found = _detect(ys, options)
         if _has_many_strays(found) and not options.repair_tags:
             log.warning("%s, so the scores may not be those of real entities", _misfit(found))
-        return _entity_tags(ys, found.scheme, options)
+        return _entity_tags(found, options)
 
     def fit_tags(self, ys: Sequence[Any], options: Options) -> TagSet:
         if options.was_given("recall_weight") and (options.learner != "svm" or options.loss != "hamming"):
@@ -97,10 +97,10 @@ class Ner(Tagger):
                 f"{_misfit(found)}, so the scheme is wrong; name the right one with --scheme, "
                 "or give --repair-tags to read the tags as conlleval does"
             )
-        tags = _entity_tags(ys, found.scheme, options)
+        tags = _entity_tags(found, options)
         if not tags.types:
             raise InputError("there are no entities to learn from")
-        if found.scheme.name == "plain" and options.scheme is None and found.inside == sum(map(len, ys)):
+        if found.scheme.name == "plain" and options.scheme is None and found.inside == found.tags.total():
             raise InputError(
                 "no token is tagged O or 0; if every word belongs to a field, give --scheme plain; "
                 "else name the outside tag with --outside, or use --plugin tagger"
@@ -168,6 +168,10 @@ class Ner(Tagger):
         return [(x, _respelt(y, respelt)) for (x, _), (_, y) in zip(converted, tagged, strict=True)]
 
     @hookimpl
+    def fits_on_sample(self, options: Options) -> bool:
+        return type(self) is Ner and self._needs_only_counts(options)
+
+    @hookimpl
     def draw(self, state: Chains, x: Any, y: Any, y_hat: Any, model: Model) -> Html:
         partly_known = state.partly_known
         if y is not None and partly_known is not None and any(map(partly_known.is_unknown, y)):
@@ -215,8 +219,9 @@ def _misfit(found: Finding) -> str:
     )
 
 
-def _entity_tags(ys: Sequence[Any], scheme: Scheme, options: Options) -> EntityTags:
-    parts = [scheme.parts(tag) for tag in {tag for y in ys for tag in y} if str(tag) != options.get("unknown_tag")]
+def _entity_tags(found: Finding, options: Options) -> EntityTags:
+    scheme = found.scheme
+    parts = [scheme.parts(tag) for tag in found.tags if str(tag) != options.get("unknown_tag")]
     types = sorted({part.type for part in parts if part.position != "O"})
     are_numbers = scheme.name == "plain" and len(types) > 1 and all(map(str.isdecimal, types))
     if are_numbers and options.scheme is None and not began_before(options, "0.2"):

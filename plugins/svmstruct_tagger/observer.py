@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import InputError, Options, UsageError
-from svmstruct.blocks import Example, SparseRows, check_types
+from svmstruct.blocks import Example, SparseRows, check_types, inputs_and_outputs
 from svmstruct_chain import Observed, TagSet
 from svmstruct_words import FEATURE_OPTIONS, Featuriser, PreviousTagError, Sentence, TokenRows
 
@@ -26,7 +26,7 @@ class WordObserver:
     def fit(
         cls, examples: Sequence[Example], tags: TagSet, options: Options, as_before: bool
     ) -> tuple[WordObserver, Observed]:
-        xs = [x for x, _ in examples]
+        xs, _ = inputs_and_outputs(examples)
         settings: dict[str, Any] = {option.name: options.get(option.name) for option in FEATURE_OPTIONS}
         try:
             featuriser, rows = Featuriser.fit(xs, edges=options.order > 0, as_before=as_before, **settings)

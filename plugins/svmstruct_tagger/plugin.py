@@ -27,6 +27,7 @@ from svmstruct_words import (
 
 log = logging.getLogger("svmstruct")
 _SUSPICIOUS_LENGTH = 2000
+_NEED_ALL_SENTENCES = ("encoder", "vectors", "gazetteer", "lexicon", "tag_dictionary", "unknown_tag")
 
 
 class Tagger(Chain):
@@ -122,6 +123,13 @@ class Tagger(Chain):
         """A subclass with an observer of its own may take any x."""
         has_own_observer = type(self).fit_observer is not Tagger.fit_observer
         return bool(examples) and not has_own_observer and not _has_own_features(examples[0][0])
+
+    @hookimpl
+    def fits_on_sample(self, options: Options) -> bool:
+        return type(self) is Tagger and self._needs_only_counts(options)
+
+    def _needs_only_counts(self, options: Options) -> bool:
+        return all(options.get(name) is None for name in _NEED_ALL_SENTENCES)
 
     @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example] | None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from svmstruct import InputError
-from svmstruct.blocks import cached_attribute, check_types
+from svmstruct.blocks import cached_attribute, check_types, counted
 from svmstruct_words.sentences import Sentence
 from svmstruct_words.tokenizer import (
     TOKENIZERS,
@@ -67,7 +67,7 @@ class Cutting:
         cls, sentences: Sequence[Sentence], given: Any = None, min_count: int = 1, dash_ratio: int = _FAR_COMMONER
     ) -> Cutting:
         """Prose has lone hyphens as dashes, so by default only a corpus with hardly any others counts as splitting."""
-        counts = Counter(itertools.chain.from_iterable(sentence.words for sentence in sentences))
+        counts = counted(lambda some: itertools.chain.from_iterable(one.words for one in some), sentences)
         tokenizers = {sentence.cut_by for sentence in sentences}
         cut_by = tokenizers.pop() if len(tokenizers) == 1 else None
         if given is not None:

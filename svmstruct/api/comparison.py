@@ -15,6 +15,7 @@ from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
 from svmstruct.base.scores import headline
 from svmstruct.io.decoding import reading_as
+from svmstruct.io.patterns import files_of
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import stream_examples
 from svmstruct.structure.searches import same
@@ -78,7 +79,7 @@ def compare(
         raise UsageError("compare(test, a, b) takes two Models after the data; open a model file with svmstruct.load")
     if path_of(test) == "-":
         raise UsageError("each model reads the test data, so it cannot come from standard input")
-    test = test if path_of(test) else list(test)
+    test = test if files_of(test) else list(test)
     judges = _Judge(model_a), _Judge(model_b)
     with blaming(test), reading_as(encoding, test):
         of_a, of_b = (list(judge.answers(test)) for judge in judges)

@@ -8,6 +8,7 @@ from typing import Any
 
 from svmstruct.base.errors import UsageError
 from svmstruct.base.options import (
+    CLUSTER_OPTION,
     DEVELOPMENT_OPTIONS,
     PREDICTION_OPTIONS,
     Option,
@@ -52,17 +53,20 @@ def _starts_unscaled(source: Any) -> bool:
         return not read_header(source, "model")["options"].get("standardize")
 
 
+_SHARDS_ON_A_CLUSTER = 16
+SHARDS_OPTION = Option(
+    "shards",
+    bounded(int, 1, 4096),
+    metavar="K",
+    help=f"train in K shards of the examples (default: 1, and {_SHARDS_ON_A_CLUSTER} with --cluster)",
+    scope="run",
+)
 RUN_OPTIONS = (
     Option("learner", default="svm", metavar="NAME", help="how w is found: svm, crf, or one that a plugin contributes"),
     Option("seed", bounded(int, 0), 0, "seed of the order in which examples are visited"),
     *PREDICTION_OPTIONS,
-    Option(
-        "cluster",
-        path_or_value,
-        metavar="ADDRESS|local",
-        help="run the searches on a Dask cluster; local starts one here",
-        scope="run",
-    ),
+    CLUSTER_OPTION,
+    SHARDS_OPTION,
     Option("max_passes", bounded(int, 1), help="stop after this many passes over the data", scope="stopping"),
     Option(
         "time_limit",
@@ -141,7 +145,11 @@ class Run:
                 self.refuse_foreign(name)
             elif stages[name] == "classify":
                 raise UsageError(f"{name} is an option of prediction, not of training")
-        options = as_begun(resolve_options(declared, given))
+        options = resolve_options(declared, given)
+        options._shards = 1 if options.cluster is None else _SHARDS_ON_A_CLUSTER
+        options = as_begun(options)
+        if options.shards is not None and self.hooks.leaves_to_core(SHARDS_OPTION):
+            options._shards = options.shards
         if options.was_given("loss") and not self.learner.uses_loss:
             raise UsageError(f"--loss has no effect on --learner {self.learner.name}")
         if not self.plugins:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.api.configuration import Run
+from svmstruct.api.hosting import new_hosts, origins_for_hosts
 from svmstruct.api.warm_start import starting_weights
 from svmstruct.base import activity, interruption
 from svmstruct.base.arrays import Array, Example
@@ -18,15 +19,16 @@ from svmstruct.base.errors import CutShort, Error, PathLike, TrainingError, Usag
 from svmstruct.base.haste import always_compiling
 from svmstruct.base.options import Options, began_before, for_other_files
 from svmstruct.features.pairs import PAIRS_OPTION, keeps_all_pairs
+from svmstruct.features.surveys import Sample
 from svmstruct.features.upgrade import numbering_for
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.plain_data import check_storable
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
 from svmstruct.model.wording import NOT_NEAR, proven_share
-from svmstruct.structure.examples import training_set
+from svmstruct.structure.examples import final_weights, given_weights, training_set
 from svmstruct.structure.layers import Hooks
-from svmstruct.structure.searches import Structure, derive_state, predictor
+from svmstruct.structure.searches import Structure, derive_state, searches_in_threads
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Entries, Space, as_vector
 from svmstruct.training.context import Training
@@ -34,6 +36,9 @@ from svmstruct.training.development import EARLY_STOPPING
 from svmstruct.training.results import Fit, Progress, Summary, plain_figures
 from svmstruct.training.underfitting import underfitting
 from svmstruct.workers import Workers, available_cores
+from svmstruct.workers.shards.dealt import Deal, DealtWorkers
+from svmstruct.workers.shards.placement import Placement
+from svmstruct.workers.shards.spread import SpreadExamples, SpreadShard, read_by_hosts
 from svmstruct.workers.threads import Threads
 
 log = logging.getLogger("svmstruct")
@@ -41,10 +46,8 @@ _STOPS_ON_REQUEST = ("the callback", EARLY_STOPPING)
 Callback = Callable[[Progress], Any] | None
 
 
-def learn(
-    data: PathLike | Iterable[Example], plugin: PluginSpec, *, callback: Callback = None, **options: Any
-) -> Model:
-    """Train a model on a file or on (x, y) pairs.
+def learn(data: PathLike | Iterable[Any], plugin: PluginSpec, *, callback: Callback = None, **options: Any) -> Model:
+    """Train a model on a file, a pattern or a list of files, or on (x, y) pairs, which may be in a Dask bag.
 
     `plugin` is a name, a file, a module or an object, or a list of them with later ones on top. The options are those
     of `svmstruct learn`, such as `C`, `epsilon`, `slack_norm`, `rescaling`, `learner` and the plugin's own.
@@ -56,14 +59,37 @@ def learn(
 @always_compiling()
 def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
     options = run.resolve(given)
-    with blaming(data), reading_as(options.encoding, data):
-        examples, weights = training_set(run.hooks, data, options)
-        return Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, checks_fit=True)
+    with blaming(data), reading_as(options.encoding, data), contextlib.ExitStack() as owned:
+        if origins := origins_for_hosts(run, data, options):
+            session = _spread_session(run, origins, options, owned)
+        else:
+            examples, weights = training_set(run.hooks, data, options)
+            session = Session(run, new_shard(run.hooks, examples, options), weights)
+        return session.train({}, callback, checks_fit=True)
+
+
+def _spread_session(run: Run, origins: Sequence[Any], options: Options, owned: contextlib.ExitStack) -> Session:
+    """For data that the hosts read themselves."""
+    placement = Placement(owned.enter_context(contextlib.closing(new_hosts(run.hooks, options))))
+    examples = SpreadExamples(read_by_hosts(origins, options._shards, run.hooks, options, placement))
+    weights = final_weights(given_weights(options.weights, len(examples)), examples.labels, options)
+    sample = examples.sample(origins, options.seed)
+    structure, _ = _new_structure(run.hooks, sample, options)
+    return Session(run, SpreadShard(structure.without_examples(), examples, sample), weights, examples.deal)
 
 
 def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Shard:
     """Derive the state from the examples, and pack them."""
-    activity.begin(f"preparing {len(examples):,} examples")
+    structure, prepared = _new_structure(hooks, examples, options)
+    shard = Shard(structure, examples)
+    if structure.hooks.is_derived("psi"):
+        shard.pack(prepared)
+    return shard
+
+
+def _new_structure(hooks: Hooks, examples: Sequence[Example], options: Options) -> tuple[Structure, Any]:
+    """With the data that `init_state` has prepared."""
+    activity.begin(f"preparing {examples.total if isinstance(examples, Sample) else len(examples):,} examples")
     with numbering_for(options):
         state, prepared = derive_state(hooks, examples, options)
         if hooks.derived.is_fitted:
@@ -73,11 +99,9 @@ def new_shard(hooks: Hooks, examples: Sequence[Example], options: Options) -> Sh
     if size is None:
         first = as_vector(hooks.answer("psi", state=state, x=examples[0][0], y=examples[0][1]))
         size = first.size if isinstance(first, Entries) else None
-    shard = Shard(Structure(hooks, state, options, size), examples)
-    check_storable(shard.structure.saved_state())
-    if hooks.is_derived("psi"):
-        shard.pack(prepared)
-    return shard
+    structure = Structure(hooks, state, options, size)
+    check_storable(structure.saved_state())
+    return structure, prepared
 
 
 def _keeps_all_pairs(hooks: Hooks, options: Options, weights: int) -> bool:
@@ -89,28 +113,34 @@ def _keeps_all_pairs(hooks: Hooks, options: Options, weights: int) -> bool:
 
 
 class Session:
-    """One training set, on which a learner runs once, or several times with each run starting from the last."""
+    """One training set, on which a learner runs once, or several times with each run starting from the last.
 
-    def __init__(self, run: Run, shard: Shard, weights: Array) -> None:
+    There is a `deal` if the examples lie with their hosts already.
+    """
+
+    def __init__(self, run: Run, shard: Shard, weights: Array, deal: Deal | None = None) -> None:
         if shard.structure.hidden != "nothing" and not run.learner.imputes:
             raise UsageError(
                 f"the outputs have hidden variables, which --learner {run.learner.name} cannot impute; "
                 "use --learner svm"
             )
-        self._learner, self._shard, self._weights = run.learner, shard, weights
+        self._learner, self._shard, self._weights, self._deal = run.learner, shard, weights, deal
         self._space = Space(shard.structure.size)
         source = shard.structure.options.warm_start
         self._last = None if source is None else Fit(starting_weights(source, shard.structure, self._space), {})
         self.state = shard.structure.state
 
-    def _workers(self, options: Options) -> Workers:
+    def _workers(self, options: Options, owned: contextlib.ExitStack) -> Workers:
         hooks = self._shard.structure.hooks
+        if options._shards > 1:
+            deal = self._deal
+            if deal is None:
+                hosts = owned.enter_context(contextlib.closing(new_hosts(hooks, options)))
+                deal = Deal.by_seed(self._shard, options._shards, Placement(hosts))
+            return DealtWorkers(deal, self._shard.structure, self._weights, self._space)
         if options.cluster is not None:
-            from svmstruct.workers.cluster import Cluster
-
-            return Cluster(self._shard, self._space, options.cluster, options.jobs)
-        searches = predictor(hooks), hooks.topmost("most_violated", "most_violated_slack", "best_per_loss", "outputs")
-        if (options.jobs or 1) > 1 and not all(map(hooks.runs_in_threads, searches)):
+            log.info("with one shard there is nothing to share, so the cluster is not used")
+        if (options.jobs or 1) > 1 and not searches_in_threads(hooks):
             from svmstruct.workers.processes import Processes
 
             return Processes(self._shard, self._space, options.jobs)
@@ -120,7 +150,8 @@ class Session:
     def _training(
         self, options: Options, callback: Callback = None, catches_cut_short: bool = False
     ) -> Iterator[tuple[Training, Workers]]:
-        with contextlib.closing(self._workers(options)) as workers:
+        with contextlib.ExitStack() as owned:
+            workers = owned.enter_context(contextlib.closing(self._workers(options, owned)))
             training = Training(self._shard, workers, self._weights, options, self._last, callback, catches_cut_short)
             yield training, workers
 

@@ -21,6 +21,7 @@ from svmstruct.io.containers import write_batches
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.files import atomic_write, check_outputs
 from svmstruct.io.outputs import OutputReader, as_line
+from svmstruct.io.patterns import files_of
 from svmstruct.io.text import read_lines
 from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model.model import Model
@@ -32,6 +33,7 @@ from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 
 _BATCH = 1024
+_NEEDS_FILES = "this takes the paths of files; for (x, y) pairs use model.evaluate"
 _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
 
@@ -43,30 +45,31 @@ def classify(
     *,
     encoding: str | None = None,
     report: PathLike | None = None,
+    cluster: Any = None,
 ) -> Evaluation:
-    """Predict every example of a file or a data frame, write the predictions, and score them if the file has labels.
+    """Predict every example of some files or a data frame, write the predictions, and score them if there are labels.
 
     "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
     control characters as escapes, and a file or a pipe gets them unchanged. `encoding` is that of `test`; predictions
-    are written in UTF-8. `report` is an HTML file to write, with the scores and the worst examples.
+    are written in UTF-8. `report` is an HTML file to write, with the scores and the worst examples. `cluster` is as
+    for `learn`.
     """
     if not isinstance(model, Model):
         raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
-    if not is_frame(test):
-        _require_paths(test)
+    paths = [] if is_frame(test) else files_of(test)
+    if paths is None:
+        raise UsageError(_NEEDS_FILES)
     model, structure = model._inside, model._structure
-    check_outputs([predictions, report], [path_of(test)])
+    check_outputs([predictions, report], paths)
     examples = stream_examples(structure.hooks, test, model.options, model.state)
-    size = _BATCH if is_frame(test) or os.path.isfile(test) or os.path.isdir(test) else 1
+    size = _BATCH if all(os.path.isfile(path) or os.path.isdir(path) for path in paths) else 1
     tally = Tally(structure)
-    name = "a data frame" if is_frame(test) else os.path.basename(os.path.normpath(test))
-    cases = None if report is None else Report(model, f"Report on {name}")
+    cases = None if report is None else Report(model, f"Report on {_name_of(paths)}")
 
     def predict_batches() -> Iterator[list[str]]:
         done = 0
-        while batch := list(itertools.islice(examples, size)):
+        for batch, predicted in _predicted(model, iter(lambda: list(itertools.islice(examples, size)), []), cluster):
             xs = [x for x, _ in batch]
-            predicted = model.predict(xs)
             losses = tally.add_all(batch, predicted)
             if cases is not None:
                 cases.add(batch, predicted, losses)
@@ -86,9 +89,18 @@ def classify(
     return evaluation
 
 
-def _require_paths(*files: Any) -> None:
-    if not all(map(path_of, files)):
-        raise UsageError("this takes the paths of files; for (x, y) pairs use model.evaluate")
+def _name_of(paths: list[str]) -> str:
+    if len(paths) > 1:
+        return f"{len(paths):,} files"
+    return os.path.basename(os.path.normpath(paths[0])) if paths else "a data frame"
+
+
+def _predicted(model: Model, batches: Iterator[list[Any]], cluster: Any) -> Iterator[tuple[list[Any], list[Any]]]:
+    if cluster is None:
+        return ((batch, model.predict([x for x, _ in batch])) for batch in batches)
+    from svmstruct.api.remote_prediction import predicted_on_cluster
+
+    return predicted_on_cluster(model, batches, cluster)
 
 
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
@@ -119,7 +131,8 @@ def _written(model: Model, xs: list[Any], predicted: list[Any], first: int) -> I
 
 def evaluate(gold: PathLike, predicted: PathLike, plugin: PluginSpec, **options: Any) -> Evaluation:
     """Score a file of predictions against a gold file, without a model."""
-    _require_paths(gold, predicted)
+    if not path_of(gold) or not path_of(predicted):
+        raise UsageError(_NEEDS_FILES)
     hooks = Hooks(load_plugins(plugin))
     for loaded in hooks.plugins:
         refuse_unmarked(loaded)

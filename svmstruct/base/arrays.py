@@ -59,6 +59,12 @@ class SparseRows:
         begin, end = starts[0], starts[-1]
         return SparseRows(starts - begin, self.indices[begin:end], self.values[begin:end])
 
+    def take(self, rows: Array) -> SparseRows:
+        firsts, stops = self.starts[rows], self.starts[rows + 1]
+        entries = stretches(firsts, stops)
+        values = self.values[entries] if len(self.values) else NO_VALUES
+        return SparseRows(offsets(stops - firsts), self.indices[entries], values)
+
     def beside(self, other: SparseRows, shift: int) -> SparseRows:
         """Each row followed by the same row of `other`, whose indices are raised by `shift`."""
         order = np.argsort(np.concatenate([self.row_numbers(), other.row_numbers()]), kind="stable")

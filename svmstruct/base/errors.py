@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
 PathLike = str | os.PathLike[str]
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Error(Exception):
@@ -49,6 +51,12 @@ class CutShort(Exception):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.reason = reason
+
+
+def users_frames(error: BaseException) -> str:
+    """The traceback, without what lies in svmstruct."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return "".join(traceback.format_list([one for one in frames if not one.filename.startswith((_PACKAGE, "<frozen"))]))
 
 
 def path_of(data: Any) -> str | None:

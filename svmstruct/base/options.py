@@ -76,6 +76,7 @@ class Options(Mapping[str, Any]):
 
     _scopes: Mapping[str, str] = {}  # set by `resolve_options`
     _release = __version__  # see `began_before`
+    _shards = 1  # how many the run has, whether by --shards, by --cluster or by its checkpoint
     _assumed: Mapping[str, Any] = {}
     keeps_units = False  # whether the features must stay in the units of the data, unless the user says otherwise
 
@@ -224,6 +225,10 @@ PREDICTION_OPTIONS = (
     ),
     Option("probabilities", bool, False, "write probabilities too (models from --learner crf)", stage="classify"),
     Option("decode", str, "best", "the best output, or the best by marginals (crf)", ("best", "marginals"), "classify"),
+)
+
+CLUSTER_OPTION = Option(
+    "cluster", path_or_value, metavar="ADDRESS|local", help="work on a Dask cluster; local starts one here", scope="run"
 )
 
 # For a learner that can stop early.

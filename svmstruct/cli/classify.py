@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from svmstruct.api.prediction import classify
 from svmstruct.base.errors import UsageError
-from svmstruct.base.options import with_encoding
+from svmstruct.base.options import CLUSTER_OPTION, is_taken, with_encoding
 from svmstruct.cli.arguments import Parser, values_of, wants_help
 from svmstruct.cli.console import results_only, show_evaluation
 from svmstruct.io.archive import is_archive
@@ -23,7 +23,11 @@ def main(argv: Sequence[str]) -> None:
         "Name a plugin or a model before --help to see its options too.",
         "svmstruct classify test.dat tagger.model predictions.txt",
     )
-    parser.add_argument("test", metavar="TEST", help="the data, or - to answer standard input example by example")
+    parser.add_argument(
+        "test",
+        metavar="TEST",
+        help="a file, a quoted pattern of files, or - to answer standard input example by example",
+    )
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument(
         "predictions",
@@ -45,9 +49,12 @@ def main(argv: Sequence[str]) -> None:
         found = files[1] if has_both else named.model
     with results_only("--json" in argv):
         stored = None if found is None else StoredModel(found, plugins)
-    parser.add_options(with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins)))))
+    options = with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
+    takes_cluster = not is_taken(CLUSTER_OPTION, options)
+    parser.add_options([*options, CLUSTER_OPTION] if takes_cluster else options)
     arguments = parser.parse(argv)
     encoding = arguments.options.pop("encoding", None)
+    cluster = arguments.options.pop("cluster", None) if takes_cluster else None
     if stored is None or arguments.model != found:
         raise UsageError(f"{found} is a model, but the order is TEST MODEL [PREDICTIONS]")
 
@@ -59,7 +66,9 @@ def main(argv: Sequence[str]) -> None:
     check_outputs([output, arguments.report], [arguments.test, arguments.model, *arguments.inputs])
     with results_only(arguments.json):
         model = stored.open(arguments.options)
-        evaluation = classify(model, arguments.test, output, encoding=encoding, report=arguments.report)
+        evaluation = classify(
+            model, arguments.test, output, encoding=encoding, report=arguments.report, cluster=cluster
+        )
     if output != "-" or evaluation.metrics is not None:
         show_evaluation(evaluation, arguments.json, sys.stderr if output == "-" else None)
     if output is None and arguments.report is None and evaluation.metrics is None:

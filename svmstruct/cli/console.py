@@ -8,12 +8,11 @@ import json
 import logging
 import os
 import sys
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TextIO
 
 from svmstruct.base import interruption
-from svmstruct.base.errors import Error, PluginError, UsageError
+from svmstruct.base.errors import Error, PluginError, UsageError, users_frames
 from svmstruct.cli.streams import forgiving
 from svmstruct.io.escaping import cell, printable
 
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from svmstruct.base.scores import Evaluation, Table
 
 log = logging.getLogger("svmstruct")
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class _Notices(logging.Handler):
@@ -67,8 +65,8 @@ def guarded(command: Callable[[], int | None]) -> int:
                 raise output.error
             return status
         except Error as error:
-            if isinstance(error, PluginError) and error.__cause__ is not None:
-                _print_users_frames(error.__cause__)
+            if isinstance(error, PluginError):
+                _print_users_frames(error)
             return _fail(error, 2 if isinstance(error, UsageError) else 1)
         except MemoryError:
             return _fail("out of memory", 1)
@@ -86,10 +84,10 @@ def _fail(message: Any, status: int) -> int:
     return status
 
 
-def _print_users_frames(error: BaseException) -> None:
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith((_PACKAGE, "<frozen"))]
-    print(printable("".join(traceback.format_list(theirs))), end="", file=sys.stderr)
+def _print_users_frames(error: PluginError) -> None:
+    """Those from another process come as a note."""
+    frames = "".join(getattr(error, "__notes__", ())) if error.__cause__ is None else users_frames(error.__cause__)
+    print(printable(frames), end="", file=sys.stderr)
 
 
 @contextlib.contextmanager

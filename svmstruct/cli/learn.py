@@ -31,7 +31,7 @@ def training_parser(
     named = [f"{flag} {value}" for flag in ("--plugin", "--learner") for value in values_of(flag, argv)]
     example = example.format(" ".join(named if run.plugins else ["--plugin chain", *named]))
     parser = Parser(usage, description + "\nName a plugin or a learner before --help to see its options too.", example)
-    parser.add_argument("train", metavar="TRAIN", help="the training data, or - for standard input")
+    parser.add_argument("train", metavar="TRAIN", help="a file, a quoted pattern of files, or - for standard input")
     parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
     parser.add_plugin()
     parser.add_json()

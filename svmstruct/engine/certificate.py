@@ -54,9 +54,8 @@ class Certificate:
         if self._state.exact:
             return per_example * self._state.tightness / 10
         # With no certificate to wait for, this threshold is what ends training.
-        b = sets.rows["b"][sets.slots()]
-        if self._problem.epsilon is None and len(b):
-            return max(per_example, float(b.mean()) / 20)
+        if self._problem.epsilon is None:
+            return max(per_example, sets.mean_b() / 20)
         return per_example
 
     def note_primal(self, slacks: Array, doubts: Array | None, constraints: InitialConstraints) -> None:

@@ -160,7 +160,7 @@ class CuttingPlanes:
         """A w alone has no α. But it is a candidate result, and the rows that it violates are likely to count."""
         state = self._state
         state.w = self._separator.measure(self._training.pad(w), threshold=0.0).w
-        state.estimate = float(self._sets.sets["gap"].sum())
+        state.estimate = self._sets.gap()
         self._note_primal()
         state.w = np.zeros(len(state.w))
         self._solve_qp(self._sets.added, math.inf)
@@ -246,9 +246,9 @@ class CuttingPlanes:
 
     def _estimate_gap(self, found: Pass) -> None:
         """Plan to measure in the next pass if the gap is likely to be closed by then."""
-        state, gaps = self._state, self._sets.sets["gap"]
+        state = self._state
         previous = state.estimate
-        state.estimate = float(gaps.max() if self._problem.is_hard else gaps.sum())
+        state.estimate = self._sets.gap(worst_only=self._problem.is_hard)
         shrinking = min(state.estimate / previous, 1.0) if 0 < previous < math.inf else 1.0
         expected = state.estimate * max(shrinking, _FASTEST_SHRINKING)
         state.measure_next = not found.added or (state.exact and expected <= self._certificate.target())
@@ -268,6 +268,10 @@ class CuttingPlanes:
             self._training.must_cut_pass,
             self._seconds_left(),
         )
+        self._optimise(goal)
+
+    def _optimise(self, goal: Goal) -> None:
+        state = self._state
         try:
             self._solver.optimise(self._sets, state.w, goal)
         except Unbounded:
@@ -384,7 +388,7 @@ class CuttingPlanes:
         figures |= self._certificate.figures(training.example_weights, self._training_loss(w), stopped_by is None)
         return Fit(w, figures, working_sets, self._rows_to_carry())
 
-    def _rows_to_carry(self) -> WarmStartRows:
+    def _rows_to_carry(self) -> Any:
         return WarmStartRows(self._sets, self._problem.formulation, self._options.one_slack)
 
     def _training_loss(self, w: Array) -> float | None:
@@ -396,7 +400,7 @@ class CuttingPlanes:
     def _working_sets(self) -> list[WorkingSet] | None:
         if not self._options.keep_working_sets:
             return None
-        return [self._sets.view(i, self._state.w) for i in range(len(self._sets.sets))]
+        return self._sets.views(self._state.w)
 
     def _work_figures(self) -> dict[str, Any]:
         seconds = clock.now() - self._began
@@ -411,7 +415,7 @@ class CuttingPlanes:
             "C": None if self._problem.is_hard else self._problem.c,
             "rows": self._sets.count,
             "active_rows": self._sets.totals().active,
-            "longest_row": math.sqrt(self._sets.squared_lengths().max(initial=0)),
+            "longest_row": self._sets.longest_row(),
             "oracle_share": oracle_share,
             "qp_share": 1 - oracle_share,
             **({} if self._best_pass is None else self._best_pass.figures),

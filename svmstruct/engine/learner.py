@@ -84,14 +84,28 @@ def _check(hooks: Hooks, options: Options) -> None:
     oracle(hooks, Formulation.of(options).power)
 
 
-def _train(training: Training) -> Fit:
+def _suits_shards(options: Options) -> bool:
+    return options.qp in ("auto", "block") and not options.one_slack and not options.hard_margin
+
+
+def _loop(training: Training) -> Any:
     from svmstruct.engine.cutting_planes import CuttingPlanes
     from svmstruct.engine.rounds import ImputingRounds
+    from svmstruct.engine.sharded import ShardedPlanes
+
+    if training.hidden != "nothing":
+        return ImputingRounds(training)
+    if training.shards is not None and _suits_shards(training.options) and not training.initial_constraints()[1]:
+        return ShardedPlanes(training)
+    return CuttingPlanes(training)
+
+
+def _train(training: Training) -> Fit:
     from svmstruct.engine.upgrade import upgrade_checkpoint
 
     upgrade_checkpoint(training)
     try:
-        fit = (CuttingPlanes if training.hidden == "nothing" else ImputingRounds)(training).run()
+        fit = _loop(training).run()
     except CutShort as cut:  # while choosing C, or measuring a warm start
         fit = training._last_fit(cut.reason)
     return fit._replace(figures=fit.figures | {name: None for name in _FIGURES if name not in fit.figures})
@@ -130,5 +144,6 @@ def learners() -> list[Learner]:
             variants=variants,
             imputes=True,
             weaker_penalty="raise C (-c)",
+            leaves_data_to_workers=_suits_shards,
         )
     ]

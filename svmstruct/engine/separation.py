@@ -20,7 +20,7 @@ from svmstruct.structure.results import Violations
 from svmstruct.training.context import Training
 
 # w moves between batches. Their size depends on the data alone, so that the model does not depend on the jobs.
-_MOVING_BATCHES, _LARGEST_MOVING_BATCH = 32, 2048
+_MOVING_BATCHES, LARGEST_MOVING_BATCH = 32, 2048
 _FIXED_BATCHES, _LARGEST_FIXED_BATCH = 8, 4096
 _SMALLEST_BATCH = 32
 _ROUNDING = 1e-6
@@ -67,11 +67,11 @@ class Separator:
         self.calls = 0
         self.seconds = 0.0
 
-    def measure(self, w: Array, threshold: float) -> Pass:
+    def measure(self, w: Array, threshold: float, batches: int = _FIXED_BATCHES) -> Pass:
         """Visit every example with w held still."""
         found = Pass(w, measured=True)
-        for batch in self._batches(self._examples, _FIXED_BATCHES, _LARGEST_FIXED_BATCH):
-            self._visit(batch, threshold, found)
+        for batch in self._batches(self._examples, batches, _LARGEST_FIXED_BATCH):
+            self.visit(batch, threshold, found)
         self.slacks = self.sets.sets["slack"][: len(self.slacks)].copy()
         if self.doubts is not None:
             self.slacks += self.doubts
@@ -80,8 +80,8 @@ class Separator:
     def improve(self, w: Array, threshold: float, random: np.random.Generator) -> Pass:
         """Visit the examples in a random order, and solve each one's set at once."""
         found = Pass(w, measured=False)
-        for batch in self._batches(random.permutation(self._examples), _MOVING_BATCHES, _LARGEST_MOVING_BATCH):
-            self._visit(batch, threshold, found)
+        for batch in self._batches(random.permutation(self._examples), _MOVING_BATCHES, LARGEST_MOVING_BATCH):
+            self.visit(batch, threshold, found)
             if self._training.must_cut_pass():
                 break
         return found
@@ -117,7 +117,7 @@ class Separator:
         if self.doubts is not None:
             self.doubts[members] = 0.0 if excesses is None else np.maximum(found + excesses - slacks, 0.0)
 
-    def _visit(self, batch: Array, threshold: float, found: Pass) -> None:
+    def visit(self, batch: Array, threshold: float, found: Pass) -> None:
         """Search for these examples' rows, offer them to their sets, and note in `found` what came of it."""
         answers = self._search(found.w, batch)
         found.w = self._training.pad(found.w)
@@ -132,13 +132,17 @@ class Separator:
             found.added += self.sets.added - first_serial
             found.effort += violations.effort
             if verdicts.max() > NEW:
-                _refuse_non_finite(members[verdicts == NOT_FINITE])
+                self._refuse_non_finite(members[verdicts == NOT_FINITE])
                 # While w moves, an answer may fairly lose to a stored row.
                 if found.measured and found.beaten is None:
                     found.beaten = int(members[verdicts == BEATEN][0])
             if self._keeps_outputs:
                 for serial, k in enumerate(np.flatnonzero(verdicts == NEW).tolist(), first_serial):
                     self.sets.outputs[serial] = violations.output(k)
+
+    def _refuse_non_finite(self, examples: Array) -> None:
+        if len(examples):
+            raise TrainingError(f"example {self._training._shard.number(examples[0]) + 1}: {_NOT_FINITE}")
 
 
 class OneSlackSeparator(Separator):
@@ -150,10 +154,10 @@ class OneSlackSeparator(Separator):
         self._shares = problem.costs / total
         self.sets = WorkingSets(limits=np.array([total]), ridges=np.zeros(1), parts=training.oracle.parts)
 
-    def measure(self, w: Array, threshold: float) -> Pass:
+    def measure(self, w: Array, threshold: float, batches: int = _FIXED_BATCHES) -> Pass:
         found = Pass(w, measured=True)
         mean_a, mean_b = np.zeros(len(w)), 0.0
-        for batch in self._batches(self._examples, _FIXED_BATCHES, _LARGEST_FIXED_BATCH):
+        for batch in self._batches(self._examples, batches, _LARGEST_FIXED_BATCH):
             answers = self._search(found.w, batch)
             found.w, mean_a = self._training.pad(found.w), self._training.pad(mean_a)
             for members, violations, rows in answers:
@@ -162,7 +166,7 @@ class OneSlackSeparator(Separator):
                 )
                 found.effort += violations.effort
                 violated_by = self.slacks[members]
-                _refuse_non_finite(members[~np.isfinite(violated_by)])
+                self._refuse_non_finite(members[~np.isfinite(violated_by)])
                 self.slacks[members] = np.maximum(violated_by, 0.0)
                 self._note_doubts(members, violations.excesses, violated_by, self.slacks[members])
         if self.doubts is not None:
@@ -178,8 +182,3 @@ class OneSlackSeparator(Separator):
         elif verdict == BEATEN and self.doubts is None:
             found.beaten = SOME_EXAMPLE
         return found
-
-
-def _refuse_non_finite(examples: Array) -> None:
-    if len(examples):
-        raise TrainingError(f"example {examples[0] + 1}: {_NOT_FINITE}")

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
+import threading
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.base.arrays import Array, SparseRows, stretches
+from svmstruct.base.arrays import NO_VALUES, Array, SparseRows, stretches
 from svmstruct.base.errors import InputError
 from svmstruct.engine import offers, row_store, set_qp
 from svmstruct.engine.offers import Offered, Scratch
@@ -19,6 +22,8 @@ from svmstruct.training.results import WorkingSet
 
 _LARGEST_TO_COPY = 2**27
 _NEVER_IDLE = -(2**62)
+# Scratch space as long as w. The shards that a thread works on share it, for as long as one of them holds it.
+_zeros_of_thread = weakref.WeakValueDictionary[int, Array]()
 
 
 class Totals(NamedTuple):
@@ -69,6 +74,16 @@ class WorkingSets:
     @property
     def added(self) -> int:
         return int(self.used[ADDED])
+
+    def gap(self, worst_only: bool = False) -> float:
+        """The sum of the sets' shares of the gap when each was last visited, or else the largest."""
+        return float(self.sets["gap"].max() if worst_only else self.sets["gap"].sum())
+
+    def mean_b(self) -> float:
+        return float(self.rows["b"][self.slots()].mean()) if self.count else 0.0
+
+    def longest_row(self) -> float:
+        return math.sqrt(self.squared_lengths().max(initial=0))
 
     def slots(self) -> Array:
         """Where the rows in use lie, set by set."""
@@ -127,8 +142,11 @@ class WorkingSets:
         self.rows = _reserved(self.rows, self.used[SLOTS] + slots)
         self.gram = _reserved(self.gram, self.used[CELLS] + cells)
         self.indices, self.values = _reserved(self.indices, entries), _reserved(self.values, entries)
+        self._zeros = _zeros_of_thread.get(threading.get_ident(), NO_VALUES)
         if len(self._zeros) < size:
-            self._zeros = np.zeros(size + size // 4)  # a named Ψ keeps growing
+            self._zeros = _zeros_of_thread[threading.get_ident()] = np.zeros(
+                size + size // 4
+            )  # a named Ψ keeps growing
         return Scratch(np.empty(largest_set), np.empty(largest_set), self._zeros)
 
     def add_permanent(self, i: int, row: Offered, size: int) -> None:
@@ -191,11 +209,14 @@ class WorkingSets:
 
     def recompute_w(self, w: Array) -> float:
         """Set w to Σ α·a afresh, free of the rounding that steps pile up, and return the dual value."""
-        slots = self.slots()
-        self.set_alphas(self.rows["alpha"][slots])
         w.fill(0)
-        row_store.combine(self.store, w, np.empty(self.sets["count"].max()))
+        self.add_rows(w)
         return self.dual(w)
+
+    def add_rows(self, w: Array) -> None:
+        """w += Σ α·a, once α is feasible to the last bit."""
+        self.set_alphas(self.rows["alpha"][self.slots()])
+        row_store.combine(self.store, w, np.empty(self.sets["count"].max()))
 
     def dual(self, w: Array) -> float:
         return self.totals().dual(w)
@@ -225,6 +246,9 @@ class WorkingSets:
         rows = self.rows[first : first + count]
         outputs = [self.outputs.get(serial) for serial in rows["serial"].tolist()]
         return WorkingSet(outputs, rows["alpha"].tolist(), self.slack(i % len(self.sets), w))
+
+    def views(self, w: Array) -> list[WorkingSet]:
+        return [self.view(i, w) for i in range(len(self.sets))]
 
 
 def _rises(*values: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import numbers
@@ -17,6 +18,7 @@ from svmstruct.compiled.decorators import borrowing_kernel
 from svmstruct.features import upgrade
 from svmstruct.features.frames import first_column_names, in_order, storable
 from svmstruct.features.mixed import MixedRows, as_dense
+from svmstruct.features.surveys import Sample, counted
 from svmstruct.io.field_types import check_types
 
 _LOOKUP_TABLE_LIMIT = 2**25
@@ -86,13 +88,22 @@ def commonest_first(names: Sequence[Any], rows: SparseRows) -> tuple[list[Any], 
     """
     if upgrade.keeps_reading_order.get():
         return list(names), rows
-    spellings = [name if type(name) is str else repr(name) for name in names]
-    by_name = np.array(sorted(range(len(names)), key=spellings.__getitem__), np.int64)
-    counts = np.bincount(rows.indices, minlength=len(names))
-    order = by_name[np.argsort(-counts[by_name], kind="stable")]
+    order = _by_count_and_name(names, np.bincount(rows.indices, minlength=len(names)))
     new_numbers = np.empty(len(names), np.uint32)
     new_numbers[order] = np.arange(len(names))
     return [names[old] for old in order.tolist()], SparseRows(rows.starts, new_numbers[rows.indices], rows.values)
+
+
+def _by_count_and_name(names: Sequence[Any], counts: Array) -> Array:
+    spellings = [name if type(name) is str else repr(name) for name in names]
+    by_name = np.array(sorted(range(len(names)), key=spellings.__getitem__), np.int64)
+    return by_name[np.argsort(-counts[by_name], kind="stable")]
+
+
+def commonest_names(counts: Mapping[Any, int]) -> list[Any]:
+    """In the order of `commonest_first`."""
+    names = list(counts)
+    return [names[old] for old in _by_count_and_name(names, np.fromiter(counts.values(), np.int64)).tolist()]
 
 
 def as_rows(x: Any) -> SparseRows:
@@ -150,6 +161,9 @@ class NumberedFeatures:
 
     @classmethod
     def fit(cls, xs: Sequence[Any]) -> tuple[NumberedFeatures, SparseRows]:
+        if isinstance(xs, Sample):
+            encoder = functools.reduce(cls.united, xs.survey(lambda own: cls.fit(own)[0]))
+            return encoder, encoder.encode(xs)
         columns = storable(first_column_names(xs))
         xs = _aligned(xs, columns)
         widths = set(map(_dense_width, xs))
@@ -168,6 +182,12 @@ class NumberedFeatures:
             numbers = np.unique(rows.indices)
         encoder = cls(numbers, width, columns)
         return encoder, encoder.encode([rows])
+
+    def united(self, other: NumberedFeatures) -> NumberedFeatures:
+        if self.columns != other.columns:
+            raise InputError("the inputs do not all have the same columns, in the same order")
+        width = self.width if self.width == other.width else None
+        return NumberedFeatures(np.union1d(self.numbers, other.numbers), width, self.columns)
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> NumberedFeatures:
@@ -273,6 +293,9 @@ class NamedFeatures:
 
     @classmethod
     def fit(cls, xs: Sequence[Any]) -> tuple[NamedFeatures, SparseRows]:
+        if isinstance(xs, Sample):
+            encoder = cls(commonest_names(counted(_name_counts, xs)))
+            return encoder, encoder.encode(xs)
         as_met = FeatureIndex()
         rows = _named_rows(xs, as_met.add)
         names, rows = commonest_first(as_met.names, rows)
@@ -290,6 +313,12 @@ class NamedFeatures:
 
     def save(self) -> dict[str, Any]:
         return {"kind": "named", "names": self.index.names}
+
+
+def _name_counts(xs: Sequence[Any]) -> dict[str, int]:
+    as_met = FeatureIndex()
+    rows = _named_rows(xs, as_met.add)
+    return dict(zip(as_met.names, np.bincount(rows.indices).tolist(), strict=True))
 
 
 def _named_rows(xs: Sequence[Any], number: Callable[[str], int]) -> SparseRows:

@@ -85,6 +85,13 @@ class PairTable:
         starts = offsets(np.bincount(keys // width, minlength=height))
         return cls(offset, height, width, starts, (keys % width).astype(np.uint32))
 
+    def united(self, other: PairTable) -> PairTable:
+        """With the pairs of both, which have one shape."""
+        if self.is_full:
+            return self
+        both = (table.pairs(np.arange(table.offset, table.end)) for table in (self, other))
+        return self.of_pairs(self.offset, self.height, self.width, *map(np.concatenate, zip(*both, strict=True)))
+
     @property
     def is_full(self) -> bool:
         return len(self.starts) == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from svmstruct.base.errors import InputError
 from svmstruct.base.options import Option, Options, began_before
 from svmstruct.features.mixed import MixedRows
 from svmstruct.features.numbering import Encoder, known_entries
+from svmstruct.features.surveys import Sample, pooled_moments
 
 log = logging.getLogger("svmstruct")
 
@@ -77,6 +79,45 @@ def _is_embedding(sample: Array) -> bool:
     return bool(are_even or lengths.max() <= 1.01 * lengths.min())
 
 
+class _Moments(NamedTuple):
+    """Of each feature in so many `rows`. `counts` and `mean_squares` are of its non-zeros.
+
+    In `units` of its largest value, no feature overflows when squared, and a constant has a variance of exactly 0.
+    """
+
+    rows: int
+    counts: Array
+    units: Array
+    means: Array
+    variances: Array
+    mean_squares: Array
+
+    @classmethod
+    def of(cls, rows: SparseRows, size: int) -> _Moments:
+        matrix = rows.to_scipy(max(size, 1))
+        matrix.eliminate_zeros()
+        features = matrix.indices
+        counts = np.bincount(features, minlength=size)
+        units = np.where(counts > 0, 0.0, 1.0)
+        np.maximum.at(units, features, np.abs(matrix.data))
+        values = matrix.data / units[features]
+
+        means = np.bincount(features, values, size) / len(rows)
+        deviations = np.bincount(features, (values - means[features]) ** 2, size)
+        variances = (deviations + (len(rows) - counts) * means**2) / len(rows)
+        mean_squares = np.where(counts > 0, np.bincount(features, values**2, size) / np.maximum(counts, 1), 1.0)
+        return cls(len(rows), counts, units, means, variances, mean_squares)
+
+    def united(self, other: _Moments) -> _Moments:
+        rows, counts, units, means, variances, mean_squares = map(np.array, zip(self, other, strict=True))
+        units[counts == 0] = 0
+        common = np.where(counts.any(axis=0), units.max(axis=0), 1.0)
+        shares, total = units / common, counts.sum(axis=0)
+        mean, deviation = pooled_moments(rows[:, None], means * shares, np.sqrt(variances) * shares)
+        mean_square = np.where(total > 0, (counts * mean_squares * shares**2).sum(axis=0) / np.maximum(total, 1), 1.0)
+        return _Moments(int(rows.sum()), total, common, mean, deviation**2, mean_square)
+
+
 class Standardization(NamedTuple):
     """A feature's value becomes (value − centre) / scale. Sparse features have the centre 0."""
 
@@ -89,22 +130,13 @@ class Standardization(NamedTuple):
             firsts = range(0, size, _COLUMNS_AT_ONCE)
             fitted = [cls._of_dense(rows.dense[:, first : first + _COLUMNS_AT_ONCE]) for first in firsts]
             return cls(*np.concatenate(fitted, axis=1))
-        matrix = rows.to_scipy(max(size, 1))
-        matrix.eliminate_zeros()
-        features = matrix.indices
-        counts = np.bincount(features, minlength=size)
-        # In units of its largest value, no feature overflows when squared, and a constant has a variance of exactly 0.
-        units = np.where(counts > 0, 0.0, 1.0)
-        np.maximum.at(units, features, np.abs(matrix.data))
-        values = matrix.data / units[features]
+        return cls._of_moments(_Moments.of(rows, size))
 
-        means = np.bincount(features, values, size) / len(rows)
-        deviations = np.bincount(features, (values - means[features]) ** 2, size)
-        variances = (deviations + (len(rows) - counts) * means**2) / len(rows)
-        mean_squares = np.where(counts > 0, np.bincount(features, values**2, size) / np.maximum(counts, 1), 1.0)
-
+    @classmethod
+    def _of_moments(cls, moments: _Moments) -> Standardization:
+        rows, counts, units, means, variances, mean_squares = moments
         # A constant is the user's own bias, which centring would erase.
-        is_centred = _are_dense(counts, len(rows)) & (variances > 0)
+        is_centred = _are_dense(counts, rows) & (variances > 0)
         centres = np.where(is_centred, means, 0.0)
         scales = np.sqrt(np.where(is_centred, variances, mean_squares))
         return cls(centres * units, scales * units)
@@ -123,8 +155,11 @@ class Standardization(NamedTuple):
             np.where(variances > 0, means, 0.0) * units, np.sqrt(np.where(variances > 0, variances, 1.0)) * units
         )
 
-    def without_strays(self, rows: SparseRows) -> Standardization:
-        """One stray value, such as −9999 for a missing one, would shrink all others of its feature to nothing."""
+    def without_strays(self, rows: SparseRows, peaks: Array | None = None) -> Standardization:
+        """One stray value, such as −9999 for a missing one, would shrink all others of its feature to nothing.
+
+        If the rows are a sample, `peaks` has each feature's largest size in all the data.
+        """
         centres, scales, centred = self.centres.copy(), self.scales.copy(), np.flatnonzero(self.centres)
         matrix: Any = rows.dense if _is_all_dense(rows) else rows.to_scipy(max(len(centres), 1)).tocsc()
         for feature in centred:
@@ -132,7 +167,8 @@ class Standardization(NamedTuple):
             low, median, high = np.quantile(values[:: len(values) // _SAMPLED_ROWS + 1], [0.05, 0.5, 0.95])
             with np.errstate(over="ignore"):
                 usual = values[np.abs(values - median) / _STRAY <= high - low]
-            if high > low and len(usual) < len(values):
+            has_stray_elsewhere = peaks is not None and (peaks[feature] - abs(median)) / _STRAY > high - low
+            if high > low and (len(usual) < len(values) or has_stray_elsewhere):
                 (centres[feature],), (scales[feature],) = self._of_dense(usual[:, None])
         return Standardization(centres, scales)
 
@@ -222,28 +258,33 @@ def settle_scaling(options: Options, inputs: Iterable[tuple[Encoder, SparseRows]
 
 
 def with_scaling(
-    base: Encoder, rows: SparseRows, options: Options, needs_bias: bool = True
+    base: Encoder, rows: SparseRows, options: Options, needs_bias: bool = True, xs: Sequence[Any] = ()
 ) -> tuple[Encoder, SparseRows]:
     """The encoder and the training rows under `SCALING_OPTIONS`.
 
-    A structure whose Ψ has a bias of its own, or would cancel one, says so with `needs_bias`.
+    A structure whose Ψ has a bias of its own, or would cancel one, says so with `needs_bias`. The rows'
+    inputs `xs` are needed only if they may be a `Sample`.
     """
     settle_scaling(options, [(base, rows)], needs_bias)
     if not options.get("standardize") and not options.get("bias"):
         return base, rows
-    standardization = _standardization(rows, base.size, options) if options.get("standardize") else None
+    standardization = _standardization(base, rows, xs, options) if options.get("standardize") else None
     encoder = ScaledFeatures(base, standardization, bool(options.get("bias")))
     return encoder, encoder.map(rows)
 
 
-def _standardization(rows: SparseRows, size: int, options: Options) -> Standardization:
+def _standardization(base: Encoder, rows: SparseRows, xs: Sequence[Any], options: Options) -> Standardization:
     """Stray values are skipped on request, and by default where standardising itself was assumed."""
-    of_all = Standardization.fit(rows, size)
+    if isinstance(xs, Sample):
+        moments = functools.reduce(_Moments.united, xs.survey(lambda own: _Moments.of(base.encode(own), base.size)))
+        of_all, peaks = Standardization._of_moments(moments), moments.units
+    else:
+        of_all, peaks = Standardization.fit(rows, base.size), None
     if options.get("skip_strays"):
-        return of_all.without_strays(rows)
+        return of_all.without_strays(rows, peaks)
     if options.get("skip_strays") is not None or "standardize" not in options._assumed:
         return of_all
-    of_usual = of_all.without_strays(rows)
+    of_usual = of_all.without_strays(rows, peaks)
     if not np.array_equal(of_all.scales, of_usual.scales):
         log.info("using --skip-strays, since a few values lie far from all others of their feature")
         options.assume(skip_strays=True)

@@ -8,7 +8,7 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -28,19 +28,26 @@ _FIRST_ENTRY_BYTES = 26 + len("header.json")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError, zlib.error)
 
 
-def write_archive(path: PathLike, kind: str, header: dict[str, Any], content: Any) -> None:
-    """Store a JSON `header` and plain `content`. The same input gives the same bytes."""
-    arrays: list[Array] = []
-    encoded = plain_data.encode(content, arrays)
-    described = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
-    header = {"format": f"svmstruct {kind}", "version": FORMAT_VERSIONS[kind], **header, "arrays": described}
+def write_archive(path: PathLike, kind: str, header: dict[str, Any], content: Any, pieces: Iterable[Any] = ()) -> None:
+    """Store a JSON `header` and plain `content`. The same input gives the same bytes.
+
+    `pieces` are further contents, which are written and read one at a time.
+    """
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("header.json"), json.dumps(header, indent=1))
-        text = json.dumps(encoded, separators=(",", ":"))
-        archive.writestr(zipfile.ZipInfo("content.json"), text, zipfile.ZIP_DEFLATED, compresslevel=1)
-        for number, array in enumerate(arrays):
-            with archive.open(zipfile.ZipInfo(f"arrays/{number}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array, order="C"), version=(1, 0), allow_pickle=False)
+        _write(archive, "", {"format": f"svmstruct {kind}", "version": FORMAT_VERSIONS[kind], **header}, content)
+        for number, piece in enumerate(pieces):
+            _write(archive, f"pieces/{number}/", {}, piece)
+
+
+def _write(archive: zipfile.ZipFile, folder: str, header: dict[str, Any], content: Any) -> None:
+    arrays: list[Array] = []
+    text = json.dumps(plain_data.encode(content, arrays), separators=(",", ":"))
+    described = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
+    archive.writestr(zipfile.ZipInfo(f"{folder}header.json"), json.dumps(header | {"arrays": described}, indent=1))
+    archive.writestr(zipfile.ZipInfo(f"{folder}content.json"), text, zipfile.ZIP_DEFLATED, compresslevel=1)
+    for number, array in enumerate(arrays):
+        with archive.open(zipfile.ZipInfo(f"{folder}arrays/{number}.npy"), "w", force_zip64=True) as member:
+            np.lib.format.write_array(member, np.asarray(array, order="C"), version=(1, 0), allow_pickle=False)
 
 
 @contextlib.contextmanager
@@ -86,8 +93,18 @@ def read_header(path: PathLike, kind: str) -> dict[str, Any]:
 def read_archive(path: PathLike, kind: str) -> tuple[dict[str, Any], Any]:
     """The header and the content."""
     with _opened(path, kind) as (archive, header):
-        arrays = [_read_array(archive, number, described) for number, described in enumerate(header["arrays"])]
-        return header, plain_data.decode(json.loads(archive.read("content.json")), arrays)
+        return header, _read(archive, "", header)
+
+
+def read_piece(path: PathLike, kind: str, number: int) -> Any:
+    with _opened(path, kind) as (archive, _):
+        folder = f"pieces/{number}/"
+        return _read(archive, folder, json.loads(archive.read(f"{folder}header.json")))
+
+
+def _read(archive: zipfile.ZipFile, folder: str, header: dict[str, Any]) -> Any:
+    arrays = [_read_array(archive, folder, number, described) for number, described in enumerate(header["arrays"])]
+    return plain_data.decode(json.loads(archive.read(f"{folder}content.json")), arrays)
 
 
 def _check_sizes(archive: zipfile.ZipFile, path: PathLike) -> None:
@@ -101,8 +118,8 @@ def _check_sizes(archive: zipfile.ZipFile, path: PathLike) -> None:
         raise InputError("it uses an unknown compression")
 
 
-def _read_array(archive: zipfile.ZipFile, number: int, described: dict[str, Any]) -> Array:
-    info = archive.getinfo(f"arrays/{number}.npy")
+def _read_array(archive: zipfile.ZipFile, folder: str, number: int, described: dict[str, Any]) -> Array:
+    info = archive.getinfo(f"{folder}arrays/{number}.npy")
     dtype, shape = np.dtype(described["dtype"]), tuple(described["shape"])
     with archive.open(info) as member:
         # An .npy file has eight bytes of magic and version, and then the length of the text that gives its layout.

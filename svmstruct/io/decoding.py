@@ -14,8 +14,9 @@ from typing import Any
 
 import webencodings
 
-from svmstruct.base.errors import InputError, path_of
+from svmstruct.base.errors import InputError
 from svmstruct.base.options import ENCODING
+from svmstruct.io.patterns import files_of
 
 # For each enclosing `reading_as`, the innermost first: its encoding, and the paths of its data or None for all files.
 _blocks: ContextVar[tuple[tuple[str | None, list[str] | None], ...]] = ContextVar("encodings", default=())
@@ -28,7 +29,7 @@ def reading_as(encoding: str | None, *data: Any) -> Iterator[None]:
     Other files stay UTF-8, since predictions are written in it, whatever the data was in. Without an encoding, that
     of an enclosing block holds.
     """
-    paths = [os.path.abspath(path) for path in map(path_of, data) if path] if data else None
+    paths = [os.path.abspath(path) for one in data for path in files_of(one) or ()] if data else None
     token = _blocks.set(((encoding and ENCODING.convert(encoding), paths), *_blocks.get()))
     try:
         yield

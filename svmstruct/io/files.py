@@ -11,9 +11,10 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from svmstruct.base.errors import InputError, PathLike
+from svmstruct.io.patterns import files_of
 from svmstruct.io.text import byte_chunks
 
 
@@ -64,9 +65,9 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             scratch.unlink()
 
 
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()) -> None:
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[Any] = ()) -> None:
     """Refuse, before any work is done, outputs that cannot be written or would overwrite an input or each other."""
-    taken = [path for path in inputs if path is not None]
+    taken: list[PathLike] = [path for data in inputs for path in files_of(data) or ()]
     for path in outputs:
         if path is None or _is_standard_output(path) or _is_stream(path):
             continue

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import numbers
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,21 +20,32 @@ from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.options import Options, for_other_files
 from svmstruct.features.frames import is_frame
 from svmstruct.io.containers import FramePath
+from svmstruct.io.patterns import files_of
 from svmstruct.io.text import read_lines
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
 
 
 def stream_examples(hooks: Hooks, data: Any, options: Options, state: Any) -> Iterator[Example]:
-    path = FramePath.of(data) if is_frame(data) else path_of(data)
-    if path is not None:
-        if not hooks.has("read_examples"):
-            raise hooks.missing("reading a file", "read_examples")
-        if path != "-" and not is_frame(data) and not os.path.exists(path):
-            raise InputError("No such file or directory", path)
-        data = hooks.each("read_examples", path=path, options=options, state=state)
-    examples = _pairs(data, path)
-    return iter(converted(hooks, list(examples), options, state)) if path is None else examples
+    """From a file, a pattern or a list of files, a data frame, or pairs."""
+    paths = [FramePath.of(data)] if is_frame(data) else files_of(data)
+    if paths is None:
+        return iter(converted(hooks, list(_pairs(data, None)), options, state))
+    require_files(hooks, paths)
+    return itertools.chain.from_iterable(_of_file(hooks, path, options, state) for path in paths)
+
+
+def require_files(hooks: Hooks, paths: Iterable[str]) -> None:
+    if not hooks.has("read_examples"):
+        raise hooks.missing("reading a file", "read_examples")
+    for path in paths:
+        if path != "-" and not isinstance(path, FramePath) and not os.path.exists(path):
+            raise InputError("no file matches this pattern" if "*" in path else "No such file or directory", path)
+
+
+def _of_file(hooks: Hooks, path: str, options: Options, state: Any) -> Iterator[Example]:
+    with blaming(None if isinstance(path, FramePath) else path):
+        yield from _pairs(hooks.each("read_examples", path=path, options=options, state=state), path)
 
 
 def converted(hooks: Hooks, examples: list[Example], options: Options, state: Any) -> list[Example]:
@@ -68,23 +80,31 @@ def held_out_set(hooks: Hooks, data: Any, options: Options, state: Any) -> list[
 
 def training_set(hooks: Hooks, data: Any, options: Options) -> tuple[list[Example], Array]:
     """The examples that the plugin wants to train on, and their weights."""
-    examples = list(activity.counted("reading", stream_examples(hooks, data, options, None)))
-    for number, (_, y) in enumerate(examples, 1):
-        if y is None:
-            raise InputError(f"example {number} has no label, and training needs one")
-    weights = _given_weights(options.weights, len(examples))
+    examples = labelled(activity.counted("reading", stream_examples(hooks, data, options, None)))
+    weights = given_weights(options.weights, len(examples))
     prepared = hooks.first("prepare_examples", examples=examples, options=options)
     if prepared is not None:
         weights = weights[[example is not None for example in prepared]]
         examples = [example for example in prepared if example is not None]
-    if options.class_weight:
-        weights = weights * _balancing_weights([y for _, y in examples])
+    return examples, final_weights(weights, lambda: [y for _, y in examples], options)
+
+
+def labelled(stream: Iterable[Example]) -> list[Example]:
+    examples = list(stream)
+    for number, (_, y) in enumerate(examples, 1):
+        if y is None:
+            raise InputError(f"example {number} has no label, and training needs one")
+    return examples
+
+
+def final_weights(given: Array, labels: Callable[[], list[Any]], options: Options) -> Array:
+    weights = given * _balancing_weights(labels()) if options.class_weight else given
     if not weights.any():
-        raise InputError("no example is left to train on" + (": every weight is 0" if examples else ""))
-    return examples, weights
+        raise InputError("no example is left to train on" + (": every weight is 0" if len(weights) else ""))
+    return weights
 
 
-def _given_weights(source: Any, count: int) -> Array:
+def given_weights(source: Any, count: int) -> Array:
     if source is None:
         return np.ones(count)
     path = path_of(source)

@@ -237,6 +237,12 @@ def predictor(hooks: Hooks) -> str:
     return source
 
 
+def searches_in_threads(hooks: Hooks) -> bool:
+    """Whether both prediction and the oracle stand on batch searches."""
+    of_oracle = hooks.topmost("most_violated", "most_violated_slack", "best_per_loss", "outputs")
+    return hooks.runs_in_threads(predictor(hooks)) and hooks.runs_in_threads(of_oracle)
+
+
 def oracle(hooks: Hooks, power: float | None) -> str:
     """The hook that most violated outputs come from."""
     sources = oracle_sources(hooks, power)

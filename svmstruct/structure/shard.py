@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -38,22 +39,41 @@ class Shard:
     """Works block by block where a search is derived from parts, and else loops over the hooks for one example.
 
     `before_search(count)` is told of the examples that are being searched. It may raise `CutShort`, and does not
-    travel to other processes.
+    travel to other processes. `numbers` are the examples' places in a larger set, for errors. `at_hand` has those
+    examples that this process holds.
     """
 
-    def __init__(self, structure: Structure, examples: Sequence[Example], first: int = 0) -> None:
-        self.structure, self.examples, self.first = structure, examples, first
+    def __init__(self, structure: Structure, examples: Sequence[Example], numbers: Array | None = None) -> None:
+        self.structure, self.examples, self._numbers = structure, examples, numbers
+        self.at_hand = examples
         self.before_search: Callable[[int], None] = unwatched
         self._packed: Packed | None = None
         self._gold: dict[int, Vector] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shard, (self.structure, self.examples, self.first)
+        return Shard, (self.structure, self.examples, self._numbers)
+
+    def number(self, index: int) -> int:
+        return index if self._numbers is None else int(self._numbers[index])
+
+    def holding(self, indices: Array) -> tuple[Shard, Array]:
+        """A shard that can work on these few examples here, and their indices in it."""
+        return self, indices
+
+    @contextlib.contextmanager
+    def _numbering_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except HookFailure as failure:
+            if failure.example is not None:
+                failure.example = self.number(failure.example)
+            raise
 
     def pack(self, prepared: Any = None) -> Packed:
         """The examples' parts, which are found once."""
         if self._packed is None:
-            self._packed = self.structure.hooks.derived.pack(self.structure.state, self.examples, prepared)
+            with self._numbering_failures():
+                self._packed = self.structure.hooks.derived.pack(self.structure.state, self.examples, prepared)
         return self._packed
 
     @property
@@ -72,13 +92,9 @@ class Shard:
 
     def _by_blocks(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         """`work` is a method of `Passes`."""
-        try:
+        with self._numbering_failures():
             self._passes.searches.before_search = self.before_search
             return work(self._passes, *arguments)
-        except HookFailure as failure:
-            if failure.example is not None:
-                failure.example += self.first
-            raise
 
     def each(self, indices: Array, work: Callable[[int, Any, Any], Any]) -> list[Any]:
         """`work(index, x, y)` for each example, naming the example if a hook fails."""
@@ -87,7 +103,7 @@ class Shard:
             try:
                 results.append(work(index, *self.examples[index]))
             except HookFailure as failure:
-                failure.example = self.first + index
+                failure.example = self.number(index)
                 raise
         return results
 
@@ -184,7 +200,6 @@ class Shard:
         structure = self.structure
         if self.sums_by_blocks and (not is_marginal or self._agreement_is_in_parts()):
             gradient = np.zeros(len(w)) if gradient is None else gradient
-            weights = weights[self.first :]
             return self._by_blocks(Passes.likelihood, w, indices, weights, gradient, is_marginal), gradient
         if is_marginal and not structure.hooks.has("outputs"):
             raise structure.hooks.missing("summing over hidden variables", "outputs")
@@ -198,5 +213,5 @@ class Shard:
             return log_z - score, weighted_sum([expected, gold], [1, -1])
 
         values, vectors = zip(*self._search_each(indices, one), strict=True)
-        factors = weights[self.first + indices]
+        factors = weights[indices]
         return float((factors * values).sum()), weighted_sum(vectors, factors.tolist())

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.base import clock
+from svmstruct.base import activity, clock
 from svmstruct.base.answers import Constraint
-from svmstruct.base.arrays import Array, SparseRows
+from svmstruct.base.arrays import Array, Example, SparseRows
 from svmstruct.base.errors import UsageError
 from svmstruct.base.options import DEFAULT_PATIENCE, DEVELOPMENT_OPTIONS, Options
 from svmstruct.base.scores import headline
@@ -25,8 +25,13 @@ from svmstruct.training.development import Development
 from svmstruct.training.likelihood import Likelihood
 from svmstruct.training.oracle import Oracle
 from svmstruct.training.results import Fit, Progress, plain_figures
+from svmstruct.training.shards import Shards
 from svmstruct.training.watched_workers import WatchedWorkers
-from svmstruct.workers import Workers, available_cores
+from svmstruct.workers import Workers, as_asked, available_cores
+from svmstruct.workers.shards.dealt import DealtWorkers
+from svmstruct.workers.shards.seats import Seat
+from svmstruct.workers.shipping import portable_options
+from svmstruct.workers.threads import Threads
 
 
 class Training:
@@ -34,7 +39,7 @@ class Training:
 
     With named Ψ, `size` grows as new names turn up; `pad(w)` lengthens a shorter w with zeros.
     `previous` is a result to start from, if there is one. `jobs` is how many threads the learner may use itself.
-    Any search may raise `CutShort`.
+    `shards` is None unless the run has several. Any search may raise `CutShort`.
     """
 
     def __init__(
@@ -60,11 +65,24 @@ class Training:
         self._deadline = Deadline(options.time_limit)
         self._workers = WatchedWorkers(workers, self._deadline, len(self.examples), may_cut=catches_cut_short)
         shard.before_search = self._workers.before_search
-        self.oracle, self.likelihood = Oracle(shard, self._workers), Likelihood(shard, self._workers, example_weights)
+        dealt = workers if isinstance(workers, DealtWorkers) else None
+        self.oracle = Oracle(shard, self._workers)
+        self.likelihood = Likelihood(shard, self._workers, example_weights, dealt)
         self._callback_stopped = self._has_cut_a_pass = False
         self._catches_cut_short = catches_cut_short
         self._fallback_w: Array | None = None
         self._pass_seconds = 0.0
+        self.shards = None if dealt is None else self._attach(dealt)
+
+    def _attach(self, workers: DealtWorkers) -> Shards:
+        with clock.stopped():
+            workers.placement.set_up(_ShardTraining.take_seat, portable_options(self.options))
+        workers.placement.hosts.watch = self._watch
+        return Shards(workers, self._checkpoints)
+
+    def _watch(self) -> bool:
+        self._workers.before_search(0)
+        return self.must_cut_pass()
 
     @property
     def size(self) -> int:
@@ -87,9 +105,14 @@ class Training:
     def pad(self, w: Array) -> Array:
         return self._space.pad(w)
 
-    def random(self, iteration: int) -> np.random.Generator:
+    def random(self, iteration: int, *within: int) -> np.random.Generator:
         """The generator for one pass. It depends on nothing but the seed and the pass, so a resumed run repeats it."""
-        return np.random.default_rng([self.options.seed, iteration])
+        return np.random.default_rng([self.options.seed, iteration, *within])
+
+    def examples_at(self, indices: Array) -> list[Example]:
+        """Quicker than one by one, where the workers hold them."""
+        shard, places = self._shard.holding(indices)
+        return [shard.examples[place] for place in places.tolist()]
 
     def psi(self, index: int, y: Any) -> tuple[Array, Array]:
         """The indices and values of Ψ for an example's x with this y. Repeated indices add up."""
@@ -98,16 +121,18 @@ class Training:
 
     def predictions(self, w: Array, indices: Array) -> list[Any]:
         if len(indices) == 1:  # an online learner's step must not cost the size of w
-            return list(self._shard.predictions(self._space.view(w), indices))
+            shard, places = self._shard.holding(indices)
+            return list(shard.predictions(self._space.view(w), places))
         parts = self._workers.split(indices)
-        return [y for part in self._workers.map(Shard.predictions, w, parts, search=self._predictor) for y in part]
+        found = [y for part in self._workers.map(Shard.predictions, w, parts, search=self._predictor) for y in part]
+        return [found[place] for place in as_asked(indices, parts).tolist()]
 
     def mean_loss(self, w: Array) -> float:
         """The weighted mean Δ of the predictions on the training set."""
         self._workers.begin("measuring the training loss")
         parts = self._workers.split(np.arange(len(self.examples)))
         losses = np.concatenate(list(self._workers.map(Shard.losses, w, parts, search=self._predictor)))
-        return float((losses * self.example_weights).mean())
+        return float((losses * self.example_weights[np.concatenate(parts)]).mean())
 
     def initial_constraints(self) -> tuple[SparseRows, list[Constraint]]:
         """The plugin's constraints, and a row with the `a` of each."""
@@ -190,3 +215,25 @@ class Training:
         if w is None:
             w = np.zeros(self.size) if self.previous is None else self.previous.w
         return Fit(w, {"converged": False, "stopped_by": stopped_by, "iterations": len(self.history)})
+
+
+class _ShardTraining(Training):
+    """The view of one shard, on its host. It has a random stream of its own, and stops when the host is told to."""
+
+    def __init__(self, seat: Seat, options: Options) -> None:
+        self._seat, shown = seat, activity.current
+        super().__init__(seat.shard, Threads(seat.shard, seat.space, jobs=1), seat.weights, options)
+        seat.shard.before_search, activity.current = seat.host.check, shown
+
+    @classmethod
+    def take_seat(cls, seat: Seat, options: Options) -> None:
+        seat.training = cls(seat, options.replace(time_limit=None))
+
+    def anew(self) -> Training:
+        return _ShardTraining(self._seat, self.options)
+
+    def random(self, iteration: int, *within: int) -> np.random.Generator:
+        return super().random(iteration, 1 + self._seat.number, *within)
+
+    def must_cut_pass(self) -> bool:
+        return self._seat.host.must_hurry()

@@ -22,7 +22,8 @@ class Learner:
     may then be cut short in its first pass too. `held_back(training)` is asked about a poor model, and gives the remedy
     if the options penalise w far more than suits the data. `variants` are options that together use all its kernels.
     Only a learner that sets `imputes` is given data with hidden variables. `weaker_penalty` is the advice for a model
-    that underfits.
+    that underfits. One that `leaves_data_to_workers` under some options goes through all examples only by way of
+    `training.shards` and the searches, so that the main process need not hold them.
     """
 
     name: str
@@ -36,3 +37,4 @@ class Learner:
     variants: Sequence[Mapping[str, Any]] = ({},)
     imputes: bool = False
     weaker_penalty: str = "weaken any penalty"
+    leaves_data_to_workers: Callable[[Options], bool] = lambda options: False

@@ -11,14 +11,23 @@ from svmstruct.structure.results import GradientRows
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Vector, read_only
 from svmstruct.workers import Workers
+from svmstruct.workers.shards.dealt import DealtWorkers
+from svmstruct.workers.shards.seats import Seat
 
 _SAMPLE = 50
+
+
+def _add_gradient_of(seat: Seat, w: Array, zeros: Array, is_marginal: bool) -> tuple[float, Array]:
+    indices, gradient = np.arange(len(seat.examples)), zeros[: len(w)]
+    value, own = seat.shard.likelihood(seat.space.view(w), indices, seat.weights, gradient, is_marginal)
+    return value, gradient if own is gradient else seat.training.likelihood._add(gradient, own)
 
 
 class Likelihood:
     """If it `is_marginal`, as with hidden variables, an example counts all the outputs that agree with its own."""
 
-    def __init__(self, shard: Shard, workers: Workers, example_weights: Array) -> None:
+    def __init__(self, shard: Shard, workers: Workers, example_weights: Array, dealt: DealtWorkers | None) -> None:
+        self._dealt = dealt
         self._shard, self._workers, self._space, self._weights = shard, workers, workers.space, example_weights
         self.is_marginal = shard.structure.hidden != "nothing"
         self._supports: dict[int, Array] = {}
@@ -27,6 +36,8 @@ class Likelihood:
 
     def total(self, w: Array, saves_memory: bool = False) -> tuple[float, Array]:
         """The value and the gradient over all examples. If it `saves_memory`, a long w keeps fewer workers busy."""
+        if self._dealt is not None:
+            return self._dealt.total(_add_gradient_of, w, self.is_marginal)
         parts = self._workers.split(np.arange(len(self._weights)), self._part_count(saves_memory))
         search = "expectation" if self._shard.sums_by_blocks else None
         answers = self._workers.map(Shard.likelihood, w, parts, self._weights, None, self.is_marginal, search=search)
@@ -97,7 +108,9 @@ class Likelihood:
 
     def add_gradient(self, w: Array, indices: Array, gradient: Array) -> None:
         """Add the gradient of a few examples, in time that does not depend on the size of w."""
-        own = self._shard.likelihood(self._space.view(w), indices, self._weights, gradient, self.is_marginal)[1]
+        shard, places = self._shard.holding(indices)
+        weights = self._weights if shard is self._shard else self._weights[indices]
+        own = shard.likelihood(self._space.view(w), places, weights, gradient, self.is_marginal)[1]
         if own is not gradient:
             self._add(gradient, own)
 
@@ -113,7 +126,8 @@ class Likelihood:
     def support(self, indices: Array) -> Array:
         """The distinct positions of w that the likelihood of these examples depends on."""
         if self._shard.sums_by_blocks:
-            return self._shard.pack().support(indices)
+            shard, places = self._shard.holding(indices)
+            return shard.pack().support(places)
         return np.unique(np.concatenate([self._support_of(index) for index in indices.tolist()]))
 
     def _support_of(self, index: int) -> Array:

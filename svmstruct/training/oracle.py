@@ -12,7 +12,7 @@ from svmstruct.features.cells import PartStore
 from svmstruct.structure.results import Violations, no_output
 from svmstruct.structure.searches import oracle
 from svmstruct.structure.shard import Shard, numbered
-from svmstruct.workers import MOST_PARTS_PER_JOB, Workers
+from svmstruct.workers import MOST_PARTS_PER_JOB, Workers, as_asked
 
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
 _WORTH_A_THREAD = 3e6
@@ -21,7 +21,7 @@ _WORTH_A_PART = 1e7
 
 
 class Oracle:
-    """`once_per_pass` is true where a call is so dear, as on a cluster, that it should cover all examples."""
+    """`once_per_pass` is true where a call is so dear, as with shards, that it should cover all examples."""
 
     def __init__(self, shard: Shard, workers: Workers) -> None:
         self._shard = shard
@@ -52,10 +52,12 @@ class Oracle:
 
     def imputations(self, w: Array, indices: Array) -> Violations:
         """δΨ, by reference to `parts`, and Δ, from each y to its best output with the same observed part."""
-        answers = self._workers.map(Shard.imputations, w, self._workers.split(indices), search="impute")
+        parts = self._workers.split(indices)
+        answers = self._workers.map(Shard.imputations, w, parts, search="impute")
         found = [numbered(answer, self._space) if isinstance(answer, list) else answer for answer in answers]
         differences = SparseRows.concatenate([one.differences for one in found])
-        return Violations(differences, np.concatenate([one.losses for one in found]), no_output)
+        losses, order = np.concatenate([one.losses for one in found]), as_asked(indices, parts)
+        return Violations(differences.take(order), losses[order], no_output)
 
     def _part_count(self, examples: int) -> int:
         effort, jobs = self._effort_per_example * examples, self._workers.jobs

@@ -24,7 +24,7 @@ def underfitting(training: Training, structure: Structure, learner: Learner, w: 
         return "the model has no features, so it ignores its input; check the data's format and the feature options"
     counting = np.flatnonzero(training.example_weights)
     sample = np.sort(training.random(0).permutation(counting)[:_SAMPLE])
-    examples, weights = [training.examples[index] for index in sample], training.example_weights[sample]
+    examples, weights = training.examples_at(sample), training.example_weights[sample]
     gold = [y for _, y in examples]
 
     def losses(answers: list[object]) -> Array:

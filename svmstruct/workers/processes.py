@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import signal
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
 import cloudpickle
 import numpy as np
-from loky.backend import get_context
 
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import Error
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import NamedWeights, Space, read_only
-from svmstruct.workers import MOST_PARTS_PER_JOB, POLL_SECONDS, Task
-from svmstruct.workers.losses import TERMINAL_SIGNALS, deaf_children, lost
-from svmstruct.workers.shipping import SerialisedShard, portable
+from svmstruct.workers import MOST_PARTS_PER_JOB, POLL_SECONDS, Task, lost
+from svmstruct.workers.children import Child, ignore_stops, process_context
+from svmstruct.workers.shipping import Parcel, portable, portable_structure
 from svmstruct.workers.threads import Done, Threads
-
-_EXIT_SECONDS = 2
 
 
 def _claims(tickets: Sequence[Any]) -> Iterator[int]:
@@ -33,8 +28,7 @@ def _claims(tickets: Sequence[Any]) -> Iterator[int]:
 
 def _serve(connection: Any, tickets: Sequence[Any]) -> None:
     """A part that fails is left out, so that the coordinator meets the error itself, with the whole traceback."""
-    for stop in (*TERMINAL_SIGNALS, signal.SIGTERM):  # sent to the whole group, these are for the coordinator
-        signal.signal(stop, signal.SIG_IGN)
+    ignore_stops()
     shard = connection.recv().open()
     w: Any = NamedWeights() if shard.structure.size is None else np.zeros(shard.structure.size)
     connection.send(None)
@@ -52,15 +46,6 @@ def _serve(connection: Any, tickets: Sequence[Any]) -> None:
             connection.send_bytes(cloudpickle.dumps(done))
 
 
-def _death(process: Any) -> str:
-    process.join(_EXIT_SECONDS)
-    if process.exitcode is None:
-        return "the loss of a worker process"
-    if process.exitcode < 0:
-        return f"the death of a worker process (signal {-process.exitcode}: {signal.strsignal(-process.exitcode)})"
-    return f"the death of a worker process (exit status {process.exitcode})"
-
-
 class Processes(Threads):
     """The coordinator leaves the searches to `jobs` others, so that it outlives a hook that crashes.
 
@@ -69,10 +54,8 @@ class Processes(Threads):
 
     def __init__(self, shard: Shard, space: Space, jobs: int) -> None:
         super().__init__(shard, space, jobs)
-        # loky's processes, unlike those of multiprocessing, do not run the user's main script again.
-        self._context = get_context("loky")
         self._tickets: list[Any] = []
-        self._processes: dict[Any, Any] = {}  # by our end of their pipe
+        self._processes: dict[Any, Child] = {}  # by our end of their pipe
         self._has_results = False
         self._cause_of_loss: str | None = None
 
@@ -97,18 +80,14 @@ class Processes(Threads):
 
     def _start(self) -> None:
         with clock.stopped():
-            serialised, context = SerialisedShard.of(self._shard), self._context
-            self._tickets = [context.Semaphore(0) for _ in range(MOST_PARTS_PER_JOB * self.jobs)]
+            parcel = Parcel.of(Shard(portable_structure(self._shard.structure), self._shard.examples))
+            self._tickets = [process_context().Semaphore(0) for _ in range(MOST_PARTS_PER_JOB * self.jobs)]
             self._sent = np.empty(0)  # new processes start from zero weights
             self._named.clear()
-            with deaf_children():
-                for _ in range(self.jobs):
-                    ours, theirs = context.Pipe()
-                    process = context.Process(target=_serve, args=(theirs, self._tickets), daemon=True)
-                    process.start()
-                    self._processes[ours] = process
-                    theirs.close()
-            self._ask(serialised)
+            for _ in range(self.jobs):
+                child = Child(_serve, self._tickets)
+                self._processes[child.connection] = child
+            self._ask(parcel)
 
     def _ask(self, message: Any) -> list[Any]:
         """Send every process the message, and wait for all their answers."""
@@ -127,17 +106,13 @@ class Processes(Threads):
                 if waiting:
                     self._shard.before_search(0)  # raises if a stop is overdue
         except (EOFError, OSError):
-            self._cause_of_loss = _death(self._processes[connection])
+            self._cause_of_loss = self._processes[connection].death()
             raise lost(self._cause_of_loss, self._has_results) from None
         return [cloudpickle.loads(answer) for answer in answers]
 
     def _stop(self) -> None:
         while self._processes:
-            connection, process = self._processes.popitem()
-            if process.is_alive():  # in the middle of a search, it would not notice a closed pipe
-                os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-            process.join()
-            connection.close()
+            self._processes.popitem()[1].stop()
 
     def close(self) -> None:
         self._stop()

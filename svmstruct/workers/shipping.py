@@ -1,4 +1,4 @@
-"""Sending a shard to another process, along with the source of any plugin files, and its answers back."""
+"""Sending work to another process, along with the source of any plugin files, and its answers back."""
 
 from __future__ import annotations
 
@@ -6,13 +6,11 @@ import copy
 import pickle
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from svmstruct.base.errors import PluginError
-from svmstruct.base.options import names_with_scope
+from svmstruct.base.options import Options, names_with_scope
 from svmstruct.loading import source_files
 from svmstruct.structure.results import Violations, no_output
-from svmstruct.structure.shard import Shard
+from svmstruct.structure.searches import Structure
 
 
 def portable(answer: Any) -> Any:
@@ -23,25 +21,35 @@ def portable(answer: Any) -> Any:
     return answer._replace(output=outputs.__getitem__)
 
 
-class SerialisedShard(NamedTuple):
-    """A pickled shard, with the location and source of each file that its plugins may come from."""
+def portable_options(options: Options) -> Options:
+    """Without those that may be large or live objects."""
+    return options.replace(**dict.fromkeys(names_with_scope(options, "run")))
+
+
+def portable_structure(structure: Structure) -> Structure:
+    sent = copy.copy(structure)
+    sent.options = portable_options(structure.options)
+    return sent
+
+
+class Parcel(NamedTuple):
+    """A pickled value, with the location and source of each plugin file that it needs."""
 
     sources: list[tuple[str, bytes]]
     pickled: bytes
 
     @classmethod
-    def of(cls, shard: Shard) -> SerialisedShard:
-        structure = copy.copy(shard.structure)
-        run_only = names_with_scope(structure.options, "run")
-        structure.options = structure.options.replace(**dict.fromkeys(run_only))
+    def of(cls, value: Any) -> Parcel:
+        import cloudpickle
+
         try:
-            pickled = cloudpickle.dumps(Shard(structure, shard.examples, shard.first))
+            pickled = cloudpickle.dumps(value)
         except (pickle.PicklingError, TypeError) as error:
             raise PluginError(f"the plugin or its examples cannot be sent to other processes: {error}") from None
-        return cls(list(source_files.file_sources.values()), pickled)
+        sources = list(source_files.file_sources.values())
+        return cls([one for one in sources if source_files.module_name(*one).encode() in pickled], pickled)
 
-    def open(self) -> Shard:
+    def open(self) -> Any:
         for location, source in self.sources:
-            if source_files.module_name(location, source).encode() in self.pickled:
-                source_files.run_source(location, source)
+            source_files.run_source(location, source)
         return pickle.loads(self.pickled)

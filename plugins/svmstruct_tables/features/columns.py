@@ -3,14 +3,35 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, FeatureIndex, SparseRows, check_types, commonest_first, known_entries
+from svmstruct.blocks import (
+    Array,
+    FeatureIndex,
+    Sample,
+    SparseRows,
+    check_types,
+    commonest_first,
+    commonest_names,
+    counted,
+    known_entries,
+    pooled_moments,
+)
+
+
+def moments_of(values: Array) -> tuple[int, float, float, float]:
+    """The number of values that are not missing, their mean, their deviation and their largest size."""
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return 0, 0.0, 0.0, 0.0
+    peak = float(np.abs(values).max()) or 1.0  # keeps the squares of huge values finite
+    shrunk = values / peak
+    return len(values), float(shrunk.mean()) * peak, float(shrunk.std()) * peak, peak
 
 
 @dataclass
@@ -22,12 +43,12 @@ class Numbers:
     size = 2
 
     @classmethod
-    def fit(cls, values: Array) -> Self:
-        present = values[~np.isnan(values)]
-        peak = float(np.abs(present).max()) or 1.0  # keeps the squares of huge values finite
-        shrunk = present / peak
-        deviation = float(shrunk.std()) * peak
-        return cls(mean=float(shrunk.mean()) * peak, deviation=deviation or peak)
+    def fit(cls, parts: Iterable[tuple[int, float, float, float]]) -> Self:
+        """From the `moments_of` each part of the data."""
+        moments = np.array([own for own in parts if own[0]])
+        counts, means, deviations, peaks = moments.T
+        mean, deviation = (means[0], deviations[0]) if len(moments) == 1 else pooled_moments(counts, means, deviations)
+        return cls(mean=float(mean), deviation=float(deviation or peaks.max()))
 
     def encode(self, values: Array) -> SparseRows:
         missing = np.isnan(values)
@@ -58,6 +79,9 @@ class Categories(FeatureIndex):
 
     @classmethod
     def fit(cls, cells: Sequence[str]) -> tuple[Categories, SparseRows]:
+        if isinstance(cells, Sample):
+            categories = cls(commonest_names(counted(iter, cells)))
+            return categories, categories.encode(cells)
         as_met = cls(cells)
         names, rows = commonest_first(as_met.names, as_met.encode(cells))
         return cls(names), rows

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import math
 import numbers
 import re
@@ -14,9 +16,11 @@ import numpy as np
 from svmstruct import InputError, Options, UsageError
 from svmstruct.blocks import (
     MixedRows,
+    Sample,
     SparseRows,
     began_before,
     check_types,
+    mapped,
     named_cells,
     offsets,
     stretches,
@@ -26,7 +30,7 @@ from svmstruct_pretrained import Pretrained
 from svmstruct_records import MISSING, as_text, number_readings
 from svmstruct_tables import upgrade
 from svmstruct_tables.dates import ORDERS, date_order, date_readings
-from svmstruct_tables.features.columns import Categories, Dates, Numbers
+from svmstruct_tables.features.columns import Categories, Dates, Numbers, moments_of
 from svmstruct_tables.features.kinds import column_kinds
 from svmstruct_tables.features.words import Analyser, TextFeatures
 from svmstruct_tables.records import Row
@@ -68,14 +72,12 @@ class ColumnEncoder:
         for name, kind in kinds.items():
             column: Any
             if kind == "text":
-                column, rows = TextFeatures.fit([cell_text(x, name) for x in xs], analyser, options)
+                column, rows = TextFeatures.fit(mapped(functools.partial(cell_text, name=name), xs), analyser, options)
             elif kind == "category":
-                column, rows = Categories.fit([cell_text(x, name) for x in xs])
+                column, rows = Categories.fit(mapped(functools.partial(cell_text, name=name), xs))
                 warn_of_lookalikes(column.names, f"values in the column {name!r}")
             else:
-                values = encoder._values(xs, name, kind, f"; mend it, or give --category-columns {name!r}")
-                column = _KINDS[kind].fit(values)
-                rows = column.encode(values)
+                column, rows = encoder._fit_numbers(xs, name, kind)
             encoder.columns[name] = column
             parts.append(rows)
         rows = encoder._side_by_side(parts, len(xs))
@@ -87,6 +89,16 @@ class ColumnEncoder:
             encoder._texts(xs), options.get("encoder"), options.get("vectors"), began_before(options, "0.2")
         )
         return encoder, MixedRows.of(matrices, rows, encoder._first_dense)
+
+    def _fit_numbers(self, xs: Sequence[Any], name: str, kind: str) -> tuple[Numbers, SparseRows]:
+        reader = dataclasses.replace(self, columns={})
+        advice = f"; mend it, or give --category-columns {name!r}"
+        values = reader._values(xs, name, kind, advice)
+        if isinstance(xs, Sample):
+            column = _KINDS[kind].fit(xs.survey(lambda own: moments_of(reader._values(own, name, kind, advice))))
+        else:
+            column = _KINDS[kind].fit([moments_of(values)])
+        return column, column.encode(values)
 
     def _texts(self, xs: Sequence[Any]) -> list[str]:
         """The text columns of each record, joined."""

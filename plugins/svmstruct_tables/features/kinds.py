@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import Option, Options, UsageError
+from svmstruct.blocks import Sample, counted
 from svmstruct_records import MISSING, as_text, column_named, number_readings, usual_fields
 from svmstruct_tables import upgrade
 from svmstruct_tables.dates import date_readings
@@ -35,9 +37,7 @@ OPTIONS = [
 def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     """The columns that give features, each as a number, a date, a category or a text."""
     header = list(rows[0])
-    for row in rows:
-        if row.keys() != rows[0].keys():
-            raise row.record.error(f"the lists in {next(iter(row.keys() ^ rows[0].keys()))!r} differ in length")
+    varying = counted(functools.partial(_varying, dict(rows[0]), rows[0].record.container.path), rows)
     given = {}
     for kind in ("text", "category", "number", "ignore"):
         for name in options[f"{kind}_columns"] or ():
@@ -48,7 +48,7 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     wanted = [name for name in header if given.get(name) != "ignore"]
     if not wanted:
         raise UsageError("--ignore-columns leaves no column")
-    kept = [name for name in wanted if name in given or _varies(rows, name)]
+    kept = [name for name in wanted if name in given or name in varying]
     if not kept:
         kept = wanted
     constant = [name for name in wanted if name not in kept]
@@ -64,8 +64,15 @@ def column_kinds(rows: Sequence[Row], options: Options) -> dict[str, str]:
     return kinds
 
 
-def _varies(rows: Sequence[Row], name: str) -> bool:
-    return any(row[name] != rows[0][name] for row in rows)
+def _varying(first: dict[str, str], first_path: str, rows: Sequence[Row]) -> list[str]:
+    """The columns in which some row differs from the first of all."""
+    for row in rows:
+        if row.keys() != first.keys():
+            name = min(row.keys() ^ first.keys())
+            if row.record.container.path != first_path:
+                raise row.record.error(f"of this file and {first_path}, only one has the column {name!r}")
+            raise row.record.error(f"the lists in {name!r} differ in length")
+    return [name for name, cell in first.items() if any(row[name] != cell for row in rows)]
 
 
 def _reason_to_leave_out(name: str, kinds: dict[str, str], rows: Sequence[Row]) -> str | None:
@@ -95,6 +102,8 @@ def _identifies(name: str, kind: str, rows: Sequence[Row]) -> bool:
         return False
     numbers = list(map(int, distinct))
     counts_the_rows = min(numbers) <= 1 and max(numbers) - min(numbers) == len(numbers) - 1
+    if isinstance(rows, Sample) and rows.total > len(rows):
+        counts_the_rows = len(numbers) == len(rows) and max(numbers) <= rows.total
     return counts_the_rows or _NAME_OF_AN_ID.search(name) is not None
 
 

@@ -13,10 +13,13 @@ from svmstruct import InputError, Option, Options, UsageError
 from svmstruct.blocks import (
     Array,
     FeatureIndex,
+    Sample,
     SparseRows,
     bounded,
     check_types,
     commonest_first,
+    commonest_names,
+    counted,
     import_extra,
     known_entries,
     offsets,
@@ -102,6 +105,13 @@ class TextFeatures:
 
     @classmethod
     def fit(cls, texts: Sequence[str], analyser: Analyser, options: Options) -> tuple[TextFeatures, SparseRows]:
+        if isinstance(texts, Sample):
+            found = counted(
+                lambda some: (term for text in some for term in analyser.terms(analyser.words(text))), texts
+            )
+            names = commonest_names({term: count for term, count in found.items() if count >= options.min_count})
+            features = cls._of(analyser, names, np.array([found[name] for name in names]), texts.total, options)
+            return features, features.encode(texts)
         numbers: dict[str, int] = {}
 
         def number_all(terms: Iterable[str]) -> list[int]:
@@ -111,13 +121,18 @@ class TextFeatures:
         names, counts = commonest_first(list(numbers), counts)
         documents = np.bincount(counts.indices, minlength=len(names))
         kept = documents >= options.min_count
-        terms = FeatureIndex(term for term, keep in zip(names, kept.tolist(), strict=True) if keep)
+        terms = [term for term, keep in zip(names, kept.tolist(), strict=True) if keep]
         new_numbers = np.full(len(names), -1)
         new_numbers[kept] = np.arange(len(terms))
         counts = known_entries(counts.starts, new_numbers[counts.indices], counts.values)
-        idf = 1 + np.log((1 + len(texts)) / (1 + documents[kept]))
-        features = cls(analyser, terms, idf, options.text_values, options.normalize, options.length_buckets)
+        features = cls._of(analyser, terms, documents[kept], len(texts), options)
         return features, features._weigh(counts, lengths)
+
+    @classmethod
+    def _of(cls, analyser: Analyser, terms: list[str], documents: Array, texts: int, options: Options) -> TextFeatures:
+        """`documents` says how many of the `texts` have each term."""
+        idf = 1 + np.log((1 + texts) / (1 + documents))
+        return cls(analyser, FeatureIndex(terms), idf, options.text_values, options.normalize, options.length_buckets)
 
     @property
     def size(self) -> int:

@@ -16,8 +16,12 @@ from svmstruct.blocks import (
     FeatureIndex,
     MixedRows,
     NamedFeatures,
+    Sample,
     SparseRows,
+    TupleIndex,
     check_types,
+    counted,
+    mapped,
     offsets,
     path_or_value,
     user_function,
@@ -27,7 +31,7 @@ from svmstruct_words import upgrade
 from svmstruct_words.columns import Columns, require_words_only
 from svmstruct_words.cutting import Cutting
 from svmstruct_words.features.matrices import Matrices, tokens_of
-from svmstruct_words.features.numbering import renumbered
+from svmstruct_words.features.numbering import Keys, renumbered, united
 from svmstruct_words.features.template_features import TemplateFeatures, Tokens
 from svmstruct_words.features.templates import Template, choose_templates, parse_templates, word_attribute
 from svmstruct_words.features.word_lists import Gazetteer, Lexicon, WordLists, listed_tags
@@ -114,17 +118,34 @@ class Featuriser:
         templates = choose_templates(path_or_value(templates), layout.inputs, bool(lists.lexicon), edges)
         featuriser = cls(layout, templates, lists, Cutting(given=tokenizer), feature_function, sentence_features)
         featuriser._needs_extra = first.extra is not None
-        sentences = [featuriser.sentence(x) for x in xs]
+        _check_layouts(counted(lambda some: (getattr(x, "layout", None) for x in some), xs))
+        sentences = mapped(featuriser.sentence, xs)
         featuriser.cutting = Cutting.fit(sentences, tokenizer, min_count)
         matrices = featuriser._matrices.fit(sentences, encoder, vectors, as_before)
+        featuriser._lists.warn_if_unused([sentence.words for sentence in sentences])
+        for column in range(len(layout.inputs) - 1):
+            featuriser._column_samples.append(_commonest(sentence.columns[column] for sentence in sentences))
+        if isinstance(sentences, Sample):
+            featuriser._number_by_survey(sentences, min_count)
+            return featuriser, featuriser.encode(sentences)
         return featuriser, featuriser._number_features(sentences, min_count, matrices, keeps_order=as_before)
+
+    def _number_by_survey(self, sentences: Sample, min_count: int) -> None:
+        if self._has_named:
+            self._named, _ = NamedFeatures.fit(mapped(self._named_of, sentences))
+        texts, kept = renumbered(*united(sentences.survey(self._counted_keys)), min_count)
+        self._texts = FeatureIndex(texts)
+        self._node.index, self._edge.index = (TupleIndex(own.keys) for own in kept)
+
+    def _counted_keys(self, sentences: Sequence[Sentence]) -> tuple[list[str], list[Keys]]:
+        as_met = FeatureIndex()
+        tokens = self._tokens(sentences, as_met.add)
+        fresh = (TemplateFeatures(own.templates, self._attributes) for own in (self._node, self._edge))
+        return as_met.names, [features.collect(tokens)[0] for features in fresh]
 
     def _number_features(
         self, sentences: Sequence[Sentence], min_count: int, matrices: list[Array], keeps_order: bool
     ) -> TokenRows:
-        self._lists.warn_if_unused([sentence.words for sentence in sentences])
-        for column in range(len(self.layout.inputs) - 1):
-            self._column_samples.append(_commonest(sentence.columns[column] for sentence in sentences))
         self._named, named = NamedFeatures.fit(self._named_items(sentences))
 
         as_met = FeatureIndex()
@@ -254,10 +275,12 @@ class Featuriser:
         sentence_bounds = np.column_stack([starts[:-1], starts[1:]])
         return Tokens(values, bounds=np.repeat(sentence_bounds, lengths, axis=0))
 
+    @property
+    def _has_named(self) -> bool:
+        return bool(self._lists.lexicon or self._lists.gazetteer.names or self._function or self._has_named_extra)
+
     def _named_items(self, sentences: Sequence[Sentence]) -> list[list[dict[str, Any]]]:
-        if not (self._lists.lexicon or self._lists.gazetteer.names or self._function or self._has_named_extra):
-            return []
-        return [self._named_of(sentence) for sentence in sentences]
+        return [self._named_of(sentence) for sentence in sentences] if self._has_named else []
 
     def _named_of(self, sentence: Sentence) -> list[dict[str, Any]]:
         tokens = tokens_of(sentence)
@@ -324,6 +347,19 @@ class Featuriser:
         if len(saved["column_samples"]) != len(layout.inputs) - 1:
             raise InputError("its columns are inconsistent")
         return featuriser
+
+
+def _check_layouts(layouts: Iterable[Columns | None]) -> None:
+    """Each of several files shows by itself which of its columns are inputs."""
+    read = [layout for layout in layouts if layout is not None]
+    for first, other in itertools.combinations(read, 2):
+        has_other_roles = first.titles == other.titles and (first.inputs, first.tags) != (other.inputs, other.tags)
+        if has_other_roles or len(first.inputs) != len(other.inputs):
+            one, another = (", ".join(own.titles[column] for column in own.inputs) for own in (first, other))
+            raise InputError(
+                f"one file's inputs seem to be the columns {one}, and another's {another}; "
+                "name them with --word-column, --feature-columns and --tag-column"
+            )
 
 
 def _commonest(cells_by_sentence: Iterable[Sequence[str]]) -> set[str]:

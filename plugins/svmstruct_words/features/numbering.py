@@ -5,12 +5,12 @@ A feature is a *key*: a row with the number of its template, and then a value fo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array
+from svmstruct.blocks import Array, FeatureIndex, TupleIndex
 
 _LARGEST_CODE = 2**62
 
@@ -33,6 +33,26 @@ class Renumbered(NamedTuple):
 
     keys: Array
     numbers: Array
+
+
+def united(parts: Iterable[tuple[Sequence[str], Sequence[Keys]]]) -> tuple[list[str], list[Keys]]:
+    """The texts and the tables of keys of several parts of the data, as those of the whole."""
+    texts = FeatureIndex()
+    tables: list[Keys] = []
+    indexes: list[TupleIndex] = []
+    for own_texts, own_tables in parts:
+        if not tables:
+            tables = [Keys(own.keys[:0], own.counts[:0], own.is_text) for own in own_tables]
+            indexes = [TupleIndex(table.keys) for table in tables]
+        text_numbers = np.fromiter(map(texts.add, own_texts), np.int32)
+        for place, (own, index) in enumerate(zip(own_tables, indexes, strict=True)):
+            cells = own.text_cells()
+            own.keys[cells] = text_numbers[own.keys[cells]]
+            numbers = index.add(own.keys)
+            counts = np.pad(tables[place].counts, (0, len(index) - len(tables[place].counts)))
+            counts[numbers] += own.counts
+            tables[place] = Keys(index.keys, counts, own.is_text)
+    return texts.names, tables
 
 
 def renumbered(

@@ -12,13 +12,14 @@ import numpy as np
 from svmstruct.base.answers import PartRows, PartsBatch
 from svmstruct.base.arrays import Array, Example, SparseRows
 from svmstruct.base.errors import UsageError
+from svmstruct.features.surveys import Sample, surveyed
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.answers import UNUSED, Labelling, by_kind, checked_cost, kinds_of, part_count
 from svmstruct.structure.parts.blocks import FIRST, Block, Packed
 from svmstruct.structure.parts.constraints import best_within
 from svmstruct.structure.parts.counted import counted_loss
-from svmstruct.structure.parts.fitted import Caller, Fitted, collect_chosen, collect_parts, one_of
-from svmstruct.structure.parts.layout import Layout, seen_pairs
+from svmstruct.structure.parts.fitted import Caller, Fitted, collect_chosen, collect_parts, one_of, with_all_features
+from svmstruct.structure.parts.layout import Layout, seen_pairs, united_pairs
 from svmstruct.structure.parts.passes import Passes
 from svmstruct.structure.parts.searches import Searches
 from svmstruct.structure.vectors import Entries, read_only
@@ -42,16 +43,21 @@ class DerivedHooks:
     def fit(self, state: Any, examples: Sequence[Example], keeps_all_pairs: Callable[[int], bool]) -> None:
         """Find the layout, and remember these examples' parts, so that `parts` is not asked for them again."""
         kinds, self._training = collect_parts(self._hooks, state, [x for x, _ in examples], None)
-        self._training_examples = examples
-        self._training_indices = {id(x): index for index, (x, _) in enumerate(examples)}
+        if isinstance(examples, Sample):
+            kinds, self._training = with_all_features(kinds, self._hooks, state, examples), {}
+        else:
+            self._training_examples = examples
+            self._training_indices = {id(x): index for index, (x, _) in enumerate(examples)}
         self.fitted = Fitted(kinds, {})
         if not keeps_all_pairs(self.fitted.size_with_all_pairs()):
-            pairs = seen_pairs(
-                self.fitted.declared(functools.partial(self._column_name, state)),
-                self._batch(state, examples),
-                len(examples),
-            )
-            self.fitted = Fitted(kinds, pairs)
+            hooks = self._hooks
+            tables = surveyed(lambda own: hooks.derived._seen_pairs(state, own), examples)
+            self.fitted = Fitted(kinds, functools.reduce(united_pairs, tables))
+
+    def _seen_pairs(self, state: Any, examples: Sequence[Example]) -> dict[str, Any]:
+        assert self.fitted is not None
+        kinds = self.fitted.declared(functools.partial(self._column_name, state))
+        return seen_pairs(kinds, self._batch(state, examples), len(examples))
 
     def layout(self, state: Any) -> Layout:
         if not self.is_fitted:

@@ -46,6 +46,10 @@ class PartEncoder:
     def save(self) -> dict[str, Any]:
         raise NotImplementedError
 
+    def united(self, other: Any) -> PartEncoder:
+        """With the features of both, which have learnt from different examples."""
+        raise NotImplementedError
+
 
 class DenseEncoder(PartEncoder):
     def __init__(self, size: int, columns: list[str] | None = None) -> None:
@@ -81,6 +85,9 @@ class DenseEncoder(PartEncoder):
     def save(self) -> dict[str, Any]:
         return {"form": "dense", "size": self.size, "columns": self._columns}
 
+    def united(self, other: Any) -> PartEncoder:
+        return self if self.size else other
+
 
 class SparseEncoder(PartEncoder):
     """Only the columns that training used have weights, so hashed features cost no more than they must."""
@@ -108,6 +115,10 @@ class SparseEncoder(PartEncoder):
     def save(self) -> dict[str, Any]:
         assert self._used is not None
         return {"form": "sparse", "numbers": self._used.numbers}
+
+    def united(self, other: Any) -> PartEncoder:
+        assert self._used is not None
+        return SparseEncoder(self._used.united(other._used)) if other.size else self
 
 
 class NamedEncoder(PartEncoder):
@@ -151,6 +162,9 @@ class NamedEncoder(PartEncoder):
 
     def save(self) -> dict[str, Any]:
         return {"form": "named", "names": self._names}
+
+    def united(self, other: Any) -> PartEncoder:
+        return NamedEncoder(sorted({*self._names, *other._names}, key=repr)) if other.size else self
 
 
 def _named_values(row: Any) -> list[tuple[Hashable, float]]:

@@ -17,6 +17,7 @@ from svmstruct.base.arrays import NO_ROWS, Array, Example, SparseRows, offsets
 from svmstruct.base.errors import InputError
 from svmstruct.features.mixed import nonzeros_of
 from svmstruct.features.pairs import PairTable
+from svmstruct.features.surveys import Sample
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.answers import UNUSED, Labelling, by_kind, checked_cost, fault, kinds_of, part_count
 from svmstruct.structure.parts.encoders import DenseEncoder, PartEncoder, load_encoder, new_encoder
@@ -25,6 +26,8 @@ from svmstruct.structure.parts.kinds import Kind
 
 class Caller(Protocol):
     """The part of `Hooks` that is needed here."""
+
+    derived: Any
 
     def answer(self, hook: str, /, **arguments: Any) -> Any: ...
 
@@ -193,6 +196,17 @@ def collect_parts(
             raise
     finished = [collector.finish() for collector in collectors.values()]
     return [kind for kind, _ in finished], {kind.labelling.kind: rows for kind, rows in finished if rows is not None}
+
+
+def with_all_features(kinds: list[FittedKind], hooks: Caller, state: Any, sample: Sample) -> list[FittedKind]:
+    """Kinds that were found from a sample, with the features of all the data."""
+    united = {kind.labelling.kind: kind for kind in kinds}
+    for found in sample.survey(lambda own: collect_parts(hooks, state, [x for x, _ in own], None)[0]):
+        for kind in found:
+            known = united.setdefault(kind.labelling.kind, kind)
+            if known.encoder is not None:
+                united[kind.labelling.kind] = known._replace(encoder=known.encoder.united(kind.encoder))
+    return list(united.values())
 
 
 def collect_chosen(

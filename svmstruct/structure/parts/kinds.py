@@ -43,6 +43,7 @@ class PackedKind:
 
     starts: Array
     sizes: Array
+    features: PartFeatures  # which a shared kind lacks
     effort_per_part = 0.0
     is_shared = has_costs = False
 
@@ -197,15 +198,15 @@ class SparseParts(PackedKind):
     def __init__(self, name: str, kind: Kind, rows: PartRows, examples: int) -> None:
         super().__init__(name, kind)
         self.starts = np.ascontiguousarray(rows.starts, np.int64)
-        self._features = PartFeatures(self.starts, kind.table, SparseRows(*rows.features.arrays))
-        check_part_rows(name, rows, self._features, kind.cost, examples)
+        self.features = PartFeatures(self.starts, kind.table, SparseRows(*rows.features.arrays))
+        check_part_rows(name, rows, self.features, kind.cost, examples)
         if not len(rows.features):
-            self._features = self._features._replace(sparse=SparseRows.from_lengths(np.zeros(self.starts[-1]), []))
-        row_starts, features, _ = self._features.sparse.arrays
+            self.features = self.features._replace(sparse=SparseRows.from_lengths(np.zeros(self.starts[-1]), []))
+        row_starts, features, _ = self.features.sparse.arrays
         entry_starts = offsets(kind.table.starts[features + 1] - kind.table.starts[features])
         self.sizes = np.diff(entry_starts[row_starts[self.starts]])
         self.effort_per_part = entry_starts[-1] / max(self.starts[-1], 1)
-        self._arrays = kind.table.arrays, self._features.sparse.arrays, self.starts
+        self._arrays = kind.table.arrays, self.features.sparse.arrays, self.starts
 
     def _checked_counts(self, counts: Any, indices: Array, hook: str) -> SparseRows:
         raise fault(hook, self.name, "a kind with sparse scores takes a label for each part, and no counts")
@@ -241,7 +242,7 @@ class SparseParts(PackedKind):
         np.add.at(gradient, positions, values)
 
     def support(self, indices: Array) -> Array:
-        return self._features.support(indices)
+        return self.features.support(indices)
 
 
 class SharedWeights(PackedKind):

@@ -64,6 +64,12 @@ def seen_pairs(kinds: Mapping[str, Kind], batch: PartsBatch, count: int) -> dict
     }
 
 
+def united_pairs(left: Mapping[str, Any], right: Mapping[str, Any]) -> dict[str, Any]:
+    """Two results of `seen_pairs` as one."""
+    both = {name: PairTable(**left[name]).united(PairTable(**right[name])).save() for name in left if name in right}
+    return {**left, **right, **both}
+
+
 def _checked(name: str, kind: Kind, offset: int) -> Kind:
     hook = "weight_layout"
     if not isinstance(kind, Kind) or not isinstance(kind.table, PairTable) or kind.form not in _FORMS:

@@ -1,0 +1,189 @@
+"""The cutting-plane loop with its working sets in shards. There, w is not Σ α·a, but the merge of the shards' steps."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+
+from svmstruct.base import clock
+from svmstruct.base.arrays import Array
+from svmstruct.base.errors import CutShort
+from svmstruct.engine.cutting_planes import CuttingPlanes
+from svmstruct.engine.problem import Problem
+from svmstruct.engine.separation import Pass, Separator
+from svmstruct.engine.shard_steps import SetFigures, ShardSteps, Sweep
+from svmstruct.engine.solvers import block
+from svmstruct.engine.solvers.choice import ChosenSolver
+from svmstruct.engine.solvers.interface import Goal
+from svmstruct.engine.working_sets import Totals, WorkingSets
+from svmstruct.training.context import Training
+from svmstruct.training.results import Fit, WorkingSet
+from svmstruct.training.shards import Shards, Standing
+
+# What a merge costs beside its arithmetic, in the block solver's unit of effort: in all, and for each shard.
+_EFFORT_PER_MERGE, _EFFORT_PER_SHARD = 4e6, 4e5
+
+
+class ShardedSets(WorkingSets):
+    """Holds no row, and answers from the `figures` that the shards last gave."""
+
+    def __init__(self, shards: Shards) -> None:
+        super().__init__(np.empty(0), np.empty(0))
+        self._shards = shards
+        self.figures = SetFigures(Totals(0, 0, 0, 0.0, 0.0), 0, 0, 0.0, 0.0, 0, 0, 0.0, 0)
+        self._squared_norm = self._squared_distance = self._longest_row = 0.0
+
+    def note(self, standing: Standing) -> None:
+        self.figures = SetFigures.of_all(standing.figures)
+        self._squared_norm, self._squared_distance = standing.squared_norm, standing.squared_distance
+
+    def totals(self) -> Totals:
+        return self.figures.totals
+
+    @property
+    def count(self) -> int:
+        return self.figures.rows
+
+    @property
+    def added(self) -> int:
+        return self.figures.ever_added
+
+    def gap(self, worst_only: bool = False) -> float:
+        return self.figures.gap + self._squared_distance / 2
+
+    def mean_b(self) -> float:
+        return self.figures.sum_of_b / max(self.count, 1)
+
+    def dual(self, w: Array) -> float:
+        """α = 0 is feasible too, and early merges may do worse."""
+        return max(self.figures.totals.dual_terms - self._squared_norm / 2, 0.0)
+
+    def longest_row(self) -> float:
+        with contextlib.suppress(CutShort):
+            self._longest_row = max(self._shards.ask(ShardSteps.longest_row, np.empty(0)))
+        return self._longest_row
+
+    def view(self, i: int, w: Array) -> WorkingSet:
+        return self.views(w)[i]
+
+    def views(self, w: Array) -> list[WorkingSet]:
+        found = [view for own in self._shards.ask(ShardSteps.views, w) for view in own]
+        return [found[place] for place in np.argsort(np.concatenate(self._shards.members))]
+
+    def save(self) -> dict[str, Any]:
+        """The shards save their own."""
+        return {"patience": self.patience}
+
+    def restore(self, saved: dict[str, Any], size: int) -> None:
+        self.patience = int(np.int64(saved["patience"]))
+
+
+class ShardedSeparator(Separator):
+    sets: ShardedSets
+
+    def __init__(self, training: Training, problem: Problem) -> None:
+        assert training.shards is not None
+        self._training, self._shards = training, training.shards
+        self.sets = ShardedSets(self._shards)
+        self._searches_per_pass = int(np.count_nonzero(problem.costs))
+        self.slacks, self.doubts = np.zeros(len(problem.costs)), None
+        self.calls, self.seconds = 0, 0.0
+        self._shards.start(ShardSteps, problem.formulation, problem.c / len(problem.costs))
+
+    def measure(self, w: Array, threshold: float, batches: int = 1) -> Pass:
+        began = clock.now()
+        answers = self._shards.ask(ShardSteps.measure, w, threshold)
+        self.calls, self.seconds = self.calls + self._searches_per_pass, self.seconds + clock.now() - began
+        figures = SetFigures.of_all([one.figures for one in answers])
+        self.sets.figures = figures._replace(totals=figures.totals._replace(dual_terms=self.sets.totals().dual_terms))
+        found = Pass(self._training.pad(w), measured=True, added=figures.added, effort=figures.effort)
+        if any(one.doubts is not None for one in answers):
+            self.doubts = np.zeros(len(self.slacks))
+        for members, (_, slacks, doubts, beaten) in zip(self._shards.members, answers, strict=True):
+            self.slacks[members] = slacks
+            if self.doubts is not None and doubts is not None:
+                self.doubts[members] = doubts
+            if found.beaten is None and beaten is not None:
+                found.beaten = int(members[beaten])
+        return found
+
+    def search_while_merging(self, w: Array, threshold: float, iteration: int) -> Pass:
+        began = clock.now()
+        self.sets.note(self._shards.sweep(Sweep(iteration, 0, self.sets.patience, threshold)))
+        self.calls, self.seconds = self.calls + self._searches_per_pass, self.seconds + clock.now() - began
+        return Pass(self._training.pad(w), False, self.sets.figures.added, self.sets.figures.effort)
+
+
+class ShardedPlanes(CuttingPlanes):
+    _separator: ShardedSeparator
+
+    def _set_up(self) -> None:
+        super()._set_up()
+        assert self._training.shards is not None
+        self._shards = self._training.shards
+        self._solver = ChosenSolver("block", len(self._problem.costs), is_hard=False)
+
+    def _new_separator(self, kind: type[Separator]) -> Separator:
+        return ShardedSeparator(self._training, self._problem)
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        super()._restore(saved)
+        self._separator.sets.note(self._shards.standing())
+
+    def _w_may_move(self) -> bool:
+        return True
+
+    def _w_swings(self) -> bool:
+        return False
+
+    def _search_while_w_moves(self) -> Pass:
+        state = self._state
+        found = self._separator.search_while_merging(state.w, self._certificate.threshold(self._sets), state.iteration)
+        self._estimate_gap(found)
+        return found
+
+    def _estimate_gap(self, found: Pass) -> None:
+        super()._estimate_gap(found)
+        self._shards.note_gap(self._state.estimate)
+
+    def _optimise(self, goal: Goal) -> None:
+        """As the block solver does, with each sweep in rounds."""
+        sets, state = self._separator.sets, self._state
+        merging = self._shards.merges * (_EFFORT_PER_MERGE + _EFFORT_PER_SHARD * len(self._shards.members))
+        budget = block.affordable_sweeps(block.effort_per_sweep(sets), goal, merging)
+        sets.patience = block.patience(budget)
+        number, gaps_are_fresh = 0, False
+        while budget > 0 and sets.count and not (gaps_are_fresh and sets.gap() <= goal.gap):
+            number += 1
+            gaps_are_fresh, occupied = number % block.SWEEPS_PER_FULL_ONE == 0, sets.figures.occupied
+            least_gap = -math.inf if gaps_are_fresh else block.SETTLED * sets.figures.gap / occupied
+            sets.note(self._shards.sweep(Sweep(state.iteration, number, sets.patience, None, least_gap)))
+            budget -= block.share_of_a_sweep(sets.figures.visited / occupied, block.effort_per_sweep(sets), merging)
+            if goal.must_stop():
+                break
+        state.w, state.dual = self._shards.weights(), sets.dual(state.w)
+
+    def _recompute_dual(self) -> None:
+        self._separator.sets.note(self._shards.recount())
+        self._state.dual = self._sets.dual(self._state.w)
+        self._state.w = self._training.pad(self._state.w)
+
+    def _finish_unmeasured(self, stopped_by: str) -> Fit:
+        if self._best_pass is not None and self._best_pass.w is not None:
+            return super()._finish_unmeasured(stopped_by)
+        if self._has_measured_weights() and self._best_is_recent():
+            self._state.w = self._training.pad(self._state.w)
+            return self._best_measured_fit(stopped_by)
+        figures = {"converged": False, "certified": False, "stopped_by": stopped_by, "dual": self._state.dual}
+        return Fit(self._shards.latest(self._state.w), figures | self._work_figures())
+
+    def _working_sets(self) -> list[WorkingSet] | None:
+        with contextlib.suppress(CutShort):
+            return super()._working_sets()
+        return None
+
+    def _rows_to_carry(self) -> None:
+        """They end with their hosts."""
