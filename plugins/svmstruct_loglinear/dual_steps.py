@@ -135,7 +135,9 @@ class StepsInShards:
         self.w = self._shards.weights()
 
     def dual(self) -> float:
-        return float(sum(one.entropy for one in self._standing.figures) - self._l2 / 2 * self._standing.squared_norm)
+        """Rows of 0 give a bound too, and the first merges may do worse."""
+        entropy = float(sum(one.entropy for one in self._standing.figures))
+        return max(entropy - self._l2 / 2 * self._standing.squared_norm, 0.0)
 
     def estimate(self) -> float:
         return float(sum(one.gap for one in self._standing.figures) + self._l2 / 2 * self._standing.squared_distance)

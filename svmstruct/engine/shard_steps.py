@@ -30,7 +30,7 @@ class Sweep(NamedTuple):
 
 
 class SetFigures(NamedTuple):
-    """Of some working sets. `added`, `effort` and `visited` are those of the last sweep, and `ever_added` is not."""
+    """Of some working sets. `added` and `effort` are those of the last sweep."""
 
     totals: Totals
     rows: int
@@ -40,7 +40,6 @@ class SetFigures(NamedTuple):
     ever_added: int
     added: int
     effort: float
-    visited: int
 
     @classmethod
     def of_all(cls, shards: list[SetFigures]) -> SetFigures:
@@ -63,7 +62,7 @@ class ShardSteps:
         self._training = training
         self._separator = Separator(training, Problem(formulation, cost, training.example_weights * cost, None))
         self._sets = self._separator.sets
-        self._found, self._visited = Pass(np.empty(0), measured=False), 0
+        self._found = Pass(np.empty(0), measured=False)
 
     def plan(self, rounds: int, sweep: Sweep) -> Iterator[Array]:
         sets = self._sets.sets
@@ -73,7 +72,7 @@ class ShardSteps:
         else:
             chosen = np.flatnonzero(self._training.example_weights)
             self._sets.tidy(self._sets.totals().entries)
-        self._found, self._visited = Pass(np.empty(0), measured=False), len(chosen)
+        self._found = Pass(np.empty(0), measured=False)
         random = self._training.random(sweep.iteration, sweep.number)
         order = random.permutation(chosen)
         return (order[first::rounds].copy() for first in random.permutation(rounds))
@@ -103,7 +102,7 @@ class ShardSteps:
         sets, found = self._sets, self._found
         sizes = sets.count, int(np.count_nonzero(sets.sets["count"]))
         sums = sets.gap(), sets.mean_b() * sets.count
-        return SetFigures(sets.totals(), *sizes, *sums, sets.added, found.added, found.effort, self._visited)
+        return SetFigures(sets.totals(), *sizes, *sums, sets.added, found.added, found.effort)
 
     def longest_row(self, w: Array) -> float:
         return self._sets.longest_row()

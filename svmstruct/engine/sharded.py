@@ -15,7 +15,7 @@ from svmstruct.engine.cutting_planes import CuttingPlanes
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.separation import Pass, Separator
 from svmstruct.engine.shard_steps import SetFigures, ShardSteps, Sweep
-from svmstruct.engine.solvers import block
+from svmstruct.engine.solvers.block import SETTLED
 from svmstruct.engine.solvers.choice import ChosenSolver
 from svmstruct.engine.solvers.interface import Goal
 from svmstruct.engine.working_sets import Totals, WorkingSets
@@ -23,8 +23,10 @@ from svmstruct.training.context import Training
 from svmstruct.training.results import Fit, WorkingSet
 from svmstruct.training.shards import Shards, Standing
 
-# What a merge costs beside its arithmetic, in the block solver's unit of effort: in all, and for each shard.
-_EFFORT_PER_MERGE, _EFFORT_PER_SHARD = 4e6, 4e5
+# All shards wait for each merge, so a sweep costs far more than its arithmetic. This is in the oracle's unit of effort.
+_EFFORT_PER_MERGE_AND_SHARD = 1e7
+# Between two passes. There are more once progress has stalled.
+_FEWEST_SWEEPS, _MOST_SWEEPS, _LONGEST_SOLVE = 4, 16, 200
 
 
 class ShardedSets(WorkingSets):
@@ -33,7 +35,7 @@ class ShardedSets(WorkingSets):
     def __init__(self, shards: Shards) -> None:
         super().__init__(np.empty(0), np.empty(0))
         self._shards = shards
-        self.figures = SetFigures(Totals(0, 0, 0, 0.0, 0.0), 0, 0, 0.0, 0.0, 0, 0, 0.0, 0)
+        self.figures = SetFigures(Totals(0, 0, 0, 0.0, 0.0), 0, 0, 0.0, 0.0, 0, 0, 0.0)
         self._squared_norm = self._squared_distance = self._longest_row = 0.0
 
     def note(self, standing: Standing) -> None:
@@ -150,19 +152,17 @@ class ShardedPlanes(CuttingPlanes):
         self._shards.note_gap(self._state.estimate)
 
     def _optimise(self, goal: Goal) -> None:
-        """As the block solver does, with each sweep in rounds."""
+        """As in the block solver, most sweeps skip the sets that are settled."""
         sets, state = self._separator.sets, self._state
-        merging = self._shards.merges * (_EFFORT_PER_MERGE + _EFFORT_PER_SHARD * len(self._shards.members))
-        budget = block.affordable_sweeps(block.effort_per_sweep(sets), goal, merging)
-        sets.patience = block.patience(budget)
-        number, gaps_are_fresh = 0, False
-        while budget > 0 and sets.count and not (gaps_are_fresh and sets.gap() <= goal.gap):
-            number += 1
-            gaps_are_fresh, occupied = number % block.SWEEPS_PER_FULL_ONE == 0, sets.figures.occupied
-            least_gap = -math.inf if gaps_are_fresh else block.SETTLED * sets.figures.gap / occupied
-            sets.note(self._shards.sweep(Sweep(state.iteration, number, sets.patience, None, least_gap)))
-            budget -= block.share_of_a_sweep(sets.figures.visited / occupied, block.effort_per_sweep(sets), merging)
-            if goal.must_stop():
+        per_sweep = self._shards.merges * len(self._shards.members) * _EFFORT_PER_MERGE_AND_SHARD
+        affordable = np.clip(goal.oracle_effort / per_sweep, _FEWEST_SWEEPS, _MOST_SWEEPS)
+        sweeps = int(min(affordable / goal.tightness**0.5, _LONGEST_SOLVE)) if sets.count else 0
+        sets.patience = max(2 * sweeps, sets.patience)
+        for number in range(1, sweeps + 1):
+            is_full = number % _FEWEST_SWEEPS == 0
+            least_gap = -math.inf if is_full else SETTLED * sets.figures.gap / max(sets.figures.occupied, 1)
+            sets.note(self._shards.sweep(Sweep(state.iteration, number, sets.patience, least_gap=least_gap)))
+            if goal.must_stop() or (is_full and sets.gap() <= goal.gap):
                 break
         state.w, state.dual = self._shards.weights(), sets.dual(state.w)
 

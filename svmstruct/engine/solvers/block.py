@@ -17,7 +17,7 @@ _EFFORT_PER_NONZERO, _EFFORT_PER_ROW, _EFFORT_PER_SWEEP = 30, 100, 30_000
 # Sweeps over a small problem are cheaper than the Python around an oracle pass.
 _LEAST_EFFORT = 5e7
 # Sets with less than this share of the mean gap are skipped, except in every few sweeps.
-SETTLED, SWEEPS_PER_FULL_ONE = 0.1, 8
+SETTLED, _SWEEPS_PER_FULL_ONE = 0.1, 8
 # However few sets a sweep visits, it counts for this much.
 _SMALLEST_SWEEP = 0.2
 # After this many sweeps, a dual that has hardly closed a wide gap shows features of very different scales.
@@ -35,9 +35,10 @@ class BlockSolver:
 
     def optimise(self, sets: WorkingSets, w: Array, goal: Goal) -> None:
         """Sweep the stored rows until the goal is met, or an oracle pass would be the better buy."""
-        per_sweep = effort_per_sweep(sets)
-        budget = affordable_sweeps(per_sweep, goal)
-        sets.patience = patience(budget) if len(sets.sets) > 1 else int(50 * budget)
+        per_sweep = _EFFORT_PER_NONZERO * sets.totals().nonzeros + _EFFORT_PER_ROW * sets.count + _EFFORT_PER_SWEEP
+        budget = _affordable_sweeps(per_sweep, goal)
+        # The dearer a row was to find, the longer it is kept.
+        sets.patience = int(max(2 * budget, 3) if len(sets.sets) > 1 else 50 * budget)
         occupied = np.flatnonzero(sets.sets["count"])
         self.stalled = False
         if not len(occupied):
@@ -52,23 +53,8 @@ class BlockSolver:
             self.stalled = bool(gap > dual / 10 and gap > 100 * (dual - dual_before))
 
 
-def effort_per_sweep(sets: WorkingSets) -> float:
-    return _EFFORT_PER_NONZERO * sets.totals().nonzeros + _EFFORT_PER_ROW * sets.count + _EFFORT_PER_SWEEP
-
-
-def patience(sweeps: float) -> int:
-    """The dearer a row was to find, the more sweeps there are between passes, and the longer it is kept."""
-    return int(max(2 * sweeps, 3))
-
-
-def share_of_a_sweep(visited: float, per_sweep: float = 1.0, merging: float = 0.0) -> float:
-    """What a sweep over this share of the sets counts for. Merging costs the same, however few they are."""
-    return (max(visited, _SMALLEST_SWEEP) * per_sweep + merging) / (per_sweep + merging)
-
-
-def affordable_sweeps(per_sweep: float, goal: Goal, merging: float = 0.0) -> float:
+def _affordable_sweeps(per_sweep: float, goal: Goal) -> float:
     """About as many as cost one oracle pass, and more once progress has stalled."""
-    per_sweep += merging
     effort = float(np.clip(goal.oracle_effort, _FEWEST_SWEEPS * per_sweep, _MOST_SWEEPS * per_sweep))
     effort = max(effort, _LEAST_EFFORT)
     return min(effort / goal.tightness**0.5 / per_sweep, _LONGEST_SOLVE)
@@ -83,10 +69,10 @@ def _sweep(sets: WorkingSets, occupied: Array, w: Array, goal: Goal, budget: flo
         if gaps_are_fresh and (gaps.max() if goal.worst_only else gaps.sum()) <= goal.gap:
             return True
         sweeps += 1
-        is_full = sweeps % SWEEPS_PER_FULL_ONE == 0
+        is_full = sweeps % _SWEEPS_PER_FULL_ONE == 0
         chosen = occupied if is_full else occupied[gaps >= SETTLED * gaps.mean()]
         sets.sweep(goal.random.permutation(chosen), w, sets.patience)
-        budget -= share_of_a_sweep(len(chosen) / len(occupied))
+        budget -= max(len(chosen) / len(occupied), _SMALLEST_SWEEP)
         gaps_are_fresh = is_full
         if goal.must_stop():
             break

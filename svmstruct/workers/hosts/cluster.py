@@ -26,7 +26,26 @@ _FIRST_WORKER_SECONDS, _NEXT_WORKER_SECONDS = 300, 60
 # A worker that died is mostly started again within this time, and can then take the same share.
 _REPLACEMENT_SECONDS = 5
 _QUIET_SECONDS = 5
+_LOCAL_SETTINGS = {
+    # Dask would give a worker up for good if it happened to be restarting 15 seconds after a death.
+    "distributed.deploy.lost-worker-timeout": "365d",
+    "distributed.worker.profile.enabled": False,
+    # By default, Dask has all freed memory returned to the system, and a search then waits for each page anew.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+}
 Name = tuple[str, str]  # a worker's address, and the key of the actor there
+
+
+class _Envelope:
+    """Dask pickles this as a whole, and at both ends keeps it long after the call. So we empty it after use."""
+
+    def __init__(self, *contents: Any) -> None:
+        self._contents = contents
+
+    def take(self) -> Any:
+        contents, self._contents = self._contents, ()
+        return contents
 
 
 class _Actor:
@@ -41,34 +60,29 @@ class _Actor:
         self._thread = concurrent.futures.ThreadPoolExecutor(1, "svmstruct")
         self._peers: dict[Name, Any] = {}
 
-    async def run(self, command: Command, names: Sequence[Name]) -> bytes:
-        loop = asyncio.get_running_loop()
+    async def run(self, envelope: _Envelope) -> bytes:
+        (command, names), loop = envelope.take(), asyncio.get_running_loop()
 
         def send(place: int, tag: Tag, message: Any) -> None:
-            asyncio.run_coroutine_threadsafe(self._deliver(tuple(names[place]), tag, message), loop)
+            asyncio.run_coroutine_threadsafe(self._deliver(names[place], tag, message), loop)
 
         return await loop.run_in_executor(self._thread, self._host.run, command, send)
 
-    async def _deliver(self, name: Any, tag: Tag, message: Any) -> None:
+    async def _deliver(self, name: Name, tag: Tag, message: Any) -> None:
+        envelope = _Envelope(tag, message)
         try:
             if name not in self._peers:
                 self._peers[name] = self._distributed.Actor(_Actor, *name, self._worker)
-            await self._peers[name].receive(_Mail(tag, message))
+            await self._peers[name].receive(envelope)
         except Exception:  # a lost worker shows as many kinds of exception
             self._host.note_failed_delivery(tag[0])
+        envelope.take()
 
-    async def receive(self, mail: _Mail) -> None:
-        self._host.receive(mail.tag, mail.message)
+    async def receive(self, envelope: _Envelope) -> None:
+        self._host.receive(*envelope.take())
 
     async def interrupt(self, command: int, abandons: bool) -> None:
         self._host.interrupt(command, abandons)
-
-
-class _Mail:
-    """Dask pickles this as a whole, where it would take a tuple apart and send each array on its own."""
-
-    def __init__(self, tag: Tag, message: Any) -> None:
-        self.tag, self.message = tag, message
 
 
 class Cluster(Hosts):
@@ -87,20 +101,22 @@ class Cluster(Hosts):
         distributed = self._distributed
         if not isinstance(where, str):
             return where
-        if where == "local":
+        is_local = where == "local"
+        if is_local:
             # Dask serves HTTP even without a dashboard, by default on every interface.
             quiet: dict[str, Any] = {"dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
             size = {"n_workers": jobs or available_cores(), "threads_per_worker": 1, "memory_limit": 0}
-            # Dask would give a worker up for good if it happened to be restarting 15 seconds after a death.
-            settings = {"distributed.deploy.lost-worker-timeout": "365d", "distributed.worker.profile.enabled": False}
-            self._owned.enter_context(import_extra("dask.config", "cluster").set(settings))
+            self._owned.enter_context(import_extra("dask.config", "cluster").set(_LOCAL_SETTINGS))
             with deaf_children():
                 local = distributed.LocalCluster(
                     host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **size, **quiet
                 )
                 where = self._owned.enter_context(local)
         try:
-            return self._owned.enter_context(distributed.Client(where, timeout=_CONNECT_SECONDS, set_as_default=False))
+            client = distributed.Client(
+                where, timeout=_CONNECT_SECONDS, set_as_default=False, direct_to_workers=is_local
+            )
+            return self._owned.enter_context(client)
         except (OSError, ValueError) as error:
             raise TrainingError(f"the Dask scheduler at {where} cannot be reached: {error}") from None
 
@@ -160,7 +176,10 @@ class Cluster(Hosts):
         return asyncio.run_coroutine_threadsafe(ask(), self._client.loop.asyncio_loop)
 
     def _submit(self, names: Sequence[Any], command: Command) -> concurrent.futures.Future[bytes]:
-        return self._ask(names[command.place], "run", command, names)
+        envelope = _Envelope(command, names)
+        future = self._ask(names[command.place], "run", envelope)
+        future.add_done_callback(lambda _: envelope.take())
+        return future
 
     def _interrupt(self, name: Any, command: int, abandons: bool) -> None:
         with contextlib.suppress(HostsGone):

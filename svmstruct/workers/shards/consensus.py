@@ -13,11 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import NO_VALUES, Array, offsets
-from svmstruct.compiled.decorators import borrowing_kernel, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
+from svmstruct.compiled.lanes import LANES, choose, load, prefetch, prefetch_stretch, splat, store, total
 from svmstruct.structure.parts.blocks import Packed
 
 # Short ranges even out the work, since the commonest features come first.
 _RANGE = 32
+_AHEAD = 8
 
 
 class Change(NamedTuple):
@@ -45,12 +47,13 @@ def bounds_of_parts(packed: Packed) -> Array:
     return np.concatenate([*firsts, [packed.size]], dtype=np.int64)
 
 
-def features_in(packed: Packed, examples: Array) -> Array:
-    """Booleans for the features of `bounds_of_parts`: whether these examples can change them."""
+def features_in(packed: Packed, examples: Array, copy: Array, base: Array) -> Array:
+    """Booleans for the features of `bounds_of_parts`: whether these examples may have moved a copy from its base."""
     marks = [np.empty(0, bool)]
     for kind in packed.kinds.values():
         if kind.is_shared:
-            marks.append(np.ones(kind.table.end - kind.table.offset, bool))
+            place = slice(kind.table.offset, kind.table.end)
+            marks.append(copy[place] != (base[place] if len(base) else 0))
             continue
         marks.append(np.zeros(kind.table.height, bool))
         parts = kind.features
@@ -67,6 +70,16 @@ def _mark(part_starts: Array, row_starts: Array, features: Array, examples: Arra
             marks[features[entry]] = True
 
 
+@inlined_kernel
+def _ask_ahead(bounds: Array, places: Array, features: Array, k: int, weights: Array) -> None:
+    """The features that a round touches lie far apart, and waiting for each would take most of the time."""
+    if k + 2 * _AHEAD < len(features) and len(weights):
+        prefetch(places, features[k + 2 * _AHEAD])
+        feature = signed(features[k + _AHEAD])
+        length = min(bounds[feature + 1] - bounds[feature], 4 * LANES)
+        prefetch_stretch(weights, places[feature], places[feature] + length)
+
+
 @borrowing_kernel
 def _take_back(bounds: Array, candidates: Array, copy: Array, base: Array, change: Change) -> tuple[int, int]:
     """Put copy − base into `change` for the candidates that differ, and set copy = base. An empty base stands for 0.
@@ -74,48 +87,59 @@ def _take_back(bounds: Array, candidates: Array, copy: Array, base: Array, chang
     Returns how many features and values there are.
     """
     count = at = 0
-    for feature in candidates:
-        first, length = unsigned(bounds[feature]), unsigned(bounds[feature + 1] - bounds[feature])
-        differing = 0
-        for label in range(length):
-            before = base[first + label] if len(base) else 0.0
-            difference = copy[first + label] - before
-            change.values[unsigned(at) + label], copy[first + label] = difference, before
-            differing += difference != 0
-        if differing:
+    for k in range(len(candidates)):
+        _ask_ahead(bounds, bounds, candidates, k, copy)
+        _ask_ahead(bounds, bounds, candidates, k, base)
+        feature = candidates[k]
+        first, length = bounds[feature], bounds[feature + 1] - bounds[feature]
+        sizes = splat(0.0)
+        for done in range(0, length, LANES):
+            before = load(base, first + done, length - done) if len(base) else splat(0.0)
+            difference = load(copy, first + done, length - done) - before
+            store(change.values, at + done, length - done, difference)
+            sizes = sizes + choose(difference, splat(0.0), difference, splat(0.0) - difference)
+        if total(sizes) != 0:
+            for done in range(0, length, LANES):
+                before = load(base, first + done, length - done) if len(base) else splat(0.0)
+                store(copy, first + done, length - done, before)
             change.features[count] = feature
-            count, at = count + 1, at + bounds[feature + 1] - bounds[feature]
+            count, at = count + 1, at + length
     return count, at
 
 
 @borrowing_kernel
 def _spread(bounds: Array, change: Change, places: Array, target: Array, adds: bool) -> None:
     """Add or write each feature's values to `target`, from `places[feature]`."""
-    at = unsigned(0)
-    for feature in change.features:
-        first, length = unsigned(places[feature]), unsigned(bounds[feature + 1] - bounds[feature])
-        for label in range(length):
-            target[first + label] = change.values[at + label] + (target[first + label] if adds else 0.0)
+    at = 0
+    for k in range(len(change.features)):
+        _ask_ahead(bounds, places, change.features, k, target)
+        feature = signed(change.features[k])
+        first, length = places[feature], bounds[feature + 1] - bounds[feature]
+        for done in range(0, length, LANES):
+            values = load(change.values, at + done, length - done)
+            if adds:
+                values = values + load(target, first + done, length - done)
+            store(target, first + done, length - done, values)
         at += length
 
 
 @borrowing_kernel
-def _soft(value: float, shrinkage: float) -> float:
-    return value - min(max(value, -shrinkage), shrinkage)
-
-
-@borrowing_kernel
-def _update(bounds: Array, total: Change, counts: Array, shrinkage: float, u: Array, w: Array) -> None:
-    """The rule above, with Δ in `total`, which gets the new w in its place."""
-    at = unsigned(0)
-    for feature in total.features:
-        first, length = unsigned(bounds[feature]), unsigned(bounds[feature + 1] - bounds[feature])
-        m = float(counts[feature])
-        share = 1 / (1 + m)
-        for label in range(length):
-            delta = total.values[at + label]
-            u[first + label] += delta
-            total.values[at + label] = _soft(m * w[first + label] + u[first + label] + delta, shrinkage) * share
+def _update(bounds: Array, summed: Change, counts: Array, shrinkage: float, u: Array, w: Array) -> None:
+    """The rule above, with Δ in `summed`, which gets the new w in its place."""
+    at, low, high = 0, splat(-shrinkage), splat(shrinkage)
+    for k in range(len(summed.features)):
+        _ask_ahead(bounds, bounds, summed.features, k, u)
+        _ask_ahead(bounds, bounds, summed.features, k, w)
+        feature = signed(summed.features[k])
+        first, length = bounds[feature], bounds[feature + 1] - bounds[feature]
+        m, share = splat(float(counts[feature])), splat(1 / (1.0 + counts[feature]))
+        for done in range(0, length, LANES):
+            delta = load(summed.values, at + done, length - done)
+            sums = load(u, first + done, length - done) + delta
+            store(u, first + done, length - done, sums)
+            pulled = m * load(w, first + done, length - done) + sums + delta
+            shrunk = pulled - choose(pulled, high, high, choose(low, pulled, low, pulled))
+            store(summed.values, at + done, length - done, shrunk * share)
         at += length
 
 
@@ -126,7 +150,7 @@ def _measure(bounds: Array, ranges: Array, shrinkage: float, u: Array, w: Array,
         first, stop = bounds[ranges[k] * _RANGE], bounds[min((ranges[k] + 1) * _RANGE, len(bounds) - 1)]
         length = distance = 0.0
         for place in range(unsigned(first), unsigned(stop)):
-            shrunk = _soft(u[place], shrinkage)
+            shrunk = u[place] - min(max(u[place], -shrinkage), shrinkage)
             length += shrunk * shrunk
             distance += (w[place] - shrunk) * (w[place] - shrunk)
         squares[k, 0], squares[k, 1] = length, distance
@@ -143,16 +167,14 @@ class Features:
 
     def take_back(self, candidates: Array, copy: Array, base: Array = NO_VALUES) -> list[Change]:
         """For each owner, how a copy differs from its base in these features. Afterwards it does not."""
-        if self.hosts == 1:
-            return [self._taken_back(candidates, copy, base)]
-        owners = self.owners[candidates]
-        candidates, cuts = candidates[np.argsort(owners, kind="stable")], offsets(np.bincount(owners, None, self.hosts))
-        return [self._taken_back(candidates[cuts[owner] : cuts[owner + 1]], copy, base) for owner in range(self.hosts)]
-
-    def _taken_back(self, candidates: Array, copy: Array, base: Array) -> Change:
         room = Change(np.empty(len(candidates), np.uint32), np.empty(self.lengths[candidates].sum()))
-        features, values = _take_back(self.bounds, candidates, copy, base, room)
-        return Change(room.features[:features], room.values[:values])
+        owners, changes = self.owners[candidates], []
+        for owner in range(self.hosts):
+            own = candidates if self.hosts == 1 else candidates[owners == owner]
+            features, values = _take_back(self.bounds, own, copy, base, room)
+            changes.append(Change(room.features[:features], room.values[:values]))
+            room = Change(room.features[features:], room.values[values:])
+        return changes
 
     def summed(self, changes: Sequence[Change], also: Array | bool = False) -> tuple[Change, Array]:
         """The sum of the changes in their order, and how many have each feature. It `also` has these, as zeros."""
@@ -162,10 +184,10 @@ class Features:
         features = np.flatnonzero((counts > 0) | also)
         places = offsets(self.lengths[features])
         self._places[features] = places[:-1]
-        total = Change(features.astype(np.uint32), np.zeros(places[-1]))
+        summed = Change(features.astype(np.uint32), np.zeros(places[-1]))
         for change in changes:
-            _spread(self.bounds, change.aligned(), self._places, total.values, True)
-        return total, counts
+            _spread(self.bounds, change.aligned(), self._places, summed.values, True)
+        return summed, counts
 
     def write(self, change: Change, target: Array) -> None:
         _spread(self.bounds, change.aligned(), self.bounds, target, False)
@@ -188,14 +210,14 @@ class Consensus:
 
     def merge(self, changes: Sequence[Change]) -> Change:
         """Takes the shards' changes to our features, and returns the new w of those."""
-        total, counts = self._features.summed(changes, also=self._is_unsettled)
-        _update(self._features.bounds, total, counts, self.shrinkage, self.u, self.w)
+        merged, counts = self._features.summed(changes, also=self._is_unsettled)
+        _update(self._features.bounds, merged, counts, self.shrinkage, self.u, self.w)
         self._is_unsettled = counts > 0
-        return total
+        return merged
 
-    def set_sums(self, total: Change) -> None:
+    def set_sums(self, summed: Change) -> None:
         self.u.fill(0)
-        self._features.write(total, self.u)
+        self._features.write(summed, self.u)
         self._is_unsettled = self._features.owners == self._place
 
     def own_sums(self) -> Change:

@@ -21,6 +21,8 @@ from svmstruct.workers.shards.consensus import Change, Consensus, Features, boun
 from svmstruct.workers.shards.seats import Seat
 from svmstruct.workers.shards.sources import Source, read_sources
 
+# With so few weights for each pair of hosts, every host merges all features, which saves an exchange.
+_LITTLE_TRAFFIC = 2**17
 Move = Callable[[Seat, Array], Array]  # changes an array as long as w, and returns it
 
 
@@ -113,8 +115,9 @@ class Crew:
         if self._features is None or self._features.bounds[-1] != size:
             has_parts = seat.shard.structure.hooks.is_derived("psi")
             bounds = bounds_of_parts(seat.shard.pack()) if has_parts else np.arange(size + 1)
-            self._features, self._copies = Features(bounds, self._host.count), []
-            self._consensus.lay_out(self._features, self._host.place)
+            is_small = size * self._host.count**2 <= _LITTLE_TRAFFIC
+            self._features, self._copies = Features(bounds, 1 if is_small else self._host.count), []
+            self._consensus.lay_out(self._features, self._host.place % self._features.hosts)
         return self._features
 
     def _changes(self, move: Move, examples: Mapping[int, Array], from_w: bool) -> dict[int, list[Change]]:
@@ -134,7 +137,7 @@ class Crew:
             try:
                 move(seat, copy)
                 if has_parts:
-                    is_reached = features_in(seat.shard.pack(), examples[seat.number])
+                    is_reached = features_in(seat.shard.pack(), examples[seat.number], copy, base)
                 else:
                     is_reached = copy[:size] != (base if from_w else 0)
                 return features.take_back(np.flatnonzero(is_reached), copy, base)
@@ -161,32 +164,48 @@ class Crew:
             changes[number] = features.take_back(np.flatnonzero(common), common)
         return changes
 
-    def _to_owners(self, changes: Mapping[int, list[Change]]) -> list[Change]:
-        """Returns all shards' changes to our features."""
-        mail = [{number: own[place] for number, own in changes.items()} for place in range(self._host.count)]
-        self.traffic += sum(_size(one) for own in changes.values() for one in own)
-        self.traffic -= sum(map(_size, mail[self._host.place].values()))
-        return _in_order(self._host.exchange(mail))
+    def _to_owners(self, changes: Mapping[int, list[Change]]) -> tuple[list[Change], bool]:
+        """Returns all shards' changes to our features, and whether some host was told to wind up."""
+        owners = [place % self._layout().hosts for place in range(self._host.count)]
+        mail = [{number: own[owner] for number, own in changes.items()} for owner in owners]
+        sizes = [sum(map(_size, own.values())) for own in mail]
+        self.traffic += sum(sizes) - sizes[self._host.place]
+        must_hurry = self._host.must_hurry()
+        received, hurried = zip(*self._host.exchange([(own, must_hurry) for own in mail]), strict=True)
+        return _in_order(received), any(hurried)
 
-    def _merge(self, changes: Sequence[Change]) -> bool:
-        """Give every host the new w. Returns whether one of them was told to wind up."""
-        features, own = self._layout(), self._consensus.merge(changes)
-        self.traffic += _size(own) * (self._host.count - 1)
-        news = self._host.exchange([(own, self._host.must_hurry())] * self._host.count)
-        for change, _ in news:
+    def _merge(self, changes: Sequence[Change]) -> None:
+        """Give every host the new w."""
+        features, merged = self._layout(), [self._consensus.merge(changes)]
+        if features.hosts > 1:
+            self.traffic += _size(merged[0]) * (self._host.count - 1)
+            merged = self._host.exchange(merged * self._host.count)
+        for change in merged:
             for target in (self._consensus.w, *self._copies):
                 features.write(change, target)
-        return any(must_hurry for _, must_hurry in news)
+
+    def _unless_repeated(self, own: Array) -> Array:
+        """Where every host has all features, only the first reports on them."""
+        return own if self._host.place < self._layout().hosts else own[:0]
 
     def _summed(self, add: Move) -> Change:
-        """Our features of the sum of what `add` puts into an array of zeros in each shard."""
-        examples = {number: np.arange(len(seat.examples)) for number, seat in self.seats.items()}
-        changes = self._to_owners(self._changes(add, examples, from_w=False))
-        return self._layout().summed(changes)[0]
+        """Our features of the sum of what `add` puts into an array of zeros in each shard.
+
+        A shard's vector is long, so only a few are under way at once.
+        """
+        numbers = sorted(number for own in self._host.exchange([list(self.seats)] * self._host.count) for number in own)
+        at_once = self._host.count if self._host.count > 1 else self._thread_count()
+        total = Change(np.empty(0, np.uint32), np.empty(0))
+        for first in range(0, len(numbers), at_once):
+            seats = [self.seats[number] for number in numbers[first : first + at_once] if number in self.seats]
+            examples = {seat.number: np.arange(len(seat.examples)) for seat in seats}
+            changes, _ = self._to_owners(self._changes(add, examples, from_w=False))
+            total, _ = self._layout().summed([total, *changes])
+        return total
 
     def _as_vector(self, change: Change) -> tuple[Array, Array]:
         """The first position in w and the length of each feature, and the values."""
-        features = self._layout()
+        features, change = self._layout(), Change(*map(self._unless_repeated, change))
         return np.stack([features.bounds[change.features], features.lengths[change.features]]), change.values
 
     def total(self, packed: Any, add: Callable[..., Any], *arguments: Any) -> Any:
@@ -209,10 +228,15 @@ class Crew:
         plans = {number: seat.solver.plan(rounds, *arguments) for number, seat in sorted(self.seats.items())}
         for _ in range(rounds):
             turns = {number: examples for number, plan in plans.items() if len(examples := next(plan))}
-            changes = self._changes(functools.partial(self._visit, turns, []), turns, from_w=True)
-            if self._merge(self._to_owners(changes)):
+            if self._take_round(turns):
                 break
         return self.standing()
+
+    def _take_round(self, turns: Mapping[int, Array]) -> bool:
+        """Returns whether it must be the last."""
+        changes, must_hurry = self._to_owners(self._changes(functools.partial(self._visit, turns, []), turns, True))
+        self._merge(changes)
+        return must_hurry
 
     def _visit(self, turns: Mapping[int, Array], begun: list[int], seat: Seat, w: Array) -> Array:
         if begun and self._host.must_hurry():
@@ -231,7 +255,7 @@ class Crew:
     def standing(self) -> Standing:
         self._layout()
         figures = {number: seat.solver.figures() for number, seat in self.seats.items()}
-        return Standing(figures, self._consensus.squares())
+        return Standing(figures, self._unless_repeated(self._consensus.squares()))
 
     def weights(self) -> Array | None:
         self._layout()
