@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,3 +61,9 @@ def inner(module: str, function: str, *arguments: object) -> Timing:
     )
     timing.seconds = timing.result["seconds"]
     return timing
+
+
+def table(header: str, rows: Sequence[Sequence[object]]) -> str:
+    """In Markdown. The header's cells are parted by semicolons."""
+    lines = [header.split(";"), ["---"] * len(rows[0]), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

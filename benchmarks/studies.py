@@ -1,23 +1,19 @@
-"""Measurements of svmstruct against itself: start-up, serving, growth with the data, clusters and recurrences."""
+"""Measurements of svmstruct against itself: start-up, serving, growth with the data, and recurrences."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from lattices import lattice_examples, lattice_searches, torch_crf
-from measure import HERE, inner, svmstruct
+from measure import HERE, inner, svmstruct, table
+from parallel import copies, passes_in_shards, workers
 from parts import plugins_of_parts
 from structures import other_structures
 from workloads import Folders, learning
 
 CHUNK = "--plugin chain --no-boundary -e 0.1"
-
-
-def _table(header: str, rows: Sequence[Sequence[object]]) -> str:
-    lines = [header.split(";"), ["---"] * len(rows[0]), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
 def startup(folders: Folders) -> str:
@@ -40,7 +36,7 @@ def startup(folders: Folders) -> str:
             f"{1000 * served.result['latency']:.2f} ms",
         ],
     ]
-    return _table("Step;Cost", rows)
+    return table("Step;Cost", rows)
 
 
 def _write_entities(path: Path, tokens: int) -> None:
@@ -76,28 +72,7 @@ def growth(folders: Folders) -> str:
     _write_copies(folders.data / "chunk.train.dat", folders.scratch / "copies", 10)
     rows.append(("ten copies of chunk, same C/n", learning(f"{CHUNK} -c 10000", "copies")(generated, 2)))
     cells = [[name, f"{one.seconds:.1f} s", f"{one.megabytes:.0f} MB", one.result["iterations"]] for name, one in rows]
-    return _table("Workload;Time;Memory;Passes", cells)
-
-
-def workers(folders: Folders) -> str:
-    """Time per pass of the optimisation alone, as the median of alternating rounds.
-
-    The first pass, which sends the shards, is left out.
-    """
-    crf = "--plugin chain --no-boundary --learner crf --optimizer lbfgs --pairs seen --l2 2"
-    problems = {
-        "parser, up to 15 tokens": ("--plugin pcfg --max-length 15 --loss brackets --max-passes 5", "gum.train.ptb"),
-        "CRF by L-BFGS, chunk": (f"{crf} --max-passes 20", "chunk.train.dat"),
-        "plain-numpy chain, ocr": (f"--plugin {HERE / 'numpy_chain.py'} -c 100 -e 0.01", "ocr.train.dat"),
-    }
-    ways, rows = [("", 1), ("", 2), (" --cluster local", 2)], []
-    for name, (flags, file) in problems.items():
-        rounds = [[learning(flags + more, file)(folders, jobs).result for more, jobs in ways] for _ in range(3)]
-        seconds = [[np.diff([each["seconds"] for each in run["history"]]).mean() for run in runs] for runs in rounds]
-        (one, *others), cluster = np.median(seconds, axis=0), rounds[0][2]
-        traffic = f"{cluster['bytes_out_per_pass'] / 1e6:.2g} MB out, {cluster['bytes_in_per_pass'] / 1e6:.2g} MB in"
-        rows.append([name, f"{one:.2f} s", *(f"{other:.2f} s ({one / other:.2f}×)" for other in others), traffic])
-    return _table("Time per pass;`--jobs 1`;`--jobs 2`;`--cluster local`, 2 workers;Traffic per pass", rows)
+    return table("Workload;Time;Memory;Passes", cells)
 
 
 def crfsuite_code(folders: Folders) -> str:
@@ -111,17 +86,19 @@ def crfsuite_code(folders: Folders) -> str:
             rows.append([name, f"{ours:.5g}", f"{theirs:.5g}", ""])
         else:
             rows.append([f"`{name}`", f"{ours:.3g} s", f"{theirs:.3g} s", f"**{ours / theirs:.2g}**"])
-    return _table("Step;svmstruct;sklearn-crfsuite;Ratio", rows)
+    return table("Step;svmstruct;sklearn-crfsuite;Ratio", rows)
 
 
 def recurrences(folders: Folders) -> str:
     rows = inner("recurrences", "measure", folders.data / "chunk.train.dat").result["rows"]
-    return _table("Recurrence;Compared with;What it buys", rows)
+    return table("Recurrence;Compared with;What it buys", rows)
 
 
 STUDIES: dict[str, Callable[[Folders], str]] = {
     "startup": startup,
     "workers": workers,
+    "shards": passes_in_shards,
+    "copies": copies,
     "growth": growth,
     "recurrences": recurrences,
     "crfsuite-code": crfsuite_code,

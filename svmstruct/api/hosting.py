@@ -14,6 +14,7 @@ from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import searches_in_threads
 from svmstruct.workers import available_cores
 from svmstruct.workers.hosts import Hosts, ThisProcess
+from svmstruct.workers.shards.bags import partitions_of
 
 
 def new_hosts(hooks: Hooks, options: Options) -> Hosts:
@@ -35,7 +36,7 @@ def origins_for_hosts(run: Run, data: Any, options: Options) -> list[Any]:
         return []
     bags = sys.modules.get("dask.bag")
     if bags is not None and isinstance(data, bags.Bag):
-        return [sys.modules["dask"].optimize(partition)[0] for partition in data.to_delayed()]
+        return partitions_of(data)
     paths = files_of(data) or []
     if len(paths) < 2 or "-" in paths:
         return []

@@ -26,7 +26,7 @@ from svmstruct.training.shards import Shards, Standing
 # All shards wait for each merge, so a sweep costs far more than its arithmetic. This is in the oracle's unit of effort.
 _EFFORT_PER_MERGE_AND_SHARD = 1e7
 # Between two passes. There are more once progress has stalled.
-_FEWEST_SWEEPS, _MOST_SWEEPS, _LONGEST_SOLVE = 4, 16, 200
+_FEWEST_SWEEPS, _MOST_SWEEPS, _LONGEST_SOLVE = 4, 16, 2000
 
 
 class ShardedSets(WorkingSets):

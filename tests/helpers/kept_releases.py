@@ -16,7 +16,7 @@ import svmstruct
 
 # Oldest first. The first two are commits, since both call themselves 0.1.0.
 RELEASES = ["fdf6c0c", "fbd3bf9", "0.2.0"]
-FIRST, SECOND = RELEASES[:2]
+FIRST, SECOND, THIRD = RELEASES
 
 
 class Case(NamedTuple):
@@ -81,6 +81,8 @@ CASES = {
     "parser": Case("parser", "trees.mrg", {}, SECOND, unlabelled="prose.txt"),
     "own-parts": Case("stress.py", "stresses.json", {}, SECOND),
     "own-svm-python": Case("svm_python_module.py", "uneven.dat", {}),
+    "chain-shards": Case("chain", "uneven-sequences.dat", {"shards": 3}, THIRD),
+    "own-psi-shards-crf": Case("word_lengths.py", "word-lengths.json", {"shards": 2, "learner": "crf"}, THIRD),
     # A checkpoint knows its features to the last bit, and those of kernels and encoders vary with the processor.
     "multiclass-kernel": Case("multiclass", "vectors.dat", {"kernel": "rbf"}, has_checkpoint=False),
     "multiclass-kernel-scaled": Case("multiclass", "uneven.dat", {"kernel": "rbf"} | SCALED, SECOND, False),

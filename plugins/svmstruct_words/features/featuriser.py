@@ -118,7 +118,7 @@ class Featuriser:
         templates = choose_templates(path_or_value(templates), layout.inputs, bool(lists.lexicon), edges)
         featuriser = cls(layout, templates, lists, Cutting(given=tokenizer), feature_function, sentence_features)
         featuriser._needs_extra = first.extra is not None
-        _check_layouts(counted(lambda some: (getattr(x, "layout", None) for x in some), xs))
+        _check_layouts(counted(lambda some: (x.layout for x in some if isinstance(x, Sentence)), xs))
         sentences = mapped(featuriser.sentence, xs)
         featuriser.cutting = Cutting.fit(sentences, tokenizer, min_count)
         matrices = featuriser._matrices.fit(sentences, encoder, vectors, as_before)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import contextlib
+import contextvars
 import logging
 import time
 from collections.abc import Sequence
@@ -66,7 +67,7 @@ class _Actor:
         def send(place: int, tag: Tag, message: Any) -> None:
             asyncio.run_coroutine_threadsafe(self._deliver(names[place], tag, message), loop)
 
-        return await loop.run_in_executor(self._thread, self._host.run, command, send)
+        return await loop.run_in_executor(self._thread, contextvars.copy_context().run, self._host.run, command, send)
 
     async def _deliver(self, name: Name, tag: Tag, message: Any) -> None:
         envelope = _Envelope(tag, message)

@@ -14,6 +14,7 @@ from svmstruct.base.options import Options
 from svmstruct.io.decoding import reading_as
 from svmstruct.structure.examples import labelled, stream_examples
 from svmstruct.structure.layers import Hooks
+from svmstruct.workers.shards.bags import items_of
 
 
 class Reading(NamedTuple):
@@ -68,7 +69,7 @@ def read_sources(sources: Mapping[int, Source]) -> Iterator[tuple[int, list[Exam
 
 def _read(hooks: Hooks, origin: Any, options: Options) -> list[Example]:
     if not isinstance(origin, str):
-        origin = list(origin.compute(scheduler="synchronous"))
+        origin = items_of(origin)
         if not origin:
             return []
     with blaming(origin), reading_as(options.encoding, origin):

@@ -107,7 +107,7 @@ def decode(scores):
 """
 
 
-@pytest.mark.parametrize("options", [{"jobs": 2}, {"cluster": "local", "jobs": 2}], ids=str)
+@pytest.mark.parametrize("options", [{"jobs": 2}, {"cluster": "local", "jobs": 2, "shards": 2}], ids=str)
 def test_processes_and_a_cluster(options, write):
     optimum = written_out_optimum(class_problem(), lambda x: "abc", class_psi, zero_one, 3)
     summary = svmstruct.learn(class_problem(), write("classes.py", PLUGIN_FILE), **EXACT, **options).summary

@@ -68,7 +68,7 @@ def test_processes_outlive_signals_and_can_be_abandoned(tmp_path, others):
 
     try:
         before = ask(Shard.predictions)
-        for process in workers._processes.values():
+        for process in (child.process for child in workers._processes.values()):
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 os.kill(process.pid, number)
         assert ask(Shard.predictions) == before
