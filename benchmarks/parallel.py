@@ -16,7 +16,7 @@ def _traffic(summary: dict[str, float]) -> str:
     megabytes = (
         summary[name] / summary["iterations"] / 1e6 for name in ("bytes_between_workers", "bytes_with_main_process")
     )
-    return "{:.1f} MB; {:.1f} MB".format(*megabytes)
+    return "{:,.1f} MB; {:,.1f} MB".format(*megabytes)
 
 
 def workers(folders: Folders) -> str:

@@ -119,8 +119,7 @@ class Shards:
 
     def ask(self, method: Callable[..., Any], w: Array, *arguments: Any) -> list[Any]:
         """`method(solver, w, *arguments)` in each shard."""
-        packed = pack_weights(w)
-        return self._placement.each(lambda seat, w: method(seat.solver, w, *arguments), packed=packed)
+        return self._placement.each(lambda seat, w: method(seat.solver, w, *arguments), w=w)
 
     def weights(self) -> Array:
         """The merged w. It can still be had after a deadline, while there are workers."""

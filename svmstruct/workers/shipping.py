@@ -6,8 +6,12 @@ import copy
 import pickle
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from svmstruct.base.arrays import Array
 from svmstruct.base.errors import PluginError
 from svmstruct.base.options import Options, names_with_scope
+from svmstruct.io.archive import pack_weights, unpack_weights
 from svmstruct.loading import source_files
 from svmstruct.structure.results import Violations, no_output
 from svmstruct.structure.searches import Structure
@@ -19,6 +23,15 @@ def portable(answer: Any) -> Any:
         return answer
     outputs = [answer.output(k) for k in range(len(answer.losses))]
     return answer._replace(output=outputs.__getitem__)
+
+
+def sent_weights(w: Array) -> Any:
+    """Packed where that pays. `received_weights` is the inverse."""
+    return w if 2 * np.count_nonzero(w) > len(w) else pack_weights(w)
+
+
+def received_weights(sent: Any) -> Array:
+    return sent if isinstance(sent, np.ndarray) else unpack_weights(sent)
 
 
 def portable_options(options: Options) -> Options:

@@ -32,8 +32,8 @@ _LOCAL_SETTINGS = {
     "distributed.deploy.lost-worker-timeout": "365d",
     "distributed.worker.profile.enabled": False,
     # By default, Dask has all freed memory returned to the system, and a search then waits for each page anew.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**27,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**22,
 }
 Name = tuple[str, str]  # a worker's address, and the key of the actor there
 

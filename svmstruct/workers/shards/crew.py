@@ -20,6 +20,7 @@ from svmstruct.workers.hosts.host import Host
 from svmstruct.workers.shards.consensus import Change, Consensus, Features, bounds_of_parts, features_in
 from svmstruct.workers.shards.seats import Seat
 from svmstruct.workers.shards.sources import Source, read_sources
+from svmstruct.workers.shipping import received_weights
 
 # With so few weights for each pair of hosts, every host merges all features, which saves an exchange.
 _LITTLE_TRAFFIC = 2**17
@@ -95,10 +96,10 @@ class Crew:
         return self._map(lambda seat: work(seat, *own[seat.number], *arguments), own)
 
     def each_at(
-        self, own: Mapping[int, tuple[Any, ...]], packed: Any, work: Callable[..., Any], *arguments: Any
+        self, own: Mapping[int, tuple[Any, ...]], sent: Any, work: Callable[..., Any], *arguments: Any
     ) -> dict[int, Any]:
-        """The same, with these packed weights after the seat."""
-        w = unpack_weights(packed)
+        """The same, with the weights that were sent after the seat."""
+        w = received_weights(sent)
         return self._map(lambda seat: work(seat, self._as_seen_by(seat, w), *own[seat.number], *arguments), own)
 
     def _as_seen_by(self, seat: Seat, w: Array) -> Array:
@@ -193,6 +194,7 @@ class Crew:
 
         A shard's vector is long, so only a few are under way at once.
         """
+        self._copies = []  # to make room
         numbers = sorted(number for own in self._host.exchange([list(self.seats)] * self._host.count) for number in own)
         at_once = self._host.count if self._host.count > 1 else self._thread_count()
         total = Change(np.empty(0, np.uint32), np.empty(0))
@@ -208,9 +210,9 @@ class Crew:
         features, change = self._layout(), Change(*map(self._unless_repeated, change))
         return np.stack([features.bounds[change.features], features.lengths[change.features]]), change.values
 
-    def total(self, packed: Any, add: Callable[..., Any], *arguments: Any) -> Any:
+    def total(self, sent: Any, add: Callable[..., Any], *arguments: Any) -> Any:
         """`add(seat, w, zeros, *arguments)` gives a number and an array. Returns those, and our part of their sum."""
-        w, numbers = unpack_weights(packed), {}
+        w, numbers = received_weights(sent), {}
 
         def move(seat: Seat, zeros: Array) -> Array:
             numbers[seat.number], vector = add(seat, self._as_seen_by(seat, w), zeros, *arguments)

@@ -9,7 +9,6 @@ import numpy as np
 
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array, stretches
-from svmstruct.io.archive import pack_weights
 from svmstruct.structure.searches import Structure
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Space
@@ -18,7 +17,7 @@ from svmstruct.workers.shards.crew import Crew
 from svmstruct.workers.shards.placement import Placement
 from svmstruct.workers.shards.seats import Seat
 from svmstruct.workers.shards.sources import dealt
-from svmstruct.workers.shipping import portable, portable_structure
+from svmstruct.workers.shipping import portable, portable_structure, sent_weights
 
 
 class Deal:
@@ -80,13 +79,13 @@ class DealtWorkers(Workers):
 
     def map(self, task: Task, w: Array, parts: Sequence[Array], *arguments: Any, search: str | None) -> Iterable[Any]:
         own = self.deal.within_shards(parts)
-        answers = self.placement.each(_search, task, *arguments, own=own, packed=pack_weights(w))
+        answers = self.placement.each(_search, task, *arguments, own=own, w=w)
         self.placement.has_results = True
         return answers
 
     def total(self, add: Callable[..., Any], w: Array, *arguments: Any) -> tuple[float, Array]:
         """See `Crew.total`. The hosts add the arrays up among themselves."""
-        pieces, by_host = zip(*self.placement.run(Crew.total, pack_weights(w), add, *arguments), strict=True)
+        pieces, by_host = zip(*self.placement.run(Crew.total, sent_weights(w), add, *arguments), strict=True)
         self.placement.has_results = True
         numbers = sorted(entry for of_host in by_host for entry in of_host.items())
         return sum(value for _, value in numbers), joined(pieces, self.space.size)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError
 from svmstruct.features.numbering import FeatureIndex
 from svmstruct.workers import POLL_SECONDS, lost
@@ -15,6 +16,7 @@ from svmstruct.workers.hosts import Hosts, HostsGone, unwatched
 from svmstruct.workers.hosts.host import HostLost
 from svmstruct.workers.shards.crew import Crew, obey
 from svmstruct.workers.shards.sources import Finding, Source
+from svmstruct.workers.shipping import sent_weights
 
 log = logging.getLogger("svmstruct")
 _MOST_FAILURES = 5
@@ -73,10 +75,12 @@ class Placement:
         """The answer of each host. With `own`, the method's first argument is its shards' entries."""
         return self._retrying(lambda: self._call(method, arguments, own))
 
-    def each(self, work: Callable[..., Any], *arguments: Any, own: Own | None = None, packed: Any = None) -> list[Any]:
-        """`work(seat, *own, *arguments)` for all shards, or those of `own`. Any `packed` w comes after the seat."""
+    def each(
+        self, work: Callable[..., Any], *arguments: Any, own: Own | None = None, w: Array | None = None
+    ) -> list[Any]:
+        """`work(seat, *own, *arguments)` for all shards, or those of `own`. Any w comes after the seat."""
         own = dict.fromkeys(self.numbers, ()) if own is None else own
-        method, first = (Crew.each, ()) if packed is None else (Crew.each_at, (packed,))
+        method, first = (Crew.each, ()) if w is None else (Crew.each_at, (sent_weights(w),))
         by_host = self.run(method, *first, work, *arguments, own=own)
         answers = {number: answer for of_host in by_host for number, answer in of_host.items()}
         return [answers[number] for number in own]
