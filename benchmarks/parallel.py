@@ -23,7 +23,7 @@ def workers(folders: Folders) -> str:
     """The first pass, which loads the kernels, is left out. So is the last, which only measures."""
     problems = {
         "parser, up to 15 tokens": (f"{PARSER} --max-length 15 --max-passes 5", "gum.train.ptb"),
-        "parser, up to 25 tokens": (f"{PARSER} --max-length 25 --max-passes 3", "gum.train.ptb"),
+        "parser, up to 20 tokens": (f"{PARSER} --max-length 20 --max-passes 4", "gum.train.ptb"),
         "CRF by L-BFGS, chunk": (f"{CRF} --optimizer lbfgs --pairs seen --max-passes 15", "chunk.train.dat"),
         "plain-numpy chain, ocr": (f"--plugin {HERE / 'numpy_chain.py'} -c 100 --max-passes 5", "ocr.train.dat"),
     }

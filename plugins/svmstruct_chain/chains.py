@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch, UsageError
 from svmstruct.blocks import Array, SparseRows, cached_attribute, offsets
+from svmstruct_chain.at_most_once import AtMostOnce, Ranked, Unproven
 from svmstruct_chain.inputs import Observed, Observer, Pinned, length_of, unpinned
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.partly_known import PartlyKnown, filled_in
@@ -27,7 +29,10 @@ Tags = tuple[Any, ...]
 
 @dataclass
 class Chains:
-    """A `beam` of 0 searches exactly. `token_norm` is the typical ‖x‖² of a training token."""
+    """A `beam` of 0 searches exactly. `token_norm` is the typical ‖x‖² of a training token.
+
+    Predictions keep to `at_most_once`. Training and probabilities do not, since the data may break that rule.
+    """
 
     tags: TagSet
     shape: Shape
@@ -37,6 +42,7 @@ class Chains:
     beam: int
     token_norm: float = 1.0
     partly_known: PartlyKnown | None = None
+    at_most_once: AtMostOnce | None = None
     _last_named = (-1, False), ""
 
     def __post_init__(self) -> None:
@@ -151,10 +157,32 @@ class Chains:
         return self.tags.outward(tuple(map(self.tags.names.__getitem__, path.tolist())))
 
     def best(self, block: Block) -> Found:
-        return self.search.found(block.starts["token"], self.search.best(block, block.data), self.named)
+        starts, tags = block.starts["token"], self.search.best(block, block.data)
+        if self.at_most_once is None or block.has_gold:
+            return self.search.found(starts, tags, self.named)
+        unproven = set()
+        for number in self.at_most_once.offenders(starts, tags):
+            ((_, path), *_), is_proven = self._legal(block, number, k=1)
+            tags[starts[number] : starts[number + 1]] = path
+            if not is_proven:
+                unproven.add(number)
+        found = self.search.found(starts, tags, self.named)
+        return found._replace(output=lambda k: Unproven(found.output(k)) if k in unproven else found.output(k))
+
+    def _legal(self, block: Block, number: int, k: int) -> tuple[Ranked, bool]:
+        assert self.at_most_once is not None
+        first, stop = block.starts["token"][number : number + 2]
+        best = functools.partial(self.search.best_of_one, block, self.search.steps(block), number, k)
+        ranked, is_proven = self.at_most_once.search(block.scores["token"][first:stop], best, k)
+        if not ranked:
+            raise InputError("no legal sequence of tags fits both the pinned tags and --once")
+        return ranked, is_proven
 
     def k_best(self, block: Block, k: int) -> list[list[tuple[Tags, float]]]:
         """Up to k taggings of each sequence, with their scores."""
+        if self.at_most_once is not None:
+            legal = (self._legal(block, number, k)[0] for number in range(len(block)))
+            return [[(self.named(np.array(path)), score) for score, path in own] for own in legal]
         ranked = self.search.k_best(block, k)
         return [list(zip(map(self.named, paths), scores.tolist(), strict=True)) for paths, scores in ranked]
 

@@ -116,6 +116,9 @@ class KnownTokensScorer(Scorer):
             return y, y_hat
         return [y[place] for place in places], [y_hat[place] for place in places]
 
+    def admit(self, x: Any, y_hat: Any) -> bool:
+        return self._scorer.admit(x, y_hat)
+
     def add(self, y: Sequence[Any], y_hat: Sequence[Any]) -> None:
         known, guesses = self._known(y, y_hat)
         self._left_out += len(y) - len(known)

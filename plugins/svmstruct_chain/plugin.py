@@ -45,6 +45,7 @@ from svmstruct.blocks import (
 )
 from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
+from svmstruct_chain.at_most_once import AtMostOnce
 from svmstruct_chain.chains import MAX_ARCS, Chains, Tags, line_up_tokens
 from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
 from svmstruct_chain.drawing import LEGEND, draw_tags
@@ -139,6 +140,10 @@ class Chain:
         """Δ, both for training and for a loaded model."""
         return TagLoss(options.loss)
 
+    def single_tags(self, tags: TagSet, options: Options) -> list[list[int]]:
+        """Groups of tags, by their numbers. A prediction has at most one token with a tag of each group."""
+        return []
+
     def render(self, state: Chains, x: Any, answer: Answer, options: Options) -> str:
         """The text that `classify` writes for one tagging of x."""
         comment = f"# {answer.comment}\n" if answer.comment else ""
@@ -190,6 +195,7 @@ class Chain:
             shape = Shape(len(tags), order=1, boundary=False, features=observer.sizes[0], edge_features=0)
             tables = Tables.of_pairs(shape, *pairs)
         state = Chains(tags, shape, observer, tables, loss, _beam(shape, options), partly_known=partly_known)
+        state.at_most_once = self._at_most_once(tags, options)
         if state.is_inexact and options.beam is None:
             log.info(f"exact search over {len(tags)} tags at order {shape.order} is slow; using --beam {state.beam}")
         if options.get("rescaling") == "slack" and options.loss != "zero-one":
@@ -237,7 +243,13 @@ class Chain:
         tables = Tables.load(saved["tables"], shape)
         loss = self.new_loss(tags, options)
         partly_known = _partly_known(tags, loss, options)
-        return Chains(tags, shape, observer, tables, loss, _beam(shape, options), partly_known=partly_known)
+        state = Chains(tags, shape, observer, tables, loss, _beam(shape, options), partly_known=partly_known)
+        state.at_most_once = self._at_most_once(tags, options)
+        return state
+
+    def _at_most_once(self, tags: TagSet, options: Options) -> AtMostOnce | None:
+        groups = self.single_tags(tags, options)
+        return AtMostOnce(groups, len(tags)) if groups else None
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:

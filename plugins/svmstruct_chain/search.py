@@ -83,14 +83,25 @@ class BlockSearch:
 
     def k_best(self, block: Block, k: int) -> list[tuple[Array, Array]]:
         """For each sequence, up to k paths [rank, token] and their scores."""
-        steps, starts, ranked = self.steps(block), block.starts[self._token].tolist(), []
-        scorer = new_arc_scorer(steps)
-        for first, stop in itertools.pairwise(starts):
-            most = min(k, self.rules.tags ** min(stop - first, 40))  # there are no more; the cap keeps the power small
-            self.check_chart(stop - first, most, f"finding the {most} best tags for")
-            lattice = new_lattice(steps, block.scores[self._token][first:stop].copy(), first)
-            ranked.append(k_best_paths(scorer, lattice, most))
-        return ranked
+        steps, starts = self.steps(block), block.starts[self._token].tolist()
+        return [self._k_best_of_one(block, steps, first, stop, k) for first, stop in itertools.pairwise(starts)]
+
+    def _k_best_of_one(self, block: Block, steps: Steps, first: int, stop: int, k: int) -> tuple[Array, Array]:
+        most = min(k, self.rules.tags ** min(stop - first, 40))  # there are no more; the cap keeps the power small
+        self.check_chart(stop - first, most, f"finding the {most} best tags for")
+        lattice = new_lattice(steps, block.scores[self._token][first:stop].copy(), first)
+        return k_best_paths(new_arc_scorer(steps), lattice, most)
+
+    def best_of_one(self, block: Block, steps: Steps, number: int, k: int) -> list[tuple[float, tuple[int, ...]]]:
+        """Up to k scores with their paths, for one of the sequences. The block's scores may be changed."""
+        scores, bounds = block.scores[self._token], block.starts[self._token][number : number + 2]
+        first, stop = bounds.tolist()
+        if k > 1 or not self.is_plain(has_few_open_tags=False):
+            found, totals = self._k_best_of_one(block, steps, first, stop, k)
+        else:
+            tags = np.empty(stop, np.int32)
+            totals, found = paths.first_order_best_paths(steps, scores, bounds, tags), tags[None, first:]
+        return list(zip(totals.tolist(), map(tuple, found.tolist()), strict=True))
 
     def marginals(self, block: Block, has_few_open_tags: bool = False) -> tuple[Array, dict[str, Array]]:
         steps, scores, starts = self.steps(block), block.scores[self._token], block.starts[self._token]

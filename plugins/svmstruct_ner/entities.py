@@ -51,17 +51,31 @@ def locate(state: Any, sentence: Sentence, y: Sequence[Any], posterior: Posterio
 
 def entities(model: Model, x: Any) -> list[Entity]:
     """The entities that a `ner` model finds in a list of words, or in a string, which is cut as in training."""
-    if not isinstance(getattr(model.state, "tags", None), EntityTags):
-        raise UsageError("entities needs a model of the plugin ner")
+    require_entity_model(model, "entities")
     given, observer = unpinned(x), model.state.observer
     if isinstance(given, str) and hasattr(observer, "featuriser"):
         sentences = observer.featuriser.cutting.sequences(given)
         return list(_in_text(model, given, sentences, x.tags if isinstance(x, Pinned) else {}))
-    sentence = observer.tokens(given)
+    return locate_in_input(model, x)[1]
+
+
+def require_entity_model(model: Model, function: str) -> None:
+    if not isinstance(getattr(model.state, "tags", None), EntityTags):
+        raise UsageError(f"{function} needs a model of the plugin ner")
+
+
+def locate_in_input(model: Model, x: Any) -> tuple[Sequence[Any], list[Entity], Posterior | None]:
+    """The tags and the entities of an x that is taken as one sequence."""
+    given, observer = unpinned(x), model.state.observer
+    sentence = observer.featuriser.cutting.sentence(given) if isinstance(given, str) else observer.tokens(given)
     if not isinstance(given, Sentence | str):  # the offsets count the caller's words, and not their NFC forms
         sentence = Sentence([token if isinstance(token, str) else next(iter(token)) for token in given])
-    _, found = locate(model.state, sentence, model.predict_one(x), _posterior(model, x))
-    return found
+    y, posterior = model.predict_one(x), _posterior(model, _with_input(x, sentence) if isinstance(given, str) else x)
+    return y, locate(model.state, sentence, y, posterior)[1], posterior
+
+
+def _with_input(x: Any, sentence: Sentence) -> Any:
+    return Pinned(sentence, x.tags) if isinstance(x, Pinned) else sentence
 
 
 def _in_text(model: Model, text: str, sentences: Sequence[Sentence], pins: Mapping[int, Any]) -> Iterator[Entity]:

@@ -15,6 +15,7 @@ from svmstruct_ner import upgrade
 from svmstruct_ner.detection import Finding, detect, tag_names
 from svmstruct_ner.drawing import draw_entities, entity_legend
 from svmstruct_ner.entities import PAGE_HEAD, as_html, as_markup, as_segments, locate
+from svmstruct_ner.fields import Habits, as_json, once_types, type_list
 from svmstruct_ner.marked_text import is_marked, read_marked
 from svmstruct_ner.records import are_entity_records, as_json_lines, read_spans
 from svmstruct_ner.schemes import SCHEMES, Scheme
@@ -27,6 +28,7 @@ log = logging.getLogger("svmstruct")
 _RECALL_WEIGHT = bounded(float, 0.1, 10)
 # More stray tags than both of these show a wrong scheme, rather than slips.
 _FEW_STRAYS, _SMALL_SHARE = 3, 0.02
+_NAMES_OF_OUTSIDE, _MOSTLY = ("_", "-", "none", "null", "other", "out", "outside"), 0.7
 _SCHEME_SYNONYMS = {"bio": "iob2", "iobes": "bioes", "bmes": "bioes", "biluo": "bilou", "ioe": "ioe2"}
 
 
@@ -62,12 +64,20 @@ class Ner(Tagger):
                 help="the cost of a missed entity's token, where other errors cost 1; above 1 favours recall",
             ),
             Option(
+                "once",
+                type_list,
+                stage="both",
+                metavar="auto|TYPE,…|none",
+                help="predict each of these types at most once in an example; auto takes those that hardly ever repeat",
+                scope="stopping",  # it bears only on predictions
+            ),
+            Option(
                 "output",
                 lambda name: "colour" if name == "color" else name,
                 "tags",
                 "the input with tags, entities as JSON Lines, marked-up text, the same in colour, an HTML page, "
-                "or text with each entity joined into one word",
-                ("tags", "jsonl", "markup", "colour", "html", "segmented"),
+                "text with each entity joined into one word, or the texts of each type as JSON",
+                ("tags", "jsonl", "markup", "colour", "html", "segmented", "fields"),
                 "classify",
             ),
         ]
@@ -101,21 +111,38 @@ class Ner(Tagger):
         if not tags.types:
             raise InputError("there are no entities to learn from")
         if found.scheme.name == "plain" and options.scheme is None and found.inside == found.tags.total():
-            raise InputError(
-                "no token is tagged O or 0; if every word belongs to a field, give --scheme plain; "
-                "else name the outside tag with --outside, or use --plugin tagger"
-            )
+            _check_that_all_are_fields(found)
         repairs = f"; repaired {found.strays:,} stray tags" if found.strays else ""
         log.info(f"using --scheme {found.scheme.name}{repairs}")
+        tags.single_types, tags.are_records = Habits.of(ys, found.scheme, options.get("unknown_tag"))
+        if options.get("once") == "auto":
+            log.info(f"using --once {','.join(tags.single_types) or 'none'}")
+        elif tags.are_records and options.get("once") is None:
+            log.info(
+                "the examples look like records, each of which is taken whole; --once auto keeps their fields from repeating"
+            )
         return tags
+
+    def has_records(self, tags: TagSet) -> bool:
+        return isinstance(tags, EntityTags) and tags.are_records
+
+    def single_tags(self, tags: TagSet, options: Options) -> list[list[int]]:
+        if not isinstance(tags, EntityTags):
+            return []
+        types = once_types(options.get("once"), tags.types, tags.single_types)
+        if types and options.get("decode") == "marginals":
+            raise UsageError("--decode marginals cannot keep to --once; add --once none")
+        return list(map(tags.openers, types))
 
     def load_tags(self, saved: dict[str, Any]) -> TagSet:
         saved = upgrade.tags(saved)
-        check_types(saved, scheme=tuple, types=list[str], cover_all=bool)
+        check_types(saved, scheme=tuple, types=list[str], cover_all=bool, single_types=list[str] | None)
         scheme = Scheme.load(*saved["scheme"])
         check_types(scheme._asdict(), name=str, outside=str, names=tuple[str, ...], has_numbers=bool)
         check_types(scheme.spelling._asdict(), joiner=str, is_suffix=bool, is_lower=bool, inside=str)
-        return EntityTags(scheme, saved["inner"], saved["types"], saved["cover_all"])
+        tags = EntityTags(scheme, saved["inner"], saved["types"], saved["cover_all"])
+        tags.single_types = saved["single_types"]
+        return tags
 
     def new_loss(self, tags: TagSet, options: Options) -> TagLoss:
         # The searches count the loss in whole units, so the weight becomes a small fraction.
@@ -129,6 +156,8 @@ class Ner(Tagger):
         figures = answer.figures or {}
         if options.output == "jsonl":
             return as_json_lines(x, text, found, answer.number, figures)
+        if options.output == "fields":
+            return as_json(text, found, figures)
         if options.output == "segmented":
             return as_segments(x, found)
         if options.output in ("markup", "colour"):
@@ -206,6 +235,18 @@ def _scheme_for_spans(options: Options, state: Chains | None) -> Scheme:
 
 def _detect(ys: Sequence[Any], options: Options) -> Finding:
     return detect(ys, options.scheme, options.outside, options.tag_names or (), options.get("unknown_tag"))
+
+
+def _check_that_all_are_fields(found: Finding) -> None:
+    """Without an O, a tag for all other words would be scored as a type of its own."""
+    (commonest, count), *_ = found.tags.most_common()
+    named = [tag for tag in found.tags if str(tag).lower() in _NAMES_OF_OUTSIDE]
+    if named or count > _MOSTLY * found.inside:
+        raise InputError(
+            f"no token is tagged O or 0; if {[*named, commonest][0]!r} is for the words outside all entities, name it "
+            "with --outside; if every word belongs to a field, give --scheme plain"
+        )
+    log.info("no token is tagged O or 0, so every word is taken to belong to a field")
 
 
 def _has_many_strays(found: Finding) -> bool:

@@ -24,6 +24,7 @@ class EntityTags(TagSet):
     """O and every prefix of the `inner` scheme for every type. Each legal sequence is one sequence of the user's.
 
     Where the entities `cover_all` tokens, as words cover the characters of a text, O is never legal.
+    `single_types` hardly ever repeated within a training example, if that is known. The examples perhaps `are_records`.
     """
 
     def __init__(self, scheme: Scheme, inner: str, types: Sequence[str], cover_all: bool = False) -> None:
@@ -31,6 +32,8 @@ class EntityTags(TagSet):
             raise InputError(f"the scheme is unknown, or there are more than the limit of {MAX_TAGS:,} tags")
         self.scheme, self.inner, self.types = scheme, Scheme(inner), list(types)
         self.cover_all = cover_all
+        self.single_types: list[str] | None = None
+        self.are_records = False
         super().__init__(["O", *(self.inner.tag(prefix, kind) for kind in types for prefix in INNER_SCHEMES[inner])])
 
     def inward(self, y: Sequence[Any]) -> Sequence[Any]:
@@ -87,6 +90,10 @@ class EntityTags(TagSet):
         names = [self.inner.tag(one, kind) for one in inner_positions]
         return [self.get(name) for name in names if name in self]
 
+    def openers(self, kind: str) -> list[int]:
+        """The tags with which an entity of this type begins."""
+        return [self.get(self.inner.tag(letter, kind)) for letter in INNER_SCHEMES[self.inner.name] if letter in "BS"]
+
     def siblings(self, tag: int) -> list[int]:
         """O, and every tag of the same type."""
         if tag == _OUTSIDE:
@@ -121,6 +128,7 @@ class EntityTags(TagSet):
             "inner": self.inner.name,
             "types": self.types,
             "cover_all": self.cover_all,
+            "single_types": self.single_types,
         }
 
 

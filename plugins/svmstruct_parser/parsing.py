@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Block, Found, InputError, Kind, Layout, Model, PartRows, PartsBatch
+from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
 from svmstruct.blocks import LANES, Array, PairTable, SparseRows, cached_attribute, offsets
 from svmstruct_parser import batches, tagging
 from svmstruct_parser.batches import KINDS, Tags, Trees
@@ -18,6 +18,7 @@ from svmstruct_parser.grammar import NODE, Grammar
 from svmstruct_parser.span_features import PhraseFeatures
 from svmstruct_pcfg import Bracket, Sentence, TextSplitter, Tree, TreePlugin
 from svmstruct_pretrained import Pretrained
+from svmstruct_tagger import InnerTagger
 from svmstruct_words import Featuriser
 
 # A longer sentence is parsed in pieces, since the chart grows with the square of the length.
@@ -42,7 +43,7 @@ class Parsing:
     boundaries: Featuriser
     spans: PhraseFeatures
     pretrained: Pretrained | None
-    tagger: Model | None
+    tagger: InnerTagger | None
     splitter: TextSplitter | None
     cleans: bool
     max_length: int | None
@@ -122,7 +123,7 @@ class Parsing:
     def _tagged(self, sentences: list[Sentence], vectors: Sequence[Array | None]) -> list[Sentence]:
         if self.tagger is None or all(isinstance(sentence, tagging.Tagged) for sentence in sentences):
             return sentences
-        found = tagging.tag(self.tagger, sentences, vectors)
+        found = self.tagger.tag(tagging.inputs(sentences, vectors))
         pairs = zip(sentences, found, strict=True)
         return [one if isinstance(one, tagging.Tagged) else Sentence(one.words, tags) for one, tags in pairs]
 

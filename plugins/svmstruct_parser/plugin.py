@@ -26,6 +26,7 @@ from svmstruct_parser.parsing import LONGEST_CHART, Parsing
 from svmstruct_parser.span_features import PhraseFeatures
 from svmstruct_pcfg import TextSplitter, Tree, TreePlugin
 from svmstruct_pretrained import OPTIONS as PRETRAINED_OPTIONS, Pretrained
+from svmstruct_tagger import InnerTagger, tags_by_cross_validation
 from svmstruct_words import Featuriser
 
 log = logging.getLogger("svmstruct")
@@ -79,7 +80,8 @@ class Parser(TreePlugin):
         if options.gold_tags or not kept:
             tags = iter([tree.tags for tree in kept])
         else:
-            tags = iter(tagging.tags_by_cross_validation(kept, _fit_pretrained(kept, options)[1], options))
+            sentences, given = tagging.inputs(kept, _fit_pretrained(kept, options)[1]), [tree.tags for tree in kept]
+            tags = iter(tags_by_cross_validation(sentences, given, tagging.fitting(options), options.jobs))
         return [(tagging.Tagged(tree.words, next(tags)), tree) if len(tree.words) <= limit else None for tree in trees]
 
     @hookimpl
@@ -88,7 +90,9 @@ class Parser(TreePlugin):
         pretrained, vectors = _fit_pretrained(trees, options)
         tagger = splitter = None
         if not options.gold_tags:
-            tagger = tagging.train(trees, vectors, options, options.jobs)
+            tagger = tagging.fitting(options)(
+                tagging.inputs(trees, vectors), [tree.tags for tree in trees], jobs=options.jobs
+            )
             splitter = TextSplitter.fit((tree.words for tree in trees), options.tokenizer)
         grammar, as_before = Grammar.fit(trees), began_before(options, "0.2")
         min_count = min(1 + sum(len(tree.words) for tree in trees) // _WORDS_PER_COUNT, 10)
@@ -123,7 +127,7 @@ class Parser(TreePlugin):
             "boundaries": state.boundaries.save(),
             "spans": state.spans.save(),
             "pretrained": state.pretrained and state.pretrained.save(),
-            "tagger": state.tagger and tagging.save(state.tagger),
+            "tagger": state.tagger and state.tagger.save(),
             "splitter": state.splitter and state.splitter.save(),
             "cleans": state.cleans,
             "pairs": state.pairs,
@@ -139,7 +143,7 @@ class Parser(TreePlugin):
             boundaries=Featuriser.load(saved["boundaries"]),
             spans=PhraseFeatures.load(saved["spans"]),
             pretrained=Pretrained.load(saved["pretrained"], options.encoder),
-            tagger=tagging.load(saved["tagger"]) if tags_itself else None,
+            tagger=InnerTagger.load(saved["tagger"]) if tags_itself else None,
             splitter=TextSplitter.load(saved["splitter"], options.tokenizer) if tags_itself else None,
             cleans=saved["cleans"],
             max_length=options.max_length,

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import InputError, Options, UsageError
-from svmstruct.blocks import Example, SparseRows, check_types, inputs_and_outputs
+from svmstruct.blocks import Example, SparseRows, check_types, inputs_and_outputs, mapped
 from svmstruct_chain import Observed, TagSet
 from svmstruct_words import FEATURE_OPTIONS, Featuriser, PreviousTagError, Sentence, TokenRows
 
@@ -24,14 +25,18 @@ class WordObserver:
 
     @classmethod
     def fit(
-        cls, examples: Sequence[Example], tags: TagSet, options: Options, as_before: bool
+        cls, examples: Sequence[Example], tags: TagSet, options: Options, as_before: bool, are_records: bool
     ) -> tuple[WordObserver, Observed]:
         xs, _ = inputs_and_outputs(examples)
+        if are_records:
+            xs = mapped(_unbroken, xs)
         settings: dict[str, Any] = {option.name: options.get(option.name) for option in FEATURE_OPTIONS}
         try:
             featuriser, rows = Featuriser.fit(xs, edges=options.order > 0, as_before=as_before, **settings)
         except PreviousTagError:
             raise UsageError("a template looks at the previous tag, so it does not go with --order 0") from None
+        if are_records:
+            featuriser.cutting.keep_unbroken()
         if not options.tag_dictionary:
             observer = cls(featuriser, {})
             return observer, observer._observed(rows, [])
@@ -82,6 +87,10 @@ class WordObserver:
             encoder=options.get("encoder"),
         )
         return cls(featuriser, saved["dictionary"])
+
+
+def _unbroken(x: Any) -> Any:
+    return dataclasses.replace(x, breaks=()) if isinstance(x, Sentence) and x.breaks else x
 
 
 def _tag_dictionary(sentences: Sequence[Sentence], ys: Sequence[Any], tags: TagSet, min_count: int) -> TagDictionary:

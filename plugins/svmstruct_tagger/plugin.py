@@ -77,7 +77,12 @@ class Tagger(Chain):
             return super().fit_observer(examples, tags, options)
         if len(examples) == 1 and len(first_y) > _SUSPICIOUS_LENGTH:
             log.warning("the data reads as one long sentence; separate sentences with blank lines")
-        return WordObserver.fit(examples, tags, options, as_before=self.trains_as_before(options))
+        as_before = self.trains_as_before(options)
+        return WordObserver.fit(examples, tags, options, as_before, self.has_records(tags) and not as_before)
+
+    def has_records(self, tags: TagSet) -> bool:
+        """Whether each example is one record, in which a full stop ends no sentence."""
+        return False
 
     def trains_as_before(self, options: Options) -> bool:
         """A resumed run keeps the features that it began with."""

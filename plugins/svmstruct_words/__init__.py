@@ -10,7 +10,14 @@ from svmstruct_words.features.templates import PreviousTagError
 from svmstruct_words.features.withholding import withhold_rare_entries
 from svmstruct_words.given_spans import Span
 from svmstruct_words.options import FEATURE_OPTIONS, READER_OPTIONS
-from svmstruct_words.readers.dependencies import read_dependencies, read_predicted_heads, with_heads
+from svmstruct_words.readers.conllu import is_own as is_conllu
+from svmstruct_words.readers.dependencies import (
+    is_tree,
+    read_dependencies,
+    read_predicted_heads,
+    read_relations,
+    with_heads,
+)
 from svmstruct_words.readers.files import read_for_model, read_tagged
 from svmstruct_words.readers.predicted import read_predicted
 from svmstruct_words.readers.writing import with_tags
@@ -36,11 +43,14 @@ __all__ = [
     "SpanScheme",
     "SpanTags",
     "TokenRows",
+    "is_conllu",
+    "is_tree",
     "mentions",
     "read_dependencies",
     "read_for_model",
     "read_predicted",
     "read_predicted_heads",
+    "read_relations",
     "read_tagged",
     "renumbered",
     "tagged_texts",

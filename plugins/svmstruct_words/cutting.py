@@ -109,6 +109,10 @@ class Cutting:
     def keeps_whole(self) -> bool:
         return self.unit in (RECORD, UNBROKEN)
 
+    def keep_unbroken(self) -> None:
+        """For records, such as addresses."""
+        self.unit = UNBROKEN
+
     @property
     def follows_habits(self) -> bool:
         return self.given is None and (bool(self.marked) or self.splits_hyphens)

@@ -132,6 +132,11 @@ class Block:
     def __len__(self) -> int:
         return len(self.indices)
 
+    @property
+    def has_gold(self) -> bool:
+        """Whether the examples have outputs of their own, as they do in training and not in prediction."""
+        return any(kind.gold is not None for kind in self._packed.kinds.values())
+
     def gold(self, kind: str) -> Any:
         """What the examples' own outputs use of a kind, as in `Found.chosen`."""
         return self._packed.kinds[kind].gold_of(self.indices)
