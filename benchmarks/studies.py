@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dependencies import dependency_parser
 from lattices import lattice_examples, lattice_searches, torch_crf
 from measure import HERE, inner, svmstruct, table
 from parallel import copies, passes_in_shards, workers
@@ -107,4 +108,5 @@ STUDIES: dict[str, Callable[[Folders], str]] = {
     "lattice-searches": lattice_searches,
     "lattice-examples": lattice_examples,
     "torch": torch_crf,
+    "dependencies": dependency_parser,
 }

@@ -157,10 +157,12 @@ class Chains:
         return self.tags.outward(tuple(map(self.tags.names.__getitem__, path.tolist())))
 
     def best(self, block: Block) -> Found:
-        starts, tags = block.starts["token"], self.search.best(block, block.data)
+        starts = block.starts["token"]
         if self.at_most_once is None or block.has_gold:
-            return self.search.found(starts, tags, self.named)
-        unproven = set()
+            return self.search.found(starts, self.search.best(block, block.data), self.named)
+        scores = block.scores["token"].copy()
+        tags, unproven = self.search.best(block, block.data), set()
+        block.scores["token"][:] = scores  # the search has used them up, and the branches need them
         for number in self.at_most_once.offenders(starts, tags):
             ((_, path), *_), is_proven = self._legal(block, number, k=1)
             tags[starts[number] : starts[number + 1]] = path

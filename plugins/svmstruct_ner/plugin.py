@@ -118,9 +118,7 @@ class Ner(Tagger):
         if options.get("once") == "auto":
             log.info(f"using --once {','.join(tags.single_types) or 'none'}")
         elif tags.are_records and options.get("once") is None:
-            log.info(
-                "the examples look like records, each of which is taken whole; --once auto keeps their fields from repeating"
-            )
+            log.info("the examples look like records, and are taken whole; --once auto keeps fields from repeating")
         return tags
 
     def has_records(self, tags: TagSet) -> bool:
