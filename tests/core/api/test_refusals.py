@@ -80,7 +80,7 @@ TRAINING = [
     (SAMPLES / "columns.conll", "tagger", {"tag_column": 9}, "there is no column 9"),
     (WORDS, "ner", {"recall_weight": 2, "loss": "zero-one"}, "has no effect here"),
     ([(["a"], ["O"])], "ner", {}, "no entities"),
-    ([(["a", "b"], ["N", "V"])], "ner", {}, "name the outside tag"),
+    ([(["a", "b"], ["N", "none"])], "ner", {}, "name it with --outside"),
     (TREES, "pcfg", {"learner": "mle", "features": "spans"}, "counts rules"),
     ([*TREES, ("", "(ROOT (X (N it)))")], "pcfg", {"learner": "mle", "weights": [1, 0]}, "weights of 0"),
     (SAMPLES / "trees.mrg", "pcfg", {"format": "text"}, "training needs trees"),

@@ -94,9 +94,9 @@ def test_where_every_word_is_in_a_field_none_is_left_outside(scheme, prefix):
     assert not any("O" in y for y, _ in model.k_best(["9", "Weir"], 20))
 
 
-def test_bare_names_without_an_outside_tag_need_the_scheme():
-    with pytest.raises(svmstruct.InputError, match="--scheme plain"):
-        svmstruct.learn([(["4", "Mill"], ["House", "Road"])], "ner")
+def test_bare_names_without_an_outside_tag_are_fields():
+    model = svmstruct.learn([(["4", "Mill"], ["House", "Road"])], "ner")
+    assert model.predict_one(["4", "Mill"]) == ("House", "Road")
 
 
 def test_spans_count_for_a_model_with_an_unknown_tag_too():
