@@ -125,6 +125,11 @@ def feature_name(state: Any, kind: str, feature: int) -> str:
 
 
 @hookspec(firstresult=True)
+def part_name(state: Any, x: Any, kind: str, part: int) -> str:
+    """For `explain`: what to call a part, in the place of its kind and its number."""
+
+
+@hookspec(firstresult=True)
 def part_marginals(state: Any, x: Any, scores: Mapping[str, Array]) -> tuple[float, Mapping[str, Array]]:
     """For the CRF: log Z over all outputs with these scores, and for each kind the probabilities [part, label]."""
 
@@ -280,6 +285,15 @@ def initial_constraints(state: Any, examples: Sequence[Example], options: Option
     """Constraints on w that the SVM must also meet, such as weights that must not be negative."""
 
 
+@hookspec(firstresult=True)
+def calibrate(state: Any, w: Any, options: Options, folds: Iterable[tuple[Any, Sequence[Example]]]) -> Any:
+    """After training: a state with settings of prediction, such as a threshold, that cross-validation has chosen.
+
+    Each of the `folds` is a model with the examples that it did not see. It is trained only when it is asked for.
+    `w` is as in `write_predictions`.
+    """
+
+
 @hookspec
 def learners() -> Iterable[Any]:
     """Ways to find w, each a `svmstruct.Learner`, chosen with `--learner NAME`."""
@@ -300,13 +314,20 @@ def load_state(saved: Any, options: Options) -> Any:
 
 @hookspec(firstresult=True)
 def write_predictions(
-    state: Any, w: Any, xs: Sequence[Any], predictions: Sequence[Any], first: int, options: Options, marginals: Any
+    state: Any,
+    w: Any,
+    xs: Sequence[Any],
+    predictions: Sequence[Any],
+    first: int,
+    options: Options,
+    marginals: Any,
+    with_inputs: bool,
 ) -> Iterable[str]:
     """The text for a batch of predictions, with line ends; `first` examples came before.
 
     The default is `str(y)` on one line, with arrays whole and to full precision; a string with a line break is quoted.
     `w` is None if a plugin above this one gives Ψ, since w then has that plugin's layout. `marginals(x)` is the
-    model's method of that name.
+    model's method of that name. `with_inputs` asks for whole examples, as `read_examples` takes them.
     """
 
 
@@ -316,8 +337,8 @@ def read_predictions(gold: str, predicted: str, options: Options) -> tuple[Any, 
 
 
 @hookspec(firstresult=True)
-def scorer(state: Any, options: Options) -> Scorer:
-    """A fresh `Scorer`, for metrics beyond the mean loss."""
+def scorer(state: Any, options: Options, w: Any) -> Scorer:
+    """A fresh `Scorer`, for metrics beyond the mean loss. `w` is None where there are only predictions to score."""
 
 
 @hookspec(firstresult=True)

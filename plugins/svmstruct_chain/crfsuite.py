@@ -64,6 +64,20 @@ def read_crfsuite(
         log.warning(f"{file.path} reads as one sequence of {length:,} tokens; separate sequences with blank lines")
 
 
+def as_crfsuite(x: NamedTokens, tags: Sequence[Any]) -> str:
+    """The inverse of reading one sequence."""
+    lines = []
+    for features, tag in zip(x, tags, strict=True):
+        values = features if isinstance(features, dict) else dict.fromkeys(features, 1.0)
+        fields = [_escaped(name) + ("" if value == 1 else f":{value!r}") for name, value in values.items()]
+        lines.append("\t".join([_escaped(str(tag)), *fields]) + "\n")
+    return "".join(lines) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace(":", "\\:")
+
+
 def _starts_with_feature(head: Sequence[str], tags: Sequence[Any]) -> bool:
     """Whether the lines' first fields look like features, and none of them is one of the model's tags."""
     firsts = [_unescaped(line.partition("\t")[0].strip()) for line in head if line.strip()]

@@ -20,6 +20,7 @@ from svmstruct.blocks import (
     fit_vectors,
     load_vectors,
     read_svmlight,
+    svmlight_features,
     with_scaling,
 )
 from svmstruct_kernels import KernelMap, load_map, with_kernel
@@ -169,6 +170,11 @@ def read_qids(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[Spar
         length = len(last.labels)
         if length > SUSPICIOUS_LENGTH or (length > 1 and last.qid < 0):
             log.warning("%s reads as one sequence of %s tokens; give each sequence its own qid:N", path, f"{length:,}")
+
+
+def as_qids(x: SparseRows, tags: Sequence[Any], qid: int) -> str:
+    """The inverse of reading one sequence."""
+    return "".join(f"{tag} qid:{qid}{features}\n" for tag, features in zip(tags, svmlight_features(x), strict=True))
 
 
 class _Group(NamedTuple):

@@ -34,6 +34,7 @@ from svmstruct.blocks import (
     LabelScorer,
     NamedFeatures,
     Sample,
+    SparseRows,
     TextFile,
     bounded,
     guess_format,
@@ -47,9 +48,18 @@ from svmstruct_chain import probabilities
 from svmstruct_chain.answers import Answer, answers, best_answers
 from svmstruct_chain.at_most_once import AtMostOnce
 from svmstruct_chain.chains import MAX_ARCS, Chains, Tags, line_up_tokens
-from svmstruct_chain.crfsuite import NamedTokens, is_crfsuite, read_crfsuite
+from svmstruct_chain.crfsuite import NamedTokens, as_crfsuite, is_crfsuite, read_crfsuite
 from svmstruct_chain.drawing import LEGEND, draw_tags
-from svmstruct_chain.inputs import Observed, Observer, Vectors, pin, read_qids, typical_squared_length, unpinned
+from svmstruct_chain.inputs import (
+    Observed,
+    Observer,
+    Vectors,
+    as_qids,
+    pin,
+    read_qids,
+    typical_squared_length,
+    unpinned,
+)
 from svmstruct_chain.losses import TagLoss
 from svmstruct_chain.partly_known import KnownTokensScorer, PartlyKnown, filled_in
 from svmstruct_chain.samples import sequences
@@ -313,14 +323,27 @@ class Chain:
         predictions: Sequence[Tags],
         first: int,
         options: Options,
+        with_inputs: bool = False,
     ) -> Iterator[str]:
         for number, (x, tags) in enumerate(zip(xs, predictions, strict=True), first):
+            if with_inputs and isinstance(x, NamedTokens | SparseRows):
+                yield as_crfsuite(x, tags) if isinstance(x, NamedTokens) else as_qids(x, tags, number + 1)
+                continue
             for answer in answers(state, w, x, Answer(number, tags), options):
                 yield self.render(state, unpinned(x), answer, options)
 
     @hookimpl
     def draw(self, state: Chains, x: Any, y: Any, y_hat: Tags, model: Model) -> Html:
         return draw_tags(getattr(unpinned(x), "words", range(1, len(y_hat) + 1)), y, y_hat)
+
+    @hookimpl
+    def part_name(self, x: Any, kind: str, part: int) -> str:
+        words = getattr(unpinned(x), "words", None)
+        return (
+            "the order of the tags"
+            if kind == "run"
+            else f"token {part + 1}" + (f": {words[part]}" if words and part < len(words) else "")
+        )
 
     @hookimpl
     def legend(self, model: Model) -> Html:

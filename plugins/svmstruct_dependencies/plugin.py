@@ -160,6 +160,16 @@ class Dependencies:
         return draw_parses(x.words, y, y_hat)
 
     @hookimpl
+    def part_name(self, x: Tagged, kind: str, part: int) -> str:
+        if kind == "run":
+            return "the order of siblings"
+        head, word = divmod(part, len(x))
+        name = f"word {word + 1}: {x.words[word]}"
+        if kind != "arc":
+            return name
+        return f"{name}, below word {head}: {x.words[head - 1]}" if head else f"{name}, as the root"
+
+    @hookimpl
     def legend(self) -> str:
         return LEGEND
 

@@ -26,6 +26,10 @@ class Graph:
     line: int | None = field(default=None, compare=False)
     record: Any = field(default=None, compare=False, repr=False)
 
+    @property
+    def id(self) -> Any:
+        return getattr(self.record, "id", None)
+
     @classmethod
     def of(cls, x: Any) -> Graph:
         if isinstance(x, Graph):

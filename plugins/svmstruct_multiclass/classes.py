@@ -12,6 +12,7 @@ from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBat
 from svmstruct.blocks import Array, Encoder, Labels, PairTable, SparseRows, cached_attribute
 from svmstruct_multiclass import search
 from svmstruct_multiclass.costs import Costs, cost_matrix
+from svmstruct_multiclass.two_classes import TwoClasses
 
 _EFFORT_PER_NODE = 10
 
@@ -52,12 +53,21 @@ class Classes:
     encoder: Encoder
     table: PairTable
     loss: ClassLoss
+    two: TwoClasses = field(default_factory=TwoClasses)
 
     def __post_init__(self) -> None:
         paths = self.paths
         has_shape = paths.dtype == np.int32 and paths.ndim == 2 and len(paths) == len(self.labels) and paths.size > 0
         if not has_shape or paths[:, 0].min() < 0 or paths.max() >= len(self.nodes):
             raise InputError("its classes do not fit its weights")
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.labels.names
+
+    @property
+    def positive(self) -> Any:
+        return None if self.two.positive is None else self.classes[self.two.positive]
 
     @cached_attribute
     def costs(self) -> Array:
@@ -100,6 +110,15 @@ class Classes:
     def scores(self, w: Array, xs: Sequence[Any]) -> Iterator[Array]:
         """The same for these inputs, a block at a time."""
         return map(self.class_scores, self.layout.blocks(w, self.batch(xs), len(xs)))
+
+    def leads(self, w: Array, xs: Sequence[Any]) -> Array:
+        """Of two classes, the score of the second less that of the first."""
+        return np.concatenate([scores[:, 1] - scores[:, 0] for scores in self.scores(w, xs)])
+
+    @cached_attribute
+    def offsets(self) -> Array:
+        """What a threshold adds to the scores in prediction."""
+        return self.two.offsets(len(self.labels))
 
     def found(self, classes: Array, losses: Array | None = None) -> Found:
         effort = _EFFORT_PER_NODE * len(classes) * self.paths.size

@@ -16,6 +16,7 @@ from svmstruct import (
     Found,
     InputError,
     Layout,
+    Model,
     Option,
     Options,
     PartsBatch,
@@ -32,8 +33,8 @@ from svmstruct.blocks import (
     Encoder,
     Example,
     Labels,
-    LabelScorer,
     PairTable,
+    RankedDecisions,
     Sample,
     SparseRows,
     check_types,
@@ -51,8 +52,19 @@ from svmstruct_multiclass.classes import Classes, ClassLoss, one_row_each
 from svmstruct_multiclass.costs import cost_matrix, load_costs
 from svmstruct_multiclass.dense_features import WithDense
 from svmstruct_multiclass.samples import samples
-from svmstruct_multiclass.scorer import TableScorer
-from svmstruct_tables import OPTIONS as RECORD_OPTIONS, ColumnEncoder, fit_encoder, load_encoder, read_records
+from svmstruct_multiclass.scorer import ClassScorer, TwoClassScorer
+from svmstruct_multiclass.thresholds import THRESHOLD_OPTION, wants_cross_validation
+from svmstruct_multiclass.two_classes import POSITIVE_OPTION, TwoClasses
+from svmstruct_tables import (
+    OPTIONS as RECORD_OPTIONS,
+    ColumnEncoder,
+    UnseenCategories,
+    as_example,
+    fit_encoder,
+    load_encoder,
+    one_line,
+    read_records,
+)
 
 log = logging.getLogger("svmstruct")
 # C/n for documents and tables, whose features have a known scale.
@@ -82,6 +94,8 @@ class Multiclass:
     def add_options(self) -> list[Option]:
         return [
             *self.loss_options(),
+            POSITIVE_OPTION,
+            THRESHOLD_OPTION,
             PAIRS_OPTION,
             *RECORD_OPTIONS,
             *SCALING_OPTIONS,
@@ -149,13 +163,15 @@ class Multiclass:
 
     @hookimpl
     def fits_on_sample(self, options: Options) -> bool:
-        return type(self) is Multiclass and not (has_kernel(options) or options.encoder or options.vectors)
+        needs_all = has_kernel(options) or options.encoder or options.vectors or options.threshold == "f1"
+        return type(self) is Multiclass and not needs_all
 
     @hookimpl
     def init_state(self, examples: Sequence[Example], options: Options) -> Prepared:
         xs, ys = inputs_and_outputs(examples)
         labels = self.fit_labels(ys)
         warn_of_lookalikes(labels.names, "classes")
+        two = TwoClasses.fit(labels, counted(iter, ys) if len(labels) == 2 else {}, options)
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
         encoder, rows = fit_encoder(xs, options)
@@ -177,7 +193,7 @@ class Multiclass:
             table = functools.reduce(PairTable.united, examples.survey(seen_in))
         else:
             table = PairTable.seen(0, encoder.size, len(nodes), rows, *paths[golds].T)
-        return Prepared(Classes(labels, nodes, paths, encoder, table, loss), rows)
+        return Prepared(Classes(labels, nodes, paths, encoder, table, loss, two), rows)
 
     @hookimpl
     def default_c(self, state: Classes) -> float | None:
@@ -187,6 +203,23 @@ class Multiclass:
             typical_loss = float(np.median(costs.max(axis=1))) if len(costs) else 1.0
             return 2 * typical_loss / (state.encoder.typical_squared_length or 1.0)
         return _COLUMNS_COST if isinstance(state.encoder, ColumnEncoder) and state.encoder.is_scaled else None
+
+    @hookimpl
+    def calibrate(
+        self, state: Classes, w: Array | None, options: Options, folds: Iterable[tuple[Model, Sequence[Example]]]
+    ) -> Classes | None:
+        two = state.two
+        if options.get("threshold") is None and options.class_weight is None and two.is_rare:
+            log.info("the class %.60r is rare, so --threshold f1 is likely to find more of it", state.positive)
+        if not wants_cross_validation(options, w):
+            return None
+        leads, is_positive = [], []
+        for model, examples in folds:
+            leads.append(model.state.leads(model.w, [x for x, _ in examples]) * (1 if two.positive else -1))
+            is_positive += [y == state.positive for _, y in examples]
+        threshold, f1 = RankedDecisions(np.concatenate(leads), np.array(is_positive)).best_threshold()
+        log.info("using a threshold of %.3g for %.60r: F1 %.3f in the folds", threshold, state.positive, f1)
+        return dataclasses.replace(state, two=two.with_chosen(threshold))
 
     @hookimpl
     def summarise(self, state: Classes) -> dict[str, Any]:
@@ -199,7 +232,13 @@ class Multiclass:
     @hookimpl
     def save_state(self, state: Classes) -> dict[str, Any]:
         parts = {"encoder": state.encoder.save(), "table": state.table.save(), "loss": vars(state.loss)}
-        return {"labels": state.labels.names, "nodes": state.nodes, "paths": state.paths, **parts}
+        return {
+            "labels": state.labels.names,
+            "nodes": state.nodes,
+            "paths": state.paths,
+            "two": state.two.save(),
+            **parts,
+        }
 
     @hookimpl
     def load_state(self, saved: dict[str, Any], options: Options) -> Classes:
@@ -208,7 +247,8 @@ class Multiclass:
         nodes = saved["nodes"]
         table = PairTable.load(saved["table"], 0, encoder.size, len(nodes))
         labels = Labels.load(saved["labels"])
-        return Classes(labels, nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]))
+        two = TwoClasses.load(saved.get("two"), labels, options)
+        return Classes(labels, nodes, saved["paths"], encoder, table, self.load_loss(saved["loss"]), two)
 
     @hookimpl
     def loss(self, state: Classes, y: Any, y_hat: Any) -> float:
@@ -232,6 +272,8 @@ class Multiclass:
 
     @hookimpl
     def decode_batch(self, state: Classes, block: Block) -> Found | None:
+        if state.two.threshold and not block.has_gold:
+            return state.found((state.class_scores(block) + state.offsets).argmax(axis=1))
         return None if state.is_flat else state.found(state.class_scores(block).argmax(axis=1))
 
     @hookimpl
@@ -257,8 +299,17 @@ class Multiclass:
 
     @hookimpl
     def write_predictions(
-        self, state: Classes, w: Array | None, xs: Sequence[Any], predictions: Sequence[Any], options: Options
+        self,
+        state: Classes,
+        w: Array | None,
+        xs: Sequence[Any],
+        predictions: Sequence[Any],
+        options: Options,
+        with_inputs: bool = False,
     ) -> Iterator[str] | None:
+        if with_inputs:
+            names = list(map(one_line, state.labels.names))
+            return (as_example(x, one_line(y), names, options) for x, y in zip(xs, predictions, strict=True))
         if w is None and options.k_best:
             raise UsageError("with a psi of your own, --k-best needs your own write_predictions")
         if w is None and options.probabilities:
@@ -276,15 +327,24 @@ class Multiclass:
             log.warning("%s: no prediction, such as %.40r, is among the gold labels", predicted, guesses[0])
         labels = sorted(known.union(guesses))
         warn_of_lookalikes(labels, "classes")
-        state = SimpleNamespace(labels=None, loss=self.new_loss(labels, options))
+        two = TwoClasses().under(Labels(labels), options.replace(threshold=None))
+        state = SimpleNamespace(labels=None, classes=labels, two=two, loss=self.new_loss(labels, options))
         return state, ((None, y, y_hat) for y, y_hat in line_up(ys, guesses, predicted, "example"))
 
     @hookimpl
-    def scorer(self, state: Classes) -> Scorer:
+    def scorer(self, state: Classes, options: Options, w: Array | None) -> Scorer:
         encoder = _of_records(getattr(state, "encoder", None))  # the state of `read_predictions` has none
-        if isinstance(encoder, ColumnEncoder):
-            return TableScorer(state.labels, encoder)
-        return LabelScorer(state.labels)
+        unseen = UnseenCategories(encoder) if isinstance(encoder, ColumnEncoder) else None
+        classes = state.classes
+        if len(classes) != 2:
+            return ClassScorer(state.labels, unseen)
+        positive = None if state.two.positive is None else classes[state.two.positive]
+        scorer = TwoClassScorer(
+            state.labels, unseen, classes, positive, None if w is None else functools.partial(state.leads, w)
+        )
+        is_about_one_class = state.two.is_rare or options.get("positive") is not None or options.get("threshold")
+        scorer.main_metric = "f1" if is_about_one_class else "accuracy"
+        return scorer
 
     @hookimpl
     def samples(self) -> list[tuple[str, dict[str, Any]]]:
@@ -293,6 +353,8 @@ class Multiclass:
     @hookimpl
     def describe(self, state: Classes) -> dict[str, Any]:
         facts = {"labels": list(state.labels.names), "features": state.encoder.size}
+        if state.two.threshold:
+            facts |= {"positive": state.positive, "threshold": state.two.threshold}
         if state.nodes != state.labels.names:
             facts["nodes"] = list(state.nodes)
         encoder = _of_records(state.encoder)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import heapq
 from collections.abc import Sequence
 
 import numpy as np
@@ -57,6 +58,21 @@ def _chow_liu_tree(labels: int, sets: Sequence[Array]) -> Array:
     return np.column_stack(minimum_spanning_tree(np.triu(1 - information, 1)).nonzero()).astype(np.int64)
 
 
+def _k_best_alone(scores: Array, k: int) -> list[Array]:
+    """Each set turns over some labels of the best. Its heirs turn over the next dearer one, too or instead."""
+    cheapest = np.argsort(np.abs(scores), kind="stable")[:k]
+    prices, sets = np.abs(scores[cheapest]).tolist(), [scores > 0]
+    waiting: list[tuple[float, tuple[int, ...]]] = [(prices[0], (0,))]
+    while waiting and len(sets) < k:
+        _, turned = heapq.heappop(waiting)
+        sets.append(sets[0].copy())
+        sets[-1][cheapest[list(turned)]] ^= True
+        if (following := turned[-1] + 1) < len(prices):
+            for heir in ((*turned, following), (*turned[:-1], following)):
+                heapq.heappush(waiting, (sum(prices[rank] for rank in heir), heir))
+    return sets
+
+
 class LabelGraph:
     """A set scores `alone` [example, label] for each of its labels, and `together` [example, pair] for each of the
     `pairs` that it holds."""
@@ -79,11 +95,29 @@ class LabelGraph:
         is_on, excesses = self._batch.best(*self._as_graphs(alone, together))
         return is_on.reshape(alone.shape) > 0, excesses
 
+    def leads(self, alone: Array, together: Array) -> Array:
+        """[example, label]: the score of the best set with the label, less that of the best set without."""
+        if self._batch is None:
+            return alone
+        is_on, _ = self.best(alone, together)
+        best, leads = self._set_scores(is_on, alone, together), np.empty(alone.shape)
+        decisive = 1 + 2 * (np.abs(alone).sum(axis=1) + np.abs(together).sum(axis=1))
+        for label in range(alone.shape[1]):
+            signs, forced = np.where(is_on[:, label], 1, -1), alone.copy()
+            forced[:, label] -= signs * decisive
+            leads[:, label] = signs * (best - self._set_scores(self.best(forced, together)[0], alone, together))
+        return leads
+
+    def _set_scores(self, is_on: Array, alone: Array, together: Array) -> Array:
+        firsts, seconds = self.pairs.T
+        return (alone * is_on).sum(axis=1) + (together * (is_on[:, firsts] & is_on[:, seconds])).sum(axis=1)
+
     def k_best(self, alone: Array, together: Array, k: int) -> list[Array]:
         """The same for the k best sets of a single example."""
+        if self._search is None:
+            return _k_best_alone(alone, k)
         _, unary, pairwise = self._as_graphs(alone, together)
-        search = self._search or GraphSearch(alone.size, self.pairs, 2)
-        return [is_on > 0 for is_on, _ in search.k_best(unary, pairwise, k=k)]
+        return [is_on > 0 for is_on, _ in self._search.k_best(unary, pairwise, k=k)]
 
     def marginals(self, alone: Array, together: Array) -> tuple[Array, Array, Array]:
         """log Z, and the probabilities of the labels and of the pairs."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -81,6 +82,13 @@ class TreePlugin:
             for name, svg in drawings.items()
         )
         return Html.join([Html.tag("p", " ".join(y_hat.words)), Html.tag("div", *figures, kind="side-by-side")])
+
+    @hookimpl
+    def part_name(self, kind: str, part: int) -> str | None:
+        if kind == "span":  # which are numbered by their end, and then by their start
+            end = (1 + math.isqrt(1 + 8 * part)) // 2
+            return f"words {part - end * (end - 1) // 2 + 1} to {end}"
+        return {"word": f"word {part + 1}", "boundary": f"the gap before word {part + 1}"}.get(kind)
 
     @hookimpl
     def legend(self) -> str:

@@ -37,7 +37,7 @@ from svmstruct.blocks import (
 from svmstruct_kernels import OPTIONS as KERNEL_OPTIONS, KernelMap, load_map, with_kernel
 from svmstruct_ranking import files, tables
 from svmstruct_ranking.default_cost import default_cost
-from svmstruct_ranking.predictions import as_scores, as_trec_run, read_scores
+from svmstruct_ranking.predictions import as_examples, as_scores, as_trec_run, read_scores
 from svmstruct_ranking.queries import ReadQuery, weighted
 from svmstruct_ranking.ranker import MAX_DOCUMENTS, Query, Ranker, WithinMargin, most_violated, scores_of
 from svmstruct_ranking.scores import USUAL_CUTOFF, RankScorer
@@ -137,7 +137,15 @@ class Ranking:
         return most_violated(block)
 
     @hookimpl
-    def write_predictions(self, xs: Sequence[Query], predictions: Sequence[Array], options: Options) -> Iterable[str]:
+    def part_name(self, part: int) -> str:
+        return f"document {part + 1}"
+
+    @hookimpl
+    def write_predictions(
+        self, xs: Sequence[Query], predictions: Sequence[Array], options: Options, with_inputs: bool = False
+    ) -> Iterable[str]:
+        if with_inputs:
+            return (text for query, scores in zip(xs, predictions, strict=True) for text in as_examples(query, scores))
         if options.output == "scores":
             return (text for query, scores in zip(xs, predictions, strict=True) for text in as_scores(query, scores))
         run_name = "_".join(options.run_name.split()) or "_"

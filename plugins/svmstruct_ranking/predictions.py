@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, TextFile, line_up
+from svmstruct.blocks import Array, SparseRows, TextFile, line_up, svmlight_features
 from svmstruct_ranking.queries import ReadQuery, as_number
 from svmstruct_ranking.ranker import Query
 from svmstruct_records import as_prediction, as_text, open_container, open_table
@@ -24,6 +24,17 @@ def as_scores(query: Query, scores: Array) -> Iterable[str]:
     if isinstance(query, ReadQuery) and query.turns:
         return query.turns.release(query.places, texts)
     return texts if isinstance(query, ReadQuery) and query.records else ["".join(texts)]
+
+
+def as_examples(query: Query, scores: Array) -> Iterable[str]:
+    """The documents, with their scores in the place of their grades."""
+    if isinstance(query, ReadQuery) and query.records:
+        scored = zip(query.records, scores.tolist(), strict=True)
+        return [as_prediction(record.with_value(query.grade_field, score)) for record, score in scored]
+    if not isinstance(query.features, SparseRows):
+        return [f"{score!r}\n" for score in scores.tolist()]
+    lines = zip(scores.tolist(), svmlight_features(query.features), strict=True)
+    return [f"{score:.6g} qid:{query.qid}{features}\n" for score, features in lines]
 
 
 def _distinct_names(query: Query) -> list[str]:

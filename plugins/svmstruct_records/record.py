@@ -64,6 +64,11 @@ class Record(dict[str, Any]):
     def error(self, cause: str) -> InputError:
         return self.container.error(cause, self.line)
 
+    @property
+    def id(self) -> Any:
+        """What the record is called, or None."""
+        return self.value(self.first_of(["id", "_id", "uid", "uuid"]) or "id")
+
     def _keys(self, name: str) -> list[str] | None:
         if name in self:
             return [name]

@@ -4,7 +4,7 @@ from svmstruct_records import SEPARATORS, column_named, number_readings, split_c
 from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.features.unseen import UnseenCategories
 from svmstruct_tables.inputs import OPTIONS, fit_encoder, load_encoder, read_records
-from svmstruct_tables.predictions import holds_records, with_prediction
+from svmstruct_tables.predictions import as_example, holds_records, with_prediction
 from svmstruct_tables.readers.labels import SET_OPTIONS as LABEL_SET_OPTIONS
 from svmstruct_tables.records import Document, FastTextLine, JsonRecord, one_line
 
@@ -17,6 +17,7 @@ __all__ = [
     "FastTextLine",
     "JsonRecord",
     "UnseenCategories",
+    "as_example",
     "column_named",
     "fit_encoder",
     "holds_records",

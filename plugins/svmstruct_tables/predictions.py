@@ -8,22 +8,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import Options
-from svmstruct.blocks import TextFile
+from svmstruct.blocks import SparseRows, TextFile, svmlight_features
 from svmstruct_records import SEPARATORS, answer_in, as_prediction, leading_rows, open_container, with_answer
-from svmstruct_tables.records import JsonRecord, Row
+from svmstruct_tables.records import Document, FastTextLine, JsonRecord, Row, one_line
 
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9])?")
 
 
 def with_prediction(
-    x: Any, y: str | Sequence[str], names: Sequence[str], line: str, options: Options, extras: Any = None
+    x: Any, y: str | Sequence[str], names: Sequence[str], line: str | None, options: Options, extras: Any = None
 ) -> str:
     """The `line`, or where x came from a record, that record with y in its label field and `extras` beside it.
 
     y is one of the `names` of the model's labels, or a list of them.
     """
     if not isinstance(x, Row | JsonRecord):
-        return line
+        return line or ""
     record = x.record if isinstance(x, Row) else x.fields
     if options.get("label_columns"):
         for name in options.label_columns:
@@ -36,6 +36,20 @@ def with_prediction(
     if extras is not None:
         record["svmstruct"] = extras
     return as_prediction(record, line)
+
+
+def as_example(x: Any, y: str | Sequence[str], names: Sequence[str], options: Options) -> str:
+    """x with the label or labels y, as `read_records` takes it. A document of a folder is given by its name."""
+    if isinstance(x, Row | JsonRecord):
+        return with_prediction(x, y, names, None, options)
+    labels = [y] if isinstance(y, str) else y
+    if isinstance(x, SparseRows):
+        return f"{','.join(labels)}{svmlight_features(x)[0]}\n"
+    text = one_line(x.name if isinstance(x, Document) else x)
+    if isinstance(x, FastTextLine):
+        return " ".join([*(x.PREFIX + label for label in labels), text]) + "\n"
+    cell = (options.get("label_separator") or ",").join(labels)
+    return f"{text}\t{cell}\n" if options.get("format") == "text-label" else f"{cell}\t{text}\n"
 
 
 def _in_shape(y: str | Sequence[str], names: Sequence[str], given: Any, options: Options, is_cell: bool) -> Any:

@@ -28,11 +28,23 @@ class Row(dict[str, str]):
     record: Record
     source: Source
 
+    @property
+    def line(self) -> int:
+        return self.record.line
+
+    @property
+    def id(self) -> Any:
+        return self.record.id
+
 
 class Document(str):
     """The text of the file `name`, which is relative to the folder that was read."""
 
     name: str
+
+    @property
+    def id(self) -> str:
+        return self.name
 
 
 class LabelledText(str):
@@ -53,6 +65,10 @@ class JsonRecord(LabelledText):
 
     fields: Record
     label_field: str
+
+    @property
+    def id(self) -> Any:
+        return self.fields.id
 
 
 def one_line(label: Any) -> str:

@@ -46,6 +46,11 @@ class Sentence:
     def __len__(self) -> int:
         return len(self.words)
 
+    @property
+    def id(self) -> Any:
+        """That of the record which it was read from, if any."""
+        return self.source.record.id if hasattr(self.source, "record") else None
+
     def located(self) -> tuple[str, list[int]]:
         """The text, or else the words joined by spaces, and where each word starts in it."""
         if self.text is not None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.api.significance import paired_test, ratio
+from svmstruct.api.significance import paired_bootstrap, paired_test, ratio
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
@@ -24,6 +24,7 @@ log = logging.getLogger("svmstruct")
 _BATCH = 1024
 # These count the items that were found, whatever tokens or tags spell them.
 _OF_ITEMS = ("precision", "recall", "f1")
+_OF_RANKS = ("auc", "average_precision")
 Shares = dict[str, tuple[float, float]]
 
 
@@ -52,7 +53,7 @@ class _Judge:
     """One model's way of scoring."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self.scorer = model, model._structure.scorer()
+        self._model, self.scorer = model, model._structure.scorer(model.w)
 
     def answers(self, test: Any) -> Iterator[_Answer | None]:
         """None for an example that is unlabelled, or that the scorer leaves out."""
@@ -88,6 +89,8 @@ def compare(
         pairs = [(a, b) for a, b in zip(of_a, of_b, strict=True) if a is not None and b is not None]
         if not pairs:
             raise InputError("there are no labelled examples to score")
+        if metric in _OF_RANKS and (by_ranks := _by_ranks(judges, pairs, str(metric))) is not None:
+            return by_ranks
         own = [[judge.shares(pair[side], pair[side].y_hat) for pair in pairs] for side, judge in enumerate(judges)]
         names = {name: 0 for name in own[0][0] if name in own[1][0]}
         metric = metric or headline(names, judges[0].scorer)
@@ -106,6 +109,23 @@ def compare(
     scores = float(ratio(a.sum(axis=0))), float(ratio(b.sum(axis=0)))
     lower_is_better = metric in ("loss", *judges[0].scorer.lower_is_better)
     return Comparison(metric, *scores, p_value, (low, high), len(pairs), lower_is_better)
+
+
+def _by_ranks(judges: tuple[_Judge, _Judge], pairs: list[tuple[_Answer, _Answer]], metric: str) -> Comparison | None:
+    """None unless each example is one ranked decision."""
+    for side, judge in enumerate(judges):
+        for first in range(0, len(pairs), _BATCH):
+            answers = [pair[side] for pair in pairs[first : first + _BATCH]]
+            for answer in answers:
+                judge.scorer.add(answer.y, answer.y_hat)
+            judge.scorer.add_examples([(answer.x, answer.y) for answer in answers])
+    a, b = (judge.scorer.decisions() for judge in judges)
+    if a is None or b is None or len(a.is_positive) != len(pairs):
+        return None
+    if not np.array_equal(a.is_positive, b.is_positive):
+        raise UsageError("the models have different positive classes; train them with the same --positive")
+    of_a, of_b = getattr(a, metric), getattr(b, metric)
+    return Comparison(metric, of_a(), of_b(), *paired_bootstrap(of_a, of_b, a.is_positive), len(pairs), False)
 
 
 def _column(shares: list[Shares], metric: str) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,15 +24,17 @@ from svmstruct.io.outputs import OutputReader, as_line
 from svmstruct.io.patterns import files_of
 from svmstruct.io.text import read_lines
 from svmstruct.loading.plugins import PluginSpec, load_plugins
+from svmstruct.model.explanation import Explanation, explanation_of
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import stream_examples
 from svmstruct.structure.layers import Hooks
+from svmstruct.structure.places import Place, PlacedStream
 from svmstruct.structure.registration import refuse_unmarked
 from svmstruct.structure.searches import Structure, derive_state
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 
-_BATCH = 1024
+BATCH = 1024
 _NEEDS_FILES = "this takes the paths of files; for (x, y) pairs use model.evaluate"
 _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
@@ -46,13 +48,14 @@ def classify(
     encoding: str | None = None,
     report: PathLike | None = None,
     cluster: Any = None,
+    explain: Callable[[Place, Explanation], Any] | None = None,
 ) -> Evaluation:
     """Predict every example of some files or a data frame, write the predictions, and score them if there are labels.
 
     "-" is standard input or output. On a pipe, each example is answered before the next is read. A terminal gets
     control characters as escapes, and a file or a pipe gets them unchanged. `encoding` is that of `test`; predictions
     are written in UTF-8. `report` is an HTML file to write, with the scores and the worst examples. `cluster` is as
-    for `learn`.
+    for `learn`. `explain(place, explanation)` is called for each example, as by `Model.explain` with its label.
     """
     if not isinstance(model, Model):
         raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
@@ -61,18 +64,23 @@ def classify(
         raise UsageError(_NEEDS_FILES)
     model, structure = model._inside, model._structure
     check_outputs([predictions, report], paths)
-    examples = stream_examples(structure.hooks, test, model.options, model.state)
-    size = _BATCH if all(os.path.isfile(path) or os.path.isdir(path) for path in paths) else 1
-    tally = Tally(structure)
-    cases = None if report is None else Report(model, f"Report on {_name_of(paths)}")
+    stream = PlacedStream(structure.hooks, test, model.options, model.state)
+    size = BATCH if all(os.path.isfile(path) or os.path.isdir(path) for path in paths) else 1
+    tally = Tally(structure, model.w)
+    cases = None if report is None else Report(model)
 
     def predict_batches() -> Iterator[list[str]]:
         done = 0
-        for batch, predicted in _predicted(model, iter(lambda: list(itertools.islice(examples, size)), []), cluster):
+        for batch, predicted in _predicted(
+            model, iter(lambda: list(itertools.islice(stream.examples, size)), []), cluster
+        ):
             xs = [x for x, _ in batch]
             losses = tally.add_all(batch, predicted)
             if cases is not None:
                 cases.add(batch, predicted, losses)
+            if explain is not None:
+                for index, ((x, y), y_hat) in enumerate(zip(batch, predicted, strict=True), done):
+                    explain(Place.of(index, x), explanation_of(model, x, y_hat, y))
             yield [] if predictions is None else list(_texts(model, xs, predicted, done))
             done += len(batch)
 
@@ -82,17 +90,10 @@ def classify(
         else:
             with atomic_write(predictions) as output:
                 write_batches(output, os.fspath(predictions), predict_batches())
-    evaluation = tally.finish()
-    if report is not None and cases is not None:
-        with atomic_write(report) as file:
-            file.write(cases.page(evaluation, tally.scorer).encode(errors="backslashreplace"))
+        evaluation = tally.finish()
+        if report is not None and cases is not None:
+            cases.page(test, stream, evaluation, tally.scorer).write(report)
     return evaluation
-
-
-def _name_of(paths: list[str]) -> str:
-    if len(paths) > 1:
-        return f"{len(paths):,} files"
-    return os.path.basename(os.path.normpath(paths[0])) if paths else "a data frame"
 
 
 def _predicted(model: Model, batches: Iterator[list[Any]], cluster: Any) -> Iterator[tuple[list[Any], list[Any]]]:
@@ -106,7 +107,7 @@ def _predicted(model: Model, batches: Iterator[list[Any]], cluster: Any) -> Iter
 def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
     if model.options.get("k_best") and model._structure.hooks.leaves_to_core(K_BEST_OPTION):
         return _ranked_texts(model, xs, first)
-    return _written(model, xs, predicted, first)
+    return written(model, xs, predicted, first)
 
 
 def _ranked_texts(model: Model, xs: list[Any], first: int) -> Iterator[str]:
@@ -115,13 +116,15 @@ def _ranked_texts(model: Model, xs: list[Any], first: int) -> Iterator[str]:
     for number, (x, outputs) in enumerate(zip(xs, lists, strict=True), first):
         for rank, y in enumerate(outputs, 1):
             yield f"# rank = {rank} score = {model.score(x, y):.6g}\n"
-            yield from _written(model, [x], [y], number)
+            yield from written(model, [x], [y], number)
 
 
-def _written(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
+def written(model: Model, xs: list[Any], predicted: list[Any], first: int, with_inputs: bool = False) -> Iterable[str]:
     hooks = model._structure.hooks
     arguments = {"state": model.state, "w": model.w, "xs": xs, "predictions": predicted, "options": model.options}
-    texts = hooks.first("write_predictions", first=first, marginals=model.marginals, **arguments)
+    texts = hooks.first(
+        "write_predictions", first=first, marginals=model.marginals, with_inputs=with_inputs, **arguments
+    )
     if texts is not None:
         return hooks.guarded("write_predictions", texts)
     if model.options.probabilities:

@@ -6,12 +6,13 @@ A score is a ratio of two sums over the examples, so each example is a (numerato
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from svmstruct.base.arrays import Array
 
-ROUNDS = 10_000
+ROUNDS, _RESAMPLES = 10_000, 2000
 SIGNIFICANT = 0.05
 # The square of the normal quantile that leaves out as much.
 _Z_SQUARED = 1.96**2
@@ -37,6 +38,25 @@ def paired_test(a: Array, b: Array, seed: int = 0) -> tuple[float, tuple[float, 
     if difference > 0:
         return p_value, (difference - towards_zero, difference + reach)
     return p_value, (difference - (reach if difference else towards_zero), difference + towards_zero)
+
+
+def paired_bootstrap(
+    a: Callable[[Array], float], b: Callable[[Array], float], strata: Array, seed: int = 0
+) -> tuple[float, tuple[float, float]]:
+    """The same for scores that are no ratios, but functions of how often each example counts.
+
+    The examples are drawn again within their `strata`, so that no draw lacks a class.
+    """
+    random, groups = np.random.default_rng(seed), [np.flatnonzero(strata == one) for one in np.unique(strata)]
+    differences = np.empty(_RESAMPLES)
+    for number in range(_RESAMPLES):
+        drawn = np.concatenate([random.choice(group, len(group)) for group in groups])
+        weights = np.bincount(drawn, minlength=len(strata)).astype(np.float64)
+        differences[number] = b(weights) - a(weights)
+    in_tail = min(np.count_nonzero(differences <= _ROUNDING), np.count_nonzero(differences >= -_ROUNDING))
+    outermost = math.ceil(SIGNIFICANT / 2 * (_RESAMPLES + 1)) - 2  # so that the interval and p agree
+    low, high = np.sort(differences)[[outermost, -1 - outermost]].tolist()
+    return min(2 * (in_tail + 1) / (_RESAMPLES + 1), 1.0), (low, high)
 
 
 def _swapped_differences(a: Array, b: Array, seed: int) -> Array:

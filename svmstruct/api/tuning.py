@@ -10,8 +10,9 @@ import numpy as np
 
 from svmstruct.api import grid as grids
 from svmstruct.api.configuration import Run
+from svmstruct.api.folds import FOLDS, Folds, calibrated
 from svmstruct.api.grid import Grid, Setting
-from svmstruct.api.learning import Session, new_shard
+from svmstruct.api.session import Session, new_shard
 from svmstruct.base import interruption
 from svmstruct.base.arrays import Example
 from svmstruct.base.cached import cached_attribute
@@ -55,7 +56,7 @@ def tune(
     plugin: PluginSpec,
     *,
     dev: Any = None,
-    folds: int = 5,
+    folds: int = FOLDS,
     grid: Mapping[str, Iterable[Any]] | None = None,
     metric: str | None = None,
     **options: Any,
@@ -141,19 +142,8 @@ class _Prepared:
     def development(self) -> list[Example]:
         return held_out_set(self._run.hooks, self._dev, self._options, self.whole.state)
 
-    def fold(self, fold: int, folds: int) -> tuple[Session, list[Example]]:
-        """A session on all but one fold, and that fold."""
-        examples = self._examples
-        order = np.random.default_rng(self._options.seed).permutation(len(examples))
-        if all(isinstance(y, str | int) for _, y in examples):  # spread each class over the folds
-            order = np.array(sorted(order, key=lambda index: str(examples[index][1])))
-        held, kept = order[fold::folds], np.setdiff1d(order, order[fold::folds])
-        shard = new_shard(self._run.hooks, [examples[index] for index in kept], self._options)
-        return Session(self._run, shard, self._weights[kept]), [examples[index] for index in held]
-
-    def check_folds(self, folds: int) -> None:
-        if not 2 <= folds <= len(self._examples):
-            raise UsageError(f"--folds must be from 2 to the number of examples, {len(self._examples)}")
+    def folds(self, count: int) -> Folds:
+        return Folds(self._run, self._examples, self._weights, self._options, count)
 
 
 class _Search:
@@ -181,8 +171,11 @@ class _Search:
             self._current = choice, _Prepared(self._run, self._data, self._dev, self._given | choice)
         return self._current[1]
 
+    def _of_learner(self, setting: Setting) -> Setting:
+        return {name: value for name, value in setting.items() if name not in self._of_plugin}
+
     def _train(self, session: Session, setting: Setting) -> Model:
-        return session.train({name: value for name, value in setting.items() if name not in self._of_plugin})
+        return session.train(self._of_learner(setting))
 
     def default_grid(self) -> Mapping[str, Iterable[Any]]:
         with blaming(self._data):
@@ -227,11 +220,9 @@ class _Search:
                 self.best_model = model
 
     def _cross_validate(self, prepared: _Prepared, settings: Sequence[Setting]) -> None:
-        prepared.check_folds(self._folds)
-        per_fold = []
-        for fold in range(self._folds):
-            log.info("fold %d of %d", fold + 1, self._folds)
-            session, held_out = prepared.fold(fold, self._folds)
+        folds, per_fold = prepared.folds(self._folds), []
+        for session, held in folds.sessions():
+            held_out = [folds.examples[index] for index in held]
             per_fold.append([self._trial(session, setting, held_out)[1] for setting in settings])
         means = np.mean([[score[2:] for score in scores] for scores in per_fold], axis=0).tolist()
         self.settings += settings
@@ -250,6 +241,9 @@ class _Search:
         if model is None:
             with blaming(self._data):
                 model = self._train(self._prepared(best).whole, best)
+        if model._structure.hooks.has("calibrate"):
+            with blaming(self._data):
+                model = calibrated(model, self._prepared(best).folds(self._folds), self._of_learner(best))
         rows = [
             setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
             for setting, score in zip(self.settings, self.scores, strict=True)

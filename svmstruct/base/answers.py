@@ -53,7 +53,8 @@ class PartRows(NamedTuple):
 class PartsBatch(NamedTuple):
     """The `parts` of many examples, for each kind that is not shared. `data` comes back to the searches.
 
-    `chosen` says, as in `Found`, what the examples' own outputs use. It is None if they have none.
+    `chosen` says, as in `Found`, what the examples' own outputs use. It is None if they have none. A kind
+    with `many` labels and a cost may list its cells in use, as `SparseRows` without values, to save memory.
     """
 
     parts: Mapping[str, PartRows]

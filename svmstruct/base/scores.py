@@ -35,6 +35,12 @@ class Scorer:
     def add(self, y: Any, y_hat: Any) -> None:
         """Called for every admitted example that has a label."""
 
+    def add_examples(self, examples: Sequence[tuple[Any, Any]]) -> None:
+        """Called with the same examples a batch at a time, for metrics that need the model's scores of them."""
+
+    def decisions(self) -> Any:
+        """The `RankedDecisions` so far, if there are any. The report draws their curve, and `compare` ranks by them."""
+
     def metrics(self) -> dict[str, Any]:
         """Figures by name, with rates as fractions."""
         return {}

@@ -36,6 +36,9 @@ class Parser(argparse.ArgumentParser):
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
+    def add_report(self, help: str) -> None:
+        self.add_argument("--report", type=_page, metavar="FILE.html", help=help)
+
     def add_argument(self, *flags: Any, **settings: Any) -> argparse.Action:
         try:
             return super().add_argument(*flags, **settings)
@@ -79,6 +82,12 @@ class Parser(argparse.ArgumentParser):
         named += [spec for spec in getattr(arguments, "plugin", ()) if spec.endswith(".py")]
         arguments.inputs = [path for value in named for path in [value, *value.split(",")] if os.path.exists(path)]
         return arguments
+
+
+def _page(path: str) -> str:
+    if not path.lower().endswith((".html", ".htm")):
+        raise UsageError(f"--report needs a file whose name ends in .html, not {path}")
+    return path
 
 
 def values_of(flag: str, argv: Sequence[str]) -> list[str]:

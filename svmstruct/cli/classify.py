@@ -1,19 +1,28 @@
 """`svmstruct classify`."""
 
+import argparse
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from svmstruct.api.prediction import classify
+from svmstruct.api.report import as_text
 from svmstruct.base.errors import UsageError
-from svmstruct.base.options import CLUSTER_OPTION, is_taken, with_encoding
+from svmstruct.base.options import CLUSTER_OPTION, Option, is_taken, with_encoding
 from svmstruct.cli.arguments import Parser, values_of, wants_help
-from svmstruct.cli.console import results_only, show_evaluation
+from svmstruct.cli.console import results_only, show_evaluation, show_json, show_table
 from svmstruct.io.archive import is_archive
+from svmstruct.io.escaping import printable
 from svmstruct.io.files import check_outputs
 from svmstruct.loading.plugins import load_plugins
+from svmstruct.model.explanation import Explanation
 from svmstruct.model.opening import StoredModel, prediction_options
 from svmstruct.structure.layers import Hooks
+from svmstruct.structure.places import Place
+
+_EXPLAIN = Option("explain", bool, False, "show what puts each prediction above the right answer, or the runner-up")
+_WIDTH = 200
 
 
 def main(argv: Sequence[str]) -> None:
@@ -37,8 +46,45 @@ def main(argv: Sequence[str]) -> None:
     )
     parser.add_plugin("a plugin file that the model was trained with")
     parser.add_json()
-    parser.add_argument("--report", metavar="FILE.html", help="write a page with the scores and the worst examples")
+    parser.add_report("write a page with the scores and the worst examples")
+    arguments, stored = parse_with_model(parser, argv, "TEST MODEL [PREDICTIONS]", added=[CLUSTER_OPTION, _EXPLAIN])
+    encoding = arguments.options.pop("encoding", None)
 
+    output = arguments.predictions or ("-" if arguments.test == "-" and not arguments.json else None)
+    if output == "-" and arguments.json:
+        raise UsageError("--json needs standard output for itself; write the predictions to a file")
+    check_outputs([output, arguments.report], [arguments.test, arguments.model, *arguments.inputs])
+    console, explanations = sys.stderr if output == "-" else sys.stdout, list[dict[str, Any]]()
+
+    def show(place: Place, explanation: Explanation) -> None:
+        if arguments.json:
+            contributions = [one._asdict() for one in explanation.contributions]
+            explanations.append(place._asdict() | explanation._asdict() | {"contributions": contributions})
+            return
+        prediction, rival = (" ".join(as_text(y, _WIDTH).split()) for y in explanation[:2])
+        print(printable(f"{place}: {prediction}, and not {rival}"), end="", file=console)
+        show_table(explanation.table(), console)
+        print(file=console)
+
+    with results_only(arguments.json):
+        model = stored.open(arguments.options)
+        asked = {"report": arguments.report, "cluster": arguments.cluster, "explain": arguments.explain and show}
+        evaluation = classify(model, arguments.test, output, encoding=encoding, **asked)
+    if arguments.json and arguments.explain:
+        show_json({"examples": evaluation.examples, "metrics": evaluation.metrics, "explanations": explanations})
+    elif output != "-" or evaluation.metrics is not None:
+        show_evaluation(evaluation, arguments.json, console)
+    if output is None and not (arguments.report or arguments.explain) and evaluation.metrics is None:
+        print("there are no labels to score; name a PREDICTIONS file, or -, to see the predictions", file=sys.stderr)
+
+
+def parse_with_model(
+    parser: Parser, argv: Sequence[str], order: str, added: Sequence[Option] = (), left_out: Sequence[str] = ()
+) -> tuple[argparse.Namespace, StoredModel]:
+    """For a parser with the arguments `test` and `model`, which gets the model's options of prediction.
+
+    Those that are `added` become attributes of the arguments, and are None where a plugin has taken their name.
+    """
     # The model's plugins say which options there are, so the model is found first, by its content.
     plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
     if found is None and not wants_help(argv):  # another program's model, or a mistake
@@ -50,26 +96,11 @@ def main(argv: Sequence[str]) -> None:
     with results_only("--json" in argv):
         stored = None if found is None else StoredModel(found, plugins)
     options = with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
-    takes_cluster = not is_taken(CLUSTER_OPTION, options)
-    parser.add_options([*options, CLUSTER_OPTION] if takes_cluster else options)
+    free = [option for option in added if not is_taken(option, options)]
+    parser.add_options([*(option for option in options if option.name not in left_out), *free])
     arguments = parser.parse(argv)
-    encoding = arguments.options.pop("encoding", None)
-    cluster = arguments.options.pop("cluster", None) if takes_cluster else None
+    for option in added:
+        setattr(arguments, option.name, arguments.options.pop(option.name, None) if option in free else None)
     if stored is None or arguments.model != found:
-        raise UsageError(f"{found} is a model, but the order is TEST MODEL [PREDICTIONS]")
-
-    output = arguments.predictions or ("-" if arguments.test == "-" and not arguments.json else None)
-    if output == "-" and arguments.json:
-        raise UsageError("--json needs standard output for itself; write the predictions to a file")
-    if arguments.report is not None and not arguments.report.lower().endswith((".html", ".htm")):
-        raise UsageError(f"--report needs a file whose name ends in .html, not {arguments.report}")
-    check_outputs([output, arguments.report], [arguments.test, arguments.model, *arguments.inputs])
-    with results_only(arguments.json):
-        model = stored.open(arguments.options)
-        evaluation = classify(
-            model, arguments.test, output, encoding=encoding, report=arguments.report, cluster=cluster
-        )
-    if output != "-" or evaluation.metrics is not None:
-        show_evaluation(evaluation, arguments.json, sys.stderr if output == "-" else None)
-    if output is None and arguments.report is None and evaluation.metrics is None:
-        print("there are no labels to score; name a PREDICTIONS file, or -, to see the predictions", file=sys.stderr)
+        raise UsageError(f"{found} is a model, but the order is {order}")
+    return arguments, stored

@@ -98,7 +98,13 @@ def results_only(as_json: bool) -> Iterator[None]:
 
 
 def show_json(result: Mapping[str, Any]) -> None:
-    print(json.dumps(result, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)))
+    print(json.dumps(result, default=_as_plain))
+
+
+def _as_plain(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def show_figures(figures: Mapping[str, Any], file: TextIO | None = None) -> None:

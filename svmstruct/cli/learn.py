@@ -23,7 +23,12 @@ def _file(path: str) -> str:
 
 
 def training_parser(
-    usage: str, description: str, example: str, argv: Sequence[str], trains_many: bool = False
+    usage: str,
+    description: str,
+    example: str,
+    argv: Sequence[str],
+    trains_many: bool = False,
+    writes_model: bool = True,
 ) -> tuple[Parser, Run]:
     """A parser with the options of the plugins and the learner that `argv` names, which fill in the `example`."""
     with results_only("--json" in argv):
@@ -32,7 +37,8 @@ def training_parser(
     example = example.format(" ".join(named if run.plugins else ["--plugin chain", *named]))
     parser = Parser(usage, description + "\nName a plugin or a learner before --help to see its options too.", example)
     parser.add_argument("train", metavar="TRAIN", help="a file, a quoted pattern of files, or - for standard input")
-    parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
+    if writes_model:
+        parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
     parser.add_plugin()
     parser.add_json()
     parser.add_argument("--quiet", action="store_true", help="print only warnings")

@@ -24,7 +24,7 @@ from svmstruct.io.archive import pack_weights
 log = logging.getLogger("svmstruct")
 DEFAULT_RELATIVE_GAP = 0.01
 DEFAULT_HARD_EPSILON = 0.01
-_ROUNDING = 1e-14
+ROUNDING = 1e-14
 
 
 class Certificate:
@@ -119,7 +119,7 @@ class Certificate:
         if self._problem.formulation.norm == 1:
             # Each slack is a difference of numbers as large as b, and C multiplies its error.
             size += float(self._problem.costs.sum()) * sets.totals().largest_b
-        return _ROUNDING * size
+        return ROUNDING * size
 
     def figures(self, example_weights: Array, training_loss: float | None, converged: bool) -> dict[str, Any]:
         """For the summary. The slacks bound the training loss, which is one more test of the searches."""

@@ -128,7 +128,7 @@ class CuttingPlanes:
         previous = self._training.previous
         if previous is None:
             self._start_afresh()
-        elif previous.carry is None:
+        elif not isinstance(previous.carry, WarmStartRows):
             self._start_from_weights(previous.w)
         else:
             self._start_from_rows(previous.carry)

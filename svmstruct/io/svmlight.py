@@ -66,6 +66,13 @@ def read_svmlight(
             yield block
 
 
+def svmlight_features(rows: SparseRows) -> list[str]:
+    """What follows the label on each row's line."""
+    return [
+        "".join(f" {index}:{repr(value).removesuffix('.0')}" for index, value in row.items()) for row in rows.to_dicts()
+    ]
+
+
 class _Spellings(dict[bytes, str | None]):
     def __init__(self, known: Iterable[object]) -> None:
         super().__init__({b"": None})

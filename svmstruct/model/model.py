@@ -22,6 +22,7 @@ from svmstruct.io.escaping import printable
 from svmstruct.io.html import Html
 from svmstruct.loading.plugins import PluginSpec, load_plugins
 from svmstruct.model import wording
+from svmstruct.model.explanation import Explanation, explanation_of
 from svmstruct.model.saving import ModelContents, file_form, from_pickled_form, pickled_form
 from svmstruct.structure.examples import converted, stream_examples
 from svmstruct.structure.layers import Hooks
@@ -205,6 +206,12 @@ class Model:
         (row,) = self._space.rows([vector]).to_dicts()
         return dict(zip(self.weight_names(row), row.values(), strict=True))
 
+    @answering_quickly()
+    def explain(self, x: Any, y: Any = None) -> Explanation:
+        """The parts and features that put the prediction above y, or above the runner-up if y is None or is it."""
+        ((x, y),) = self._converted([(x, y)])
+        return explanation_of(self._inside, x, self._predict([(x, None)])[0], y)
+
     def weight_names(self, positions: Iterable[int]) -> list[Any]:
         """What these positions of w stand for; their numbers, if the plugin does not say."""
         numbers = np.fromiter(positions, np.int64)
@@ -221,7 +228,7 @@ class Model:
             examples = list(stream_examples(self._structure.hooks, examples, self.options, self.state))
         else:
             examples = self._converted(list(examples))
-        tally = Tally(self._structure)
+        tally = Tally(self._structure, self.w)
         tally.add_all(examples, self._inside.predict([x for x, _ in examples]))
         return tally.finish(warn)
 

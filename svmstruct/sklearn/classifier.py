@@ -92,7 +92,9 @@ class MulticlassClassifier(base.ClassifierMixin, Estimator):
         for first in range(0, len(vectors), _ROWS_AT_ONCE):
             stop = min(first + _ROWS_AT_ONCE, len(vectors))
             xs = [vectors.slice(row, row + 1) for row in range(first, stop)]
-            scores[first:stop, state.labels.names] = np.concatenate(list(state.scores(self.model_.w, xs)))
+            scores[first:stop, state.labels.names] = (
+                np.concatenate(list(state.scores(self.model_.w, xs))) + state.offsets
+            )
         return scores[:, 1:] - scores[:, :1] if len(self.classes_) == 2 else scores
 
     def _class_weights(self, y: Array, weights: Array, classes: Array) -> Array:

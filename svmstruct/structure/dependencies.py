@@ -18,7 +18,7 @@ HOOK_ARGUMENTS = {
 # The hook that gives an argument its meaning.
 MEANING_FROM = {"w": "psi", "positions": "psi", "saved": "init_state", "prepared": "init_state"}
 # These hooks still have a job where one argument has lost its meaning. They get None in its place.
-CAN_DO_WITHOUT = {"write_predictions": "w", "parts_batch": "prepared"}
+CAN_DO_WITHOUT = dict.fromkeys(["write_predictions", "scorer", "calibrate"], "w") | {"parts_batch": "prepared"}
 BATCH_SEARCHES = ("decode_batch", "oracle_batch", "marginals_batch", "k_best_batch")
 
 _ORACLES = ("most_violated", "most_violated_slack", "best_per_loss")
@@ -33,7 +33,7 @@ _ANSWERS_CHANGE_WITH = {
     "init_state": ("save_state",),
     "impute": ("hidden",),
     "draw": ("legend",),
-    "parts": ("feature_name",),
+    "parts": ("feature_name", "part_name"),
 }
 
 # A quicker form must give way to whatever it would have stood in for.

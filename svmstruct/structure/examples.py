@@ -9,7 +9,7 @@ import numbers
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,12 +81,18 @@ def held_out_set(hooks: Hooks, data: Any, options: Options, state: Any) -> list[
 def training_set(hooks: Hooks, data: Any, options: Options) -> tuple[list[Example], Array]:
     """The examples that the plugin wants to train on, and their weights."""
     examples = labelled(activity.counted("reading", stream_examples(hooks, data, options, None)))
+    return prepared_set(hooks, examples, options)[1:]
+
+
+def prepared_set(hooks: Hooks, examples: list[Example], options: Options) -> tuple[Sequence[int], list[Example], Array]:
+    """The same for examples that have been read, and before those the indices of the ones that are kept."""
     weights = given_weights(options.weights, len(examples))
+    kept: Sequence[int] = range(len(examples))
     prepared = hooks.first("prepare_examples", examples=examples, options=options)
     if prepared is not None:
-        weights = weights[[example is not None for example in prepared]]
-        examples = [example for example in prepared if example is not None]
-    return examples, final_weights(weights, lambda: [y for _, y in examples], options)
+        kept = [index for index, example in enumerate(prepared) if example is not None]
+        weights, examples = weights[kept], [prepared[index] for index in kept]
+    return kept, examples, final_weights(weights, lambda: [y for _, y in examples], options)
 
 
 def labelled(stream: Iterable[Example]) -> list[Example]:

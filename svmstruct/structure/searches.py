@@ -85,8 +85,8 @@ class Structure:
     def impute(self, w: Any, x: Any, y: Any) -> Any:
         return self.hooks.answer("impute", state=self.state, w=w, x=x, y=y)
 
-    def scorer(self) -> Scorer:
-        scorer = self.hooks.first("scorer", state=self.state, options=self.options) or Scorer()
+    def scorer(self, w: Any = None) -> Scorer:
+        scorer = self.hooks.first("scorer", state=self.state, options=self.options, w=w) or Scorer()
         if not isinstance(scorer, Scorer):
             raise HookFailure(f"{self.hooks.owner('scorer')}: scorer must return a svmstruct.Scorer", "scorer")
         return scorer

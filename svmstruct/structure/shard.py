@@ -13,6 +13,7 @@ from svmstruct.base.cached import cached_attribute
 from svmstruct.features.cells import NO_PARTS, PartStore
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts.blocks import Packed
+from svmstruct.structure.parts.kinds import TableParts
 from svmstruct.structure.parts.passes import Passes
 from svmstruct.structure.parts.searches import Searches, unwatched
 from svmstruct.structure.results import GradientRows, Violations
@@ -136,6 +137,14 @@ class Shard:
         """Whether the parts or the lattice say which outputs agree with what is observed of y."""
         return self._sees_gold() or self._has_loss_of_costs() or self.structure.hooks.is_derived("loss")
 
+    def independent_labels(self) -> TableParts | None:
+        """The only kind of part, if each of its labels is decided alone, and has a cost."""
+        hooks = self.structure.hooks
+        has_derived_oracle = oracle(hooks, None) == "most_violated" and hooks.is_derived("most_violated")
+        if not has_derived_oracle or not hooks.has("from_chosen") or not self._has_loss_of_costs():
+            return None
+        return self._by_blocks(Passes.independent_labels)
+
     def predictions(self, w: Any, indices: Array) -> Sequence[Any]:
         if self._predicts_by_blocks():
             return self._by_blocks(Passes.predictions, w, indices)
@@ -146,6 +155,11 @@ class Shard:
         if hooks.is_derived("k_best") and hooks.topmost("k_best", "outputs") == "k_best":
             return self._by_blocks(Passes.k_best, w, indices, k)
         return self._search_each(indices, lambda _, x, y: self.structure.k_best(w, x, k))
+
+    def gold_scores(self, w: Any, indices: Array) -> Array:
+        if self.structure.hooks.is_derived("psi"):
+            return self._by_blocks(Passes.gold_scores, w, indices)
+        return np.array(self.each(indices, lambda _, x, y: self.structure.score(w, x, y)))
 
     def losses(self, w: Any, indices: Array) -> Array:
         """Δ of each example's prediction."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from svmstruct.base.scores import Evaluation
@@ -15,9 +15,9 @@ log = logging.getLogger("svmstruct")
 class Tally:
     """Feeds the plugin's scorer, and keeps the counts that every plugin has."""
 
-    def __init__(self, structure: Structure) -> None:
+    def __init__(self, structure: Structure, w: Any = None) -> None:
         self._structure = structure
-        self.scorer = structure.scorer()
+        self.scorer = structure.scorer(w)
         self._examples = self._labelled = 0
         self._loss = 0.0
 
@@ -34,8 +34,11 @@ class Tally:
         self.scorer.add(y, y_hat)
         return loss
 
-    def add_all(self, examples: Iterable[tuple[Any, Any]], predictions: Iterable[Any]) -> list[float | None]:
-        return [self.add(x, y, y_hat) for (x, y), y_hat in zip(examples, predictions, strict=True)]
+    def add_all(self, examples: Sequence[tuple[Any, Any]], predictions: Iterable[Any]) -> list[float | None]:
+        losses = [self.add(x, y, y_hat) for (x, y), y_hat in zip(examples, predictions, strict=True)]
+        if scored := [example for example, loss in zip(examples, losses, strict=True) if loss is not None]:
+            self.scorer.add_examples(scored)
+        return losses
 
     def finish(self, warn: bool = True) -> Evaluation:
         warnings = self.scorer.warnings()

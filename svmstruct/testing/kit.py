@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.api.configuration import Run
-from svmstruct.api.learning import new_shard
+from svmstruct.api.session import new_shard
 from svmstruct.base.arrays import Example
 from svmstruct.base.errors import blaming
 from svmstruct.base.options import resolve_options

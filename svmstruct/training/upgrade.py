@@ -32,21 +32,21 @@ def earlier_forms_of_psi(structure: Structure) -> Iterator[Callable[[Any, Any], 
     Parts gave their terms as they came. Other structures summed theirs, most of them without dense features of 0.
     """
     if structure.hooks.is_derived("psi"):
-        for keeps_zeros in (False, True):
-            yield functools.partial(_earlier_psi, structure, keeps_zeros)
+        for form in ("terms", "sums", "sums with zeros"):
+            yield functools.partial(_earlier_psi, structure, form)
 
 
-def _earlier_psi(structure: Structure, keeps_zeros: bool, x: Any, y: Any) -> Vector:
+def _earlier_psi(structure: Structure, form: str, x: Any, y: Any) -> Vector:
     packed = structure.hooks.derived.pack(structure.state, [(x, y)])
     kinds = list(map(packed.gold_entries, packed.kinds))
     if len(kinds) == 3 and [kind.is_shared for kind in packed.kinds.values()] == [False, False, True]:
         kinds[1:] = _step_by_step(kinds[1], kinds[2], with_ends=len(kinds[1]) == len(kinds[0]))
     terms = SparseRows.concatenate(kinds)
     positions, values = terms.indices, terms.explicit_values()
-    if structure.hooks.derived.is_fitted:
+    if form == "terms":
         return Entries(positions.astype(np.int64), values, packed.size)
     is_kept = np.full(len(values), True)
-    for features in () if keeps_zeros else (kind.features for kind in packed.tables if kind.features.dense.size):
+    for features in (kind.features for kind in packed.tables if kind.features.dense.size and form == "sums"):
         is_kept &= (values != 0) | (positions < features.dense_offset) | (positions >= features.table.end)
     summed = as_vector(
         SparseRows.from_lengths([is_kept.sum()], positions[is_kept], values[is_kept]).to_scipy(packed.size)

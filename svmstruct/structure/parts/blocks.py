@@ -17,7 +17,7 @@ from svmstruct.base.errors import InputError
 from svmstruct.features.cells import PartStore
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts import choices
-from svmstruct.structure.parts.answers import by_kind, fault
+from svmstruct.structure.parts.answers import UNUSED, by_kind, fault
 from svmstruct.structure.parts.kinds import Kind, PackedKind, SharedWeights, SparseParts, TableParts
 
 # So many scores stay in the processor's cache between the scoring and the search.
@@ -46,9 +46,7 @@ class Packed:
         if batch.chosen is not None:
             chosen = by_kind(hook, batch.chosen, kinds)
             for name, kind in self.kinds.items():
-                kind.gold = kind.checked(chosen.get(name), np.arange(count), kind.starts, hook)
-                if kind.has_costs and isinstance(kind.gold, SparseRows):
-                    raise fault(hook, name, "a kind with a cost takes a label for each part, and no counts")
+                kind.take_gold(chosen.get(name), hook)
 
     @cached_attribute
     def store(self) -> PartStore:
@@ -89,18 +87,21 @@ class Packed:
     def gold_entries(self, name: str) -> SparseRows:
         """One kind's share of the only example's Ψ, with a row for each part that it uses, or a single one."""
         kind = self.kinds[name]
-        if isinstance(kind, SparseParts):
-            return kind.gold_by_part()
-        if not isinstance(kind, TableParts):
-            return SparseRows(kind.gold.starts, kind.gold.indices + np.uint32(kind.table.offset), kind.gold.values)
-        if kind.sums_its_parts:
+        if isinstance(kind, TableParts) and kind.sums_its_parts:
             return SparseRows(*kind.summed(FIRST, kind.gold))
-        counts, first = (
-            kind.gold_counts,
-            self.size + sum(one.sizes[0] for one in self.tables[: self.tables.index(kind)]),
-        )
+        return self.gold_by_part(name)[1]
+
+    def gold_by_part(self, name: str) -> tuple[Array, SparseRows]:
+        """The same, never summed, with the number of each row's part."""
+        kind = self.kinds[name]
+        if isinstance(kind, SparseParts):
+            return np.flatnonzero(kind.gold != UNUSED), kind.gold_by_part()
+        counts = kind.gold_counts
+        if not isinstance(kind, TableParts):
+            return FIRST, SparseRows(counts.starts, counts.indices + np.uint32(kind.table.offset), counts.values)
+        first = self.size + sum(one.sizes[0] for one in self.tables[: self.tables.index(kind)])
         cells = SparseRows(np.arange(len(counts.indices) + 1), counts.indices + np.uint32(first), counts.values)
-        return self.store.written_out(cells, np.zeros(len(cells), np.int64))
+        return counts.indices // kind.table.width, self.store.written_out(cells, np.zeros(len(cells), np.int64))
 
 
 def _packed_kind(name: str, kind: Kind, batch: PartsBatch, count: int) -> PackedKind:
@@ -135,7 +136,7 @@ class Block:
     @property
     def has_gold(self) -> bool:
         """Whether the examples have outputs of their own, as they do in training and not in prediction."""
-        return any(kind.gold is not None for kind in self._packed.kinds.values())
+        return any(kind.has_gold for kind in self._packed.kinds.values())
 
     def gold(self, kind: str) -> Any:
         """What the examples' own outputs use of a kind, as in `Found.chosen`."""

@@ -50,14 +50,35 @@ class PackedKind:
     def __init__(self, name: str, kind: Kind) -> None:
         self.name, self.table = name, kind.table
         self.labelling = Labelling(name, kind.table.width, kind.form == "many")
-        self.gold: Any = None
+        self.has_gold = False
+        self._marked: SparseRows | None = None
+
+    def take_gold(self, chosen: Any, hook: str) -> None:
+        """A kind with many labels may list those in use, which are written out only if a learner needs that."""
+        indices = np.arange(len(self.sizes))
+        if self.labelling.many and self.has_costs and isinstance(chosen, SparseRows) and not len(chosen.values):
+            self._marked = self._checked_counts(chosen, indices, hook)
+        else:
+            self.gold = self.checked(chosen, indices, self.starts, hook)
+            if self.has_costs and isinstance(self.gold, SparseRows):
+                raise fault(hook, self.name, "a kind with a cost takes a label for each part, and no counts")
+        self.has_gold = True
+
+    @cached_attribute
+    def gold(self) -> Any:
+        """What the examples' own outputs use, as choices or as counts. None if they have no outputs."""
+        if self._marked is None:
+            return None
+        gold = np.full(self.starts[-1] * self.table.width, UNUSED, np.int32)
+        gold[self.starts[self._marked.row_numbers()] * self.table.width + self._marked.indices] = 0
+        return gold
 
     def starts_of(self, indices: Array) -> Array:
         return starts_within(self.starts, indices)
 
     def checked(self, chosen: Any, indices: Array, starts: Array, hook: str) -> Any:
         """This kind's share of `Found.chosen`, in the form of the gold outputs, which kernels can trust."""
-        takes_counts = isinstance(chosen if self.gold is None else self.gold, SparseRows)
+        takes_counts = isinstance(self.gold if self.has_gold else chosen, SparseRows)
         if takes_counts or self.is_shared:
             return self._checked_counts(chosen, indices, hook)
         found = self.labelling.choices(chosen, int(starts[-1]), hook)
@@ -132,10 +153,10 @@ class TableParts(PackedKind):
     def costs(self) -> choices.Costs:
         given = self._rows
         scales = np.ones(len(self.sizes)) if given.cost_scales is None else np.array(given.cost_scales, np.float64)
-        rows = self.gold if given.cost_rows is None else np.array(given.cost_rows, np.int32)
         if isinstance(self._cost, np.ndarray):
+            rows = self.gold if given.cost_rows is None else np.array(given.cost_rows, np.int32)
             return choices.Costs(scales, self._cost, rows, float(self._cost.max()))
-        return choices.Costs(scales * self._cost, _NO_MATRIX, rows, 1.0)
+        return choices.Costs(scales * self._cost, _NO_MATRIX, np.empty(0, np.int32), 1.0)
 
     @cached_attribute
     def effort_per_part(self) -> float:
@@ -143,12 +164,20 @@ class TableParts(PackedKind):
 
     @cached_attribute
     def gold_counts(self) -> SparseRows:
+        if self._marked is not None:
+            return self._marked
         if isinstance(self.gold, SparseRows):
             return self.gold
         used = np.flatnonzero(self.gold != UNUSED)
         row_starts = np.searchsorted(used, self._choice_starts)
         within = used - np.repeat(self._choice_starts[:-1], np.diff(row_starts))
         return SparseRows(row_starts, (within * self.labelling.options + self.gold[used]).astype(np.uint32))
+
+    @property
+    def is_freely_on_or_off(self) -> bool:
+        """Whether each cell may be used or not, at a cost that is the same either way."""
+        has_plain_costs = self.has_costs and not isinstance(self._cost, np.ndarray)
+        return self.labelling.options == 1 and has_plain_costs and not self._rows.allowed
 
     @property
     def sums_its_parts(self) -> bool:

@@ -13,10 +13,11 @@ from svmstruct.base.answers import Found
 from svmstruct.base.arrays import NO_ROWS, Array, SparseRows, offsets
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts import choices
-from svmstruct.structure.parts.blocks import Block, Packed
-from svmstruct.structure.parts.kinds import SparseParts
+from svmstruct.structure.parts.blocks import FIRST, Block, Packed
+from svmstruct.structure.parts.kinds import SparseParts, TableParts
 from svmstruct.structure.parts.searches import Searches
 from svmstruct.structure.results import GradientRows, Violations, no_output
+from svmstruct.structure.vectors import read_only
 
 _ROUNDING = 1e-6
 # Scores beyond this come from a step that diverged, and the rounding of their sums is no fault of a hook.
@@ -30,6 +31,14 @@ class Passes:
     def _blocks(self, w: Array, indices: Array) -> Iterator[Block]:
         return (Block(self.packed, w, own) for own in self.packed.split(np.ascontiguousarray(indices, np.int64)))
 
+    def independent_labels(self) -> TableParts | None:
+        """See `Shard.independent_labels`. Whether a plugin leaves its search to the core shows only by asking it."""
+        kind = next(iter(self.packed.kinds.values()))
+        if len(self.packed.kinds) > 1 or not isinstance(kind, TableParts) or not kind.is_freely_on_or_off:
+            return None
+        _, hook = self.searches.most_violated(Block(self.packed, read_only(np.zeros(self.packed.size)), FIRST), None)
+        return kind if hook == "from_chosen" else None
+
     def predictions(self, w: Array, indices: Array) -> list[Any]:
         predicted: list[Any] = []
         for block in self._blocks(w, indices):
@@ -39,6 +48,9 @@ class Passes:
 
     def k_best(self, w: Array, indices: Array, k: int) -> list[list[Any]]:
         return [list(own) for block in self._blocks(w, indices) for own in self.searches.k_best(block, k)]
+
+    def gold_scores(self, w: Array, indices: Array) -> Array:
+        return np.concatenate([block.gold_scores() for block in self._blocks(w, indices)])
 
     def losses(self, w: Array, indices: Array) -> Array:
         """The Δ of each example's prediction, from the kinds' costs."""

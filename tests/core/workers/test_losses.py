@@ -12,7 +12,7 @@ import svmstruct
 from helpers.plugins import dense_psi, plugin
 from helpers.reference import class_problem
 from svmstruct.api.configuration import Run
-from svmstruct.api.learning import new_shard
+from svmstruct.api.session import new_shard
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Space
 from svmstruct.workers.processes import Processes
