@@ -25,6 +25,7 @@ log = logging.getLogger("svmstruct")
 DEFAULT_RELATIVE_GAP = 0.01
 DEFAULT_HARD_EPSILON = 0.01
 ROUNDING = 1e-14
+_STRAGGLERS = 0.01
 
 
 class Certificate:
@@ -103,7 +104,9 @@ class Certificate:
         """Whether training may stop, after a pass at a fixed w that found these slacks."""
         state, target = self._state, self.target()
         if not state.exact:
-            return not found.added and state.estimate <= 2 * max(target, self.threshold(sets) * self._problem.c)
+            return self.has_few_rows(found, sets) and state.estimate <= 2 * max(
+                target, self.threshold(sets) * self._problem.c
+            )
         if self._problem.is_hard:
             # Violations of up to ε put up to about 2ε of the objective into the gap, and the rest is held to as much.
             is_separated = state.best_w is not None and slacks.max() <= target
@@ -113,6 +116,10 @@ class Certificate:
         if state.doubt is not None and self._is_loose(state.doubt):
             return self.gap - state.doubt <= target / 2 or self.gap <= target
         return self.gap <= target and state.primal - state.dual + self._rounding_error(sets) <= target
+
+    def has_few_rows(self, found: Pass, sets: WorkingSets) -> bool:
+        """An inexact search goes on finding the odd row, long after the objective has settled."""
+        return found.added <= (0 if self._state.exact else _STRAGGLERS * len(sets.sets))
 
     def _rounding_error(self, sets: WorkingSets) -> float:
         size = self._state.primal

@@ -251,7 +251,8 @@ class CuttingPlanes:
         state.estimate = self._sets.gap(worst_only=self._problem.is_hard)
         shrinking = min(state.estimate / previous, 1.0) if 0 < previous < math.inf else 1.0
         expected = state.estimate * max(shrinking, _FASTEST_SHRINKING)
-        state.measure_next = not found.added or (state.exact and expected <= self._certificate.target())
+        has_few_rows = self._certificate.has_few_rows(found, self._sets)
+        state.measure_next = has_few_rows or (state.exact and expected <= self._certificate.target())
 
     def _solve_qp(self, added: int, oracle_effort: float) -> None:
         state = self._state

@@ -89,8 +89,8 @@ def _suits_shards(options: Options) -> bool:
 
 
 def _loop(training: Training) -> Any:
-    from svmstruct.engine.by_label import ByLabel, independent_labels
     from svmstruct.engine.cutting_planes import CuttingPlanes
+    from svmstruct.engine.independent.loop import IndependentParts, kind_to_solve
     from svmstruct.engine.rounds import ImputingRounds
     from svmstruct.engine.sharded import ShardedPlanes
 
@@ -98,8 +98,8 @@ def _loop(training: Training) -> Any:
         return ImputingRounds(training)
     if training.shards is not None and _suits_shards(training.options) and not training.initial_constraints()[1]:
         return ShardedPlanes(training)
-    kind = independent_labels(training) if training.shards is None else None
-    return CuttingPlanes(training) if kind is None else ByLabel(training, kind)
+    kind = kind_to_solve(training) if training.shards is None else None
+    return CuttingPlanes(training) if kind is None else IndependentParts(training, kind)
 
 
 def _train(training: Training) -> Fit:

@@ -21,6 +21,8 @@ DEFAULT_ALL_PAIRS = 100_000_000
 MAX_WEIGHTS = 2**31
 _ROWS_AHEAD = 2
 _LINES_AHEAD = 4
+# Rows of more labels than this are read from memory faster one after another than side by side.
+_WIDE = 256
 _ROWS_AT_ONCE = 2**16
 Table = tuple[int, int, Array, Array]  # offset, width, starts, columns
 
@@ -251,11 +253,12 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
             scores[r, 0] += column_dot(w, offset, 1, features, values, signed(begin), signed(end))
             continue
         _prefetch_row(table, w, rows, first + r + _ROWS_AHEAD)
-        if len(starts) == 0 and end - begin == 1:  # such as a constant, which needs no sums in registers
-            value = values[begin] if len(values) else 1.0
-            weights = unsigned(offset + signed(features[begin]) * width)
-            for label in range(unsigned(width)):
-                scores[r, label] += value * w[weights + label]
+        if len(starts) == 0 and (end - begin == 1 or width > _WIDE):  # sums in registers would not pay
+            for entry in range(begin, end):
+                value = values[entry] if len(values) else 1.0
+                weights = unsigned(offset + signed(features[entry]) * width)
+                for label in range(unsigned(width)):
+                    scores[r, label] += value * w[weights + label]
         elif len(starts) == 0:
             for column in range(0, width, 4 * LANES):
                 row = features, values, begin, end

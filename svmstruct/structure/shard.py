@@ -137,13 +137,18 @@ class Shard:
         """Whether the parts or the lattice say which outputs agree with what is observed of y."""
         return self._sees_gold() or self._has_loss_of_costs() or self.structure.hooks.is_derived("loss")
 
-    def independent_labels(self) -> TableParts | None:
-        """The only kind of part, if each of its labels is decided alone, and has a cost."""
+    def only_kind(self) -> TableParts | None:
+        """The kind of part if there is one alone, whose labels are all open and whose mistakes all cost the same."""
         hooks = self.structure.hooks
         has_derived_oracle = oracle(hooks, None) == "most_violated" and hooks.is_derived("most_violated")
-        if not has_derived_oracle or not hooks.has("from_chosen") or not self._has_loss_of_costs():
+        if not has_derived_oracle or not self._has_loss_of_costs() or len(self.pack().kinds) > 1:
             return None
-        return self._by_blocks(Passes.independent_labels)
+        return next((kind for kind in self.pack().tables if kind.is_plain), None)
+
+    def has_independent_parts(self) -> bool:
+        # Asking through a shard of one example spares writing out the labels of all.
+        is_declared = self.structure.hooks.has("from_chosen") and not self.structure.hooks.has("arcs")
+        return is_declared and Shard(self.structure, self.examples[:1])._passes.leaves_search_to_core()
 
     def predictions(self, w: Any, indices: Array) -> Sequence[Any]:
         if self._predicts_by_blocks():

@@ -7,13 +7,14 @@ those examples' parts begin once they lie end to end.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from svmstruct.base.answers import PartRows
-from svmstruct.base.arrays import Array, Rows, SparseRows, offsets, stretches
+from svmstruct.base.arrays import NO_VALUES, Array, Rows, SparseRows, offsets, stretches
 from svmstruct.base.cached import cached_attribute
 from svmstruct.features.pairs import PairTable
 from svmstruct.features.parts import PartFeatures, starts_within
@@ -22,6 +23,7 @@ from svmstruct.structure.parts import choices, sparse_scores
 from svmstruct.structure.parts.answers import UNUSED, Labelling, check_part_rows, fault
 
 _NO_MATRIX = np.empty((0, 0))
+_scratch = threading.local()
 
 
 class Kind(NamedTuple):
@@ -106,7 +108,9 @@ class PackedKind:
         return self.gold.reshape(-1, self.table.width)[parts] == 0 if self.labelling.many else self.gold[parts]
 
     def _count_differences(self, indices: Array, found: SparseRows, firsts: Array) -> Rows:
-        zeros = np.zeros(self.sizes[indices].max())
+        zeros, needed = getattr(_scratch, "zeros", NO_VALUES), self.sizes[indices].max()
+        if len(zeros) < needed:  # with 1,000 tags, clearing these for each block took a tenth of the time
+            zeros = _scratch.zeros = np.zeros(needed)
         return choices.count_differences(self.gold.arrays, indices, found.arrays, firsts, zeros)
 
     @cached_attribute
@@ -174,10 +178,9 @@ class TableParts(PackedKind):
         return SparseRows(row_starts, (within * self.labelling.options + self.gold[used]).astype(np.uint32))
 
     @property
-    def is_freely_on_or_off(self) -> bool:
-        """Whether each cell may be used or not, at a cost that is the same either way."""
-        has_plain_costs = self.has_costs and not isinstance(self._cost, np.ndarray)
-        return self.labelling.options == 1 and has_plain_costs and not self._rows.allowed
+    def is_plain(self) -> bool:
+        """Whether a part may take any label, and every mistake has the same cost."""
+        return self.has_costs and not isinstance(self._cost, np.ndarray) and not self._rows.allowed
 
     @property
     def sums_its_parts(self) -> bool:

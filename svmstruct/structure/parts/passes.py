@@ -14,7 +14,7 @@ from svmstruct.base.arrays import NO_ROWS, Array, SparseRows, offsets
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts import choices
 from svmstruct.structure.parts.blocks import FIRST, Block, Packed
-from svmstruct.structure.parts.kinds import SparseParts, TableParts
+from svmstruct.structure.parts.kinds import SparseParts
 from svmstruct.structure.parts.searches import Searches
 from svmstruct.structure.results import GradientRows, Violations, no_output
 from svmstruct.structure.vectors import read_only
@@ -31,13 +31,10 @@ class Passes:
     def _blocks(self, w: Array, indices: Array) -> Iterator[Block]:
         return (Block(self.packed, w, own) for own in self.packed.split(np.ascontiguousarray(indices, np.int64)))
 
-    def independent_labels(self) -> TableParts | None:
-        """See `Shard.independent_labels`. Whether a plugin leaves its search to the core shows only by asking it."""
-        kind = next(iter(self.packed.kinds.values()))
-        if len(self.packed.kinds) > 1 or not isinstance(kind, TableParts) or not kind.is_freely_on_or_off:
-            return None
-        _, hook = self.searches.most_violated(Block(self.packed, read_only(np.zeros(self.packed.size)), FIRST), None)
-        return kind if hook == "from_chosen" else None
+    def leaves_search_to_core(self) -> bool:
+        """Whether the plugin takes its parts for independent, which shows only by asking it."""
+        block = Block(self.packed, read_only(np.zeros(self.packed.size)), FIRST)
+        return self.searches.most_violated(block, None)[1] == "from_chosen"
 
     def predictions(self, w: Array, indices: Array) -> list[Any]:
         predicted: list[Any] = []

@@ -11,9 +11,8 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, Rows
 from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, kernel, unsigned
+from svmstruct.engine.independent.steps import DUAL, LOSS, PRIMAL, SLACK
 
-# What `improve` measures. SLACK is the sum of the slacks, and LOSS is that of costs · margins of the wrong decisions.
-PRIMAL, DUAL, SLACK, LOSS = FIGURES = range(4)
 _MOST_ROUNDS, _MOST_SWEEPS = 40, 30
 # Most violated parts are settled by the steps on a few of them, so a round takes only so many more than it has.
 _FEWEST_NEW = 1000
