@@ -116,3 +116,22 @@ def crfsuite_tag(folder: str, scratch: str) -> dict[str, Any]:
     for sentence in sentences:
         tagger.tag(sentence)
     return {"seconds": time.perf_counter() - began}
+
+
+def one_against_rest(path: str) -> dict[str, Any]:
+    """LinearSVC with the hinge for each label of a fastText file, on tf-idf of words and pairs."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.preprocessing import MultiLabelBinarizer
+    from sklearn.svm import LinearSVC
+
+    with open(path, encoding="utf-8") as file:
+        lines = [line.split() for line in file]
+    texts = [" ".join(word for word in words if not word.startswith("__label__")) for words in lines]
+    labels = MultiLabelBinarizer().fit_transform(
+        [word for word in words if word.startswith("__label__")] for words in lines
+    )
+    rows = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(texts)
+    began = time.perf_counter()
+    OneVsRestClassifier(LinearSVC(loss="hinge")).fit(rows, labels)
+    return {"seconds": time.perf_counter() - began}

@@ -8,6 +8,7 @@ import numpy as np
 
 from dependencies import dependency_parser
 from lattices import lattice_examples, lattice_searches, torch_crf
+from many_labels import many_labels
 from measure import HERE, inner, svmstruct, table
 from parallel import copies, passes_in_shards, workers
 from parts import plugins_of_parts
@@ -95,6 +96,10 @@ def recurrences(folders: Folders) -> str:
     return table("Recurrence;Compared with;What it buys", rows)
 
 
+def labelling(folders: Folders) -> str:
+    return table("Task;Mean, in percent;Each seed", inner("labelling", "measure", folders.data).result["rows"])
+
+
 STUDIES: dict[str, Callable[[Folders], str]] = {
     "startup": startup,
     "workers": workers,
@@ -109,4 +114,6 @@ STUDIES: dict[str, Callable[[Folders], str]] = {
     "lattice-examples": lattice_examples,
     "torch": torch_crf,
     "dependencies": dependency_parser,
+    "many-labels": many_labels,
+    "labelling": labelling,
 }

@@ -50,15 +50,17 @@ def read_graphs(path: str, keeps_records: bool = False) -> Iterator[tuple[Graph,
         yield graph, y
 
 
-def as_written(x: Any, labels: list[Any], extras: dict[str, Any]) -> str:
+def as_written(x: Any, labels: list[Any], extras: dict[str, Any], with_inputs: bool) -> str:
     """The graph's record with these labels, or just those where that would only repeat the graph on a line."""
     line = json.dumps({"labels": labels, **extras}, ensure_ascii=False) + "\n"
     record = getattr(x, "record", None)
-    if record is None or (record.container.kind == "jsonl" and record.keys() <= {*_FIELDS, "labels"}):
+    if record is None or (
+        not with_inputs and record.container.kind == "jsonl" and record.keys() <= {*_FIELDS, "labels"}
+    ):
         return line
     record = with_answer(record, "labels", labels)
     record.update(extras)
-    return as_prediction(record, line)
+    return as_prediction(record, None if with_inputs else line)
 
 
 def _content(value: Any) -> Any:

@@ -165,14 +165,20 @@ class GraphLabels:
 
     @hookimpl
     def write_predictions(
-        self, state: Labelling, xs: Sequence[Any], predictions: Sequence[Array], options: Options, marginals: Any
+        self,
+        state: Labelling,
+        xs: Sequence[Any],
+        predictions: Sequence[Array],
+        options: Options,
+        marginals: Any,
+        with_inputs: bool = False,
     ) -> Iterator[str]:
         for x, y in zip(xs, predictions, strict=True):
             extras = {}
             if options.probabilities:
                 of_nodes = marginals(x)["node"][np.arange(y.size), state.chosen(x, y)["node"]]
                 extras["probabilities"] = of_nodes.round(6).reshape(y.shape).tolist()
-            yield files.as_written(x, y.tolist(), extras)
+            yield files.as_written(x, y.tolist(), extras, with_inputs)
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:

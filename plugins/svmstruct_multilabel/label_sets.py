@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
-from svmstruct.blocks import Array, Encoder, Labels, MixedRows, PairTable, SparseRows, cached_attribute
+from svmstruct.blocks import Array, Encoder, Labels, MixedRows, PairTable, SparseRows, cached_attribute, offsets
 from svmstruct_multilabel.label_graph import LabelGraph
 
 _EFFORT_PER_SCORE = 200
@@ -20,6 +21,15 @@ class Rule(NamedTuple):
 
     threshold: float = 0.0
     fills_empty: bool = False
+
+
+def table_of_used(used: Array, features: int, labels: int) -> PairTable:
+    """With all the pairs of the features in use, and none of the others."""
+    table = PairTable.full(0, features, labels)
+    if len(used) == features:
+        return table
+    starts, columns = offsets(labels * np.isin(np.arange(features), used)), np.arange(labels, dtype=np.uint32)
+    return dataclasses.replace(table, starts=starts, columns=np.tile(columns, len(used)))
 
 
 @dataclass

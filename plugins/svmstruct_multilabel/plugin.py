@@ -54,7 +54,7 @@ from svmstruct_multiclass import THRESHOLD_OPTION, threshold_in_use, wants_cross
 from svmstruct_multilabel import predictions_file, upgrade
 from svmstruct_multilabel.calibration import best_rule
 from svmstruct_multilabel.label_graph import KINDS, MOST_LABELS, LabelGraph, choose_pairs, default_kind
-from svmstruct_multilabel.label_sets import LabelSets, Rule
+from svmstruct_multilabel.label_sets import LabelSets, Rule, table_of_used
 from svmstruct_multilabel.outputs import label_sets, row_width_of
 from svmstruct_multilabel.scores import SetScorer
 from svmstruct_tables import (
@@ -159,9 +159,10 @@ class Multilabel:
         state.rule = Rule(threshold_in_use(options, 0.0))
         if began_before(options, "0.2"):
             rows = SparseRows(*rows.arrays)
-            state.table = upgrade.table_of_used(np.unique(rows.indices), encoder.size, len(labels))
-        elif not keeps_all_pairs(options.pairs, table.end):
+        if not began_before(options, "0.2") and not keeps_all_pairs(options.pairs, table.end):
             state.table = _seen_table(state, examples, rows)
+        elif has_priors and type(rows) is SparseRows and not isinstance(examples, Sample):
+            state.table = table_of_used(np.unique(rows.indices), encoder.size, len(labels))
         return Prepared(state, rows)
 
     @hookimpl
@@ -201,7 +202,7 @@ class Multilabel:
         labels = Labels.load(saved["labels"])
         graph, encoder = LabelGraph(len(labels), saved["pairs"]), load_encoder(saved["encoder"], options)
         if "used" in saved:
-            table = upgrade.table_of_used(saved["used"], encoder.size, len(labels))
+            table = table_of_used(saved["used"], encoder.size, len(labels))
         else:
             has_bias_row = saved["table"]["height"] > encoder.size and not len(graph.pairs)
             table = PairTable.load(saved["table"], 0, encoder.size + has_bias_row, len(labels))

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 from typing import Any
-
-import numpy as np
-
-from svmstruct.blocks import Array, PairTable, offsets
 
 
 def state(saved: dict[str, Any]) -> dict[str, Any]:
@@ -18,12 +13,3 @@ def state(saved: dict[str, Any]) -> dict[str, Any]:
     # Labels that are positions may have come from rows of 0 and 1, whose width was not always recorded.
     are_positions = all(type(label) is int and label >= 0 for label in saved["labels"])
     return {"row_width": max(saved["labels"]) + 1 if are_positions else None, "chosen": None, "used": used} | saved
-
-
-def table_of_used(used: Array, features: int, labels: int) -> PairTable:
-    """All pairs of the features in use, which is how release 0.1 laid out its weights."""
-    table = PairTable.full(0, features, labels)
-    if len(used) == features:
-        return table
-    starts, columns = offsets(labels * np.isin(np.arange(features), used)), np.arange(labels, dtype=np.uint32)
-    return dataclasses.replace(table, starts=starts, columns=np.tile(columns, len(used)))

@@ -21,10 +21,13 @@ from svmstruct.structure.examples import labelled, prepared_set
 from svmstruct.structure.places import Place, PlacedStream
 
 DEFAULT_TOP = 50
+# A lead grows with the size of a disagreement, so long doubtful ones would hide short sure ones. This power did best
+# on references whose fields had been retyped or merged.
+_POWER_OF_LOSS = 0.75
 
 
 class Suspect(NamedTuple):
-    """An example x with its `label`. A model that did not see it scored the `prediction` higher, by `score`."""
+    """An example x with its `label`. The `score` says how far a model that did not see it prefers the `prediction`."""
 
     place: Place
     score: float
@@ -67,8 +70,8 @@ def review_with(
             cases = []
             for number, y_hat in zip(held, model.predict([examples[number][0] for number in held]), strict=True):
                 case = Case(indices[number], *examples[number], y_hat)
-                if model._structure.loss(case.y, y_hat, case.x) > 0:
-                    cases.append((case, lead_of(model, case)))
+                if (loss := model._structure.loss(case.y, y_hat, case.x)) > 0:
+                    cases.append((case, lead_of(model, case) / max(loss, 1) ** _POWER_OF_LOSS))
             disagreements += len(cases)
             cases.sort(key=lambda pair: -pair[1])
             least = found[-1][1] if len(found) == top else -math.inf
@@ -89,6 +92,6 @@ def review_with(
         page = Page(
             "Likely label errors in", data, f'{about} The surest come first, and "right" is what the data says.'
         )
-        page.add_cases(legend, [(f"{places[case.index]}, by {lead:.3g}", article) for case, lead, article in found])
+        page.add_cases(legend, [(f"{places[case.index]}, score {lead:.3g}", article) for case, lead, article in found])
         page.write(report)
     return [Suspect(places[case.index], lead, case.x, case.y, case.y_hat) for case, lead, _ in found]

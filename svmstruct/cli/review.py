@@ -39,7 +39,7 @@ def main(argv: Sequence[str]) -> None:
         show_json({"examples": list(map(_as_record, suspects))})
         return
     for suspect in suspects:
-        print(printable(f"{suspect.place}, by {suspect.score:.3g}"), *map(printable, _in_lines(suspect)), sep="\n  ")
+        print(printable(f"{suspect.place}, score {suspect.score:.3g}"), *map(printable, _in_lines(suspect)), sep="\n  ")
     if not suspects:
         print("The models agree with every label.")
 

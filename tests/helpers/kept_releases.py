@@ -31,6 +31,7 @@ class Case(NamedTuple):
 
 
 SCALED = {"bias": True, "standardize": True}
+ALONE = {"label_pairs": "none", "qp": "block"}
 PLACES = {"gazetteer": "places.txt"}
 # These are kept for the SVM, and as NAME-crf for the CRF.
 FOR_BOTH_LEARNERS = {
@@ -82,6 +83,9 @@ CASES = {
     "own-parts": Case("stress.py", "stresses.json", {}, SECOND),
     "own-svm-python": Case("svm_python_module.py", "uneven.dat", {}),
     "chain-shards": Case("chain", "uneven-sequences.dat", {"shards": 3}, THIRD),
+    "multilabel-alone": Case("multilabel", "label-sets.tsv", ALONE, THIRD),
+    "multilabel-threshold": Case("multilabel", "label-sets.tsv", ALONE | {"threshold": "f1"}, THIRD, False),
+    "dependencies": Case("dependencies", "trees.conllu", {}, THIRD, False),
     "own-psi-shards-crf": Case("word_lengths.py", "word-lengths.json", {"shards": 2, "learner": "crf"}, THIRD),
     # A checkpoint knows its features to the last bit, and those of kernels and encoders vary with the processor.
     "multiclass-kernel": Case("multiclass", "vectors.dat", {"kernel": "rbf"}, has_checkpoint=False),

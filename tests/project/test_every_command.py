@@ -29,6 +29,7 @@ def test_tune_inspect_classify_and_evaluate(plugin, cli):
     assert name in cli("inspect", "model").out
     result = cli("classify", "--json", test, "model", "out").json
     assert result["metrics"][metric] > 0.8
+    result["metrics"].pop("precision@1", None)  # which needs the model
     assert cli("evaluate", "--plugin", plugin, "--json", test, "out").json == result
     assert not cli("check", "--plugin", plugin, "--json", train).json["failed"]
 

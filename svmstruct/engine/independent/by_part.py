@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import Array, Rows, SparseRows
-from svmstruct.compiled.decorators import borrowing_kernel, kernel, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, kernel, strict_kernel, unsigned
 from svmstruct.engine.independent.steps import DUAL, FIGURES, LOSS, PRIMAL, SLACK, Steps, kernel_rows
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.row_store import squared_norm
@@ -23,6 +23,7 @@ from svmstruct.training.context import Training
 # At w = 0 all labels are violated alike. A step takes in only so many, or α and w would fill up.
 _NEW_LABELS = 24
 _SWEEPS_PER_PASS = 3
+_BELOW_ONE = 1 - 1e-13
 _SCORES_BETWEEN_STOPS = 2**21
 
 
@@ -73,7 +74,7 @@ class ByPart(Steps):
         starts, labels, values = self.alphas.arrays
         owners = self.alphas.row_numbers()
         totals = np.bincount(owners, values, len(self.costs))
-        shrinking = np.divide(self.costs, totals, where=totals > self.costs, out=np.ones(len(totals)))
+        shrinking = np.divide(self.costs * _BELOW_ONE, totals, where=totals > self.costs, out=np.ones(len(totals)))
         self.alphas, self._is_in_w = SparseRows(starts, labels, values * shrinking[owners]), True
         table.fill(0)
         _add_all(self._parts, self.alphas.arrays, table)
@@ -185,9 +186,12 @@ def _highest(scores: Array, floor: float, labels: Array, found: Array) -> int:
     return count
 
 
-@borrowing_kernel
+@strict_kernel
 def _project(point: Array, total: float) -> None:
-    """Onto the numbers ≥ 0 that add up to `total`, by raising a level θ until nothing more falls below it."""
+    """Onto the numbers ≥ 0 that add up to `total`, by raising a level θ until nothing more falls below it.
+
+    The largest is taken off first, since a very short x makes them all huge.
+    """
     top = -np.inf
     for value in point:
         top = max(top, value)

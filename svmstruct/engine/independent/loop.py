@@ -21,7 +21,7 @@ from svmstruct.io.archive import unpack_weights
 from svmstruct.structure.parts.kinds import TableParts
 from svmstruct.training.context import Training
 from svmstruct.training.development import EARLY_STOPPING
-from svmstruct.training.results import Fit
+from svmstruct.training.results import Fit, WorkingSet
 
 # Up to so many, a working set for each example soon has the labels that count.
 _FEW_LABELS, _FEW_CLASSES = 20, 100
@@ -61,7 +61,7 @@ def _pays(kind: TableParts, qp: str) -> bool:
 
 class IndependentParts:
     def __init__(self, training: Training, kind: TableParts) -> None:
-        self._training, self._problem = training, Problem.of(training)
+        self._training, self._problem, self._starts = training, Problem.of(training), kind.starts
         self._steps = (ByLabel if kind.labelling.options == 1 else ByPart)(training, self._problem, kind)
         self._at_zero = kind.labelling.choices_per_part * float((self._steps.costs * self._steps.margins).sum())
         self._w, self._iteration = np.zeros(training.size), 0
@@ -117,6 +117,15 @@ class IndependentParts:
         rounding = ROUNDING * (totals[PRIMAL] + self._at_zero)
         return bool(totals[PRIMAL] == 0 or totals[PRIMAL] - totals[DUAL] + rounding <= self._target(totals[DUAL]))
 
+    def _working_set(self, i: int) -> WorkingSet:
+        """For a callback. Each α stands for one label of one of the example's parts."""
+        ((_, found),) = self._training.oracle.violations(self._w, np.array([i]), None, outputs=False)
+        margin = (found.differences.explicit_values() * self._w[found.differences.indices]).sum()
+        stored, first, stop = self._steps.alphas, *self._starts[i : i + 2]
+        parts = stored.indices if isinstance(self._steps, ByLabel) else stored.row_numbers()
+        alphas = stored.values[(first <= parts) & (parts < stop)].tolist()
+        return WorkingSet([None] * len(alphas), alphas, max(float(found.losses[0] - margin), 0.0))
+
     def _report(self, totals: Array) -> None:
         development = {}
         if self._best_pass is not None and not self._training.must_cut_pass():
@@ -126,6 +135,7 @@ class IndependentParts:
         self._training.report(
             self._iteration,
             self._w,
+            self._working_set,
             dual=totals[DUAL],
             primal=totals[PRIMAL],
             gap=max(totals[PRIMAL] - totals[DUAL], 0.0),

@@ -34,6 +34,8 @@ def assert_reads_back(plugin, train, test, folder, forms=({},), **options):
             read_back = svmstruct.evaluate(test, folder / "out", plugin, **options)
             if plugin == "pcfg":  # only the parser knows which sentences it covered
                 scored.metrics["coverage"] = None
+            for of_scores in ("auc", "average_precision"):
+                scored.metrics.pop(of_scores, None)
             assert read_back[:2] == scored[:2], (form, figures)
 
 

@@ -83,7 +83,7 @@ def test_every_plugin_has_a_report(cli, tmp_path, plugin, name):
     cli("learn", "--plugin", plugin, "--max-passes", 1, DATA / name.format("train"), "model")
     run = cli("classify", "--json", "--report", "page.html", DATA / name.format("test"), "model")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    losses = [float(one) for one in re.findall(r"<h3>Example [\d,]+, loss (.*?)</h3>", page)]
+    losses = [float(one) for one in re.findall(r"<h3>Example [\d,]+, line \d+, loss (.*?)</h3>", page)]
     assert bool(losses) == (run.json["metrics"]["loss"] > 0) and losses == sorted(losses, reverse=True)
 
 
@@ -108,7 +108,7 @@ def test_unlabelled_data_shows_its_first_predictions(cli, tmp_path):
     cli("learn", "--plugin", "ner", DATA / "namen.train.conll", "model")
     cli("classify", "--report", "page.html", DATA / "nachrichten.txt", "model", "out")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "no labels" in page and "<h3>Example 1</h3>" in page
+    assert "no labels" in page and "<h3>Example 1, line 1</h3>" in page
 
 
 def test_the_report_never_replaces_an_input(cli, write):

@@ -111,6 +111,7 @@ def test_every_format_gives_the_same_sets(name, cli, write, tmp_path):
     if name == "json":
         written = [",".join(json.loads(line)["labels"]) for line in written]
     assert written == [",".join(sorted(labels)) for labels in SETS]
+    del result["metrics"]["precision@1"]  # which needs the model
     assert cli("evaluate", "--plugin", "multilabel", "--json", *flags, data, "out").json == result
 
 
