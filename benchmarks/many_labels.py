@@ -56,13 +56,8 @@ def many_labels(folders: Folders) -> str:
             [name, f"{run.seconds:.1f} s{ratio}", f"{run.megabytes:,.0f} MB", f"{run.result['iterations']}, {proof}"]
         )
 
-    if cooking.exists():
-        learn(
-            "cooking: 12,404 questions with 735 labels",
-            "multilabel",
-            cooking,
-            inner("peers", "one_against_rest", cooking).seconds,
-        )
+    peer = inner("peers", "one_against_rest", cooking).seconds
+    learn("cooking: 12,404 questions with 735 labels", "multilabel", cooking, peer)
     for name, plugin, write in (
         ("50,000 generated vectors of 100,000 features, 5,000 labels", "multilabel", write_label_sets),
         ("6,000 generated texts, 1,000 classes", "multiclass", write_classes),

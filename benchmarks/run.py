@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from measure import Timing
-from studies import STUDIES
+from studies import OWN_FILES, STUDIES
 from workloads import WORKLOADS, Folders, Workload
 
 CORES = min(os.cpu_count() or 1, 2)
@@ -94,6 +94,9 @@ def main() -> None:
             sections["peers"] = table(chosen, timings)
             print(sections["peers"], end="\n\n", flush=True)
         for name in (name for name in STUDIES if name in arguments.only):
+            if lacking := [file for file in OWN_FILES.get(name, ()) if not (folders.data / file).exists()]:
+                print(f"{name} is left out, for lack of {', '.join(lacking)}", end="\n\n")
+                continue
             sections[name] = STUDIES[name](folders)
             print(sections[name], end="\n\n", flush=True)
     if arguments.write:

@@ -100,6 +100,11 @@ def labelling(folders: Folders) -> str:
     return table("Task;Mean, in percent;Each seed", inner("labelling", "measure", folders.data).result["rows"])
 
 
+# The files of corpora that prepare.py does not make.
+OWN_FILES = {
+    "many-labels": ["cooking.train.txt"],
+    "labelling": ["refs.train.jsonl", "trec.train.tsv", "ncbi.train.conll", "ncbi.test.conll"],
+}
 STUDIES: dict[str, Callable[[Folders], str]] = {
     "startup": startup,
     "workers": workers,
