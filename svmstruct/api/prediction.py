@@ -80,7 +80,7 @@ def classify(
                 cases.add(batch, predicted, losses)
             if explain is not None:
                 for index, ((x, y), y_hat) in enumerate(zip(batch, predicted, strict=True), done):
-                    explain(Place.of(index, x), explanation_of(model, x, y_hat, y))
+                    explain(Place.of(index, x), explanation_of(model._contents, x, y_hat, y))
             yield [] if predictions is None else list(_texts(model, xs, predicted, done))
             done += len(batch)
 

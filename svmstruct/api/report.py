@@ -84,7 +84,7 @@ def case_article(model: Model, case: Case) -> Html:
     parts = [_plain_drawing(x, y, y_hat) if drawing is None else drawing]
     if y is not None and (model._space.named or model._structure.hooks.has("weight_names")):
         with contextlib.suppress(Error):  # as in `lead_of`
-            if (why := explanation_of(model, x, y_hat, y).table()).rows:
+            if (why := explanation_of(model._contents, x, y_hat, y).table()).rows:
                 parts.append(tag("details", tag("summary", "Why"), Html.table(why)))
     return Html.join(parts)
 

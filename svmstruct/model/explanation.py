@@ -5,18 +5,16 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.base.scores import Table
+from svmstruct.model.saving import ModelContents
 from svmstruct.structure.rivals import runners_up
 from svmstruct.structure.searches import same
 from svmstruct.structure.vectors import Entries
-
-if TYPE_CHECKING:
-    from svmstruct.model.model import Model
 
 # A kind and the number of a part. The number is None where the kind has one part, and both are without parts.
 _Part = tuple[str | None, int | None]
@@ -58,10 +56,10 @@ class Explanation(NamedTuple):
         return Table(title, ["part", "adds", "label", "feature", "adds"], rows)
 
 
-def explanation_of(model: Model, x: Any, prediction: Any, y: Any) -> Explanation:
+def explanation_of(model: ModelContents, x: Any, prediction: Any, y: Any) -> Explanation:
     """x and y have been converted."""
     if y is None or same(y, prediction):
-        (y,) = runners_up(model._structure, model._space, model._vector, [(x, prediction)])
+        (y,) = runners_up(model.structure, model.space, model.w, [(x, prediction)])
     if y is None:
         return Explanation(prediction, None, 0.0, [])
     of_prediction, of_rival = dict(_terms(model, x, prediction)), dict(_terms(model, x, y))
@@ -69,19 +67,21 @@ def explanation_of(model: Model, x: Any, prediction: Any, y: Any) -> Explanation
     contributions = []
     for part in of_prediction | of_rival:
         positions, values = _difference(of_prediction.get(part, nothing), of_rival.get(part, nothing))
-        values *= model._vector[positions]
+        values *= model.w[positions]
         if values.any():
             name = _part_name(model, x, *part)
-            for weight, value in zip(model.weight_names(positions[values != 0]), values[values != 0], strict=True):
-                label, feature = weight if isinstance(weight, tuple) and not model._space.named else ("", weight)
+            for weight, value in zip(
+                model.weight_names(positions[values != 0].astype(np.int64)), values[values != 0], strict=True
+            ):
+                label, feature = weight if isinstance(weight, tuple) and not model.space.named else ("", weight)
                 contributions.append(Contribution(name, str(label), feature, float(value)))
     contributions.sort(key=lambda one: -abs(one.value))
     return Explanation(prediction, y, sum(one.value for one in contributions), contributions)
 
 
-def _terms(model: Model, x: Any, y: Any) -> Iterator[tuple[_Part, tuple[Array, Array]]]:
+def _terms(model: ModelContents, x: Any, y: Any) -> Iterator[tuple[_Part, tuple[Array, Array]]]:
     """For each part that y uses, its positions in w and their values in Ψ."""
-    structure = model._structure
+    structure = model.structure
     if not structure.hooks.is_derived("psi"):
         yield (None, None), _numbered(model, structure.psi(x, y))
         return
@@ -97,10 +97,10 @@ def _terms(model: Model, x: Any, y: Any) -> Iterator[tuple[_Part, tuple[Array, A
             yield (name, part if kind.starts[-1] > 1 else None), (positions, values)
 
 
-def _numbered(model: Model, psi: Any) -> tuple[Array, Array]:
+def _numbered(model: ModelContents, psi: Any) -> tuple[Array, Array]:
     if isinstance(psi, Entries):
         return psi.indices, psi.values
-    positions = np.array([model._space.index.get(name) for name in psi], np.int64)
+    positions = np.array([model.space.index.get(name) for name in psi], np.int64)
     return positions[positions >= 0], np.array(list(psi.values()), np.float64)[positions >= 0]
 
 
@@ -113,8 +113,8 @@ def _difference(ours: tuple[Array, Array], theirs: tuple[Array, Array]) -> tuple
     return positions, np.where(np.abs(values) > _ROUNDING * np.bincount(places, np.abs(signed)), values, 0.0)
 
 
-def _part_name(model: Model, x: Any, kind: str | None, part: int | None) -> str:
+def _part_name(model: ModelContents, x: Any, kind: str | None, part: int | None) -> str:
     if kind is None:
         return ""
-    name = model._structure.hooks.first("part_name", state=model.state, x=x, kind=kind, part=part or 0)
+    name = model.structure.hooks.first("part_name", state=model.structure.state, x=x, kind=kind, part=part or 0)
     return str(name or (kind if part is None else f"{kind} {part}"))

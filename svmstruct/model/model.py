@@ -210,15 +210,11 @@ class Model:
     def explain(self, x: Any, y: Any = None) -> Explanation:
         """The parts and features that put the prediction above y, or above the runner-up if y is None or is it."""
         ((x, y),) = self._converted([(x, y)])
-        return explanation_of(self._inside, x, self._predict([(x, None)])[0], y)
+        return explanation_of(self._contents, x, self._predict([(x, None)])[0], y)
 
     def weight_names(self, positions: Iterable[int]) -> list[Any]:
         """What these positions of w stand for; their numbers, if the plugin does not say."""
-        numbers = np.fromiter(positions, np.int64)
-        if self._space.named:
-            return [self._space.index.names[number] for number in numbers]
-        names = self._structure.hooks.first("weight_names", state=self.state, positions=numbers)
-        return numbers.tolist() if names is None else list(names)
+        return self._contents.weight_names(np.fromiter(positions, np.int64))
 
     def evaluate(self, examples: Iterable[Example], *, warn: bool = True) -> Evaluation:
         """Predict and score (x, y) pairs, or the records of a data frame."""

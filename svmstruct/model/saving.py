@@ -33,6 +33,12 @@ class ModelContents(NamedTuple):
     w: Array
     summary: Summary
 
+    def weight_names(self, positions: Array) -> list[Any]:
+        if self.space.named:
+            return [self.space.index.names[position] for position in positions]
+        names = self.structure.hooks.first("weight_names", state=self.structure.state, positions=positions)
+        return positions.tolist() if names is None else list(names)
+
 
 def unstored_options(hooks: Hooks) -> set[str]:
     """The options that belong to one run. A file's word on them counts for nothing, since some can name code."""
