@@ -4,6 +4,7 @@ python3 tasks.py demo     learn and classify on the example data
 python3 tasks.py test     run the tests; further arguments go to pytest
 python3 tasks.py oldest   run a quick subset of the tests on the oldest supported dependencies, in .venv-oldest
 python3 tasks.py lint     ruff, mypy and the import rules
+python3 tasks.py wheel    build a wheel for this platform in dist/, with the bundled kernels compiled already
 python3 tasks.py bench    time svmstruct beside its peers; further arguments go to benchmarks/run.py
 """
 
@@ -50,6 +51,7 @@ TASKS = {
     "test": Task("[test]", ["pytest -n auto --maxprocesses 4"]),
     "oldest": Task("[test]", ["pytest " + " ".join(QUICK_TESTS)], uses_oldest_dependencies=True),
     "lint": Task("[lint]", ["ruff check", "ruff format --check", "mypy", "lint-imports"]),
+    "wheel": Task("[wheel]", ["python tools/build_wheel.py"]),
     "bench": Task("[bench]", ["python benchmarks/run.py"]),
 }
 

@@ -34,6 +34,7 @@ def learn(data: PathLike | Iterable[Any], plugin: PluginSpec, *, callback: Callb
 @always_compiling()
 def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
     options = run.resolve(given)
+    run.learner.begin(options)
     with blaming(data), reading_as(options.encoding, data), contextlib.ExitStack() as owned:
         if origins := origins_for_hosts(run, data, options):
             model = _spread_session(run, origins, options, owned).train({}, callback, checks_fit=True)

@@ -24,7 +24,7 @@ from svmstruct.model.model import Model
 from svmstruct.model.wording import counted
 from svmstruct.structure.places import PlacedStream
 
-_SHOWN, _CANDIDATES = 50, 500
+_SHOWN, _CANDIDATES, _MOST_PARTS = 50, 500, 7
 _MOST_ROWS, _MOST_CHARACTERS = 300, 1500
 # The page runs no script and fetches nothing, even if a plugin's markup should ask for it.
 _HEAD = """<!DOCTYPE html>
@@ -84,7 +84,7 @@ def case_article(model: Model, case: Case) -> Html:
     parts = [_plain_drawing(x, y, y_hat) if drawing is None else drawing]
     if y is not None and (model._space.named or model._structure.hooks.has("weight_names")):
         with contextlib.suppress(Error):  # as in `lead_of`
-            if (why := explanation_of(model._contents, x, y_hat, y).table()).rows:
+            if (why := explanation_of(model._contents, x, y_hat, y, _MOST_PARTS).table()).rows:
                 parts.append(tag("details", tag("summary", "Why"), Html.table(why)))
     return Html.join(parts)
 

@@ -10,21 +10,25 @@ import hashlib
 import logging
 import os
 import pickle
+import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
-from numba.core import caching, serialize
+from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 
 from svmstruct.base.cached import cached_attribute
+from svmstruct.compiled import prebuilt
 from svmstruct.compiled.cache_key import Uncacheable, describe_type, digest, give_own_name, kernel_key
 
 log = logging.getLogger("svmstruct")
 _CHECKSUM_BYTES = 32
 _FILE_FORMAT = 2
+_POLL_SECONDS = 0.05
 
 
 def attach(dispatcher: Any, options: dict[str, Any]) -> None:
@@ -44,6 +48,7 @@ class _Cache(caching.NullCache):
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
         self._function = dispatcher.py_func
+        self.helper: subprocess.Popen[bytes] | None = None  # a process that is compiling this kernel
 
     @cached_attribute
     def _codec(self) -> Any:
@@ -58,13 +63,21 @@ class _Cache(caching.NullCache):
 
     def holds(self, signature: Any, context: Any) -> bool:
         try:
-            return self.is_writable and self._file(signature, context.codegen()).exists()
+            return any(path.exists() for path in self._files(signature, context.codegen()))
         except Uncacheable:
             return False
 
+    def holds_any(self) -> bool:
+        """Whether there is a file for today's source, for whichever types and processor."""
+        folders = [*([self._folder] if self.is_writable else []), prebuilt.FOLDER]
+        return any(any(folder.glob(f"{self._name}.*.{self._source}.kernel")) for folder in folders)
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return self._load(signature, context) if self.is_writable else None
+            paths = self._files(signature, context.codegen())
+            while self.helper is not None and self.helper.poll() is None and not self.holds_any():
+                time.sleep(_POLL_SECONDS)
+            return next(filter(None, (_load(path, context) for path in paths)), None)
         except Exception:
             log.debug("%s cannot be loaded from the cache", self._function, exc_info=True)
             return None
@@ -76,21 +89,9 @@ class _Cache(caching.NullCache):
         except Exception:
             log.debug("%s cannot be cached", self._function, exc_info=True)
 
-    def _load(self, signature: Any, context: Any) -> Any:
-        path = self._file(signature, context.codegen())
-        if not path.exists():
-            return None
-        content = path.read_bytes()
-        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if hashlib.sha256(payload).digest() != checksum:
-            return None
-        # Not `context.refresh()`, which imports all of numba's library and scipy.linalg, and only compiling needs.
-        rtsys.initialize(context)
-        return self._codec.rebuild(context, pickle.loads(payload))
-
     def _save(self, signature: Any, result: Any) -> None:
         payload = serialize.dumps(self._codec.reduce(result))
-        path = self._file(signature, result.codegen)
+        path = self._folder / self._file_name(signature, result.codegen.magic_tuple())
         name_and_target = path.name.rsplit(".", 2)[0]
         for outdated in path.parent.glob(f"{name_and_target}.*.kernel"):
             outdated.unlink(missing_ok=True)
@@ -98,12 +99,42 @@ class _Cache(caching.NullCache):
         scratch.write_bytes(hashlib.sha256(payload).digest() + payload)
         scratch.replace(path)
 
-    def _file(self, signature: Any, codegen: Any) -> Path:
+    @property
+    def _folder(self) -> Path:
+        return Path(self._codec.locator.get_cache_path())
+
+    @property
+    def _name(self) -> str:
+        return f"{self._function.__module__.rpartition('.')[2]}-{self._function.__name__.strip('<>')}"
+
+    @property
+    def _source(self) -> str:
+        return digest(kernel_key(self._dispatcher), numba.__version__, llvmlite.__version__, _FILE_FORMAT)
+
+    def _files(self, signature: Any, codegen: Any) -> list[Path]:
+        """Where its code may lie: compiled for this very processor, or else in the wheel."""
+        processor = codegen.magic_tuple()
+        files = [self._folder / self._file_name(signature, processor)] if self.is_writable else []
+        if prebuilt.FOLDER.is_dir():
+            files += [
+                prebuilt.FOLDER / self._file_name(signature, (processor[0], level, "")) for level in prebuilt.levels()
+            ]
+        return files
+
+    def _file_name(self, signature: Any, processor: tuple[str, str, str]) -> str:
         """NAME.TARGET.SOURCE.kernel, so that files which differ only in SOURCE are known to be outdated."""
-        function, key = self._function, kernel_key(self._dispatcher)
-        identity = give_own_name(self._dispatcher)
-        machine = codegen.magic_tuple(), numba.config.BOUNDSCHECK, sys.implementation.cache_tag
-        target = digest(function.__module__, identity, describe_type(signature), machine)
-        source = digest(key, numba.__version__, llvmlite.__version__, _FILE_FORMAT)
-        name = f"{function.__module__.rpartition('.')[2]}-{function.__name__.strip('<>')}"
-        return Path(self._codec.locator.get_cache_path(), f"{name}.{target}.{source}.kernel")
+        machine = processor, numba.config.BOUNDSCHECK, sys.implementation.cache_tag
+        target = digest(self._function.__module__, give_own_name(self._dispatcher), describe_type(signature), machine)
+        return f"{self._name}.{target}.{self._source}.kernel"
+
+
+def _load(path: Path, context: Any) -> Any:
+    if not path.exists():
+        return None
+    content = path.read_bytes()
+    checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    if hashlib.sha256(payload).digest() != checksum:
+        return None
+    # Not `context.refresh()`, which imports all of numba's library and scipy.linalg, and only compiling needs.
+    rtsys.initialize(context)
+    return compiler.CompileResult._rebuild(context, *pickle.loads(payload))

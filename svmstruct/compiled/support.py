@@ -22,7 +22,7 @@ log = logging.getLogger("svmstruct")
 
 class Support(NamedTuple):
     cache: bool
-    # Vector lanes, numba's private options and `callees`. Plain lanes are arrays, which the option `_nrt` forbids.
+    # Vector lanes, numba's private options, `callees` and `late`. Plain lanes are arrays, which `_nrt` forbids.
     fast_code: bool
 
 
@@ -56,23 +56,27 @@ def jit(
 
 
 def _try_fast_code(with_cache: bool) -> None:
-    from svmstruct.compiled import vector_lanes as lanes
+    from svmstruct.compiled import late, vector_lanes as lanes
 
     def fetch(numbers: Array) -> None:
         lanes.prefetch(numbers, 0)
+        numbers[3] += 1
 
     callee = jit(fetch, Support(cache=with_cache, fast_code=True))
 
-    def use_every_instruction(numbers: Array) -> float:
+    def use_every_instruction(numbers: Array, address: int) -> float:
         callee(numbers)
+        late.call_at(address, (numbers,))
         loaded = lanes.load(numbers, 1, 3)
         two = lanes.power_of_two(lanes.splat(1.5 * 2**52 + 1))
         larger = lanes.choose(loaded, two, loaded, two)
         lanes.store(numbers, 0, 2, larger * larger + two - loaded)
         return lanes.total(loaded)
 
-    numbers = np.array([0.0, 1.0, 5.0, 7.0])
-    total = jit(use_every_instruction, Support(cache=with_cache, fast_code=True))(numbers)
+    numbers = np.array([0.0, 1.0, 5.0, 5.0])
+    total = jit(use_every_instruction, Support(cache=with_cache, fast_code=True))(
+        numbers, late.address_of(callee, numbers)
+    )
     if total != 13 or numbers.tolist() != [5, 22, 5, 7]:
         raise ArithmeticError("vector instructions give a wrong result")
 

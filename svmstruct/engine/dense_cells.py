@@ -1,9 +1,12 @@
 """The dense features of one example's cells: scoring them, and adding them to w."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from svmstruct.base.arrays import Array
-from svmstruct.compiled.decorators import borrowing_kernel, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, unsigned
+from svmstruct.compiled.support import SUPPORT
 from svmstruct.features.cells import PartStore
 from svmstruct.features.dense import count_four_rows, score_four_rows
 
@@ -32,6 +35,26 @@ def multiply_dense(parts: PartStore, example: int, w: Array, marks: Array, numbe
             else:
                 _multiply_kind(w, offset, parts.singles[start:stop].reshape(count, -1), own_marks, own, adds)
         begin = end
+
+
+if TYPE_CHECKING or not SUPPORT.fast_code:
+
+    def dense_address(parts: PartStore) -> int:
+        return 0
+
+    @inlined_kernel
+    def multiply_dense_at(address: int, arguments: Any) -> None:
+        multiply_dense(*arguments)
+
+else:
+    from svmstruct.compiled.late import address_of, call_at
+
+    multiply_dense_at = call_at
+
+    def dense_address(parts: PartStore) -> int:
+        """For `multiply_dense_at(address, arguments)`, by which data without dense features need not compile it."""
+        has_dense, numbers = len(parts.singles) + len(parts.doubles) > 0, np.empty(0)
+        return address_of(multiply_dense, parts, 0, numbers, numbers, numbers, np.False_) if has_dense else 0
 
 
 @borrowing_kernel

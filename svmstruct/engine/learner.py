@@ -13,6 +13,7 @@ from svmstruct.structure.searches import oracle
 from svmstruct.training.context import Training
 from svmstruct.training.learner import Learner
 from svmstruct.training.results import Fit
+from svmstruct.workers import available_cores
 
 # The summary has these keys even if training was cut short before it knew them.
 _FIGURES = (
@@ -102,6 +103,13 @@ def _loop(training: Training) -> Any:
     return CuttingPlanes(training) if kind is None else IndependentParts(training, kind)
 
 
+def _begin(options: Options) -> None:
+    from svmstruct.engine.ahead import begin_compiling
+
+    if (options.jobs or available_cores()) > 1 and options.cluster is None:
+        begin_compiling()
+
+
 def _train(training: Training) -> Fit:
     from svmstruct.engine.upgrade import upgrade_checkpoint
 
@@ -147,5 +155,6 @@ def learners() -> list[Learner]:
             imputes=True,
             weaker_penalty="raise C (-c)",
             leaves_data_to_workers=_suits_shards,
+            begin=_begin,
         )
     ]

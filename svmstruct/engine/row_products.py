@@ -12,11 +12,11 @@ import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
-from svmstruct.engine.dense_cells import multiply_dense
+from svmstruct.engine.dense_cells import dense_address, multiply_dense_at
 from svmstruct.features.cells import PartStore, locate, sparse_entries, table_of
 from svmstruct.features.pairs import add_counts, add_scores, column_dot
 
-NUMBER, LISTED = range(2)
+NUMBER, LISTED, DENSE_CODE = range(3)
 _SCORE, _ADD = np.False_, np.True_  # numba would compile once for each plain bool
 
 
@@ -25,7 +25,8 @@ class Visit(NamedTuple):
 
     `cells[: counts[LISTED]]` are the distinct cells of the rows so far. Each has the visit's number in `listed_in`,
     its score in `scores`, and in `pending` a coefficient that has yet to reach w, which is 0 between uses. So is
-    `wanted`, which marks the cells whose dense features are being scored.
+    `wanted`, which marks the cells whose dense features are being scored. A visit holds an address, and so must stay in
+    its process.
     """
 
     counts: Array
@@ -38,7 +39,12 @@ class Visit(NamedTuple):
     @classmethod
     def of(cls, parts: PartStore) -> Visit:
         most = int(parts.cell_counts().max(initial=0)) + 1
-        return cls(np.zeros(2, np.int64), np.zeros(most, np.int64), np.zeros(most, np.int64), *np.zeros((3, most)))
+        return cls(
+            np.array([0, 0, dense_address(parts)], np.int64),
+            np.zeros(most, np.int64),
+            np.zeros(most, np.int64),
+            *np.zeros((3, most)),
+        )
 
 
 @inlined_kernel
@@ -125,7 +131,7 @@ def score_cells(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
     if _has_dense_cells(parts, visit):
         for cell in cells:
             visit.wanted[cell] = 1.0
-        multiply_dense(parts, example, w, visit.wanted, visit.scores, _SCORE)
+        multiply_dense_at(visit.counts[DENSE_CODE], (parts, signed(example), w, visit.wanted, visit.scores, _SCORE))
         for cell in cells:
             visit.wanted[cell] = 0.0
 
@@ -156,7 +162,7 @@ def row_add(
 def add_pending(parts: PartStore, visit: Visit, example: int, w: Array) -> None:
     _, features, values = parts.rows
     if _has_dense_cells(parts, visit):
-        multiply_dense(parts, example, w, visit.pending, visit.pending, _ADD)
+        multiply_dense_at(visit.counts[DENSE_CODE], (parts, signed(example), w, visit.pending, visit.pending, _ADD))
     for cell in visit.cells[: visit.counts[LISTED]]:
         coefficient = visit.pending[unsigned(cell)]
         if coefficient == 0:

@@ -57,6 +57,9 @@ class WorkingSets:
         self.patience = 4  # how many visits a row may stay idle; the block solver adjusts it
         self._zeros = np.zeros(0)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _visit=Visit.of(state["parts"]))
+
     @property
     def store(self) -> Store:
         return Store(self.sets, self.rows, self.gram, self.indices, self.values, self.used, self.parts, self._visit)
@@ -215,8 +218,9 @@ class WorkingSets:
 
     def add_rows(self, w: Array) -> None:
         """w += Σ α·a, once α is feasible to the last bit."""
-        self.set_alphas(self.rows["alpha"][self.slots()])
-        row_store.combine(self.store, w, np.empty(self.sets["count"].max()))
+        if self.count:
+            self.set_alphas(self.rows["alpha"][self.slots()])
+            row_store.combine(self.store, w, np.empty(self.sets["count"].max()))
 
     def dual(self, w: Array) -> float:
         return self.totals().dual(w)

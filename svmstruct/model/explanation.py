@@ -56,25 +56,28 @@ class Explanation(NamedTuple):
         return Table(title, ["part", "adds", "label", "feature", "adds"], rows)
 
 
-def explanation_of(model: ModelContents, x: Any, prediction: Any, y: Any) -> Explanation:
-    """x and y have been converted."""
+def explanation_of(model: ModelContents, x: Any, prediction: Any, y: Any, most_parts: int | None = None) -> Explanation:
+    """x and y have been converted. Beyond the `most_parts` that count most, the others make one contribution."""
     if y is None or same(y, prediction):
         (y,) = runners_up(model.structure, model.space, model.w, [(x, prediction)])
     if y is None:
         return Explanation(prediction, None, 0.0, [])
     of_prediction, of_rival = dict(_terms(model, x, prediction)), dict(_terms(model, x, y))
-    nothing = np.empty(0, np.int64), np.empty(0)
-    contributions = []
+    nothing, parts = (np.empty(0, np.int64), np.empty(0)), []
     for part in of_prediction | of_rival:
         positions, values = _difference(of_prediction.get(part, nothing), of_rival.get(part, nothing))
-        values *= model.w[positions]
-        if values.any():
-            name = _part_name(model, x, *part)
-            for weight, value in zip(
-                model.weight_names(positions[values != 0].astype(np.int64)), values[values != 0], strict=True
-            ):
-                label, feature = weight if isinstance(weight, tuple) and not model.space.named else ("", weight)
-                contributions.append(Contribution(name, str(label), feature, float(value)))
+        if (values := values * model.w[positions]).any():
+            parts.append((part, positions[values != 0].astype(np.int64), values[values != 0]))
+    parts.sort(key=lambda one: -abs(one[2].sum()))
+    contributions = []
+    for part, positions, values in parts[:most_parts]:
+        name = _part_name(model, x, *part)
+        for weight, value in zip(model.weight_names(positions), values.tolist(), strict=True):
+            label, feature = weight if isinstance(weight, tuple) and not model.space.named else ("", weight)
+            contributions.append(Contribution(name, str(label), feature, value))
+    if others := parts[len(parts) if most_parts is None else most_parts :]:
+        rest = float(sum(values.sum() for _, _, values in others))
+        contributions.append(Contribution(f"{len(others):,} other parts", "", "", rest))
     contributions.sort(key=lambda one: -abs(one.value))
     return Explanation(prediction, y, sum(one.value for one in contributions), contributions)
 

@@ -23,7 +23,8 @@ class Learner:
     if the options penalise w far more than suits the data. `variants` are options that together use all its kernels.
     Only a learner that sets `imputes` is given data with hidden variables. `weaker_penalty` is the advice for a model
     that underfits. One that `leaves_data_to_workers` under some options goes through all examples only by way of
-    `training.shards` and the searches, so that the main process need not hold them.
+    `training.shards` and the searches, so that the main process need not hold them. `begin(options)` runs before
+    the data is read, and may start work in the background.
     """
 
     name: str
@@ -38,3 +39,4 @@ class Learner:
     imputes: bool = False
     weaker_penalty: str = "weaken any penalty"
     leaves_data_to_workers: Callable[[Options], bool] = lambda options: False
+    begin: Callable[[Options], Any] = lambda options: None
