@@ -303,8 +303,11 @@ def learners() -> Iterable[Any]:
 
 
 @hookspec(firstresult=True)
-def save_state(state: Any) -> Any:
-    """The state as plain data (see `init_state`)."""
+def save_state(state: Any, w: Any) -> Any:
+    """The state as plain data (see `init_state`).
+
+    For a model's file there is a `w`, and the features that have no weight in it may be left out. Else it is None.
+    """
 
 
 @hookspec(firstresult=True)

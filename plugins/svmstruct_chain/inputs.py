@@ -11,8 +11,10 @@ import numpy as np
 
 from svmstruct import InputError, Options
 from svmstruct.blocks import (
+    Array,
     Encoder,
     MixedRows,
+    NamedFeatures,
     SparseRows,
     TextFile,
     check_types,
@@ -108,6 +110,12 @@ class Vectors:
 
     def name(self, feature: int, on_edge: bool) -> str:
         return self.encoder.name(feature)
+
+    def with_only(self, of_tags: Array, of_pairs: Array) -> Vectors:
+        """A copy that need not know the features outside these masks. All keep their numbers."""
+        if type(self) is not Vectors or type(self.encoder) is not NamedFeatures:
+            return self
+        return Vectors(self.encoder.with_only(of_tags | of_pairs if self.on_edges else of_tags), self.on_edges)
 
     def save(self) -> dict[str, Any]:
         return {"kind": "vectors", "encoder": self.encoder.save(), "on_edges": self.on_edges}

@@ -234,12 +234,15 @@ class Chain:
         return encoder.corrections(summary) if isinstance(encoder, KernelMap) else {}
 
     @hookimpl
-    def save_state(self, state: Chains) -> dict[str, Any]:
+    def save_state(self, state: Chains, w: Array | None = None) -> dict[str, Any]:
+        observer: Any = state.observer
+        if w is not None and hasattr(observer, "with_only"):
+            observer = observer.with_only(state.tables.emission.has_weights(w), state.tables.edge.has_weights(w))
         return {
             "tags": state.tags.save(),
             "order": state.shape.order,
             "boundary": state.shape.boundary,
-            "observer": state.observer.save(),
+            "observer": observer.save(),
             "tables": state.tables.save(),
         }
 

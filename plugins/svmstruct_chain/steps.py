@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, Rows, borrowing_kernel, kernel, pair_position
+from svmstruct.blocks import Array, Rows, borrowing_kernel, kernel, numpy_form, pair_position
 
 
 class Rules(NamedTuple):
@@ -55,6 +55,16 @@ def transition_scores(steps: Steps) -> Array:
             if not is_allowed(steps.rules.allowed, previous, tag):
                 scores[previous, tag] = -np.inf
     return scores
+
+
+@numpy_form(transition_scores)
+def _(steps: Steps) -> Array:
+    (_, _, starts, columns), size = steps.rules.runs, steps.rules.tags + 1
+    scores = np.zeros((size, size))
+    scores[np.repeat(np.arange(size), np.diff(starts[: size + 1])), columns[: starts[size]]] = steps.runs[
+        : starts[size]
+    ]
+    return np.where(steps.rules.allowed, scores, -np.inf) if len(steps.rules.allowed) else scores
 
 
 @kernel

@@ -8,10 +8,11 @@ from svmstruct.blocks import Parser, check_outputs
 
 
 def convert(argv: Sequence[str]) -> None:
-    """Convert a model from CRFsuite, or to or from SVM-multiclass, SVM-hmm and SVM-rank."""
+    """Convert a model to or from CRFsuite, SVM-multiclass, SVM-hmm and SVM-rank."""
     parser = Parser(
         "svmstruct convert MODEL CONVERTED",
-        "Turn a model of CRFsuite, SVM-multiclass, SVM-hmm or SVM-rank into ours, or ours into the last three's.",
+        "Turn a model of CRFsuite, SVM-multiclass, SVM-hmm or SVM-rank into ours, or ours into theirs.\n"
+        "A name that ends in .crfsuite asks for CRFsuite's format.",
         "svmstruct convert svm_struct_model my.model",
     )
     parser.add_argument("model", metavar="MODEL")
@@ -22,8 +23,13 @@ def convert(argv: Sequence[str]) -> None:
     # Imported here so that listing the commands stays quick.
     from svmstruct.blocks import blaming
     from svmstruct_classic import export, model_text
+    from svmstruct_crfsuite import write_crfsuite
 
     model = svmstruct.load(arguments.model)
+    if arguments.converted.lower().endswith(".crfsuite"):
+        with blaming(arguments.model):
+            write_crfsuite(model, arguments.converted)
+        return
     if not zipfile.is_zipfile(arguments.model):  # another program's
         model.save(arguments.converted)
         return

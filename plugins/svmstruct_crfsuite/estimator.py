@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -18,11 +20,27 @@ from svmstruct_chain import Posterior
 from svmstruct_crfsuite.items import tokens_of
 from svmstruct_crfsuite.tagger import Info, Tagger, info_of
 from svmstruct_crfsuite.training_log import TrainingLog
+from svmstruct_crfsuite.writing import write_crfsuite
 
 _ALGORITHMS = {"lbfgs": "crf", "l2sgd": "crf", "ap": "svm", "pa": "svm", "arow": "svm"}
 _LONG_NAMES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 # CRFsuite's own rule for stopping ends about this near the optimum.
 _TOLERANCE = 1e-4
+
+
+class ModelFile:
+    def __init__(self, model: Model | None) -> None:
+        self.name: str | None = None
+        if model is not None:
+            folder = tempfile.mkdtemp()
+            weakref.finalize(self, _remove, folder, os.getpid())
+            self.name = os.path.join(folder, "model.crfsuite")
+            write_crfsuite(model, self.name)
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # and not a child that was forked from it
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 class CRF(BaseEstimator):
@@ -206,6 +224,11 @@ class CRF(BaseEstimator):
     @property
     def tagger_(self) -> Tagger | None:
         return self._kept("tagger", Tagger)
+
+    @property
+    def modelfile(self) -> ModelFile:
+        """Its `name` is that of a file in CRFsuite's format, which lasts as long as this model does."""
+        return self._kept("modelfile", ModelFile) or ModelFile(None)
 
     @property
     def training_log_(self) -> TrainingLog | None:

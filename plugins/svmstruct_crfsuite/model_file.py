@@ -16,12 +16,12 @@ from svmstruct_chain import ChainWeights, WeightTable
 from svmstruct_crfsuite.items import Attributes
 from svmstruct_crfsuite.plugin import Items
 
-_MAGIC, _KIND = b"lCRF", b"FOMC"  # a first-order Markov chain
+MAGIC, KIND = b"lCRF", b"FOMC"  # a first-order Markov chain
 _HEADER = np.dtype(
     [("magic", "S4"), ("size", "<u4"), ("kind", "S4")]
     + [(name, "<u4") for name in ("version", "unused", "tags", "attributes", "first_weight")]
 )
-_WEIGHT = np.dtype([("is_transition", "<u4"), ("source", "<u4"), ("tag", "<u4"), ("value", "<f8")])
+WEIGHT = np.dtype([("is_transition", "<u4"), ("source", "<u4"), ("tag", "<u4"), ("value", "<f8")])
 _DUMP = "import sys, pycrfsuite; tagger = pycrfsuite.Tagger(); tagger.open(sys.argv[1]); tagger.dump(sys.argv[2])"
 _MOST_SECONDS = 120
 
@@ -33,13 +33,13 @@ def _damaged(cause: str) -> InputError:
 def read_if_crfsuite(path: str) -> Model | None:
     """For `svmstruct convert`, `classify` and `load`."""
     with open(path, "rb") as file:
-        if file.read(len(_MAGIC)) != _MAGIC:
+        if file.read(len(MAGIC)) != MAGIC:
             return None
     content = Path(path).read_bytes()
     if len(content) < _HEADER.itemsize:
         raise _damaged("it ends within its header")
     header = np.frombuffer(content, _HEADER, 1)[0]
-    if header["kind"] != _KIND:
+    if header["kind"] != KIND:
         raise InputError("this CRFsuite model is not a first-order chain")
     if header["size"] != len(content):
         raise _damaged(f"it should have {header['size']:,} bytes, but has {len(content):,}")
@@ -55,9 +55,9 @@ def read_if_crfsuite(path: str) -> Model | None:
 def _weights(content: bytes, first: int) -> Array:
     """Read from the file itself, since the dump rounds them to six decimals. They follow a name, a size and a count."""
     count = int.from_bytes(content[first + 8 : first + 12], "little")
-    if content[first : first + 4] != b"FEAT" or first + 12 + count * _WEIGHT.itemsize > len(content):
+    if content[first : first + 4] != b"FEAT" or first + 12 + count * WEIGHT.itemsize > len(content):
         raise _damaged("its weights are missing")
-    return np.frombuffer(content, _WEIGHT, count, first + 12)
+    return np.frombuffer(content, WEIGHT, count, first + 12)
 
 
 def _dump(path: str) -> bytes:

@@ -7,8 +7,7 @@ import functools
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-
-from dateutil import parser
+from typing import Any
 
 ORDERS = ("dmy", "mdy")
 _EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -31,14 +30,18 @@ _SHAPES = [
 ]
 
 
-class _FixedCentury(parser.parserinfo):
-    """dateutil's own century for two digits follows the clock."""
+@functools.cache
+def _parser() -> Any:
+    """Made on first use, so that a model without dates is served without dateutil."""
+    from dateutil import parser
 
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        return year if century_specified or year >= 100 else year + (1900 if year >= 69 else 2000)
+    class FixedCentury(parser.parserinfo):
+        """dateutil's own century for two digits follows the clock."""
 
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year if century_specified or year >= 100 else year + (1900 if year >= 69 else 2000)
 
-_PARSER = parser.parser(_FixedCentury())
+    return parser.parser(FixedCentury())
 
 
 def date_readings(cell: str) -> dict[str, float]:
@@ -55,7 +58,7 @@ def date_readings(cell: str) -> dict[str, float]:
 
 @functools.lru_cache(2**16)
 def _days(text: str, is_day_first: bool) -> float:
-    return (_PARSER.parse(text.upper(), _EPOCH, dayfirst=is_day_first) - _EPOCH) / timedelta(days=1)
+    return (_parser().parse(text.upper(), _EPOCH, dayfirst=is_day_first) - _EPOCH) / timedelta(days=1)
 
 
 def date_order(cells: Iterable[str]) -> str | None:

@@ -62,7 +62,7 @@ class InnerTagger:
         if isinstance(self.model, str):
             return {"only": self.model}
         options = {name: value for name, value in self.model.options.items() if is_plain(value) and name != "jobs"}
-        w, state = self.model.w, Tagger().save_state(self.model.state)
+        w, state = self.model.w, Tagger().save_state(self.model.state, self.model.w)
         return {"state": state, "is_used": np.packbits(w != 0), "w": w[w != 0], "options": options}
 
     @classmethod

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import itertools
 from collections import Counter
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct import InputError, Options, UsageError
-from svmstruct.blocks import Example, SparseRows, check_types, inputs_and_outputs, mapped
+from svmstruct.blocks import Array, Example, SparseRows, check_types, inputs_and_outputs, mapped
 from svmstruct_chain import Observed, TagSet
 from svmstruct_words import FEATURE_OPTIONS, Featuriser, PreviousTagError, Sentence, TokenRows
 
@@ -70,6 +71,12 @@ class WordObserver:
 
     def name(self, feature: int, on_edge: bool) -> str:
         return self.featuriser.name(feature, on_edge)
+
+    def with_only(self, of_tags: Array, of_pairs: Array) -> WordObserver:
+        """As that of `Vectors`."""
+        other = copy.copy(self)
+        other.featuriser = self.featuriser.with_only(of_tags, of_pairs)
+        return other
 
     def save(self) -> dict[str, Any]:
         return {"kind": "words", **self.featuriser.save(), "dictionary": self.dictionary}

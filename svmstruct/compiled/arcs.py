@@ -14,9 +14,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import extending, types
+from numba.core.errors import NumbaError
 
 from svmstruct.base.arrays import Array
 from svmstruct.compiled.support import SUPPORT
+
+CompileError = NumbaError
 
 NO_NODE, NO_ARC = 0, -1
 # Uncompiled, a cell is known by its place among the scores plus this, so that it is never taken for a node.

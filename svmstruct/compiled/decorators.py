@@ -6,15 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numba.core.errors import NumbaError
 
 from svmstruct.compiled import notices
+from svmstruct.compiled.absent import HAS_NUMBA, as_python
 from svmstruct.compiled.support import SUPPORT, jit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _REORDERED = {"reassoc", "contract", "nsz"}
-
-CompileError = NumbaError
 
 # Casts for use in kernels. An unsigned index skips the test for a negative one, which lets loops vectorise.
 signed: Any = np.int64
@@ -49,7 +47,19 @@ def strict_kernel(function: Function) -> Function:
     return _compile(function, fastmath=False, counts_references=False)
 
 
+def numpy_form(compiled: Any) -> Callable[[Function], Function]:
+    """Mark a function as the form of this kernel that runs where it is not compiled, with the same arguments."""
+
+    def mark(function: Function) -> Function:
+        compiled.svmstruct_numpy = function
+        return function
+
+    return mark
+
+
 def _compile(function: Function, fastmath: set[str] | bool, counts_references: bool, **others: bool) -> Function:
+    if not HAS_NUMBA:
+        return as_python(function)
     dispatcher = jit(function, SUPPORT, fastmath, counts_references, **others)
     notices.announce_compiling_of(dispatcher)
     return dispatcher

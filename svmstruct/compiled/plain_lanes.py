@@ -6,9 +6,17 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from svmstruct.base.arrays import Array
+from svmstruct.compiled.absent import HAS_NUMBA
+
+if HAS_NUMBA:
+    from numba.extending import register_jitable
+else:
+
+    def register_jitable(function: Any) -> Any:
+        return function
+
 
 LANES = 8
 Lanes = Any

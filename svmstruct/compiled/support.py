@@ -10,12 +10,15 @@ import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.base.haste import always_compiling
+from svmstruct.compiled.absent import HAS_NUMBA
 from svmstruct.compiled.forks import guard_forks
+
+if HAS_NUMBA:
+    import numba
 
 log = logging.getLogger("svmstruct")
 
@@ -98,7 +101,7 @@ def _passes(trial: Callable[[], None]) -> bool:
 
 
 def _find_support() -> Support:
-    is_compiling = numba.njit(_passes) is not _passes  # NUMBA_DISABLE_JIT hands the function back
+    is_compiling = HAS_NUMBA and numba.njit(_passes) is not _passes  # NUMBA_DISABLE_JIT hands the function back
     if not is_compiling:
         return Support(cache=False, fast_code=False)
     if _passes(lambda: _try_fast_code(with_cache=True)):

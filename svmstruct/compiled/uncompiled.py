@@ -104,7 +104,7 @@ class _Kernel:
 
     def _run_plain(self, *arguments: Any) -> Any:
         given = (argument.value if isinstance(argument, OmittedArg) else argument for argument in arguments)
-        return _counting(self._dispatcher.py_func)(*given)
+        return _counting(getattr(self._dispatcher, "svmstruct_numpy", self._dispatcher.py_func))(*given)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct.base.arrays import Array
-from svmstruct.compiled.decorators import borrowing_kernel, signed, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, numpy_form, signed, unsigned
 from svmstruct.compiled.lanes import LANES, load, splat, store
 
 NO_DENSE = np.empty((0, 0), np.float32)
@@ -44,6 +44,12 @@ def add_dense_scores(w: Array, offset: int, dense: Array, first: int, scores: Ar
     for r in range(0, len(scores), 4):
         rows = r, min(r + 1, last), min(r + 2, last), min(r + 3, last)
         score_four_rows(w, offset, dense[first:], rows, scores)
+
+
+@numpy_form(add_dense_scores)
+def _(w: Array, offset: int, dense: Array, first: int, scores: Array) -> None:
+    weights = w[offset : offset + dense.shape[1] * scores.shape[1]].reshape(-1, scores.shape[1])
+    scores += np.einsum("rf,fc->rc", dense[first : first + len(scores)], weights)
 
 
 @borrowing_kernel

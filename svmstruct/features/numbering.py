@@ -22,6 +22,7 @@ from svmstruct.features.surveys import Sample, counted
 from svmstruct.io.field_types import check_types
 
 _LOOKUP_TABLE_LIMIT = 2**25
+_UNUSED = "‹unused "
 
 
 class Encoder(Protocol):
@@ -288,8 +289,9 @@ def named_values(item: Any, prefix: str = "") -> Iterable[tuple[str, float]]:
 class NamedFeatures:
     """For inputs with named features: a mapping is one row, and a list of items is one row for each."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.index = FeatureIndex(names)
+    def __init__(self, names: Iterable[str | None]) -> None:
+        """A name of None keeps the place of a feature that has no weight."""
+        self.index = FeatureIndex(f"{_UNUSED}{number}›" if name is None else name for number, name in enumerate(names))
 
     @classmethod
     def fit(cls, xs: Sequence[Any]) -> tuple[NamedFeatures, SparseRows]:
@@ -311,8 +313,16 @@ class NamedFeatures:
     def name(self, feature: int) -> str:
         return str(self.index.names[feature])
 
+    def with_only(self, is_kept: Array) -> NamedFeatures:
+        return NamedFeatures(
+            name if kept else None for name, kept in zip(self.index.names, is_kept.tolist(), strict=True)
+        )
+
     def save(self) -> dict[str, Any]:
-        return {"kind": "named", "names": self.index.names}
+        return {
+            "kind": "named",
+            "names": [None if str(name).startswith(_UNUSED) else name for name in self.index.names],
+        }
 
 
 def _name_counts(xs: Sequence[Any]) -> dict[str, int]:

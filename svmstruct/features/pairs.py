@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 from svmstruct.base.arrays import Array, Rows, SparseRows, offsets, stretches
 from svmstruct.base.errors import InputError, UsageError
 from svmstruct.base.options import Option
-from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, signed, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, inlined_kernel, numpy_form, signed, unsigned
 from svmstruct.compiled.lanes import FITS_IN_CACHE, LANES, load, prefetch, splat, store
 from svmstruct.features.mixed import MixedRows
 
@@ -114,6 +115,13 @@ class PairTable:
         if self.is_full:
             return np.divmod(entries, self.width)
         return np.searchsorted(self.starts, entries, side="right") - 1, self.columns[entries].astype(np.int64)
+
+    def has_weights(self, w: Array) -> Array:
+        """Whether each feature has a weight that is not 0."""
+        own = w[self.offset : self.end]
+        if self.is_full:
+            return np.asarray(own.reshape(self.height, self.width).any(axis=1))
+        return np.diff(offsets(own != 0)[self.starts]) > 0
 
     def positions(self, rows: Rows, firsts: Array, stops: Array) -> Array:
         """Where in w the features of the rows firsts[k]:stops[k] have their weights."""
@@ -269,6 +277,19 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
                 value = values[entry] if len(values) else 1.0
                 for pair in range(unsigned(starts[feature]), unsigned(starts[feature + unsigned(1)])):
                     scores[r, columns[pair]] += value * w[unsigned(offset) + pair]
+
+
+@numpy_form(add_scores)
+def _(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
+    offset, width, starts, columns = table
+    row_starts, features, values = rows
+    for r, (begin, end) in enumerate(itertools.pairwise(row_starts[first : first + len(scores) + 1].tolist())):
+        own, factors = features[begin:end].astype(np.int64), values[begin:end] if len(values) else np.ones(end - begin)
+        if len(starts) == 0:
+            scores[r] += (factors[:, None] * w[offset + own[:, None] * width + np.arange(width)]).sum(axis=0)
+        else:
+            pairs, counts = stretches(starts[own], starts[own + 1]), starts[own + 1] - starts[own]
+            scores[r] += np.bincount(columns[pairs], np.repeat(factors, counts) * w[offset + pairs], width)
 
 
 @borrowing_kernel

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct.base.arrays import NO_ROWS, Array, Rows, SparseRows
-from svmstruct.compiled.decorators import borrowing_kernel, kernel, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, kernel, numpy_form, unsigned
 from svmstruct.compiled.lanes import prefetch, prefetch_stretch
 from svmstruct.features.by_feature import ByFeature, add_seen_counts, add_seen_scores, by_feature
 from svmstruct.features.dense import NO_DENSE, add_dense_counts, add_dense_scores
@@ -130,6 +130,14 @@ def _write_sparse_scores(table: Table, w: Array, rows: Rows, starts: Array, indi
                 scores[part, label] = 0.0
         add_scores(table, w, rows, first, scores[done : done + count])
         done += count
+
+
+@numpy_form(_write_sparse_scores)
+def _(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, scores: Array) -> None:
+    scores.fill(0)
+    own = starts_within(starts, indices)
+    for k in range(len(indices)):
+        add_scores(table, w, rows, starts[indices[k]], scores[own[k] : own[k + 1]])
 
 
 @borrowing_kernel

@@ -6,10 +6,11 @@ import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError
-from svmstruct.compiled.decorators import borrowing_kernel, signed, unsigned
+from svmstruct.compiled.decorators import borrowing_kernel, numpy_form, signed, unsigned
 from svmstruct.compiled.lanes import prefetch
 
 _AHEAD = 8
+_MIXER = 0x9E3779B97F4A7C15
 
 
 class TupleIndex:
@@ -69,7 +70,7 @@ def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, 
     for row in range(len(keys)):  # hash each key to its first cell, which `numbers` holds until the next loop
         mixed = unsigned(0)
         for column in range(width):
-            mixed = (mixed ^ unsigned(signed(keys[row, column]) & 0xFFFFFFFF)) * unsigned(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ unsigned(signed(keys[row, column]) & 0xFFFFFFFF)) * unsigned(_MIXER)
             mixed ^= mixed >> unsigned(29)
         numbers[row] = signed(mixed & unsigned(mask))
     for row in range(len(keys)):
@@ -91,3 +92,27 @@ def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, 
             table[cell] = count
         numbers[row] = table[cell] - 1
     return count
+
+
+@numpy_form(_look_up)
+def _(table: Array, known: Array, count: int, keys: Array, adding: bool, numbers: Array) -> int:
+    """All keys probe at once. Until the end, a new one has the number count + its row."""
+    mixed = np.zeros(len(keys), np.uint64)
+    for column in keys.view(np.uint32).T:
+        mixed = (mixed ^ column) * unsigned(_MIXER)
+        mixed ^= mixed >> unsigned(29)
+    cells, waiting = (mixed & unsigned(len(table) - 1)).astype(np.int64), np.arange(len(keys))
+    rows = np.concatenate([known[:count], keys]) if adding or not count else known
+    while len(waiting):
+        if adding:
+            claiming = waiting[table[cells[waiting]] == 0][::-1]  # so that the first of several has the last word
+            table[cells[claiming]] = count + 1 + claiming
+        numbers[waiting] = found = table[cells[waiting]] - 1
+        waiting = waiting[(found >= 0) & (rows[found] != keys[waiting]).any(axis=1)]
+        cells[waiting] = (cells[waiting] + 1) % len(table)
+    if not adding:
+        return count
+    is_first, is_new = numbers == count + np.arange(len(keys)), numbers >= count
+    numbers[is_new] = (count + np.cumsum(is_first) - 1)[numbers[is_new] - count]
+    known[numbers[is_first]], table[cells[is_first]] = keys[is_first], numbers[is_first] + 1
+    return count + int(is_first.sum())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import math
 import os
@@ -15,15 +16,19 @@ import numpy as np
 
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import InputError, PathLike
-from svmstruct.io import plain_data
+from svmstruct.io import array_coding, plain_data
 from svmstruct.io.files import atomic_write
 
 # The version that is written, to be raised whenever the content changes. Each package's `upgrade` reads earlier ones.
-FORMAT_VERSIONS = {"model": 2, "checkpoint": 3}
+FORMAT_VERSIONS = {"model": 3, "checkpoint": 3}
 MAX_UNPACKED = 2**35
 MAX_JSON = 2**31
 _MAX_EXPANSION = 200
 _CHUNK = 2**22
+# However well they compress, so many bytes of arrays stay within the limit on unpacking, and take little time.
+_MOST_TO_COMPRESS = 2**26 - 2**22
+_FEWEST_TO_COMPRESS, _WORTH_COMPRESSING = 256, 0.8
+_PLANES = ("numbers", "steps")
 _FIRST_ENTRY_BYTES = 26 + len("header.json")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError, zlib.error)
 
@@ -34,20 +39,50 @@ def write_archive(path: PathLike, kind: str, header: dict[str, Any], content: An
     `pieces` are further contents, which are written and read one at a time.
     """
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
-        _write(archive, "", {"format": f"svmstruct {kind}", "version": FORMAT_VERSIONS[kind], **header}, content)
+        header = {"format": f"svmstruct {kind}", "version": FORMAT_VERSIONS[kind], **header}
+        _write(archive, "", header, content, _MOST_TO_COMPRESS if kind == "model" else 0)
         for number, piece in enumerate(pieces):
-            _write(archive, f"pieces/{number}/", {}, piece)
+            _write(archive, f"pieces/{number}/", {}, piece, 0)
 
 
-def _write(archive: zipfile.ZipFile, folder: str, header: dict[str, Any], content: Any) -> None:
+def _write(archive: zipfile.ZipFile, folder: str, header: dict[str, Any], content: Any, to_compress: int) -> None:
+    """Up to so many bytes of the arrays are compressed."""
     arrays: list[Array] = []
     text = json.dumps(plain_data.encode(content, arrays), separators=(",", ":"))
-    described = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
-    archive.writestr(zipfile.ZipInfo(f"{folder}header.json"), json.dumps(header | {"arrays": described}, indent=1))
-    archive.writestr(zipfile.ZipInfo(f"{folder}content.json"), text, zipfile.ZIP_DEFLATED, compresslevel=1)
+    described: list[dict[str, Any]] = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
+    methods = [zipfile.ZIP_STORED] * len(arrays)
     for number, array in enumerate(arrays):
-        with archive.open(zipfile.ZipInfo(f"{folder}arrays/{number}.npy"), "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, np.asarray(array, order="C"), version=(1, 0), allow_pickle=False)
+        if _FEWEST_TO_COMPRESS <= array.nbytes <= to_compress and (coded := _compressible(array)) is not None:
+            (arrays[number], coding), methods[number] = coded, zipfile.ZIP_DEFLATED
+            described[number] |= coding
+            to_compress -= array.nbytes
+    archive.writestr(zipfile.ZipInfo(f"{folder}header.json"), json.dumps(header | {"arrays": described}, indent=1))
+    archive.writestr(zipfile.ZipInfo(f"{folder}content.json"), text, zipfile.ZIP_DEFLATED, _level(len(text)))
+    for number, (array, method) in enumerate(zip(arrays, methods, strict=True)):
+        info = zipfile.ZipInfo(f"{folder}arrays/{number}.npy")
+        if method == zipfile.ZIP_STORED:
+            with archive.open(info, "w", force_zip64=True) as member:
+                _write_array(member, array)
+        else:
+            _write_array(whole := io.BytesIO(), array)
+            archive.writestr(info, whole.getvalue(), method, _level(array.nbytes))
+
+
+def _level(size: int) -> int:
+    return 5 if size <= _CHUNK else 1
+
+
+def _write_array(file: IO[bytes], array: Array) -> None:
+    np.lib.format.write_array(file, np.asarray(array, order="C"), version=(1, 0), allow_pickle=False)
+
+
+def _compressible(array: Array) -> tuple[Array, dict[str, str]] | None:
+    """The form of the array that compresses best, with what the header says of it; or None if none is worth it."""
+    forms: list[tuple[Array, dict[str, str]]] = [(array, {})]
+    if array.dtype.kind in "iu" and array.itemsize > 1 and array.ndim in (1, 2):
+        forms = [(array_coding.as_planes(array, planes == "steps"), {"planes": planes}) for planes in _PLANES]
+    shares = [array_coding.compressed_share(form) for form, _ in forms]
+    return forms[int(np.argmin(shares))] if min(shares) < _WORTH_COMPRESSING else None
 
 
 @contextlib.contextmanager
@@ -121,6 +156,12 @@ def _check_sizes(archive: zipfile.ZipFile, path: PathLike) -> None:
 def _read_array(archive: zipfile.ZipFile, folder: str, number: int, described: dict[str, Any]) -> Array:
     info = archive.getinfo(f"{folder}arrays/{number}.npy")
     dtype, shape = np.dtype(described["dtype"]), tuple(described["shape"])
+    if "planes" in described:
+        as_steps = bool(_PLANES.index(described["planes"]))
+        of_planes = {"dtype": "|u1", "shape": (math.prod(shape[1:]), dtype.itemsize, shape[0])}
+        if dtype.kind not in "iu":
+            raise InputError(f"array {number} does not match the header")
+        return array_coding.from_planes(_read_array(archive, folder, number, of_planes), dtype, shape, as_steps)
     with archive.open(info) as member:
         # An .npy file has eight bytes of magic and version, and then the length of the text that gives its layout.
         member.read(8)

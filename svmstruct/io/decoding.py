@@ -12,8 +12,6 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-import webencodings
-
 from svmstruct.base.errors import InputError
 from svmstruct.base.options import ENCODING
 from svmstruct.io.patterns import files_of
@@ -41,6 +39,8 @@ class Decoder:
     """Decodes one file chunk by chunk, into text whose lines end in a line feed."""
 
     def __init__(self, path: str) -> None:
+        import webencodings  # which serving does without
+
         self._path, place = path, Path(os.path.abspath(path))
         named = [name for name, data in _blocks.get() if data is None or any(map(place.is_relative_to, data))]
         self._is_data, name = bool(named), next(filter(None, named), "utf-8")

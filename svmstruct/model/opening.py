@@ -14,6 +14,7 @@ from svmstruct.io import archive
 from svmstruct.loading.plugins import Plugin, PluginSpec, installed, load_entry_point, load_plugins
 from svmstruct.model.model import Model, require_probabilities
 from svmstruct.model.saving import file_form, unstored_options
+from svmstruct.model.stored_weights import weights_of
 from svmstruct.model.upgrade import upgraded_summary
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
@@ -78,7 +79,7 @@ class StoredModel:
         now = resolve_options(prediction_options(self.hooks), given)
         with archive.reading(self._path, "model"):
             options = self._options(now)
-            w, names = archive.unpack_weights(self._content["w"]), self._content["names"]
+            w, names = weights_of(self._content["w"]), self._content["names"]
             space = Space(len(w) if names is None else None, names or ())
             saved, summary = self._content["state"], Summary(upgraded_summary(self._header["summary"]))
         if now.probabilities or now.decode == "marginals":

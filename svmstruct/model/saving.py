@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import importlib
+import itertools
 import json
 import os
 import pickle
@@ -15,13 +16,13 @@ from typing import Any, NamedTuple
 from svmstruct.base.arrays import Array
 from svmstruct.base.options import PREDICTION_OPTIONS, Options, names_with_scope
 from svmstruct.base.version import __version__
-from svmstruct.io.archive import pack_weights
 from svmstruct.loading.plugins import Plugin, load_plugins
 from svmstruct.loading.source_files import file_sources, import_file
+from svmstruct.model.stored_weights import stored_weights
 from svmstruct.model.upgrade import add_later_options, upgraded_summary
 from svmstruct.structure.layers import Hooks
 from svmstruct.structure.searches import Structure
-from svmstruct.structure.vectors import Space
+from svmstruct.structure.vectors import Space, read_only
 from svmstruct.training.results import Summary
 
 
@@ -101,8 +102,11 @@ def file_form(structure: Structure, space: Space, w: Array, summary: Summary) ->
         "given": sorted(filter(structure.options.was_given, options)),
         "summary": summary,
     }
-    names, w = _by_name(space, w) if space.named else (None, w)
-    return header, {"state": structure.saved_state(), "names": names, "w": pack_weights(w)}
+    state, names = structure.saved_state(read_only(space.weights(w))), None
+    if space.named:
+        names, w = _by_name(space, w)
+        names, w = list(itertools.compress(names, w)), w[w != 0]
+    return header, {"state": state, "names": names, "w": stored_weights(w)}
 
 
 def pickled_form(structure: Structure, space: Space, w: Array, summary: Summary) -> dict[str, Any]:

@@ -53,6 +53,8 @@ def as_percentage(share: float) -> str:
 
 
 def how_near_the_optimum(summary: Summary) -> str | None:
+    if "shrunk" in summary:
+        return "It was shrunk after training, so it has no certificate."
     if summary.converged is None:  # the learner does not optimise step by step
         return None
     share = proven_share(summary)

@@ -91,8 +91,8 @@ class Structure:
             raise HookFailure(f"{self.hooks.owner('scorer')}: scorer must return a svmstruct.Scorer", "scorer")
         return scorer
 
-    def saved_state(self) -> Any:
-        saved = self.hooks.first("save_state", state=self.state)
+    def saved_state(self, w: Any = None) -> Any:
+        saved = self.hooks.first("save_state", state=self.state, w=w)
         saved = self.state if saved is None else saved
         fitted = self.hooks.derived.fitted
         return saved if fitted is None else {"state": saved, "parts": fitted.save()}

@@ -8,7 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import LANES, Array, Rows, borrowing_kernel, choose, kernel, load, splat, store, unsigned
+from svmstruct.blocks import (
+    LANES,
+    Array,
+    Rows,
+    borrowing_kernel,
+    choose,
+    kernel,
+    load,
+    numpy_form,
+    splat,
+    store,
+    unsigned,
+)
 
 
 class Transitions(NamedTuple):
@@ -33,6 +45,11 @@ def new_transitions(scores: Array) -> Transitions:
     for a in range(tags):
         stop[a] = scores[a, tags]
     return Transitions(usual, current, stop)
+
+
+@numpy_form(new_transitions)
+def _(scores: Array) -> Transitions:
+    return Transitions(scores[:, :-1].flatten(), scores[:, :-1].flatten(), scores[:-1, -1].copy())
 
 
 @borrowing_kernel
@@ -106,6 +123,28 @@ def best_path(best: Array, transitions: Transitions, edges: Rows, path: Array) -
         path[t - 1], _ = _best_source(best, t - 1, transitions.current, path[t], tags)
         _remove_edge_scores(transitions, edges, t)
     return score
+
+
+@numpy_form(best_path)
+def _(best: Array, transitions: Transitions, edges: Rows, path: Array) -> float:
+    (length, tags), (starts, pairs, scores) = best.shape, edges
+    if length == 0:
+        return 0.0
+    sources = np.zeros(best.shape, np.int64)
+    for t in range(length):
+        steps, own = transitions.usual.copy(), slice(starts[t], starts[t + 1])
+        np.add.at(steps, pairs[own], scores[own])
+        if t == 0:
+            best[0] += steps[tags * tags :]
+        else:
+            reached = best[t - 1, :, None] + steps[: tags * tags].reshape(tags, tags)
+            sources[t] = reached.argmax(axis=0)
+            best[t] += reached.max(axis=0)
+    totals = best[-1] + transitions.stop
+    path[-1] = totals.argmax()
+    for t in range(length - 1, 0, -1):
+        path[t - 1] = sources[t, path[t]]
+    return totals.max()
 
 
 @borrowing_kernel

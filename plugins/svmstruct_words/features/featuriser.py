@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import itertools
 from collections import Counter
@@ -297,6 +298,23 @@ class Featuriser:
             items.append(item)
         return items
 
+    def with_only(self, of_nodes: Array, of_edges: Array) -> Featuriser:
+        """A copy that need not know the features outside these masks, nor their texts. All keep their numbers."""
+        other, first_named = copy.copy(self), len(self._node)
+        kept = self._node.keys_of(of_nodes[:first_named]), self._edge.keys_of(of_edges)
+        is_used = np.zeros(len(self._texts), bool)
+        for keys, is_text, _ in kept:
+            is_used[keys[is_text]] = True
+        other._texts, new_numbers = FeatureIndex(itertools.compress(self._texts.names, is_used)), np.cumsum(is_used) - 1
+        other._node, other._edge = (
+            TemplateFeatures(own.templates, self._attributes) for own in (self._node, self._edge)
+        )
+        for features, (keys, is_text, is_known) in zip((other._node, other._edge), kept, strict=True):
+            keys[is_text] = new_numbers[keys[is_text]]
+            features.load_keys(keys, len(other._texts), is_known)
+        other._named = self._named.with_only(of_nodes[first_named : self._first_dense])
+        return other
+
     def save(self) -> dict[str, Any]:
         """Plain data for a plugin's `save_state`. It holds the word lists, but no code."""
         return {
@@ -306,7 +324,8 @@ class Featuriser:
             "gazetteer": self._lists.gazetteer.names,
             "texts": self._texts.names,
             "keys": [self._node.index.keys, self._edge.index.keys],
-            "named": self._named.index.names,
+            "is_known": [self._node.is_known, self._edge.is_known],
+            "named": self._named.save()["names"],
             "column_samples": self._column_samples,
             "needs_extra": self._needs_extra,
             "dense_widths": [self._matrices.extra_width, self._matrices.function_width],
@@ -341,9 +360,9 @@ class Featuriser:
         featuriser._needs_extra = saved["needs_extra"]
         featuriser._matrices.load_widths(saved["dense_widths"])
         featuriser._matrices.pretrained = Pretrained.load(saved["pretrained"], encoder)
-        node_keys, edge_keys = saved["keys"]
-        featuriser._node.load_keys(node_keys, len(featuriser._texts))
-        featuriser._edge.load_keys(edge_keys, len(featuriser._texts))
+        both = featuriser._node, featuriser._edge
+        for features, keys, is_known in zip(both, saved["keys"], saved.get("is_known", [None, None]), strict=True):
+            features.load_keys(keys, len(featuriser._texts), is_known)
         if len(saved["column_samples"]) != len(layout.inputs) - 1:
             raise InputError("its columns are inconsistent")
         return featuriser

@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, FeatureIndex, SparseRows, TupleIndex, borrowing_kernel, known_entries
+from svmstruct.blocks import (
+    Array,
+    FeatureIndex,
+    SparseRows,
+    TupleIndex,
+    borrowing_kernel,
+    cached_attribute,
+    known_entries,
+    numpy_form,
+)
 from svmstruct_words.features.numbering import Keys, Renumbered
 from svmstruct_words.features.templates import MAX_OFFSET, Template
 
@@ -61,6 +70,25 @@ def _fill_keys(
                 keys[row, slot, 1 + part] = value
 
 
+@numpy_form(_fill_keys)
+def _(
+    values: Array,
+    bounds: Array,
+    first: int,
+    templates: Array,
+    steps: Array,
+    attributes: Array,
+    offsets: Array,
+    keys: Array,
+) -> None:
+    tokens = first + np.arange(len(keys))[:, None, None]
+    positions, starts, ends = tokens + offsets, bounds[tokens, 0], bounds[tokens, 1]
+    texts = values[positions.clip(0, len(values) - 1), attributes]
+    texts = np.where(positions < starts, BEFORE - steps[:, None] * (starts - 1 - positions), texts)
+    texts = np.where(positions >= ends, AFTER - steps[:, None] * (positions - ends), texts)
+    keys[..., 0], keys[..., 1:] = templates, np.where(attributes < 0, 0, texts)
+
+
 @borrowing_kernel
 def _count(numbers: Array, counts: Array) -> None:
     """As `np.bincount`, but without a copy in 64 bits. The last cell counts -1."""
@@ -76,7 +104,12 @@ def _renumber(numbers: Array, new_numbers: Array) -> None:
 
 
 class TemplateFeatures:
-    """The features of some templates. Each is a key: the template's number and the number of each part's text."""
+    """The features of some templates. Each is a key: the template's number and the number of each part's text.
+
+    A stored model may lack the keys of features without a weight. `is_known` [feature] then says which the index has.
+    """
+
+    is_known: Array | None = None
 
     def __init__(self, templates: Sequence[Template], attributes: Sequence[str]) -> None:
         self.templates = templates = [template for template in templates if not template.is_transition]
@@ -101,11 +134,27 @@ class TemplateFeatures:
                 self._offsets[slot, part] = offset + shift
 
     def __len__(self) -> int:
-        return len(self.index)
+        return len(self.index if self.is_known is None else self.is_known)
 
-    def load_keys(self, keys: Array, text_count: int) -> None:
+    @cached_attribute
+    def _known_features(self) -> Array:
+        """The feature of each key, and -1 for none."""
+        assert self.is_known is not None
+        return np.append(np.flatnonzero(self.is_known), -1).astype(np.int32)
+
+    def keys_of(self, is_kept: Array) -> tuple[Array, Array, Array]:
+        """The keys of the known features among these; which of their cells number a text; and their features' mask."""
+        is_known = np.ones(len(self), bool) if self.is_known is None else self.is_known
+        keys = self.index.keys[is_kept[is_known]]
+        parts = np.array([len(template.parts) for template in self.templates], np.int64)[keys[:, :1]]
+        columns = np.arange(self._key_width)
+        return keys, (columns > 0) & (columns <= parts) & (keys >= 0), is_kept & is_known
+
+    def load_keys(self, keys: Array, text_count: int, is_known: Array | None) -> None:
         """Take the features from a model file, which may be damaged."""
-        self.index = TupleIndex(keys)
+        self.index, self.is_known = TupleIndex(keys), is_known
+        if is_known is not None and (is_known.dtype != bool or is_known.ndim != 1 or is_known.sum() != len(keys)):
+            raise InputError("its features do not fit their keys")
         if self.index.keys.shape[1] != self._key_width:
             raise InputError("its features do not fit their templates")
         templates, texts = self.index.keys[:, 0], self.index.keys[:, 1:]
@@ -147,9 +196,14 @@ class TemplateFeatures:
         return self._rows(numbers)
 
     def encode(self, tokens: Tokens) -> SparseRows:
-        return self._rows(self._numbers(tokens, self.index.find))
+        numbers = self._numbers(tokens, self.index.find)
+        return self._rows(numbers if self.is_known is None else self._known_features[numbers])
 
     def name(self, feature: int, texts: FeatureIndex) -> str:
+        if self.is_known is not None:
+            if not self.is_known[feature]:
+                return f"‹unused {feature}›"
+            feature = int(np.searchsorted(self._known_features[:-1], np.int32(feature)))
         number, *values = self.index.keys[feature].tolist()
         template = self.templates[number]
         if template.crfpp:

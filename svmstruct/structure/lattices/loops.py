@@ -14,8 +14,8 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, offsets
 from svmstruct.base.errors import InputError
-from svmstruct.compiled.arcs import EXAMPLE, Arcs, Full, arguments_of, run_loop
-from svmstruct.compiled.decorators import CompileError, borrowing_kernel, checked_kernel
+from svmstruct.compiled.arcs import EXAMPLE, Arcs, CompileError, Full, arguments_of, run_loop
+from svmstruct.compiled.decorators import borrowing_kernel, checked_kernel
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.lattices.queries import DERIVATION, ENTRY, Answers
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svmstruct.base.arrays import Array, Rows
-from svmstruct.compiled.decorators import borrowing_kernel, kernel, signed, unsigned
+from svmstruct.base.arrays import Array, Rows, offsets, stretches
+from svmstruct.compiled.decorators import borrowing_kernel, kernel, numpy_form, signed, unsigned
 from svmstruct.features.pairs import Table, emit_pairs, pair_position
 from svmstruct.structure.parts.answers import UNUSED
 
@@ -25,6 +25,18 @@ def write_scores(table: Table, w: Array, rows: Rows, starts: Array, indices: Arr
                     labels[unsigned(at)], scores[unsigned(at)] = columns[pair], value * w[unsigned(offset) + pair]
                     at += 1
     out_starts[done] = at
+
+
+@numpy_form(write_scores)
+def _(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, out: Rows) -> None:
+    (offset, _, pair_starts, columns), (row_starts, features, values) = table, rows
+    parts = stretches(starts[indices], starts[indices + 1])
+    places = stretches(row_starts[parts], row_starts[parts + 1])
+    firsts, stops = pair_starts[features[places]], pair_starts[features[places] + 1]
+    pairs = stretches(firsts, stops)
+    out[0][:] = offsets(stops - firsts)[offsets(row_starts[parts + 1] - row_starts[parts])]
+    out[1][:] = columns[pairs]
+    out[2][:] = w[offset + pairs] * (np.repeat(values[places], stops - firsts) if len(values) else 1.0)
 
 
 @kernel
