@@ -6,7 +6,7 @@ import numpy as np
 
 
 def samples() -> list[tuple[str, dict[str, Any]]]:
-    """Sparse vectors, dense vectors and texts."""
+    """Sparse vectors, dense vectors, texts and many classes."""
     random = np.random.default_rng(0)
 
     def vector(features: int, count: int) -> str:
@@ -24,4 +24,5 @@ def samples() -> list[tuple[str, dict[str, Any]]]:
         (sparse, {"pairs": "seen"}),
         (dense, {}),
         ("".join(f"{label}\t{text()}\n" for label in each), {}),
+        ("".join(f"a:{number % 101} {vector(50, 3)}\n" for number in range(202)), {}),
     ]

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import logging
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from svmstruct.api.configuration import Run
 from svmstruct.api.learning import learn
 from svmstruct.api.prediction import classify
-from svmstruct.base.errors import InputError, UsageError
+from svmstruct.base.errors import InputError, PluginError, UsageError
 from svmstruct.base.haste import always_compiling
 from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, installed
 from svmstruct.model.opening import load
@@ -39,10 +39,20 @@ def _rehearse(plugin: Plugin) -> bool:
         for text, options in samples:
             data.write_text(text, encoding="utf-8")
             for learner in ["svm", *installed(LEARNER_GROUP)]:
-                for variant in Run(plugin, learner).learner.variants:
-                    with contextlib.suppress(UsageError):  # not every learner suits every structure
+                for variant in _variants(Run(plugin, learner)):
+                    # Not every learner suits all data, but the SVM shows whether it can be read.
+                    with contextlib.suppress(UsageError, *([] if learner == "svm" else [InputError])):
                         _learn_and_predict(plugin, data, {**options, **variant, "learner": learner})
     return bool(samples)
+
+
+def _variants(run: Run) -> Sequence[Mapping[str, Any]]:
+    """None if the plugin lacks a hook that the learner needs."""
+    try:
+        run.resolve({})
+    except PluginError:
+        return ()
+    return run.learner.variants
 
 
 def _learn_and_predict(plugin: Plugin, data: Path, options: Mapping[str, Any]) -> None:
@@ -53,7 +63,7 @@ def _learn_and_predict(plugin: Plugin, data: Path, options: Mapping[str, Any]) -
     x, y = next(iter(stream_examples(model._structure.hooks, data, model.options, model.state)))
     model.score(x, y)
     with contextlib.suppress(UsageError):
-        model.k_best(x, 2)
+        model.explain(x)  # which finds the two best, where the plugin can
     if model.summary.get("probabilistic"):
         classify(load(stored, plugin, probabilities=True), data, predictions)
         model.marginals(x)

@@ -38,6 +38,10 @@ def test_nothing_is_left_to_compile(plugin, data, tmp_path):
     assert done.stdout.startswith(f"{plugin}: ready")
 
 
+def test_a_learner_that_does_not_suit_the_plugin_is_passed_over(cli):
+    assert cli("compile", "--plugin", "ranking").out.startswith("ranking: ready")
+
+
 def test_a_plugin_without_samples_is_told_what_to_do(cli, write):
     plugin = write("own.py", "import svmstruct\n\n@svmstruct.hookimpl\ndef psi(x, y):\n    return {y: x}\n")
     assert "run learn and classify" in cli("compile", "--plugin", plugin).message
