@@ -1,6 +1,7 @@
 """Measurements of svmstruct against itself: start-up, serving, growth with the data, and recurrences."""
 
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from dependencies import dependency_parser
 from lattices import lattice_examples, lattice_searches, torch_crf
 from many_labels import many_labels
-from measure import HERE, inner, svmstruct, table
+from measure import HERE, command, inner, svmstruct, table
 from parallel import copies, passes_in_shards, workers
 from parts import plugins_of_parts
 from structures import other_structures
@@ -19,9 +20,12 @@ CHUNK = "--plugin chain --no-boundary -e 0.1"
 
 
 def startup(folders: Folders) -> str:
-    small = ["learn", "--plugin", "chain", "--qp", "block", HERE.parent / "examples/data/weather.train.dat"]
+    examples, model = HERE.parent / "examples/data", folders.scratch / "model"
     cache = {"NUMBA_CACHE_DIR": str(folders.scratch / "cache")}
-    first, later = (svmstruct(*small, folders.scratch / "model", environment=cache) for _ in range(2))
+    runs = [("ner", "orders.train.jsonl"), ("ner", "orders.train.jsonl"), ("chain", "weather.train.dat")]
+    first, later, second = (
+        svmstruct("learn", "--plugin", name, examples / data, model, environment=cache) for name, data in runs
+    )
     learning("--plugin ner", "esp.train.conll")(folders, 2)
     sentence = folders.scratch / "sentence"
     sentence.write_text((folders.data / "esp.test.conll").read_text("utf-8").split("\n\n")[2], "utf-8")
@@ -30,7 +34,11 @@ def startup(folders: Folders) -> str:
     served = inner("ours", "serve", folders.scratch / "model", folders.data / "esp.test.conll")
     rows = [
         ["`svmstruct --help`", f"{min(svmstruct('--help').seconds for _ in range(3)):.2f} s"],
-        ["Compiling, on the first `learn --plugin chain`", f"{first.seconds - later.seconds:.1f} s"],
+        [
+            "The README's `learn`, from source with an empty cache; again",
+            f"{first.seconds:.1f} s; {later.seconds:.1f} s",
+        ],
+        ["Then the first `learn --plugin chain`", f"{second.seconds:.1f} s"],
         ["`classify` of one sentence by the esp NER model, with an empty cache", f"{np.median(cold):.1f} s"],
         ["Loading the esp NER model, up to its first answer", f"{served.seconds:.2f} s, {served.megabytes:.0f} MB"],
         [
@@ -39,6 +47,23 @@ def startup(folders: Folders) -> str:
         ],
     ]
     return table("Step;Cost", rows)
+
+
+def small_models(folders: Folders) -> str:
+    train, dev, test = (folders.data / f"ncbi.{part}.conll" for part in ("train", "dev", "test"))
+    models = {"as trained": folders.scratch / "model", "after `shrink`": folders.scratch / "small"}
+    svmstruct("learn", "--plugin", "ner", train, models["as trained"])
+    svmstruct("shrink", "--dev", dev, *models.values())
+    rows = []
+    for name, model in models.items():
+        f1 = svmstruct("classify", "--json", test, model).result["metrics"]["f1"]
+        first = min(
+            (command(sys.executable, HERE / "serving.py", model) for _ in range(3)), key=lambda run: run.seconds
+        )
+        latency = command(sys.executable, HERE / "serving.py", model, test).result["latency"]
+        size, start = f"{model.stat().st_size / 1e6:.2f} MB", f"{first.seconds:.2f} s, {first.megabytes:.0f} MB"
+        rows.append([name, size, f"{100 * f1:.1f}", start, f"{1000 * latency:.1f} ms"])
+    return table("The ncbi model;File;F1;A process for the first entities;Each sentence", rows)
 
 
 def _write_entities(path: Path, tokens: int) -> None:
@@ -102,11 +127,13 @@ def labelling(folders: Folders) -> str:
 
 # The files of corpora that prepare.py does not make.
 OWN_FILES = {
+    "small-models": ["ncbi.train.conll", "ncbi.dev.conll", "ncbi.test.conll"],
     "many-labels": ["cooking.train.txt"],
     "labelling": ["refs.train.jsonl", "trec.train.tsv", "ncbi.train.conll", "ncbi.test.conll"],
 }
 STUDIES: dict[str, Callable[[Folders], str]] = {
     "startup": startup,
+    "small-models": small_models,
     "workers": workers,
     "shards": passes_in_shards,
     "copies": copies,

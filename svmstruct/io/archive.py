@@ -28,6 +28,8 @@ _CHUNK = 2**22
 # However well they compress, so many bytes of arrays stay within the limit on unpacking, and take little time.
 _MOST_TO_COMPRESS = 2**26 - 2**22
 _FEWEST_TO_COMPRESS, _WORTH_COMPRESSING = 256, 0.8
+# Compressing takes about a second for every 30 MB that remain.
+_LARGEST_COMPRESSED = 2**23
 _PLANES = ("numbers", "steps")
 _FIRST_ENTRY_BYTES = 26 + len("header.json")
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError, RuntimeError, zlib.error)
@@ -82,7 +84,8 @@ def _compressible(array: Array) -> tuple[Array, dict[str, str]] | None:
     if array.dtype.kind in "iu" and array.itemsize > 1 and array.ndim in (1, 2):
         forms = [(array_coding.as_planes(array, planes == "steps"), {"planes": planes}) for planes in _PLANES]
     shares = [array_coding.compressed_share(form) for form, _ in forms]
-    return forms[int(np.argmin(shares))] if min(shares) < _WORTH_COMPRESSING else None
+    is_worth_it = min(shares) < _WORTH_COMPRESSING and min(shares) * array.nbytes < _LARGEST_COMPRESSED
+    return forms[int(np.argmin(shares))] if is_worth_it else None
 
 
 @contextlib.contextmanager

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from svmstruct.base.arrays import Array, Example
+from svmstruct.base.errors import InputError
 from svmstruct.structure.searches import Structure, same
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.vectors import Space, read_only
@@ -21,9 +23,7 @@ def runners_up(structure: Structure, space: Space, w: Array, predicted: Sequence
 
     Without a search for the k best, it is the output that the oracle finds at the least margin for its loss.
     """
-    if _has_k_best(structure):
-        shard = Shard(structure, [(x, None) for x, _ in predicted])
-        ranked = shard.k_best(read_only(space.weights(w)), np.arange(len(predicted)), 2)
+    if (ranked := _two_best(structure, read_only(space.weights(w)), [x for x, _ in predicted])) is not None:
         pairs = zip(predicted, ranked, strict=True)
         return [next((y for y in two if not same(y, y_hat)), None) for (_, y_hat), two in pairs]
     shard, rivals = Shard(structure, predicted), [None] * len(predicted)
@@ -39,10 +39,9 @@ def runners_up(structure: Structure, space: Space, w: Array, predicted: Sequence
 
 def margins(structure: Structure, space: Space, w: Array, xs: Sequence[Any]) -> Array:
     """By how much each input's best output outscores its runner-up. It is infinite where there is none."""
-    view, inputs = read_only(space.weights(w)), Shard(structure, [(x, None) for x in xs])
-    if _has_k_best(structure):
-        ranked = inputs.k_best(view, np.arange(len(xs)), 2)
-    else:
+    view = read_only(space.weights(w))
+    if (ranked := _two_best(structure, view, xs)) is None:
+        inputs = Shard(structure, [(x, None) for x in xs])
         predicted = list(zip(xs, inputs.predictions(view, np.arange(len(xs))), strict=True))
         pairs = zip(predicted, runners_up(structure, space, w, predicted), strict=True)
         ranked = [[y_hat] if rival is None else [y_hat, rival] for (_, y_hat), rival in pairs]
@@ -54,5 +53,9 @@ def margins(structure: Structure, space: Space, w: Array, xs: Sequence[Any]) -> 
     return found
 
 
-def _has_k_best(structure: Structure) -> bool:
-    return structure.hooks.topmost("k_best", "outputs") is not None
+def _two_best(structure: Structure, w: Any, xs: Sequence[Any]) -> list[list[Any]] | None:
+    """None if the plugin cannot list them for these inputs, as for a graph with many loops."""
+    if structure.hooks.topmost("k_best", "outputs") is not None:
+        with contextlib.suppress(InputError):  # a fault of an input shows again in the other searches
+            return Shard(structure, [(x, None) for x in xs]).k_best(w, np.arange(len(xs)), 2)
+    return None

@@ -85,6 +85,8 @@ CASES = {
     "chain-shards": Case("chain", "uneven-sequences.dat", {"shards": 3}, THIRD),
     "multilabel-alone": Case("multilabel", "label-sets.tsv", ALONE, THIRD),
     "multilabel-threshold": Case("multilabel", "label-sets.tsv", ALONE | {"threshold": "f1"}, THIRD, False),
+    "ner-few-weights": Case("ner", "travels.conll", {"learner": "crf", "l1": 0.2}, THIRD, False, "prose.txt"),
+    "chain-few-names": Case("chain", "named-sequences.txt", {"learner": "crf", "l1": 0.5}, THIRD, False),
     "dependencies": Case("dependencies", "trees.conllu", {}, THIRD, False),
     "own-psi-shards-crf": Case("word_lengths.py", "word-lengths.json", {"shards": 2, "learner": "crf"}, THIRD),
     # A checkpoint knows its features to the last bit, and those of kernels and encoders vary with the processor.

@@ -18,6 +18,7 @@ from svmstruct import cli
 from svmstruct.loading.plugins import installed
 
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
 SCRIPTS = {point.name: point for point in distribution("svmstruct").entry_points.select(group="console_scripts")}
 
 
@@ -31,12 +32,12 @@ class Block(NamedTuple):
 
 
 def blocks_of(text):
-    """Those that are run, or written to a file."""
+    """Those that are run, written to a file, or compared with the output."""
     blocks = []
     for language, attributes, code in FENCE.findall(text):
         if title := re.search(r'title="([^"]+)"( append)?', attributes):
             blocks.append(Block(language, code, title[1], bool(title[2])))
-        elif language in ("python", "sh"):
+        elif language in ("python", "sh") or attributes.strip() == "output":
             blocks.append(Block(language, code, None, False))
     return blocks
 
@@ -78,8 +79,20 @@ def run_line(line, monkeypatch):
         assert run_command(*words) == 0, line
 
 
-def run_page(name, text, folder):
-    """Run it in a folder that holds `examples/`. Nothing that it installed or imported is left afterwards."""
+def is_shown(line, printed):
+    """Spaces and rules do not count, and … stands for anything. Numbers may differ as they do between processors."""
+    pieces = NUMBER.split(" ".join(line.strip("─ ").split()))
+    pattern = NUMBER.pattern.join(".*".join(map(re.escape, words.split("…"))) for words in pieces[::2])
+    expected = pytest.approx(list(map(float, pieces[1::2])), rel=0.1, abs=0.02)
+    matches = (re.search(pattern, " ".join(one.split())) for one in printed.splitlines())
+    return any(match and list(map(float, match.groups())) == expected for match in matches)
+
+
+def run_page(name, text, folder, capfd=None):
+    """Run it in a folder that holds `examples/`. Nothing that it installed or imported is left afterwards.
+
+    With `capfd`, each block of output is compared with what was printed since the one before.
+    """
     variables = {"__name__": "__main__"}
     try:
         with pytest.MonkeyPatch.context() as monkeypatch:
@@ -91,6 +104,10 @@ def run_page(name, text, folder):
                         file.write(block.code)
                 elif block.language == "python":
                     exec(compile(block.code, f"a block of {name}", "exec"), variables)
+                elif block.language != "sh":
+                    printed = "".join(capfd.readouterr()) if capfd else None
+                    wrong = [line for line in block.code.splitlines() if capfd and not is_shown(line, printed)]
+                    assert not wrong, f"{name} shows {wrong}, but the output is:\n{printed}"
                 else:
                     for line in block.code.replace("\\\n", " ").splitlines():
                         run_line(line, monkeypatch)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from helpers.pages import FENCE, SCRIPTS, run_command, run_page
+from helpers.pages import FENCE, SCRIPTS, is_shown, run_command, run_page
 from helpers.reference import ROOT
 from svmstruct import cli
 from svmstruct.loading.plugins import installed
@@ -28,11 +28,17 @@ def name_of(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_the_code_of_a_page_runs(page, tmp_path):
+def test_the_code_of_a_page_runs(page, tmp_path, capfd):
     if page.name == "torch.md":
         pytest.importorskip("torch", reason="the extra `torch` is not installed")
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("__pycache__"))
-    run_page(name_of(page), read(page), tmp_path)
+    run_page(name_of(page), read(page), tmp_path, capfd)
+
+
+def test_output_that_differs_is_noticed():
+    assert is_shown("f1  0.92 in … s", "so f1 0.9252 in 3.1 s")
+    assert not is_shown("f1 0.92", "f1 0.71")
+    assert not is_shown("f1 0.92", "recall 0.92")
 
 
 def anchors(page):

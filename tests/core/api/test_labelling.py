@@ -61,6 +61,16 @@ def test_the_contributions_add_up_to_the_difference_of_the_scores(name):
     assert explained
 
 
+def test_a_graph_with_too_many_loops_for_its_two_best_still_has_a_runner_up():
+    random = np.random.default_rng(0)
+    labels = random.integers(3, size=(14, 14))
+    grid = np.eye(3)[labels] + random.normal(size=(14, 14, 3))
+    model = svmstruct.learn([(grid, labels)], "graph", max_passes=10)
+    found = model.explain(grid)
+    assert (found.prediction != found.rival).any()
+    assert svmstruct.suggest(model, [(grid, None)])[0].score == pytest.approx(abs(found.margin))
+
+
 def test_an_explanation_by_hand():
     own = plugin(psi=lambda x, y: {(y, word): 1 for word in x.split()}, outputs=lambda: ["no", "yes", "maybe"])
     w = {("yes", "good"): 2, ("no", "good"): -1, ("no", "not"): 1.5, ("maybe", "not"): 0.25}

@@ -135,3 +135,44 @@ def test_a_constant_that_changes_during_a_run_does_not_reach_later_runs(runs, wr
     assert runs()[0][0] == "1"  # numba freezes a constant when it compiles
     write("outer.py", program.format(""))
     assert runs()[0][0] == "2"
+
+
+FROM_A_WHEEL = """
+import os, pathlib
+from svmstruct.compiled import prebuilt
+prebuilt.FOLDER = pathlib.Path("kernels")
+if "LEVELS" in os.environ:
+    prebuilt.levels = os.environ["LEVELS"].split
+"""
+
+
+def test_the_kernels_of_a_wheel_are_used_only_where_they_fit(runs, write, tmp_path):
+    write("outer.py", FROM_A_WHEEL + OUTER)
+    assert runs(NUMBA_CACHE_DIR="built", NUMBA_CPU_NAME="generic") == [("4", True)]
+    (tmp_path / "kernels").mkdir()
+    for path in tmp_path.glob("built/**/*.kernel"):
+        shutil.copy(path, tmp_path / "kernels")
+    blocked = str(write("__pycache__", "a file, so that no folder can be made here"))
+    read_only = {"HOME": blocked, "XDG_CACHE_HOME": blocked}
+    assert runs(**read_only) == [("4", False)]
+    assert runs(**read_only, LEVELS="another") == [("4", True)]
+    write("inner.py", INNER.format(10))
+    assert runs(**read_only) == [("22", True)]
+
+
+AHEAD = """
+import logging, os
+from inner import inner
+from svmstruct.compiled.ahead import compile_ahead
+import helper
+logging.basicConfig(level="INFO")
+compile_ahead([inner], helper.use)
+print(inner(1))
+"""
+
+
+@pytest.mark.parametrize(("work", "compiles_itself"), [("inner(1)", False), ("raise SystemExit(1)", True)])
+def test_a_helper_process_compiles_unless_it_fails(work, compiles_itself, runs, write):
+    write("helper.py", f"from inner import inner\ndef use():\n    {work}\n")
+    write("outer.py", AHEAD)
+    assert runs() == [("2", compiles_itself)]
