@@ -58,7 +58,7 @@ def transition_scores(steps: Steps) -> Array:
 
 
 @numpy_form(transition_scores)
-def _(steps: Steps) -> Array:
+def _transition_scores_in_numpy(steps: Steps) -> Array:
     (_, _, starts, columns), size = steps.rules.runs, steps.rules.tags + 1
     scores = np.zeros((size, size))
     scores[np.repeat(np.arange(size), np.diff(starts[: size + 1])), columns[: starts[size]]] = steps.runs[

@@ -37,6 +37,9 @@ class Parse(NamedTuple):
             raise InputError(f"y needs a head from 0 to {length}, a label and a tag for each of {length} words")
         return parse
 
+    def __str__(self) -> str:
+        return " ".join(f"{head}:{label}" for head, label in zip(self.heads, self.labels, strict=False))
+
 
 @dataclasses.dataclass
 class Tagged(Sentence):

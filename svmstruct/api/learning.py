@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from svmstruct.api.configuration import Run
-from svmstruct.api.folds import Folds, calibrated
+from svmstruct.api.folds import FOLDS, Folds, calibrated
 from svmstruct.api.hosting import new_hosts, origins_for_hosts
 from svmstruct.api.session import Callback, Session, new_shard, new_structure
 from svmstruct.base.errors import PathLike, UsageError, blaming
@@ -44,7 +44,7 @@ def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback
             return calibrated(model, None)
         examples, weights = training_set(run.hooks, data, options)
         model = Session(run, new_shard(run.hooks, examples, options), weights).train({}, callback, checks_fit=True)
-        return calibrated(model, Folds(run, examples, weights, options))
+        return calibrated(model, Folds(run, examples, weights, options, min(FOLDS, len(examples))))
 
 
 def _spread_session(run: Run, origins: Sequence[Any], options: Options, owned: contextlib.ExitStack) -> Session:

@@ -47,7 +47,7 @@ def add_dense_scores(w: Array, offset: int, dense: Array, first: int, scores: Ar
 
 
 @numpy_form(add_dense_scores)
-def _(w: Array, offset: int, dense: Array, first: int, scores: Array) -> None:
+def _add_dense_scores_in_numpy(w: Array, offset: int, dense: Array, first: int, scores: Array) -> None:
     weights = w[offset : offset + dense.shape[1] * scores.shape[1]].reshape(-1, scores.shape[1])
     scores += np.einsum("rf,fc->rc", dense[first : first + len(scores)], weights)
 

@@ -280,7 +280,7 @@ def add_scores(table: Table, w: Array, rows: Rows, first: int, scores: Array) ->
 
 
 @numpy_form(add_scores)
-def _(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
+def _add_scores_in_numpy(table: Table, w: Array, rows: Rows, first: int, scores: Array) -> None:
     offset, width, starts, columns = table
     row_starts, features, values = rows
     for r, (begin, end) in enumerate(itertools.pairwise(row_starts[first : first + len(scores) + 1].tolist())):

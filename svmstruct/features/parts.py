@@ -133,7 +133,9 @@ def _write_sparse_scores(table: Table, w: Array, rows: Rows, starts: Array, indi
 
 
 @numpy_form(_write_sparse_scores)
-def _(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, scores: Array) -> None:
+def _write_sparse_scores_in_numpy(
+    table: Table, w: Array, rows: Rows, starts: Array, indices: Array, scores: Array
+) -> None:
     scores.fill(0)
     own = starts_within(starts, indices)
     for k in range(len(indices)):

@@ -95,7 +95,7 @@ def _look_up(table: Array, known: Array, count: int, keys: Array, adding: bool, 
 
 
 @numpy_form(_look_up)
-def _(table: Array, known: Array, count: int, keys: Array, adding: bool, numbers: Array) -> int:
+def _look_up_in_numpy(table: Array, known: Array, count: int, keys: Array, adding: bool, numbers: Array) -> int:
     """All keys probe at once. Until the end, a new one has the number count + its row."""
     mixed = np.zeros(len(keys), np.uint64)
     for column in keys.view(np.uint32).T:

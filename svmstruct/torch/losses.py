@@ -111,12 +111,10 @@ class _WithSlopes(torch.autograd.Function):
 
 def _used(block: Block, chosen: Any, hook: str) -> dict[str, Array]:
     """How often the outputs use each cell, as flat tables."""
-    chosen, tables = chosen() if callable(chosen) else chosen, {}
-    for name, kind in block._packed.kinds.items():
-        used, firsts = (
-            kind.checked(chosen.get(name), block.indices, block.starts[name], hook),
-            offsets(kind.sizes[block.indices]),
-        )
+    tables = {}
+    for name, used in block._checked(chosen, hook).items():
+        kind = block._packed.kinds[name]
+        firsts = offsets(kind.sizes[block.indices])
         if isinstance(used, SparseRows):
             tables[name] = np.bincount(firsts[used.row_numbers()] + used.indices, used.explicit_values(), firsts[-1])
         else:

@@ -48,7 +48,7 @@ def new_transitions(scores: Array) -> Transitions:
 
 
 @numpy_form(new_transitions)
-def _(scores: Array) -> Transitions:
+def _new_transitions_in_numpy(scores: Array) -> Transitions:
     return Transitions(scores[:, :-1].flatten(), scores[:, :-1].flatten(), scores[:-1, -1].copy())
 
 
@@ -126,7 +126,7 @@ def best_path(best: Array, transitions: Transitions, edges: Rows, path: Array) -
 
 
 @numpy_form(best_path)
-def _(best: Array, transitions: Transitions, edges: Rows, path: Array) -> float:
+def _best_path_in_numpy(best: Array, transitions: Transitions, edges: Rows, path: Array) -> float:
     (length, tags), (starts, pairs, scores) = best.shape, edges
     if length == 0:
         return 0.0

@@ -71,7 +71,7 @@ def _fill_keys(
 
 
 @numpy_form(_fill_keys)
-def _(
+def _fill_keys_in_numpy(
     values: Array,
     bounds: Array,
     first: int,

@@ -219,14 +219,18 @@ class Block:
             for kind in kinds
         )
 
+    def _checked(self, chosen: Any, hook: str) -> dict[str, Any]:
+        """A `Found.chosen`, in the forms of the gold outputs."""
+        kinds = self._packed.kinds
+        chosen = by_kind(hook, chosen() if callable(chosen) else chosen, kinds)
+        return {
+            name: kind.checked(chosen.get(name), self.indices, self.starts[name], hook) for name, kind in kinds.items()
+        }
+
     def _differences(self, chosen: Any, hook: str) -> tuple[SparseRows, Array]:
         """δΨ by reference (see `features.cells`), and the Δ of the kinds' costs, for each example."""
         packed, indices = self._packed, self.indices
-        chosen = by_kind(hook, chosen() if callable(chosen) else chosen, packed.kinds)
-        found = {
-            name: kind.checked(chosen.get(name), indices, self.starts[name], hook)
-            for name, kind in packed.kinds.items()
-        }
+        found = self._checked(chosen, hook)
         losses, firsts = np.zeros(len(self)), np.full(len(self), packed.size)
         cells: list[Rows] = []
         written = [kind.differences(indices, found[kind.name]) for kind in packed.written]

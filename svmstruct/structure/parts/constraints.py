@@ -8,7 +8,7 @@ from typing import Any
 
 from svmstruct.base.arrays import SparseRows
 from svmstruct.base.errors import InputError, UsageError
-from svmstruct.structure.parts.blocks import FIRST, FORBIDDEN, Block
+from svmstruct.structure.parts.blocks import FORBIDDEN, Block
 from svmstruct.structure.parts.searches import Searches
 
 
@@ -36,11 +36,10 @@ def best_within(block: Block, searches: Searches, fixed: Sequence[Any], forbidde
             raise UsageError(f"{(name, part, label)} is both fixed and forbidden")
         block.scores[name][part, label] += FORBIDDEN
     found, hook = searches.decode(block)
-    chosen = found.chosen() if callable(found.chosen) else found.chosen
-    assert chosen is not None
+    chosen = block._checked(found.chosen, hook)
     for (name, part, label), wanted in is_wanted.items():
         kind = block._packed.kinds[name]
-        used, cell = kind.checked(chosen.get(name), FIRST, block.starts[name], hook), part * kind.table.width + label
+        used, cell = chosen[name], part * kind.table.width + label
         choice, option = divmod(cell, kind.labelling.options)
         if (cell in used.indices if isinstance(used, SparseRows) else used[choice] == option) != wanted:
             raise InputError(

@@ -28,7 +28,7 @@ def write_scores(table: Table, w: Array, rows: Rows, starts: Array, indices: Arr
 
 
 @numpy_form(write_scores)
-def _(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, out: Rows) -> None:
+def _write_scores_in_numpy(table: Table, w: Array, rows: Rows, starts: Array, indices: Array, out: Rows) -> None:
     (offset, _, pair_starts, columns), (row_starts, features, values) = table, rows
     parts = stretches(starts[indices], starts[indices + 1])
     places = stretches(row_starts[parts], row_starts[parts + 1])
