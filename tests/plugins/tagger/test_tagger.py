@@ -129,11 +129,16 @@ def test_a_bag_ignores_position():
 def test_lists_cut_off_and_dictionary_are_kept_in_the_model(write, tmp_path):
     examples = [(["neu", "ulm"], "AB"), (["neu", "alt"], "AB")]
     lists = {"lexicon": write("lexicon", "neu ADJ ADV\n"), "gazetteer": write("towns.txt", "Neu Ulm\n")}
-    learn(examples, templates=["word[0]"], min_count=2, tag_dictionary=2, **lists).save(tmp_path / "model")
+    # The CRF gives each of these features a weight, and only features with one are stored.
+    crf = svmstruct.learn(examples, "tagger", learner="crf", templates=["word[0]"], min_count=2, **lists)
+    crf.save(tmp_path / "model")
     model = svmstruct.load(tmp_path / "model")
     expected = {"word[0]=neu", "lexicon=ADJ", "lexicon=ADV", "gazetteer=towns", "gazetteer=towns:first"}
     assert features(model, ["neu", "ulm"]) == expected and features(model, ["alt"]) == set()
-    assert {y[1] for y, _ in model.k_best(["x", "neu"], 9)} == {"A"}
+    assert {y[1] for y, _ in model.k_best(["x", "neu"], 9)} == {"A", "B"}
+    # A word that the dictionary leaves one tag gives its features no weight, so this takes a model of its own.
+    learn(examples, templates=["word[0]"], tag_dictionary=2).save(tmp_path / "model")
+    assert {y[1] for y, _ in svmstruct.load(tmp_path / "model").k_best(["x", "neu"], 9)} == {"A"}
 
 
 @pytest.mark.parametrize("row", ["{}\t{}\n", "{},{}\n", "{};{}\n", '"{}"\t"{}"\n', '"{}","{}"\n'])
