@@ -124,18 +124,7 @@ class Shard:
         return predictor(self.structure.hooks) == "predict" and self.structure.hooks.is_derived("predict")
 
     def _has_loss_of_costs(self) -> bool:
-        """Whether Δ follows from what an output uses. A plugin that gives an oracle and costs vouches for that."""
-        hooks = self.structure.hooks
-        if not hooks.is_derived("psi") or (hooks.has("arcs") and self._passes.searches.lattice.has_own_loss):
-            return False
-        return hooks.is_derived("loss") or (hooks.has("oracle_batch") and self.pack().has_costs)
-
-    def _sees_gold(self) -> bool:
-        return self.structure.hooks.is_derived("psi") and self.structure.hooks.names("arcs", "y")
-
-    def _agreement_is_in_parts(self) -> bool:
-        """Whether the parts or the lattice say which outputs agree with what is observed of y."""
-        return self._sees_gold() or self._has_loss_of_costs() or self.structure.hooks.is_derived("loss")
+        return self.structure.hooks.is_derived("psi") and self._passes.searches.has_loss_of_costs(self.pack())
 
     def only_kind(self) -> TableParts | None:
         """The kind of part if there is one alone, whose labels are all open and whose mistakes all cost the same."""
@@ -188,8 +177,9 @@ class Shard:
 
     def imputations(self, w: Any, indices: Array) -> Violations | list[FoundOutput]:
         """As `violations` by reference and without outputs, but for the imputed outputs."""
-        if self._has_loss_of_costs() or (self._sees_gold() and self.structure.hooks.is_derived("impute")):
-            return self._by_blocks(Passes.imputations, w, indices, self.structure.hooks.is_derived("impute"))
+        is_derived = self.structure.hooks.is_derived("impute")
+        if self._has_loss_of_costs() or (is_derived and self._passes.searches.sees_gold):
+            return self._by_blocks(Passes.imputations, w, indices, is_derived)
         return self._one_by_one(indices, lambda x, y: self.structure.impute(w, x, y), outputs=False)
 
     def _one_by_one(
@@ -217,7 +207,7 @@ class Shard:
         The marginal likelihood is that of all the outputs whose Δ from y is 0.
         """
         structure = self.structure
-        if self.sums_by_blocks and (not is_marginal or self._agreement_is_in_parts()):
+        if self.sums_by_blocks and (not is_marginal or self._passes.searches.knows_what_agrees(self.pack())):
             gradient = np.zeros(len(w)) if gradient is None else gradient
             return self._by_blocks(Passes.likelihood, w, indices, weights, gradient, is_marginal), gradient
         if is_marginal and not structure.hooks.has("outputs"):

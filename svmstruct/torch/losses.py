@@ -131,14 +131,13 @@ def hinge_loss(plugin: Any, xs: Sequence[Any], ys: Sequence[Any], scores: Scores
 
     def of_block(block: Block) -> Slopes:
         found, hook = searches.most_violated(block._copy(), None)
-        chosen = found.chosen() if callable(found.chosen) else found.chosen
-        losses = np.array(block._differences(chosen, hook)[1] if found.losses is None else found.losses, float)
+        losses = block._losses(found, hook)
         if batch.structure.hidden == "nothing":
             gold = _used(block, {name: block.gold(name) for name in block.scores}, "chosen")
         else:
             imputed, imputing_hook = searches.impute(block._copy())
             gold = _used(block, imputed.chosen, imputing_hook)
-        tables = {name: table - gold[name] for name, table in _used(block, chosen, hook).items()}
+        tables = {name: table - gold[name] for name, table in _used(block, found.chosen, hook).items()}
         for name, table in tables.items():
             kind, cells = block._packed.kinds[name], np.flatnonzero(table)
             owners = np.searchsorted(offsets(kind.sizes[block.indices]), cells, side="right") - 1
@@ -159,7 +158,7 @@ def crf_loss(plugin: Any, xs: Sequence[Any], ys: Sequence[Any], scores: Scores) 
         raise UsageError("crf_loss needs exact sums, but the search is inexact")
     if structure.hidden == "nothing":
         return batch.losses(lambda block: passes.slopes(block, with_entropies=False)[:2])
-    if not structure.hooks.is_derived("loss") and not structure.hooks.names("arcs", "y") and not batch.packed.has_costs:
+    if not batch.searches.knows_what_agrees(batch.packed):
         raise UsageError("summing over hidden variables needs costs of the parts, or of a lattice's arcs")
     return batch.losses(passes.marginal_slopes)
 

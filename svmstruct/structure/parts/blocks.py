@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from svmstruct.base.answers import PartsBatch
+from svmstruct.base.answers import Found, PartsBatch
 from svmstruct.base.arrays import MAX_INDEX, NO_VALUES, Array, Example, Rows, SparseRows
 from svmstruct.base.cached import cached_attribute
 from svmstruct.base.errors import InputError
@@ -244,6 +244,10 @@ class Block:
         if not packed.kinds:
             return SparseRows.from_lengths(np.zeros(len(self)), []), losses
         return SparseRows(*functools.reduce(choices.side_by_side, cells + written)), losses
+
+    def _losses(self, found: Found, hook: str) -> Array:
+        """The Δ that a search gave for its outputs, or else that of the kinds' costs."""
+        return self._differences(found.chosen, hook)[1] if found.losses is None else np.array(found.losses, np.float64)
 
     def _take_off_gold(self, tables: Mapping[str, Array], rows: int) -> Array:
         """See `choices.take_off_gold`, whose `sums` these are."""

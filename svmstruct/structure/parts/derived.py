@@ -205,8 +205,7 @@ class DerivedHooks:
     def impute(self, state: Any, w: Array, x: Any, y: Any) -> Any:
         with self.scored(state, w, x, y) as (block, searches):
             found, hook = searches.impute(block)
-            losses = block._differences(found.chosen, hook)[1] if found.losses is None else found.losses
-            return y if losses[0] > 0 else found.output(0)
+            return y if block._losses(found, hook)[0] > 0 else found.output(0)
 
     def log_partition(self, state: Any, w: Array, x: Any) -> float:
         with self.scored(state, w, x) as (block, searches):

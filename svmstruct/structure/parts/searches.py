@@ -13,7 +13,7 @@ from svmstruct.base.cached import cached_attribute
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.parts import independent
 from svmstruct.structure.parts.answers import by_kind, checked_table, fault, log_z_and_marginals, output_and_excess
-from svmstruct.structure.parts.blocks import Block
+from svmstruct.structure.parts.blocks import Block, Packed
 from svmstruct.structure.parts.fitted import Caller, collect_chosen
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Searches:
         self._hooks, self._state = hooks, state
         self.before_search: Callable[[int], None] = unwatched
         self.decoder, self.summer = hooks.topmost(*DECODERS) or "decode", hooks.topmost(*MARGINALS) or "part_marginals"
-        self.has_lattice = hooks.has("arcs")
+        self.has_lattice, self.sees_gold = hooks.has("arcs"), hooks.names("arcs", "y")
 
     @cached_attribute
     def lattice(self) -> LatticeSearches:
@@ -49,6 +49,20 @@ class Searches:
     def _lattice_for(self, block: Block) -> LatticeSearches:
         self.before_search(len(block))
         return self.lattice
+
+    def _or_derived(self, hook: str) -> str:
+        """This hook, or one above it that its search derives from. Beside a lattice, `from_chosen` is no search."""
+        return self._hooks.topmost(hook, "arcs" if self.has_lattice else "from_chosen") or hook
+
+    def has_loss_of_costs(self, packed: Packed) -> bool:
+        """Whether Δ follows from what an output uses. A plugin that gives an oracle and costs vouches for that."""
+        if self.has_lattice and self.lattice.has_own_loss:
+            return False
+        return self._hooks.is_derived("loss") or (self._hooks.has("oracle_batch") and packed.has_costs)
+
+    def knows_what_agrees(self, packed: Packed) -> bool:
+        """Whether the costs or the lattice say which outputs agree with what is observed of y."""
+        return self.sees_gold or self._hooks.is_derived("loss") or self.has_loss_of_costs(packed)
 
     def require_gold(self, block: Block) -> None:
         """A lattice can tell whether it has the examples' own outputs."""
@@ -92,10 +106,11 @@ class Searches:
         """The best outputs, and the hook that answers for what they use."""
         if self.decoder == "decode_batch" and (found := self._ask("decode_batch", block)) is not None:
             return _checked("decode_batch", found, block), "decode_batch"
-        if self.decoder == "arcs" or (self.has_lattice and not self._hooks.has("decode")):
-            return self._lattice_for(block).best(block), "arcs"
-        if self.decoder == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("decode")):
-            return self._independent(block), "from_chosen"
+        hook = self._or_derived("decode")
+        if hook == "arcs":
+            return self._lattice_for(block).best(block), hook
+        if hook == "from_chosen":
+            return self._independent(block), hook
         ask = self._hooks.bound("decode", "state", "x", "scores")
         answers = self._each(block, lambda x, y, scores: output_and_excess(ask(self._state, x, scores)))
         excesses = np.array([excess for _, excess in answers])
@@ -130,24 +145,27 @@ class Searches:
 
     def agreeing(self, block: Block) -> tuple[Found, str]:
         """The best outputs that cost nothing."""
-        if self.has_lattice and self.lattice.sees_gold:
+        if self.sees_gold:
             return self._lattice_for(block).agreeing(block), "arcs"
-        for has_bonus in (False, True):
-            narrowed = block._copy()
-            narrowed._forbid_costs(block._decisive_bonus() if has_bonus else None)
-            found, hook = self.decode(narrowed)
-            if has_bonus or not block._differences(found.chosen, hook)[1].any():
-                break
+        found, hook = self._decode_without_costs(block, None)
+        if block._losses(found, hook).any():  # a bonus costs precision, so it comes second
+            return self._decode_without_costs(block, block._decisive_bonus())
+        return found, hook
+
+    def _decode_without_costs(self, block: Block, bonus: Array | None) -> tuple[Found, str]:
+        narrowed = block._copy()
+        narrowed._forbid_costs(bonus)
+        found, hook = self.decode(narrowed)
         return found._replace(losses=None, excesses=None), hook
 
     def agreeing_marginals(self, block: Block) -> tuple[Array, dict[str, Array]]:
         """`marginals` over the outputs that cost nothing."""
-        if self.has_lattice and self.lattice.sees_gold:
+        if self.sees_gold:
             return self._lattice_for(block).marginals(block, only_agreeing=True)
         narrowed = block._copy()
         needed = narrowed._forbid_costs()
         log_z, tables = self.marginals(narrowed)
-        if block._costly_cells_in(tables) < needed.sum() - _ROUNDING:  # a bonus costs precision, so it comes second
+        if block._costly_cells_in(tables) < needed.sum() - _ROUNDING:
             narrowed, bonus = block._copy(), block._decisive_bonus()
             narrowed._forbid_costs(bonus)
             log_z, tables = self.marginals(narrowed)
@@ -170,19 +188,13 @@ class Searches:
 
     def marginals(self, block: Block) -> tuple[Array, dict[str, Array]]:
         """log Z of each example, and each kind's table of probabilities. The block's scores stay as they are."""
-        kinds, hook = block._packed.kinds, "marginals_batch"
-        if self.summer == hook and (answer := self._ask(hook, block)) is not None:
-            if not isinstance(answer, tuple) or len(answer) != 2 or np.shape(answer[0]) != (len(block),):
-                raise HookFailure(f"the hook {hook} must give log Z for each example, and a dict of tables", hook)
-            given, tables = by_kind(hook, answer[1], kinds), {}
-            for name, kind in kinds.items():
-                tables[name] = checked_table(
-                    hook, name, given.get(name), kind.table_shape(block.scores[name], len(block))
-                )
-            return np.asarray(answer[0], np.float64), tables
-        if self.summer == "arcs" or (self.has_lattice and not self._hooks.has("part_marginals")):
+        kinds = block._packed.kinds
+        if self.summer == "marginals_batch" and (answer := self._ask("marginals_batch", block)) is not None:
+            return _checked_marginals(answer, block)
+        hook = self._or_derived("part_marginals")
+        if hook == "arcs":
             return self._lattice_for(block).marginals(block)
-        if self.summer == "from_chosen" or (self._hooks.has("from_chosen") and not self._hooks.has("part_marginals")):
+        if hook == "from_chosen":
             self.before_search(len(block))
             log_z = np.zeros(len(block))
             return log_z, {
@@ -206,6 +218,16 @@ class Searches:
                 raise fault(hook, name, f"{wrong:.6g} is no probability")
             tables[name] = table.copy()  # a hook may give the same array each time
         return log_z, tables
+
+
+def _checked_marginals(answer: Any, block: Block) -> tuple[Array, dict[str, Array]]:
+    hook, kinds = "marginals_batch", block._packed.kinds
+    if not isinstance(answer, tuple) or len(answer) != 2 or np.shape(answer[0]) != (len(block),):
+        raise HookFailure(f"the hook {hook} must give log Z for each example, and a dict of tables", hook)
+    given, tables = by_kind(hook, answer[1], kinds), {}
+    for name, kind in kinds.items():
+        tables[name] = checked_table(hook, name, given.get(name), kind.table_shape(block.scores[name], len(block)))
+    return np.asarray(answer[0], np.float64), tables
 
 
 def _checked(hook: str, found: Any, block: Block) -> Found:
