@@ -6,7 +6,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from measure import HERE, inner, svmstruct
+from measure import HERE, inner, svmstruct, table
 from workloads import Folders
 
 EXAMPLES = HERE.parent / "examples/plugins"
@@ -65,17 +65,13 @@ def _example(name: str, flags: str, files: Path, metric: str, model: Path) -> li
     return [title, f"{seconds:.3g} s", f"{'F1' if metric == 'f1' else 'word error rate'} {100 * value:.1f}"]
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
 def _beside(title: str, ours: float, theirs: float, ratio: float) -> list[str]:
     return [title, f"{1000 * ours:.3g} ms", f"{1000 * theirs:.3g} ms", f"**{ratio:.2g}**"]
 
 
 def lattice_searches(folders: Folders) -> str:
     rows = inner("lattice_searches", "measure", folders.data).result["rows"]
-    return _table(["Search", "Lattice", "By hand", "Ratio"], [_beside(*row, row[1] / row[2]) for row in rows])
+    return table("Search;Lattice;By hand;Ratio", [_beside(*row, row[1] / row[2]) for row in rows])
 
 
 def lattice_examples(folders: Folders) -> str:
@@ -84,11 +80,9 @@ def lattice_examples(folders: Folders) -> str:
     for flags in ("", "--learner crf", "-o 1"):
         rows.append(_example("segments.py", flags, folders.data / "esp.{}.conll", "f1", model))
     rows.append(_example("pronounce.py", "", folders.scratch / "cmudict.{}.txt", "loss", model))
-    return _table(["Example", "Training", "Result"], rows)
+    return table("Example;Training;Result", rows)
 
 
 def torch_crf(folders: Folders) -> str:
     rows = inner("torch_crf", "measure").result["rows"]
-    return _table(
-        ["Tags", "svmstruct", "pytorch-crf", "Times faster"], [_beside(str(n), a, b, b / a) for n, a, b in rows]
-    )
+    return table("Tags;svmstruct;pytorch-crf;Times faster", [_beside(str(n), a, b, b / a) for n, a, b in rows])

@@ -56,7 +56,7 @@ def test_relative_links_resolve(page):
 
 
 def test_every_hook_is_documented_with_its_arguments():
-    text = read(ROOT / "docs/hooks.md")
+    text = read(ROOT / "docs/hooks.md") + read(ROOT / "docs/advanced-hooks.md")
     assert [name for name, arguments in HOOK_ARGUMENTS.items() if f"`{name}({', '.join(arguments)})`" not in text] == []
 
 
