@@ -5,7 +5,7 @@ import time
 
 
 def serve(path: str, test: str | None = None) -> None:
-    sys.modules.update(numba=None, scipy=None, cvxpy=None)  # which makes importing them fail
+    sys.modules.update(numba=None, llvmlite=None, scipy=None, cvxpy=None)  # which makes importing them fail
     import svmstruct
     from svmstruct_ner import entities
 
