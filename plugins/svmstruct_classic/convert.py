@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Sequence
 
 import svmstruct
-from svmstruct.blocks import Parser, check_outputs
+from svmstruct.blocks import Parser, blaming, check_outputs
 
 
 def convert(argv: Sequence[str]) -> None:
@@ -21,7 +21,6 @@ def convert(argv: Sequence[str]) -> None:
     check_outputs([arguments.converted], [arguments.model])
 
     # Imported here so that listing the commands stays quick.
-    from svmstruct.blocks import blaming
     from svmstruct_classic import export, model_text
     from svmstruct_crfsuite import write_crfsuite
 

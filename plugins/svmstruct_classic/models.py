@@ -70,17 +70,9 @@ def _kernel_terms(header: Header, vectors: list[Vector]) -> tuple[Any, Array, Ar
         KERNELS[header.kernel], header.gamma if header.kernel == 2 else header.scale, header.degree, header.shift
     )
     landmarks = SparseRows.concatenate([row for _, row in distinct.values()])
-    encoder = KernelMap(all_features(header.features), kernel, landmarks, None, {})
-    return (
-        encoder,
-        np.array(features),
-        np.array([one.qid - 1 for one in vectors]),
-        np.array([one.coefficient for one in vectors]),
-    )
-
-
-def all_features(count: int) -> NumberedFeatures:
-    return NumberedFeatures(np.arange(1, count + 1, dtype=np.uint32))
+    all_features = NumberedFeatures(np.arange(1, header.features + 1, dtype=np.uint32))
+    classes, coefficients = np.array([one.qid - 1 for one in vectors]), np.array([one.coefficient for one in vectors])
+    return KernelMap(all_features, kernel, landmarks, None, {}), np.array(features), classes, coefficients
 
 
 def _chain(header: Header, indices: Array, values: Array, beam: int = 0) -> Model:

@@ -62,9 +62,8 @@ def _summary(model: svmstruct.Model, values: dict[str, Any], seconds: float) -> 
     if summary.primal is None or summary.mean_slack is None:  # the last pass was abandoned
         return [f"Number of iterations: {summary.iterations}", f"Runtime in cpu-seconds: {seconds:.2f}"]
     gap = max(summary.primal - summary.dual, 0.0)
-    weights = np.fromiter(model.w.values(), float) if hasattr(model.w, "values") else model.w
     # With squared slacks they count the slacks as part of w.
-    norm = math.sqrt(2 * summary.primal) if values["-p"] == 2 else float(np.linalg.norm(weights))
+    norm = math.sqrt(2 * summary.primal) if values["-p"] == 2 else float(np.linalg.norm(model.w))
     lines = [
         f"Final epsilon on KKT-Conditions: {gap / values['-c']:.5f}",
         f"Upper bound on duality gap: {gap:.5f}",

@@ -25,7 +25,7 @@ from svmstruct.blocks import (
     positive,
     user_function,
 )
-from svmstruct_kernels.factorisation import OUTLYING, factorise
+from svmstruct_kernels.factorisation import factorise
 from svmstruct_kernels.functions import NAMES, Kernel, usual_gamma
 from svmstruct_kernels.upgrade import as_begun, upgraded_map
 
@@ -109,7 +109,7 @@ class KernelMap:
         method = "exact" if self._is_exact else "Nyström approximation"
         return f"{self.kernel.name}, {method} on {len(self.landmarks):,} vectors"
 
-    def orthonormalise(self, outlying: float = OUTLYING) -> None:
+    def orthonormalise(self, outlying: float) -> None:
         matrix = self.kernel.matrix(self._matrix, self._matrix, self._function)
         self.projection, self._lost = factorise(matrix, self.kernel.name, outlying)
         self.typical_squared_length = float(np.median(matrix.diagonal())) + (1.0 if self.has_bias else 0.0)
@@ -197,10 +197,9 @@ def with_kernel(base: Encoder, rows: SparseRows, options: Options) -> tuple[Enco
         base, has_bias = dataclasses.replace(base, has_bias=False), True
         features = rows.indices.astype(np.int64)
         rows = known_entries(rows.starts, np.where(features < base.size, features, -1), rows.values)
-    landmarks = SparseRows.concatenate([rows.slice(row, row + 1) for row in chosen.tolist()])
     kernel = Kernel(name, options.gamma or usual_gamma(name, rows), options.degree, options.coef0)
     kernel, outlying = as_begun(kernel, rows, options)
-    mapped = KernelMap(base, kernel, landmarks, None, options, has_bias)
+    mapped = KernelMap(base, kernel, rows.take(chosen), None, options, has_bias)
     mapped.orthonormalise(outlying)
     mapped_rows = mapped.map(rows)
     if len(chosen) < len(rows):
@@ -216,17 +215,14 @@ def load_map(saved: Mapping[str, Any], load_base: Callable[[Mapping[str, Any]], 
     base = load_base(saved["base"])
     landmarks = SparseRows(*saved["landmarks"])
     projection = saved["projection"]
-    starts, indices, values = landmarks.arrays
-    for array in (values, projection):
+    for array in (landmarks.values, projection):
         if array is not None and (array.dtype != np.float64 or not np.isfinite(array).all()):
             raise InputError("its kernel's vectors are not finite numbers")
     is_consistent = (
-        starts[0] == 0
-        and starts[-1] == len(indices)
-        and (np.diff(starts) >= 0).all()
+        landmarks.is_sound()
         and saved["kernel"][0] in NAMES
-        and indices.dtype == np.uint32
-        and (indices < base.size).all()
+        and landmarks.indices.dtype == np.uint32
+        and (landmarks.indices < base.size).all()
         and (projection is None or (projection.ndim == 2 and len(projection) == len(landmarks)))
     )
     if not is_consistent:

@@ -62,12 +62,8 @@ class Classes:
             raise InputError("its classes do not fit its weights")
 
     @property
-    def classes(self) -> list[Any]:
-        return self.labels.names
-
-    @property
     def positive(self) -> Any:
-        return None if self.two.positive is None else self.classes[self.two.positive]
+        return None if self.two.positive is None else self.labels.names[self.two.positive]
 
     @cached_attribute
     def costs(self) -> Array:
@@ -118,7 +114,7 @@ class Classes:
     @cached_attribute
     def offsets(self) -> Array:
         """What a threshold adds to the scores in prediction."""
-        return self.two.offsets(len(self.labels))
+        return -self.two.threshold * (np.arange(len(self.labels)) == self.two.positive)
 
     def found(self, classes: Array, losses: Array | None = None) -> Found:
         effort = _EFFORT_PER_NODE * len(classes) * self.paths.size

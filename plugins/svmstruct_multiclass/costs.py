@@ -11,7 +11,7 @@ import numpy as np
 
 from svmstruct import InputError
 from svmstruct.blocks import Array, read_lines
-from svmstruct_tables import SEPARATORS, column_named, number_readings, split_cells
+from svmstruct_records import SEPARATORS, column_named, number_readings, split_cells
 
 Costs = dict[tuple[str, str], float]
 

@@ -325,23 +325,20 @@ class Multiclass:
             raise InputError("there are no examples", gold)
         if guesses and known.isdisjoint(guesses):
             log.warning("%s: no prediction, such as %.40r, is among the gold labels", predicted, guesses[0])
-        labels = sorted(known.union(guesses))
-        warn_of_lookalikes(labels, "classes")
-        two = TwoClasses().under(Labels(labels), options.replace(threshold=None))
-        state = SimpleNamespace(labels=None, classes=labels, two=two, loss=self.new_loss(labels, options))
+        labels = Labels(sorted(known.union(guesses)))
+        warn_of_lookalikes(labels.names, "classes")
+        two = TwoClasses().under(labels, options.replace(threshold=None))
+        state = SimpleNamespace(labels=labels, encoder=None, two=two, loss=self.new_loss(labels.names, options))
         return state, ((None, y, y_hat) for y, y_hat in line_up(ys, guesses, predicted, "example"))
 
     @hookimpl
     def scorer(self, state: Classes, options: Options, w: Array | None) -> Scorer:
-        encoder = _of_records(getattr(state, "encoder", None))  # the state of `read_predictions` has none
+        encoder = _of_records(state.encoder)
         unseen = UnseenCategories(encoder) if isinstance(encoder, ColumnEncoder) else None
-        classes = state.classes
-        if len(classes) != 2:
+        if len(state.labels) != 2:
             return ClassScorer(state.labels, unseen)
-        positive = None if state.two.positive is None else classes[state.two.positive]
-        scorer = TwoClassScorer(
-            state.labels, unseen, classes, positive, None if w is None else functools.partial(state.leads, w)
-        )
+        lead = None if w is None else functools.partial(state.leads, w)
+        scorer = TwoClassScorer(state.labels, unseen, state.two.positive, lead)
         is_about_one_class = state.two.is_rare or options.get("positive") is not None or options.get("threshold")
         scorer.main_metric = "f1" if is_about_one_class else "accuracy"
         return scorer

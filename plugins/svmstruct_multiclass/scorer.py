@@ -16,7 +16,7 @@ from svmstruct_tables import UnseenCategories
 class ClassScorer(LabelScorer):
     """Also warns of a table's `unseen` categories, and sets the commonest class beside the model."""
 
-    def __init__(self, labels: Labels | None, unseen: UnseenCategories | None) -> None:
+    def __init__(self, labels: Labels, unseen: UnseenCategories | None) -> None:
         super().__init__(labels)
         self._unseen = unseen
 
@@ -47,28 +47,27 @@ class ClassScorer(LabelScorer):
 
 
 class TwoClassScorer(ClassScorer):
-    """`positive` is one of the two `classes`, or None for the rarer one here.
+    """`positive` is the number of one of the two classes, or None for the rarer one here.
 
     `lead(xs)` gives the score of the second class less that of the first, if there is a model.
     """
 
     def __init__(
         self,
-        labels: Labels | None,
+        labels: Labels,
         unseen: UnseenCategories | None,
-        classes: Sequence[Any],
-        positive: Any,
+        positive: int | None,
         lead: Callable[[list[Any]], Array] | None,
     ) -> None:
         super().__init__(labels, unseen)
-        self._classes, self._positive, self._lead = classes, positive, lead
+        self._classes, self._positive, self._lead = labels.names, positive, lead
         self._leads: list[Array] = []
         self._golds: list[Array] = []
 
     @property
     def positive(self) -> Any:
         if self._positive is not None:
-            return self._positive
+            return self._classes[self._positive]
         return min(reversed(self._classes), key=self._gold_counts().__getitem__)
 
     def add_examples(self, examples: Sequence[Example]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import InputError, Option, Options, UsageError
-from svmstruct.blocks import Array, Labels, check_types
+from svmstruct.blocks import Labels, check_types
 from svmstruct_multiclass.thresholds import threshold_in_use
 
 POSITIVE_OPTION = Option(
@@ -78,7 +78,3 @@ class TwoClasses:
     @property
     def is_rare(self) -> bool:
         return self.shares is not None and self.positive is not None and self.shares[self.positive] < _RARE
-
-    def offsets(self, classes: int) -> Array:
-        """What the threshold adds to each class's score."""
-        return -self.threshold * (np.arange(classes) == self.positive)

@@ -34,7 +34,6 @@ from svmstruct.blocks import (
     Labels,
     PairTable,
     Sample,
-    ScaledFeatures,
     SparseRows,
     began_before,
     bounded,
@@ -121,8 +120,7 @@ class Multilabel:
     def read_examples(self, path: str, options: Options, state: LabelSets | None) -> Iterator[Example]:
         if state is None:
             return read_records(path, options, sets=True)
-        encoder = state.encoder.base if isinstance(state.encoder, ScaledFeatures) else state.encoder
-        records = read_records(path, options, encoder, state.labels.names, sets=True)
+        records = read_records(path, options, state.encoder, state.labels.names, sets=True)
         return ((x, state.as_known(y)) for x, y in records)
 
     @hookimpl
@@ -149,7 +147,8 @@ class Multilabel:
         encoder, rows = fit_encoder(xs, options)
         if not isinstance(encoder, ColumnEncoder):
             encoder, rows = with_scaling(encoder, rows, options, needs_bias=False, xs=xs)
-        has_priors = len(graph.pairs) > 0 or began_before(options, "0.2")
+        as_before = began_before(options, "0.2")
+        has_priors = len(graph.pairs) > 0 or as_before
         table = PairTable.full(0, encoder.size + (0 if has_priors else 1), len(labels))
         state = LabelSets(labels, graph, encoder, table, row_width_of(examples[0][1], labels))
         state.cost = _COST / _typical_squared_length(encoder, rows)
@@ -157,9 +156,9 @@ class Multilabel:
         if options.threshold == "f1":
             state.chosen = Rule()
         state.rule = Rule(threshold_in_use(options, 0.0))
-        if began_before(options, "0.2"):
+        if as_before:
             rows = SparseRows(*rows.arrays)
-        if not began_before(options, "0.2") and not keeps_all_pairs(options.pairs, table.end):
+        if not as_before and not keeps_all_pairs(options.pairs, table.end):
             state.table = _seen_table(state, examples, rows)
         elif has_priors and type(rows) is SparseRows and not isinstance(examples, Sample):
             state.table = table_of_used(np.unique(rows.indices), encoder.size, len(labels))

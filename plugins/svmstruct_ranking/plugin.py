@@ -194,14 +194,15 @@ def _graded(x: Any, y: Any, number: int) -> Example:
     )
     if not is_matrix or not 0 < len(Query(features)) <= MAX_DOCUMENTS:
         raise InputError(f"example {number}: x must be a matrix with from 1 to {MAX_DOCUMENTS:,} documents as its rows")
+    query = x if isinstance(x, Query) else Query(features)
     if y is None or isinstance(y, WithinMargin):
-        return x if isinstance(x, Query) else Query(features), y
+        return query, y
     try:
         grades = np.array(y, np.float64)
     except (TypeError, ValueError):
         grades = np.array(np.nan)
     if not np.isfinite(grades).all():
         raise InputError(f"example {number}: the grades must be finite numbers, not {y!r:.40}")
-    if grades.shape != (len(Query(features)),):
-        raise InputError(f"example {number} has {len(Query(features))} documents, but {grades.size} grades")
-    return x if isinstance(x, Query) and x.grades is not None else Query(features, grades), grades
+    if grades.shape != (len(query),):
+        raise InputError(f"example {number} has {len(query)} documents, but {grades.size} grades")
+    return Query(features, grades) if query.grades is None else query, grades

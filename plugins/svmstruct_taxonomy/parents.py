@@ -7,7 +7,8 @@ from typing import Any
 
 from svmstruct import InputError
 from svmstruct.blocks import read_lines, warn_of_lookalikes
-from svmstruct_tables import SEPARATORS, one_line, split_cells
+from svmstruct_records import SEPARATORS, split_cells
+from svmstruct_tables import one_line
 
 Parents = dict[str, str | None]
 Edge = tuple[int | None, str, str | None]
