@@ -43,6 +43,8 @@ def _feature_numbers(encoder: Any) -> Array:
 def from_model(model: Model) -> tuple[Header, list[Vector]]:
     state = model.state
     if isinstance(state, Classes) and state.paths.shape[1] == 1:
+        if state.two.threshold:
+            raise _cannot("it has no room for a threshold; train without --threshold")
         header = Header(MULTICLASS, _label_numbers(state.labels.names, MULTICLASS))
         header, vectors = _by_class(header, state.encoder, state.table, model.w)
     elif isinstance(state, Chains):

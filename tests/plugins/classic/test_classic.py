@@ -126,6 +126,12 @@ def test_what_cannot_be_expressed_is_refused(cli, write):
     assert "--no-boundary and -c" in cli("convert", "ours", "theirs", status=1).message
 
 
+def test_a_threshold_is_not_dropped_in_converting(cli, write):
+    train = write("train", svmlight(class_problem(classes="12")))
+    cli("learn", "--plugin", "multiclass", "--qp", "block", "-c", 10, "--threshold", 5, train, "ours")
+    assert "no room for a threshold" in cli("convert", "ours", "theirs", status=1).message
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
