@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from svmstruct import Options
-from svmstruct.blocks import Array, FeatureIndex, TextFile, guess_format, read_svmlight
+from svmstruct.blocks import Array, FeatureIndex, ScaledFeatures, TextFile, guess_format, read_svmlight
+from svmstruct_kernels import KernelMap
 from svmstruct_ranking.queries import Piece, ReadQuery, are_scattered, as_number, gather, runs_of, sizes_beside
 from svmstruct_ranking.ranker import Query
 from svmstruct_ranking.tables import Table
@@ -83,7 +84,7 @@ def read_rankings(path: str, options: Options, encoder: Any, *, is_gold: bool = 
     # The sizes that were given for the training data say nothing of another file.
     sizes = options.query_sizes if options.was_given("query_sizes") else None
     with_names = is_gold or options.get("output") == "trec"
-    while hasattr(encoder, "base"):
+    while isinstance(encoder, KernelMap | ScaledFeatures):
         encoder = encoder.base
     columns = [] if is_gold else getattr(encoder, "columns", None)
     container = _open_records(file, options)

@@ -18,12 +18,12 @@ from svmstruct_records import as_prediction, as_text, open_container, open_table
 def as_scores(query: Query, scores: Array) -> Iterable[str]:
     """In the order of the input. In a record, the score takes the place of the grade."""
     texts = [f"{score!r}\n" for score in scores.tolist()]
-    if isinstance(query, ReadQuery) and query.records:
+    if not isinstance(query, ReadQuery) or not (query.records or query.turns):
+        return ["".join(texts)]
+    if query.records:
         scored = zip(query.records, scores.tolist(), texts, strict=True)
         texts = [as_prediction(record.with_value(query.grade_field, score), text) for record, score, text in scored]
-    if isinstance(query, ReadQuery) and query.turns:
-        return query.turns.release(query.places, texts)
-    return texts if isinstance(query, ReadQuery) and query.records else ["".join(texts)]
+    return query.turns.release(query.places, texts) if query.turns else texts
 
 
 def as_examples(query: Query, scores: Array) -> Iterable[str]:

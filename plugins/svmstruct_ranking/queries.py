@@ -184,13 +184,14 @@ def as_number(text: str) -> float:
 
 def weighted(queries: list[ReadQuery], path: str, options: Options) -> list[ReadQuery]:
     """Turn LightGBM's weights, one for each document, into those of the run. Queries of weight 0 are left out."""
-    source = options.weights if options.was_given("weights") else f"{path}.weight"
+    is_given = options.was_given("weights")
+    source = options.weights if is_given else f"{path}.weight"
     if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
         return queries
     lines = [(number, text) for number, line in read_lines(source) if (text := line.partition("#")[0].strip())]
     documents = sum(map(len, queries))
-    if len(lines) == len(queries) and options.was_given("weights"):
-        return queries
+    if is_given and (len(lines) == len(queries) or len(lines) != documents):
+        return queries  # the core takes one for each query, and knows those of the other training files too
     if len(lines) not in (len(queries), documents):
         raise InputError(f"there are {len(lines)} weights for {len(queries)} queries of {documents} documents", source)
     weights = np.array([as_number(text) for _, text in lines])
@@ -202,6 +203,9 @@ def weighted(queries: list[ReadQuery], path: str, options: Options) -> list[Read
                 cause = f"the documents of query {query.qid} differ in weight, but only whole queries can be weighted"
                 raise InputError(f"{cause}; give a weight for each query with --weights FILE", source, lines[place][0])
         weights = weights[[query.places[0] for query in queries]]
+    if not weights.any():
+        raise InputError("every weight is 0", source)
     log.info("taking the weights of the queries from %s", source)
-    options.assume(weights=weights[weights > 0].tolist())
+    of_earlier_files = [] if is_given else options.weights or []
+    options.assume(weights=of_earlier_files + weights[weights > 0].tolist())
     return list(itertools.compress(queries, weights > 0))

@@ -172,6 +172,20 @@ def test_lightgbms_weights(write):
     with pytest.raises(InputError, match=r"data.weight:2: .*for each query with --weights"):
         svmstruct.learn(data, "ranking")
     assert svmstruct.learn(data, "ranking", weights=write("given", "1\n1\n1\n1\n")).summary.examples == 4
+    write("data.weight", "0\n0\n0\n0\n")
+    with pytest.raises(InputError, match=r"data.weight: every weight is 0"):
+        svmstruct.learn(data, "ranking")
+
+
+def test_weights_of_several_files(write):
+    files = [write(f"data{seed}", svmlight(documents(seed))) for seed in (5, 6)]
+    right = svmstruct.learn(files, "ranking", weights=[1, 2, 3, 4, 5, 6, 7, 8]).w.tolist()
+    assert svmstruct.learn(files, "ranking", weights=write("given", "1\n2\n3\n4\n5\n6\n7\n8\n")).w.tolist() == right
+    write("data5.weight", "1\n2\n3\n4\n")
+    with pytest.raises(InputError, match="4 weights for 8 examples"):
+        svmstruct.learn(files, "ranking")
+    write("data6.weight", "5\n6\n7\n8\n")
+    assert svmstruct.learn(files, "ranking").w.tolist() == right
 
 
 @pytest.mark.parametrize(("grades", "is_noted"), [((2, 0, -1), True), ((1, -1, -1), False)])
