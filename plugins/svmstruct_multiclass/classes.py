@@ -25,12 +25,24 @@ def one_row_each(rows: SparseRows, xs: Sequence[Any]) -> SparseRows:
 
 @dataclass
 class ClassLoss:
-    """Δ between labels: from `costs` if there are any, else 0/1."""
+    """Δ between classes, as `Multiclass.new_loss` gives it: from `costs` if there are any, else 0/1.
+
+    `costs` maps (gold, predicted) to a number ≥ 0, for every pair of two different classes. Labels are matched by their
+    spelling, so 1 and "1" are the same. A pair with a class that training never saw has the largest cost.
+
+    A subclass overrides both `__call__`, which scores predictions, and `matrix`, which is all that the search in
+    training sees. The attributes of a loss are stored in the model, so they must be plain data. To get the subclass
+    back from a stored model, override `Multiclass.load_loss`, which is given those attributes as a mapping.
+    """
 
     costs: Costs = field(default_factory=dict)
     is_tree_distance = False
 
+    def __post_init__(self) -> None:
+        self.costs = {(str(gold), str(guess)): float(cost) for (gold, guess), cost in self.costs.items()}
+
     def __call__(self, y: Any, y_hat: Any) -> float:
+        """Δ for predicting `y_hat` where `y` is right. In a test, `y` may be a class that training never saw."""
         if y == y_hat:
             return 0.0
         if not self.costs:
@@ -39,13 +51,21 @@ class ClassLoss:
         return max(self.costs.values()) if cost is None else cost
 
     def matrix(self, labels: Sequence[Any]) -> Array:
-        """Δ [gold, class], or an empty matrix if the search can work it out."""
-        return cost_matrix(self.costs, labels, None) if self.costs else np.empty((0, 0))
+        """The same losses as an array of floats [gold, predicted], in the order of `labels`, with 0 on its diagonal.
+
+        If the array is empty, the search uses 0/1. Where the attribute `is_tree_distance` is true, it uses instead half
+        the number of blocks that only one of the two classes has in `Multiclass.class_paths`.
+        """
+        return cost_matrix(self.costs, labels) if self.costs else np.empty((0, 0))
 
 
 @dataclass
 class Classes:
-    """`paths` [class, depth] has each class's columns of the weight `table`, named by `nodes`."""
+    """The state of `Multiclass`. `nodes` and `paths` are the results of its `class_paths`.
+
+    `paths` [class, depth] has each class's columns of the weight `table`, which `nodes` names. The table's rows are the
+    features that the `encoder` gives for x.
+    """
 
     labels: Labels
     nodes: list[Any]

@@ -4,27 +4,44 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError
-from svmstruct.blocks import Array, read_lines
+from svmstruct.blocks import Array, is_frame, read_lines
 from svmstruct_records import SEPARATORS, column_named, number_readings, split_cells
 
 Costs = dict[tuple[str, str], float]
 
 
 def load_costs(source: Any, labels: Sequence[Any]) -> Costs:
-    """From a file, a mapping of (gold, predicted) pairs, or a square array in the order of `labels`."""
+    """From a file, a mapping of (gold, predicted) pairs, or a square array or data frame."""
     if isinstance(source, str):
         return _read_costs(source)
     if not isinstance(source, Mapping):
-        if np.shape(source) != (len(labels), len(labels)):
-            raise InputError(f"the cost matrix must be {len(labels)} × {len(labels)}, not {np.shape(source)}")
-        source = {(labels[row], labels[column]): cost for (row, column), cost in np.ndenumerate(source)}
-    return {(str(gold), str(guess)): _cost(cost, gold == guess) for (gold, guess), cost in source.items()}
+        source = _by_pair(source, labels)
+    for key in source:
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise InputError(f"the keys of costs must be (gold, predicted) pairs, not {key!r:.40}")
+    return {(gold, guess): _cost(cost, gold == guess) for (gold, guess), cost in source.items()}
+
+
+def _by_pair(matrix: Any, labels: Sequence[Any]) -> dict[tuple[Any, Any], Any]:
+    cells = np.array(matrix, object)
+    if cells.shape != (len(labels), len(labels)):
+        raise InputError(f"the cost matrix must be {len(labels)} × {len(labels)}, not {cells.shape}")
+    golds = guesses = labels
+    if is_frame(matrix):
+        golds, guesses = _in_order_of(getattr(matrix, "index", ()), labels), _in_order_of(matrix.columns, labels)
+    return {(golds[row], guesses[column]): cost for (row, column), cost in np.ndenumerate(cells)}
+
+
+def _in_order_of(names: Iterable[Any], labels: Sequence[Any]) -> Sequence[Any]:
+    """The labels as a data frame's axis has them. If its names are not the labels, their order stays."""
+    by_spelling, spellings = {str(label): label for label in labels}, list(map(str, names))
+    return [by_spelling[name] for name in spellings] if set(spellings) == set(by_spelling) else labels
 
 
 def _cost(value: Any, on_diagonal: bool) -> float:
@@ -107,11 +124,10 @@ def _reading(cell: str, separator: str) -> float | str:
     return cell.replace(",", ".") if separator == ";" else cell
 
 
-def cost_matrix(costs: Costs, labels: Sequence[Any], source: Any) -> Array:
+def cost_matrix(costs: Costs, labels: Sequence[Any]) -> Array:
     names = [str(label) for label in labels]
     for gold in names:
         for guess in names:
             if gold != guess and (gold, guess) not in costs:
-                path = source if isinstance(source, str) else None
-                raise InputError(f"the cost matrix has no cost for predicting {guess} when the class is {gold}", path)
+                raise InputError(f"the cost matrix has no cost for predicting {guess} when the class is {gold}")
     return np.array([[costs.get((gold, guess), 0.0) for guess in names] for gold in names])

@@ -37,6 +37,7 @@ from svmstruct.blocks import (
     RankedDecisions,
     Sample,
     SparseRows,
+    blaming,
     check_types,
     counted,
     inputs_and_outputs,
@@ -119,13 +120,14 @@ class Multiclass:
             raise UsageError("--loss costs and --costs FILE go together")
         if options.costs is None:
             return ClassLoss()
-        costs = load_costs(options.costs, labels)
-        cost_matrix(costs, labels, options.costs)  # refuses a matrix that lacks a pair
-        return ClassLoss(costs)
+        with blaming(options.costs):
+            loss = ClassLoss(load_costs(options.costs, labels))
+            cost_matrix(loss.costs, labels)  # refuses a matrix that lacks a pair
+        return loss
 
     def load_loss(self, saved: dict[str, Any]) -> ClassLoss:
         """The loss of a stored model, from its attributes."""
-        return ClassLoss({(gold, guess): float(cost) for (gold, guess), cost in saved["costs"].items()})
+        return ClassLoss(saved["costs"])
 
     def class_paths(self, labels: Sequence[Any], loss: ClassLoss) -> tuple[list[Any], Array]:
         """The names of the blocks of Ψ, and the blocks of each class."""
@@ -171,7 +173,7 @@ class Multiclass:
         xs, ys = inputs_and_outputs(examples)
         labels = self.fit_labels(ys)
         warn_of_lookalikes(labels.names, "classes")
-        two = TwoClasses.fit(labels, counted(iter, ys) if len(labels) == 2 else {}, options)
+        two = TwoClasses.fit(labels, ys, options)
         loss = self.new_loss(labels.names, options)
         nodes, paths = self.class_paths(labels.names, loss)
         encoder, rows = fit_encoder(xs, options)

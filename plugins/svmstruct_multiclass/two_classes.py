@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from svmstruct import InputError, Option, Options, UsageError
-from svmstruct.blocks import Labels, check_types
+from svmstruct.blocks import Labels, check_types, counted
 from svmstruct_multiclass.thresholds import threshold_in_use
 
 POSITIVE_OPTION = Option(
@@ -39,9 +39,10 @@ class TwoClasses:
     threshold: float = 0.0
 
     @classmethod
-    def fit(cls, labels: Labels, counts: Mapping[Any, int], options: Options) -> TwoClasses:
+    def fit(cls, labels: Labels, ys: Sequence[Any], options: Options) -> TwoClasses:
         if len(labels) != 2:
             return cls().under(labels, options)
+        counts = counted(iter, ys)
         sizes, is_wanted = [counts[label] for label in labels.names], options.get("threshold") == "f1"
         if is_wanted and min(sizes) < _FEWEST_FOR_FOLDS:
             raise InputError("--threshold f1 needs at least two examples of each class")

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given, strategies as st
 
 import svmstruct
 from helpers.reference import assert_searches_are_exact, class_problem, with_random_weights
+from svmstruct_multiclass import ClassLoss, Multiclass
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.sampled_from(["all", "seen"]))
@@ -55,3 +57,33 @@ def test_a_cost_matrix_shifts_the_decision(cli, write, matrix):
 def test_bad_cost_matrices(cli, write, matrix, message):
     write("train", "a 1:1\nb 2:1\n"), write("costs", matrix)
     assert message in cli("learn", "--plugin", "multiclass", "--costs", "costs", "train", "model", status=1).message
+
+
+NUMBERED = [([1.0, 0.0], 1), ([0.0, 1.0], 2), ([1.0, 1.0], 3)]
+COSTS = np.array([[0, 1, 2], [3, 0, 4], [5, 6, 0]])
+
+
+def test_a_loss_of_ones_own_takes_labels_that_are_numbers():
+    class Own(Multiclass):
+        def new_loss(self, labels, options):
+            return ClassLoss({(gold, guess): COSTS[gold - 1, guess - 1] for gold in labels for guess in labels})
+
+    model = svmstruct.learn(NUMBERED, Own())
+    assert model.w.tolist() == svmstruct.learn(NUMBERED, "multiclass", costs=COSTS).w.tolist()
+    assert model.state.loss(2, 3) == 4
+    assert model.state.loss("unseen", 1) == 6
+
+
+def test_a_frame_of_costs_goes_by_its_names_if_they_are_the_classes():
+    named = pd.DataFrame(COSTS, index=[1, 2, 3], columns=["1", "2", "3"])
+    for frame in (named.iloc[::-1, ::-1], named.iloc[[1, 2, 0]], pd.DataFrame(COSTS)):
+        assert svmstruct.learn(NUMBERED, "multiclass", costs=frame).state.costs.tolist() == COSTS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("costs", "message"),
+    [({1: {2: 1}}, "keys of costs must be"), ([[0, 1, 1], [1, 0], [1]], "must be 3 × 3"), ({}, "has no cost")],
+)
+def test_bad_costs_from_python(costs, message):
+    with pytest.raises(svmstruct.InputError, match=message):
+        svmstruct.learn(NUMBERED, "multiclass", costs=costs)
