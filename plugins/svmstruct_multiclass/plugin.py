@@ -179,8 +179,6 @@ class Multiclass:
         encoder, rows = fit_encoder(xs, options)
         if not isinstance(encoder, ColumnEncoder):
             encoder, rows = with_scaling(encoder, rows, options, xs=xs)
-        elif False in (options.get("bias"), options.get("standardize")):
-            log.warning("--no-bias and --no-standardize are for vectors; tables and texts always get both")
         rows, golds = one_row_each(rows, xs), labels.numbers(ys)
         if (matrix := self.dense_features(xs, options)) is not None:
             if np.ndim(matrix) != 2 or np.shape(matrix)[1] == 0:

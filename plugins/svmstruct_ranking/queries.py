@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import InputError, Options
-from svmstruct.blocks import Array, SparseRows, read_lines
+from svmstruct.blocks import Array, SparseRows, read_lines, read_weights
 from svmstruct_ranking.ranker import MAX_DOCUMENTS, Query
 from svmstruct_records import Record
 
@@ -188,15 +188,12 @@ def weighted(queries: list[ReadQuery], path: str, options: Options) -> list[Read
     source = options.weights if is_given else f"{path}.weight"
     if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
         return queries
-    lines = [(number, text) for number, line in read_lines(source) if (text := line.partition("#")[0].strip())]
-    documents = sum(map(len, queries))
+    lines, documents = read_weights(source), sum(map(len, queries))
     if is_given and (len(lines) == len(queries) or len(lines) != documents):
         return queries  # the core takes one for each query, and knows those of the other training files too
     if len(lines) not in (len(queries), documents):
         raise InputError(f"there are {len(lines)} weights for {len(queries)} queries of {documents} documents", source)
-    weights = np.array([as_number(text) for _, text in lines])
-    for number, text in itertools.compress(lines, ~(np.isfinite(weights) & (weights >= 0))):
-        raise InputError(f"a weight must be a finite number ≥ 0, not {text!r:.40}", source, number)
+    weights = np.array([weight for _, weight in lines])
     if len(lines) != len(queries):
         for query in queries:
             for place in query.places[weights[query.places] != weights[query.places[0]]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from svmstruct_tables.readers import formats
 from svmstruct_tables.readers.labels import annotated, as_classes, as_sets, check_sets, check_that_labels_recur
 from svmstruct_tables.readers.model_input import ModelInput
 from svmstruct_tables.records import JsonRecord, Row, one_line
+
+log = logging.getLogger("svmstruct")
 
 OPTIONS = [*formats.OPTIONS, *kinds.OPTIONS, *words.OPTIONS, *PRETRAINED_OPTIONS]
 # The option with which users say where the labels are. Once they have, the labels are not doubted.
@@ -62,6 +65,8 @@ def _model_input(encoder: Encoder, labels: list[str]) -> ModelInput:
 def fit_encoder(xs: Sequence[Any], options: Options) -> tuple[Encoder, SparseRows]:
     """An encoder that suits these training records, and their rows of features."""
     if isinstance(xs[0], str | Row):
+        if False in (options.get("bias"), options.get("standardize")):
+            log.warning("--no-bias and --no-standardize are for vectors; tables and texts always get both")
         return ColumnEncoder.fit(xs, options)
     if options.get("encoder") or options.get("vectors"):
         raise UsageError("--encoder and --vectors need texts, but this data is vectors already")

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
-import math
 import numbers
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -21,7 +18,7 @@ from svmstruct.base.options import Options, for_other_files
 from svmstruct.features.frames import is_frame
 from svmstruct.io.containers import FramePath
 from svmstruct.io.patterns import files_of
-from svmstruct.io.text import read_lines
+from svmstruct.io.weights import as_weight, read_weights
 from svmstruct.structure.failures import HookFailure
 from svmstruct.structure.layers import Hooks
 
@@ -114,22 +111,13 @@ def given_weights(source: Any, count: int) -> Array:
     if source is None:
         return np.ones(count)
     path = path_of(source)
-    entries: Iterable[tuple[int, Any]] = enumerate(source, 1)
-    if path is not None:
-        entries = [(line, text) for line, raw in read_lines(path) if (text := raw.partition("#")[0].strip())]
-    weights = [_weight(entry, path, place) for place, entry in entries]
+    if path is None:
+        weights = [as_weight(entry, None, place) for place, entry in enumerate(source, 1)]
+    else:
+        weights = [weight for _, weight in read_weights(path)]
     if len(weights) != count:
         raise InputError(f"there are {len(weights)} weights for {count} examples", path)
     return np.array(weights)
-
-
-def _weight(entry: Any, path: str | None, line: int) -> float:
-    if isinstance(entry, str) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", entry):  # which may be thousands
-        entry = entry.replace(",", ".")
-    with contextlib.suppress(TypeError, ValueError):
-        if 0 <= float(entry) < math.inf:
-            return float(entry)
-    raise InputError(f"a weight must be a finite number ≥ 0, not {entry!r:.40}", path, line)
 
 
 def _balancing_weights(labels: list[Any]) -> Array:

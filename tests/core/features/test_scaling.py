@@ -98,6 +98,7 @@ def test_damaged_scales_are_refused(scales):
         load_vectors(saved | {"standardization": (np.zeros(13), scales)})
 
 
-def test_documents_say_that_the_options_are_for_vectors(caplog):
-    svmstruct.learn([("good film", "a"), ("dull film", "b")], "multiclass", standardize=False)
+@pytest.mark.parametrize(("plugin", "as_y"), [("multiclass", str), ("multilabel", frozenset)])
+def test_documents_say_that_the_options_are_for_vectors(plugin, as_y, caplog):
+    svmstruct.learn([("good film", as_y("a")), ("dull film", as_y("b"))], plugin, standardize=False)
     assert "are for vectors" in caplog.text

@@ -184,7 +184,7 @@ def test_weights_of_several_files(write):
     write("data5.weight", "1\n2\n3\n4\n")
     with pytest.raises(InputError, match="4 weights for 8 examples"):
         svmstruct.learn(files, "ranking")
-    write("data6.weight", "5\n6\n7\n8\n")
+    write("data6.weight", "5,0\n6\n7\n8\n")
     assert svmstruct.learn(files, "ranking").w.tolist() == right
 
 
