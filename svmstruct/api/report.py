@@ -177,3 +177,7 @@ def as_text(value: Any, most: int = _MOST_CHARACTERS) -> str:
     else:
         text = str(value)
     return text if len(text) <= most else f"{text[:most]} … ({len(text):,} characters)"
+
+
+def on_one_line(value: Any, most: int) -> str:
+    return " ".join(as_text(value, most).split())

@@ -33,6 +33,9 @@ class Parser(argparse.ArgumentParser):
     def add_plugin(self, help: str = "an installed plugin or a Python file; repeat it to layer several") -> None:
         self.add_argument("--plugin", action="append", default=[], metavar="NAME|FILE.py", help=help)
 
+    def add_model_to_write(self, name: str) -> None:
+        self.add_argument(name, type=_model_file, metavar=name.upper(), help="the model file to write")
+
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
@@ -84,6 +87,12 @@ class Parser(argparse.ArgumentParser):
         return arguments
 
 
+def _model_file(path: str) -> str:
+    if path == "-":
+        raise argparse.ArgumentTypeError("the model must go to a file, not to standard output")
+    return path
+
+
 def _page(path: str) -> str:
     if not path.lower().endswith((".html", ".htm")):
         raise UsageError(f"--report needs a file whose name ends in .html, not {path}")
@@ -92,13 +101,13 @@ def _page(path: str) -> str:
 
 def values_of(flag: str, argv: Sequence[str]) -> list[str]:
     """The values given for a flag, found before the other options are known."""
-    pairs = zip(argv, [*argv[1:], None], strict=True)
-    found = (following if word == flag else word.partition("=")[2] for word, following in pairs if _is(flag, word))
-    return [value for value in found if value is not None]
-
-
-def _is(flag: str, word: str) -> bool:
-    return word == flag or word.startswith(flag + "=")
+    values: list[str] = []
+    for place, word in enumerate(argv):
+        if word == flag:
+            values += argv[place + 1 : place + 2]
+        elif word.startswith(f"{flag}="):
+            values.append(word.removeprefix(f"{flag}="))
+    return values
 
 
 def wants_help(argv: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from svmstruct.base.options import Option, bounded, with_encoding
 from svmstruct.cli.arguments import Parser, values_of
-from svmstruct.cli.console import results_only, show_json
+from svmstruct.cli.console import show_json
 from svmstruct.io.escaping import printable
 from svmstruct.loading.plugins import load_plugins
 from svmstruct.structure.layers import Hooks
@@ -26,13 +26,11 @@ def main(argv: Sequence[str]) -> int:
     parser.add_argument("data", metavar="DATA", help="labelled data")
     parser.add_plugin()
     parser.add_json()
-    with results_only("--json" in argv):
-        plugins = load_plugins(values_of("--plugin", argv))
+    plugins = load_plugins(values_of("--plugin", argv))
     parser.add_options(with_encoding([*_OPTIONS, *Hooks(plugins).options("learn")]))
     arguments = parser.parse(argv)
     own = {one.name: one.convert(arguments.options.get(one.name, one.default)) for one in _OPTIONS}
-    with results_only(arguments.json):
-        report = check(plugins, arguments.data, **arguments.options | own)
+    report = check(plugins, arguments.data, **arguments.options | own)
     if arguments.json:
         show_json(vars(report) | {"failed": report.failed, "failures": [one._asdict() for one in report.failures]})
     else:

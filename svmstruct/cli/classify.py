@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct.api.prediction import classify
-from svmstruct.api.report import as_text
+from svmstruct.api.report import on_one_line
 from svmstruct.base.errors import UsageError
 from svmstruct.base.options import CLUSTER_OPTION, Option, is_taken, with_encoding
 from svmstruct.cli.arguments import Parser, values_of, wants_help
-from svmstruct.cli.console import results_only, show_evaluation, show_json, show_table
+from svmstruct.cli.console import show_evaluation, show_json, show_table
 from svmstruct.io.archive import is_archive
 from svmstruct.io.escaping import printable
 from svmstruct.io.files import check_outputs
@@ -44,11 +44,8 @@ def main(argv: Sequence[str]) -> None:
         nargs="?",
         help="the file to write, or - for standard output (the default when TEST is -)",
     )
-    parser.add_plugin("a plugin file that the model was trained with")
-    parser.add_json()
     parser.add_report("write a page with the scores and the worst examples")
     arguments, stored = parse_with_model(parser, argv, "TEST MODEL [PREDICTIONS]", added=[CLUSTER_OPTION, _EXPLAIN])
-    encoding = arguments.options.pop("encoding", None)
 
     output = arguments.predictions or ("-" if arguments.test == "-" and not arguments.json else None)
     if output == "-" and arguments.json:
@@ -61,15 +58,20 @@ def main(argv: Sequence[str]) -> None:
             contributions = [one._asdict() for one in explanation.contributions]
             explanations.append(place._asdict() | explanation._asdict() | {"contributions": contributions})
             return
-        prediction, rival = (" ".join(as_text(y, _WIDTH).split()) for y in explanation[:2])
+        prediction, rival = (on_one_line(y, _WIDTH) for y in explanation[:2])
         print(printable(f"{place}: {prediction}, and not {rival}"), end="", file=console)
         show_table(explanation.table(), console)
         print(file=console)
 
-    with results_only(arguments.json):
-        model = stored.open(arguments.options)
-        asked = {"report": arguments.report, "cluster": arguments.cluster, "explain": arguments.explain and show}
-        evaluation = classify(model, arguments.test, output, encoding=encoding, **asked)
+    evaluation = classify(
+        stored.open(arguments.options),
+        arguments.test,
+        output,
+        encoding=arguments.encoding,
+        report=arguments.report,
+        cluster=arguments.cluster,
+        explain=show if arguments.explain else None,
+    )
     if arguments.json and arguments.explain:
         show_json({"examples": evaluation.examples, "metrics": evaluation.metrics, "explanations": explanations})
     elif output != "-" or evaluation.metrics is not None:
@@ -83,8 +85,10 @@ def parse_with_model(
 ) -> tuple[argparse.Namespace, StoredModel]:
     """For a parser with the arguments `test` and `model`, which gets the model's options of prediction.
 
-    Those that are `added` become attributes of the arguments, and are None where a plugin has taken their name.
+    `encoding` becomes an attribute of the arguments. So do those `added`, which are None where a plugin has their name.
     """
+    parser.add_plugin("a plugin file that the model was trained with")
+    parser.add_json()
     # The model's plugins say which options there are, so the model is found first, by its content.
     plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
     if found is None and not wants_help(argv):  # another program's model, or a mistake
@@ -93,12 +97,12 @@ def parse_with_model(
         named = parser.parse_known_intermixed_args(argv)[0]
         has_both = len(files) > 1 and (os.path.exists(named.model) or not os.path.exists(named.test))
         found = files[1] if has_both else named.model
-    with results_only("--json" in argv):
-        stored = None if found is None else StoredModel(found, plugins)
+    stored = None if found is None else StoredModel(found, plugins)
     options = with_encoding(prediction_options(stored.hooks if stored else Hooks(load_plugins(plugins))))
     free = [option for option in added if not is_taken(option, options)]
     parser.add_options([*(option for option in options if option.name not in left_out), *free])
     arguments = parser.parse(argv)
+    arguments.encoding = arguments.options.pop("encoding", None)
     for option in added:
         setattr(arguments, option.name, arguments.options.pop(option.name, None) if option in free else None)
     if stored is None or arguments.model != found:

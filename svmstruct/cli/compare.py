@@ -7,7 +7,7 @@ from svmstruct.api.significance import SIGNIFICANT
 from svmstruct.base.errors import UsageError
 from svmstruct.base.options import ENCODING
 from svmstruct.cli.arguments import Parser
-from svmstruct.cli.console import results_only, show_json
+from svmstruct.cli.console import show_json
 from svmstruct.io.archive import is_archive
 from svmstruct.io.escaping import printable
 from svmstruct.model.opening import load
@@ -30,9 +30,8 @@ def main(argv: Sequence[str]) -> None:
     arguments = parser.parse(argv)
     if is_archive(arguments.test):
         raise UsageError(f"{arguments.test} is a model, but the order is TEST MODEL_A MODEL_B")
-    with results_only(arguments.json):
-        models = load(arguments.a, arguments.plugin), load(arguments.b, arguments.plugin_b or arguments.plugin)
-        found = compare(arguments.test, *models, metric=arguments.metric, **arguments.options)
+    models = load(arguments.a, arguments.plugin), load(arguments.b, arguments.plugin_b or arguments.plugin)
+    found = compare(arguments.test, *models, metric=arguments.metric, **arguments.options)
     if arguments.json:
         show_json(found._asdict())
     else:

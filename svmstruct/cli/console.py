@@ -9,6 +9,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TextIO
 
 from svmstruct.base import interruption
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from svmstruct.base.scores import Evaluation, Table
 
 log = logging.getLogger("svmstruct")
+_json_output: ContextVar[TextIO | None] = ContextVar("json_output", default=None)
 
 
 class _Notices(logging.Handler):
@@ -91,14 +93,18 @@ def _print_users_frames(error: PluginError) -> None:
 
 
 @contextlib.contextmanager
-def results_only(as_json: bool) -> Iterator[None]:
-    """Send what plugins print to standard error, where standard output must hold one JSON object."""
-    with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
-        yield
+def only_json() -> Iterator[None]:
+    """Keep standard output for `show_json`, and send whatever else is printed, as by plugins, to standard error."""
+    token = _json_output.set(sys.stdout)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_output.reset(token)
 
 
 def show_json(result: Mapping[str, Any]) -> None:
-    print(json.dumps(result, default=_as_plain))
+    print(json.dumps(result, default=_as_plain), file=_json_output.get())
 
 
 def _as_plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from svmstruct.api.prediction import evaluate
 from svmstruct.base.options import with_encoding
 from svmstruct.cli.arguments import Parser, values_of
-from svmstruct.cli.console import results_only, show_evaluation
+from svmstruct.cli.console import show_evaluation
 from svmstruct.loading.plugins import load_plugins
 from svmstruct.structure.layers import Hooks
 
@@ -20,12 +20,10 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("predicted", metavar="PREDICTED", help="predictions, as `classify` writes them")
     parser.add_plugin()
     parser.add_json()
-    with results_only("--json" in argv):
-        plugins = load_plugins(values_of("--plugin", argv))
+    plugins = load_plugins(values_of("--plugin", argv))
     parser.add_options(with_encoding(Hooks(plugins).options("learn")))
     arguments = parser.parse(argv)
     if not plugins:
         parser.error("name the plugin that reads these files, with --plugin")
-    with results_only(arguments.json):
-        evaluation = evaluate(arguments.gold, arguments.predicted, plugins, **arguments.options)
+    evaluation = evaluate(arguments.gold, arguments.predicted, plugins, **arguments.options)
     show_evaluation(evaluation, arguments.json)

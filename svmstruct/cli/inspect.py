@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from svmstruct.base.options import Option, bounded
 from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
-from svmstruct.cli.console import results_only, show_figures, show_json, show_table
+from svmstruct.cli.console import show_figures, show_json, show_table
 from svmstruct.io.escaping import cell
 from svmstruct.model.opening import load
 
@@ -23,10 +23,9 @@ def main(argv: Sequence[str]) -> None:
     parser.add_json()
     parser.add_options([TOP])
     arguments = parser.parse(argv)
-    with results_only(arguments.json):
-        model = load(arguments.model, arguments.plugin)
-        about = model.describe()
-        strongest = model.strongest_weights(TOP.convert(arguments.options.get("top", TOP.default)))
+    model = load(arguments.model, arguments.plugin)
+    about = model.describe()
+    strongest = model.strongest_weights(TOP.convert(arguments.options.get("top", TOP.default)))
     given = {name: value for name, value in model.options.items() if model.options.was_given(name)}
     summary = {name: value for name, value in model.summary.items() if name != "history"}
     if arguments.json:

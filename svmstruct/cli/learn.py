@@ -7,19 +7,13 @@ from collections.abc import Sequence
 from svmstruct.api.configuration import Run
 from svmstruct.api.learning import learn_with
 from svmstruct.cli.arguments import Parser, values_of
-from svmstruct.cli.console import results_only, show_figures, show_json
+from svmstruct.cli.console import show_figures, show_json
 from svmstruct.cli.plot import Plot
 from svmstruct.cli.progress import showing_progress
 from svmstruct.io.escaping import printable
 from svmstruct.io.files import check_outputs, refuse_data
 
 _FOR_ONE_RUN = ("checkpoint", "checkpoint_every", "resume", "warm_start")
-
-
-def _file(path: str) -> str:
-    if path == "-":
-        raise argparse.ArgumentTypeError("the model must go to a file, not to standard output")
-    return path
 
 
 def training_parser(
@@ -31,14 +25,13 @@ def training_parser(
     writes_model: bool = True,
 ) -> tuple[Parser, Run]:
     """A parser with the options of the plugins and the learner that `argv` names, which fill in the `example`."""
-    with results_only("--json" in argv):
-        run = Run(values_of("--plugin", argv), next(reversed(values_of("--learner", argv)), None))
+    run = Run(values_of("--plugin", argv), next(reversed(values_of("--learner", argv)), None))
     named = [f"{flag} {value}" for flag in ("--plugin", "--learner") for value in values_of(flag, argv)]
     example = example.format(" ".join(named if run.plugins else ["--plugin chain", *named]))
     parser = Parser(usage, description + "\nName a plugin or a learner before --help to see its options too.", example)
     parser.add_argument("train", metavar="TRAIN", help="a file, a quoted pattern of files, or - for standard input")
     if writes_model:
-        parser.add_argument("model", type=_file, metavar="MODEL", help="the model file to write")
+        parser.add_model_to_write("model")
     parser.add_plugin()
     parser.add_json()
     parser.add_argument("--quiet", action="store_true", help="print only warnings")
@@ -64,10 +57,9 @@ def main(argv: Sequence[str]) -> None:
     check_outputs(outputs, [arguments.train, *arguments.inputs])
     refuse_data([arguments.model, arguments.options.get("checkpoint")])
     plot = Plot(arguments.plot) if arguments.plot else None
-    with results_only(arguments.json):
-        with showing_progress(arguments.quiet) as callback:
-            model = learn_with(run, arguments.train, arguments.options, callback)
-        model.save(arguments.model)
+    with showing_progress(arguments.quiet) as callback:
+        model = learn_with(run, arguments.train, arguments.options, callback)
+    model.save(arguments.model)
     summary = {name: value for name, value in model.summary.items() if name != "history"}
     if arguments.json:
         show_json(summary)

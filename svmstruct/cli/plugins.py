@@ -7,7 +7,7 @@ from typing import Any
 from svmstruct.base.errors import Error
 from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
-from svmstruct.cli.console import results_only, show_json, show_table
+from svmstruct.cli.console import show_json, show_table
 from svmstruct.loading.plugins import installed, load_entry_point
 from svmstruct.structure.dependencies import HOOK_ARGUMENTS
 from svmstruct.structure.layers import Hooks
@@ -17,8 +17,7 @@ def main(argv: Sequence[str]) -> None:
     parser = Parser("svmstruct plugins [--json]", "List the installed plugins.", "svmstruct plugins")
     parser.add_json()
     arguments = parser.parse(argv)
-    with results_only(arguments.json):
-        found = [_describe(point) for point in installed().values()]
+    found = [_describe(point) for point in installed().values()]
     if arguments.json:
         show_json({"plugins": found})
     else:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from svmstruct.api.folds import FOLDS
-from svmstruct.api.report import as_text
+from svmstruct.api.report import on_one_line
 from svmstruct.api.review import DEFAULT_TOP, Suspect, review_with
-from svmstruct.cli.console import results_only, show_json
+from svmstruct.cli.console import show_json
 from svmstruct.cli.learn import training_parser
 from svmstruct.cli.progress import showing_progress
 from svmstruct.io.escaping import printable
@@ -31,7 +31,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_report("write a page that draws them")
     arguments = parser.parse(argv, run.refuse_foreign)
     check_outputs([arguments.report], arguments.inputs)
-    with results_only(arguments.json), showing_progress(arguments.quiet):
+    with showing_progress(arguments.quiet):
         suspects = review_with(
             run, arguments.train, arguments.top, arguments.folds, arguments.report, arguments.options
         )
@@ -53,10 +53,8 @@ def _in_lines(suspect: Suspect) -> list[str]:
     x, label, prediction = suspect.x, suspect.label, suspect.prediction
     words = getattr(x, "words", x)
     if all(isinstance(one, list | tuple) and len(one) == len(label) for one in (label, prediction, words)):
-        first, *_, last = [t for t in range(len(words)) if label[t] != prediction[t]] * 2 or [0, len(words)]
-        label, prediction = (
-            " ".join(f"{word}/{tag}" for word, tag in zip(words[first : last + 1], y[first:], strict=False))
-            for y in (label, prediction)
-        )
+        differing = [t for t in range(len(words)) if label[t] != prediction[t]]
+        shown = range(differing[0], differing[-1] + 1) if differing else range(len(words))
+        label, prediction = (" ".join(f"{words[t]}/{y[t]}" for t in shown) for y in (label, prediction))
     values = {"input:     ": x, "label:     ": label, "prediction:": prediction}
-    return [f"{name} {' '.join(as_text(value, _WIDTH).split())}" for name, value in values.items()]
+    return [f"{name} {on_one_line(value, _WIDTH)}" for name, value in values.items()]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from svmstruct.api.shrinking import DEFAULT_TOLERANCE, shrink
 from svmstruct.base.options import with_encoding
 from svmstruct.cli.arguments import Parser, values_of
-from svmstruct.cli.console import results_only, show_json
+from svmstruct.cli.console import show_json
 from svmstruct.io.archive import is_archive
 from svmstruct.io.files import check_outputs, refuse_data
 from svmstruct.loading.plugins import load_plugins
@@ -21,7 +21,7 @@ def main(argv: Sequence[str]) -> None:
         "svmstruct shrink --dev dev.txt my.model small.model",
     )
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("small", metavar="SMALL", help="the model file to write")
+    parser.add_model_to_write("small")
     parser.add_argument("--dev", required=True, metavar="FILE", help="labelled data that the model did not learn from")
     parser.add_argument(
         "--tolerance",
@@ -34,18 +34,18 @@ def main(argv: Sequence[str]) -> None:
     parser.add_json()
     # A model may need a function or an encoder to be given again.
     plugins, found = values_of("--plugin", argv), next(filter(is_archive, argv), None)
-    with results_only("--json" in argv):
-        hooks = Hooks(load_plugins(plugins)) if found is None else StoredModel(found, plugins).hooks
+    stored = None if found is None else StoredModel(found, plugins)
+    hooks = stored.hooks if stored else Hooks(load_plugins(plugins))
     needed = [option for option in hooks.options("classify") if option.stage == "both"]
     parser.add_options(with_encoding(needed))
     arguments = parser.parse(argv)
     check_outputs([arguments.small], [arguments.model, arguments.dev, *arguments.inputs])
     refuse_data([arguments.small])
     encoding = arguments.options.pop("encoding", None)
-    with results_only(arguments.json):
-        model = StoredModel(arguments.model, plugins).open(arguments.options)
-        small = shrink(model, arguments.dev, tolerance=arguments.tolerance, encoding=encoding)
-        small.save(arguments.small)
+    if stored is None or found != arguments.model:  # another program's model
+        stored = StoredModel(arguments.model, plugins)
+    small = shrink(stored.open(arguments.options), arguments.dev, tolerance=arguments.tolerance, encoding=encoding)
+    small.save(arguments.small)
     before, after = map(os.path.getsize, (arguments.model, arguments.small))
     shrunk, weights = small.summary["shrunk"], small.summary["nonzero_weights"]
     if arguments.json:

@@ -7,7 +7,7 @@ from svmstruct.base.errors import UsageError
 from svmstruct.base.scores import Table
 from svmstruct.cli.arguments import Parser
 from svmstruct.cli.classify import parse_with_model
-from svmstruct.cli.console import results_only, show_json, show_table
+from svmstruct.cli.console import show_json, show_table
 from svmstruct.io.files import check_outputs
 
 # These would change what is written, which is here the examples themselves.
@@ -23,17 +23,14 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("test", metavar="POOL", help="a file, a quoted pattern of files, or - for standard input")
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("out", metavar="OUT", nargs="?", help="for the examples with their predictions (default: -)")
-    parser.add_plugin("a plugin file that the model was trained with")
-    parser.add_json()
     parser.add_argument("--top", type=int, default=DEFAULT_TOP, metavar="N", help="pick so many (default: %(default)s)")
     arguments, stored = parse_with_model(parser, argv, "POOL MODEL [OUT]", left_out=_OF_CLASSIFY)
     out = arguments.out or (None if arguments.json else "-")
     if out == "-" and arguments.json:
         raise UsageError("--json needs standard output for itself; write the examples to a file")
     check_outputs([out], [arguments.test, arguments.model, *arguments.inputs])
-    encoding = arguments.options.pop("encoding", None)
-    with results_only(arguments.json):
-        chosen = suggest(stored.open(arguments.options), arguments.test, out, top=arguments.top, encoding=encoding)
+    model = stored.open(arguments.options)
+    chosen = suggest(model, arguments.test, out, top=arguments.top, encoding=arguments.encoding)
     if arguments.json:
         show_json({"examples": [one.place._asdict() | {"score": one.score} for one in chosen]})
     elif out != "-":

@@ -5,11 +5,12 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+from svmstruct.api.folds import FOLDS
 from svmstruct.api.grid import tunable
 from svmstruct.api.tuning import tune_with
 from svmstruct.base.options import Option
 from svmstruct.base.scores import Table
-from svmstruct.cli.console import results_only, show_json, show_table
+from svmstruct.cli.console import show_json, show_table
 from svmstruct.cli.learn import training_parser
 from svmstruct.cli.progress import showing_progress
 from svmstruct.io.escaping import printable
@@ -35,7 +36,9 @@ def main(argv: Sequence[str]) -> None:
     )
     scoring = parser.add_mutually_exclusive_group()
     scoring.add_argument("--dev", metavar="FILE", help="score on this file")
-    scoring.add_argument("--folds", type=int, default=5, metavar="N", help="or by cross-validation (default: 5)")
+    scoring.add_argument(
+        "--folds", type=int, default=FOLDS, metavar="N", help=f"or by cross-validation (default: {FOLDS})"
+    )
     parser.add_argument(
         "--grid",
         action="append",
@@ -50,7 +53,7 @@ def main(argv: Sequence[str]) -> None:
     side_files = [path for name, values in grid.items() if tunable(run, name).names_input for path in values]
     check_outputs([arguments.model], [arguments.train, arguments.dev, *arguments.inputs, *side_files])
     refuse_data([arguments.model])
-    with results_only(arguments.json), showing_progress(arguments.quiet):
+    with showing_progress(arguments.quiet):
         tuned = tune_with(
             run, arguments.train, arguments.dev, arguments.folds, grid, arguments.metric, arguments.options
         )
