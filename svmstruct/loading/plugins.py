@@ -6,7 +6,7 @@ import functools
 import inspect
 import os
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -14,10 +14,7 @@ from typing import Any
 
 from svmstruct.base.errors import Error, PluginError, UsageError
 from svmstruct.base.options import suggestion
-from svmstruct.loading.source_files import (
-    import_file,
-    source_digest,
-)
+from svmstruct.loading.source_files import import_file, source_digest
 
 PLUGIN_GROUP, LEARNER_GROUP = "svmstruct", "svmstruct.learners"
 PluginSpec = Any  # a name, a path, a module, a class or an object, or a list of those
@@ -40,6 +37,17 @@ class Plugin:
 @functools.cache
 def installed(group: str = PLUGIN_GROUP) -> dict[str, EntryPoint]:
     return {point.name: point for point in sorted(entry_points(group=group), key=lambda point: point.name)}
+
+
+def contributed_attributes(module: str, group: str) -> Callable[[str], Any]:
+    """A `__getattr__` for the module, which gives the entry points of this group by their names."""
+
+    def attribute(name: str) -> Any:
+        if name not in installed(group):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return installed(group)[name].load()
+
+    return attribute
 
 
 def load_plugins(spec: PluginSpec) -> list[Plugin]:

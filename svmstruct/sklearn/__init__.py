@@ -1,9 +1,7 @@
 """Estimators for scikit-learn's Pipeline, GridSearchCV, clone and pickle."""
 
-from typing import Any
-
 from svmstruct.base.imports import import_extra
-from svmstruct.loading.plugins import installed
+from svmstruct.loading.plugins import contributed_attributes, installed
 
 import_extra("sklearn", "sklearn")
 
@@ -12,7 +10,8 @@ from svmstruct.sklearn.classifier import MulticlassClassifier  # noqa: E402
 from svmstruct.sklearn.structured import StructuredEstimator  # noqa: E402
 from svmstruct.sklearn.tagger import SequenceTagger  # noqa: E402
 
-_CONTRIBUTED = installed("svmstruct.estimators")
+# Plugins contribute further estimators, such as `CRF`.
+__getattr__ = contributed_attributes(__name__, "svmstruct.estimators")
 __all__ = [
     "MulticlassClassifier",
     "SequenceTagger",
@@ -20,12 +19,5 @@ __all__ = [
     "metrics",
     "scorers",
     "utils",
-    *_CONTRIBUTED,
+    *installed("svmstruct.estimators"),
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """An estimator that a plugin contributes, such as `CRF`."""
-    if name not in _CONTRIBUTED:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _CONTRIBUTED[name].load()

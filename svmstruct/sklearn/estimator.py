@@ -13,7 +13,7 @@ from svmstruct.api.learning import learn
 from svmstruct.base.arrays import Array, Example
 from svmstruct.base.errors import UsageError
 from svmstruct.features.frames import Names, column_names, in_order, is_frame
-from svmstruct.loading.plugins import PluginSpec, installed
+from svmstruct.loading.plugins import PluginSpec, contributed_attributes
 from svmstruct.sklearn.inputs import items, thread_count
 
 
@@ -82,8 +82,5 @@ def _shared_column_names(xs: list[Any]) -> Names:
     return frames[0] if frames and all(set(names) == set(frames[0]) for names in frames) else None
 
 
-def __getattr__(name: str) -> Any:
-    """Programs for sklearn-crfsuite may import `CRF` from its module of this name."""
-    if name not in (contributed := installed("svmstruct.estimators")):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return contributed[name].load()
+# Programs for sklearn-crfsuite may import `CRF` from its module of this name.
+__getattr__ = contributed_attributes(__name__, "svmstruct.estimators")
