@@ -36,9 +36,7 @@ def main(argv: Sequence[str]) -> None:
     )
     scoring = parser.add_mutually_exclusive_group()
     scoring.add_argument("--dev", metavar="FILE", help="score on this file")
-    scoring.add_argument(
-        "--folds", type=int, default=FOLDS, metavar="N", help=f"or by cross-validation (default: {FOLDS})"
-    )
+    scoring.add_argument("--folds", type=int, default=FOLDS, metavar="N", help=f"or cross-validate (default: {FOLDS})")
     parser.add_argument(
         "--grid",
         action="append",
