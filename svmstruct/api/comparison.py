@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import logging
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct.api.given import BATCH, in_batches, require_models, rereadable
 from svmstruct.api.significance import paired_bootstrap, paired_test, ratio
 from svmstruct.base.arrays import Array
-from svmstruct.base.errors import InputError, UsageError, blaming, path_of
+from svmstruct.base.errors import InputError, UsageError, blaming
 from svmstruct.base.haste import answering_quickly
-from svmstruct.base.scores import headline
+from svmstruct.base.scores import headline, is_lower_better
 from svmstruct.io.decoding import reading_as
-from svmstruct.io.patterns import files_of
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import stream_examples
 from svmstruct.structure.searches import same
 
 log = logging.getLogger("svmstruct")
-_BATCH = 1024
 # These count the items that were found, whatever tokens or tags spell them.
 _OF_ITEMS = ("precision", "recall", "f1")
 _OF_RANKS = ("auc", "average_precision")
@@ -59,7 +57,7 @@ class _Judge:
         """None for an example that is unlabelled, or that the scorer leaves out."""
         model = self._model
         examples = stream_examples(model._structure.hooks, test, model.options, model.state)
-        while batch := list(itertools.islice(examples, _BATCH)):
+        for batch in in_batches(examples):
             for (x, y), y_hat in zip(batch, model._inside.predict([x for x, _ in batch]), strict=True):
                 yield _Answer(x, y, y_hat) if self.scorer.admit(x, y_hat) and y is not None else None
 
@@ -76,11 +74,8 @@ def compare(
 
     `metric` defaults to the one that `tune` goes by, or to the loss if the plugin gives no `shares` of that.
     """
-    if not isinstance(model_a, Model) or not isinstance(model_b, Model):
-        raise UsageError("compare(test, a, b) takes two Models after the data; open a model file with svmstruct.load")
-    if path_of(test) == "-":
-        raise UsageError("each model reads the test data, so it cannot come from standard input")
-    test = test if files_of(test) else list(test)
+    require_models("compare(test, a, b) takes two Models after the data", model_a, model_b)
+    test = rereadable(test, "each model reads the test data")
     judges = _Judge(model_a), _Judge(model_b)
     with blaming(test), reading_as(encoding, test):
         of_a, of_b = (list(judge.answers(test)) for judge in judges)
@@ -107,15 +102,15 @@ def compare(
     elif metric != "loss" and all(((side[:, 0] >= 0) & (side[:, 0] <= side[:, 1])).all() for side in (a, b)):
         low, high = max(low, -1.0), min(high, 1.0)
     scores = float(ratio(a.sum(axis=0))), float(ratio(b.sum(axis=0)))
-    lower_is_better = metric in ("loss", *judges[0].scorer.lower_is_better)
+    lower_is_better = is_lower_better(metric, judges[0].scorer)
     return Comparison(metric, *scores, p_value, (low, high), len(pairs), lower_is_better)
 
 
 def _by_ranks(judges: tuple[_Judge, _Judge], pairs: list[tuple[_Answer, _Answer]], metric: str) -> Comparison | None:
     """None unless each example is one ranked decision."""
     for side, judge in enumerate(judges):
-        for first in range(0, len(pairs), _BATCH):
-            answers = [pair[side] for pair in pairs[first : first + _BATCH]]
+        for first in range(0, len(pairs), BATCH):
+            answers = [pair[side] for pair in pairs[first : first + BATCH]]
             for answer in answers:
                 judge.scorer.add(answer.y, answer.y_hat)
             judge.scorer.add_examples([(answer.x, answer.y) for answer in answers])

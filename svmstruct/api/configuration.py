@@ -20,6 +20,7 @@ from svmstruct.base.options import (
     resolve_options,
     with_encoding,
 )
+from svmstruct.compiled.absent import HAS_NUMBA
 from svmstruct.engine import learner as svm
 from svmstruct.io.archive import is_archive, read_header, reading
 from svmstruct.loading.plugins import LEARNER_GROUP, Plugin, PluginSpec, installed, load_entry_point, load_plugins
@@ -138,6 +139,8 @@ class Run:
 
     def resolve(self, given: Mapping[str, Any]) -> Options:
         """The run's options, once it is clear that the plugins have every hook that these options need."""
+        if not HAS_NUMBA:
+            raise UsageError("this install can only predict; to train, install svmstruct with its dependencies")
         declared = self.declared_options()
         stages = {option.name: option.stage for option in declared}
         for name in (name for name, value in given.items() if value is not None):

@@ -12,7 +12,6 @@ from svmstruct.base.options import Option, suggestion
 
 Setting = dict[str, Any]
 Grid = dict[str, list[Any]]
-_SWITCH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 def tunable(run: Run, name: str) -> Option:
@@ -47,10 +46,6 @@ def checked(run: Run, grid: Mapping[str, Iterable[Any]], given: Setting) -> Grid
 
 def _value(option: Option, value: Any) -> Any:
     """What converts to more than a number or a word stays as it was given, which is how it is best shown."""
-    if option.type is bool and isinstance(value, str):
-        if value.lower() not in _SWITCH:
-            raise UsageError(f"{option.spellings[0]}: {value!r} is neither true nor false")
-        return _SWITCH[value.lower()]
     converted = option.convert(value)
     return converted if isinstance(converted, str | int | float) else value
 

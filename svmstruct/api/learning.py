@@ -10,10 +10,9 @@ from svmstruct.api.configuration import Run
 from svmstruct.api.folds import FOLDS, Folds, calibrated
 from svmstruct.api.hosting import new_hosts, origins_for_hosts
 from svmstruct.api.session import Callback, Session, new_shard, new_structure
-from svmstruct.base.errors import PathLike, UsageError, blaming
+from svmstruct.base.errors import PathLike, blaming
 from svmstruct.base.haste import always_compiling
 from svmstruct.base.options import Options
-from svmstruct.compiled.absent import HAS_NUMBA
 from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.model import Model
@@ -34,8 +33,6 @@ def learn(data: PathLike | Iterable[Any], plugin: PluginSpec, *, callback: Callb
 
 @always_compiling()
 def learn_with(run: Run, data: Any, given: Mapping[str, Any], callback: Callback) -> Model:
-    if not HAS_NUMBA:
-        raise UsageError("this install can only predict; to train, install svmstruct with its dependencies")
     options = run.resolve(given)
     run.learner.begin(options)
     with blaming(data), reading_as(options.encoding, data), contextlib.ExitStack() as owned:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct.api.given import BATCH, in_batches, require_models
 from svmstruct.api.report import Report
 from svmstruct.base.errors import InputError, PathLike, UsageError, blaming, path_of
 from svmstruct.base.haste import answering_quickly
@@ -34,7 +34,6 @@ from svmstruct.structure.searches import Structure, derive_state
 from svmstruct.structure.shard import Shard
 from svmstruct.structure.tally import Tally
 
-BATCH = 1024
 _NEEDS_FILES = "this takes the paths of files; for (x, y) pairs use model.evaluate"
 _WITH_PROBABILITY = re.compile(r".*\t(0|1|0\.\d+|\d(\.\d+)?e-\d+)")
 
@@ -57,8 +56,7 @@ def classify(
     are written in UTF-8. `report` is an HTML file to write, with the scores and the worst examples. `cluster` is as
     for `learn`. `explain(place, explanation)` is called for each example, as by `Model.explain` with its label.
     """
-    if not isinstance(model, Model):
-        raise UsageError("classify(model, test) takes a Model first; open a model file with svmstruct.load")
+    require_models("classify(model, test) takes a Model first", model)
     paths = [] if is_frame(test) else files_of(test)
     if paths is None:
         raise UsageError(_NEEDS_FILES)
@@ -68,12 +66,11 @@ def classify(
     size = BATCH if all(os.path.isfile(path) or os.path.isdir(path) for path in paths) else 1
     tally = Tally(structure, model.w)
     cases = None if report is None else Report(model)
+    writes_ranks = model.options.get("k_best") and structure.hooks.leaves_to_core(K_BEST_OPTION)
 
     def predict_batches() -> Iterator[list[str]]:
         done = 0
-        for batch, predicted in _predicted(
-            model, iter(lambda: list(itertools.islice(stream.examples, size)), []), cluster
-        ):
+        for batch, predicted in _predicted(model, in_batches(stream.examples, size), cluster):
             xs = [x for x, _ in batch]
             losses = tally.add_all(batch, predicted)
             if cases is not None:
@@ -81,7 +78,8 @@ def classify(
             if explain is not None:
                 for index, ((x, y), y_hat) in enumerate(zip(batch, predicted, strict=True), done):
                     explain(Place.of(index, x), explanation_of(model._contents, x, y_hat, y))
-            yield [] if predictions is None else list(_texts(model, xs, predicted, done))
+            if predictions is not None:
+                yield list(_ranked_texts(model, xs, done) if writes_ranks else written(model, xs, predicted, done))
             done += len(batch)
 
     with blaming(test), reading_as(encoding, test):
@@ -102,12 +100,6 @@ def _predicted(model: Model, batches: Iterator[list[Any]], cluster: Any) -> Iter
     from svmstruct.api.remote_prediction import predicted_on_cluster
 
     return predicted_on_cluster(model, batches, cluster)
-
-
-def _texts(model: Model, xs: list[Any], predicted: list[Any], first: int) -> Iterable[str]:
-    if model.options.get("k_best") and model._structure.hooks.leaves_to_core(K_BEST_OPTION):
-        return _ranked_texts(model, xs, first)
-    return written(model, xs, predicted, first)
 
 
 def _ranked_texts(model: Model, xs: list[Any], first: int) -> Iterator[str]:

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from svmstruct.api.given import require_models
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import UsageError, blaming
-from svmstruct.base.scores import headline
+from svmstruct.base.scores import headline, is_lower_better
 from svmstruct.io.decoding import reading_as
 from svmstruct.model.model import Model
 from svmstruct.structure.examples import held_out_set
@@ -34,8 +35,7 @@ def shrink(model: Model, dev: Any, *, tolerance: float = DEFAULT_TOLERANCE, enco
 
     Its summary has no certificate, and says under `shrunk` what was lost.
     """
-    if not isinstance(model, Model):
-        raise UsageError("shrink(model, dev) takes a Model first; open a model file with svmstruct.load")
+    require_models("shrink(model, dev) takes a Model first", model)
     if not 0 <= tolerance < math.inf:
         raise UsageError(f"--tolerance must be a finite number of at least 0, not {tolerance}")
     structure, space = model._structure, model._space
@@ -50,7 +50,7 @@ def shrink(model: Model, dev: Any, *, tolerance: float = DEFAULT_TOLERANCE, enco
 
         metrics = metrics_at(model._vector)
         metric = headline(metrics, structure.scorer())
-        sign = -1 if metric in ("loss", *structure.scorer().lower_is_better) else 1
+        sign = -1 if is_lower_better(metric, structure.scorer()) else 1
         best, score, failures = model._vector, metrics[metric], 0
         for w in _ever_smaller(model._vector):
             found = metrics_at(w)[metric]

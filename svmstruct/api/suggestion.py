@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from svmstruct.api.given import BATCH, in_batches, require_models
 from svmstruct.api.near_duplicates import NearDuplicates, words_of
-from svmstruct.api.prediction import BATCH, written
+from svmstruct.api.prediction import written
 from svmstruct.base.arrays import Example
 from svmstruct.base.errors import PathLike, UsageError, blaming
 from svmstruct.base.haste import answering_quickly
@@ -52,8 +53,7 @@ def suggest(
 
     `pool` is as the test data of `classify`, or (x, None) pairs. `out` gets the examples with their predictions.
     """
-    if not isinstance(model, Model):
-        raise UsageError("suggest(model, pool) takes a Model first; open a model file with svmstruct.load")
+    require_models("suggest(model, pool) takes a Model first", model)
     if top < 1:
         raise UsageError(f"--top must be at least 1, not {top}")
     check_outputs([out], files_of(pool) or [])
@@ -75,9 +75,8 @@ def suggest(
 def _least_certain(model: Model, examples: Iterator[Example], top: int) -> list[_Candidate]:
     """Holds a batch and twice `top` candidates, so that some are in reserve if a later one displaces several."""
     kept: list[_Candidate] = []
-    for first in itertools.count(0, BATCH):
-        if not (xs := [x for x, _ in itertools.islice(examples, BATCH)]):
-            break
+    for number, batch in enumerate(in_batches(examples, BATCH)):
+        first, xs = number * BATCH, [x for x, _ in batch]
         own = margins(model._structure, model._space, model._vector, xs)
         bar = kept[-1].margin if len(kept) == 2 * top else math.inf
         kept += [

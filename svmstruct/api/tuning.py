@@ -11,14 +11,15 @@ import numpy as np
 from svmstruct.api import grid as grids
 from svmstruct.api.configuration import Run
 from svmstruct.api.folds import FOLDS, Folds, calibrated
+from svmstruct.api.given import rereadable
 from svmstruct.api.grid import Grid, Setting
 from svmstruct.api.session import Session, new_shard
 from svmstruct.base import interruption
 from svmstruct.base.arrays import Example
 from svmstruct.base.cached import cached_attribute
-from svmstruct.base.errors import InputError, UsageError, blaming, path_of
-from svmstruct.base.scores import headline
-from svmstruct.features.frames import is_frame
+from svmstruct.base.errors import InputError, UsageError, blaming
+from svmstruct.base.haste import always_compiling
+from svmstruct.base.scores import headline, is_lower_better
 from svmstruct.features.scaling import SCALING_OPTIONS
 from svmstruct.io.decoding import reading_as
 from svmstruct.loading.plugins import PluginSpec
@@ -70,6 +71,7 @@ def tune(
     return tune_with(Run(plugin, options.get("learner")), data, dev, folds, grid, metric, options)
 
 
+@always_compiling()
 def tune_with(
     run: Run,
     data: Any,
@@ -157,7 +159,10 @@ class _Search:
     ) -> None:
         self._run, self._folds, self._metric, self._given = run, folds, metric, given
         self._of_plugin = [name for name in grid if name not in {option.name for option in run.learner.options}]
-        self._data, self._dev = map(_rereadable, (data, dev)) if self._of_plugin else (data, dev)
+        if self._of_plugin:  # which may change how the data is read
+            why = "tuning a plugin's option reads the data several times"
+            data, dev = rereadable(data, why), rereadable(dev, why)
+        self._data, self._dev = data, dev
         self._current: tuple[Setting, _Prepared] | None = None
         self.settings: list[Setting] = []
         self.scores: list[_Score] = []
@@ -173,9 +178,6 @@ class _Search:
 
     def _of_learner(self, setting: Setting) -> Setting:
         return {name: value for name, value in setting.items() if name not in self._of_plugin}
-
-    def _train(self, session: Session, setting: Setting) -> Model:
-        return session.train(self._of_learner(setting))
 
     def default_grid(self) -> Mapping[str, Iterable[Any]]:
         with blaming(self._data):
@@ -197,7 +199,7 @@ class _Search:
                 self._on_development(session, prepared.development, settings)
 
     def _trial(self, session: Session, setting: Setting, held_out: list[Example]) -> tuple[Model, _Score]:
-        model = self._train(session, setting)
+        model = session.train(self._of_learner(setting))
         metrics = model._inside.evaluate(held_out, warn=False).metrics
         if metrics is None:
             raise InputError("the development data has no labelled example to score")
@@ -208,7 +210,7 @@ class _Search:
         if name in setting:
             raise UsageError(f"cannot tune {name} by the metric {name}, which it changes; choose another --metric")
         log.info("%s: %s %.4f", _described(setting), name, metrics[name])
-        sign = -1 if name in ("loss", *model._structure.scorer().lower_is_better) else 1
+        sign = -1 if is_lower_better(name, model._structure.scorer()) else 1
         return model, _Score(name, sign, metrics[name], model.summary.iterations or 0, model.summary.seconds)
 
     def _on_development(self, session: Session, held_out: list[Example], settings: Sequence[Setting]) -> None:
@@ -238,11 +240,10 @@ class _Search:
 
     def result(self) -> Tuned:
         best, model = self.settings[self._best()], self.best_model
-        if model is None:
-            with blaming(self._data):
-                model = self._train(self._prepared(best).whole, best)
-        if model._structure.hooks.has("calibrate"):
-            with blaming(self._data):
+        with blaming(self._data):
+            if model is None:
+                model = self._prepared(best).whole.train(self._of_learner(best))
+            if model._structure.hooks.has("calibrate"):
                 model = calibrated(model, self._prepared(best).folds(self._folds), self._of_learner(best))
         rows = [
             setting | {"iterations": score.iterations, "seconds": score.seconds, score.metric: score.value}
@@ -250,11 +251,3 @@ class _Search:
         ]
         scaling = {option.name: True for option in SCALING_OPTIONS if option.name in model.options._assumed}
         return Tuned(model, best | scaling, self.scores[0].metric, rows)
-
-
-def _rereadable(data: Any) -> Any:
-    """A plugin's option may change how the data is read, so it is read for each choice."""
-    path = path_of(data)
-    if path == "-":
-        raise UsageError("tuning a plugin's option reads the data several times; give a file, not standard input")
-    return data if data is None or path is not None or is_frame(data) else list(data)

@@ -68,6 +68,10 @@ class Evaluation(NamedTuple):
     tables: list[Table]
 
 
+def is_lower_better(metric: str, scorer: Scorer) -> bool:
+    return metric == "loss" or metric in scorer.lower_is_better
+
+
 def headline(metrics: Mapping[str, Any], scorer: Scorer) -> str:
     """The metric by which models are compared."""
     return next(name for name in (scorer.main_metric, "f1", "accuracy", "loss") if name and name in metrics)

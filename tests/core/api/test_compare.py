@@ -150,3 +150,13 @@ def test_models_of_different_columns_are_not_compared(write):
     models = [svmstruct.learn(path, "tagger", tag_column=column, qp="block") for column in (2, 3)]
     with pytest.raises(svmstruct.InputError, match="different right answers"):
         svmstruct.compare(path, *models)
+
+
+def test_a_data_frame_is_compared_as_its_file_is(write):
+    pandas = pytest.importorskip("pandas")
+    path = write("mail.csv", "text,label\n" + "a late goal,sport\nhot leek soup,food\n" * 4)
+    model = svmstruct.learn(path, "multiclass", qp="block")
+    assert svmstruct.compare(pandas.read_csv(path), model, model) == svmstruct.compare(path, model, model)
+    for test in ("-", [path, "-"]):
+        with pytest.raises(svmstruct.UsageError, match="not standard input"):
+            svmstruct.compare(test, model, model)

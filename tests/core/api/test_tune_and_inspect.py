@@ -83,7 +83,7 @@ def test_the_command_searches_a_switch(cli):
     result = cli(*command, "boundary=false,true").json
     assert [row["boundary"] for row in result["rows"]] == [False, True]
     assert cli("inspect", "--json", "model").json["options"]["boundary"] == result["best"]["boundary"]
-    assert "neither true nor false" in cli(*command, "boundary=maybe", status=2).err
+    assert "must be True or False" in cli(*command, "boundary=maybe", status=2).err
     assert "also set" in cli(*command, "order=0,1", "--order", 1, status=2).err
 
 

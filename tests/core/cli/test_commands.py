@@ -7,6 +7,14 @@ from helpers.reference import DATA
 
 TRAIN, TEST = DATA / "weather.train.dat", DATA / "weather.test.dat"
 LEARN_KEYS = "examples primal dual gap converged certified iterations constraints oracle_calls qp seconds"
+NOISY = """
+from svmstruct import hookimpl
+
+@hookimpl
+def add_options():
+    print("noise")
+    return []
+"""
 
 
 def test_learn_classify_evaluate(cli, tmp_path):
@@ -94,3 +102,17 @@ def test_a_run_imports_only_what_it_uses(tmp_path):
     learning = imported("learn", "--plugin", "multiclass", TRAIN, tmp_path / "model")
     classifying = imported("classify", TEST, tmp_path / "model")
     assert "numba" in learning & classifying and not (learning | classifying) & {"cvxpy", "osqp"}
+
+
+def test_what_a_plugin_prints_stays_out_of_the_json(cli, write):
+    named = "--plugin", "chain", "--plugin", write("noisy.py", NOISY)
+    commands = [
+        ("learn", *named, "--qp", "block", TRAIN, "model"),
+        ("classify", *named, TEST, "model", "out"),
+        ("evaluate", *named, TEST, "out"),
+        ("inspect", *named, "model"),
+    ]
+    for command in commands:
+        done = cli(*command, "--json")
+        assert done.json
+        assert "noise" in done.err

@@ -53,6 +53,13 @@ def bare_python(tmp_path_factory):
     return shutil.which("python", path=f"{folder / 'bin'}") or folder / "Scripts/python"
 
 
+@pytest.mark.parametrize("train", ["learn", "tune", "review"])
+def test_all_that_trains_says_that_it_needs_numba(train, monkeypatch):
+    monkeypatch.setattr("svmstruct.api.configuration.HAS_NUMBA", False)
+    with pytest.raises(svmstruct.UsageError, match="can only predict"):
+        getattr(svmstruct, train)(TEXTS, "multiclass")
+
+
 def test_five_plugins_give_the_same_answers_with_numpy_alone(bare_python, tmp_path):
     cases = {
         "multiclass-texts": ("multiclass", TEXTS, {}),

@@ -85,6 +85,7 @@ def test_shrink_keeps_the_score_within_the_tolerance_and_claims_no_certificate(c
     assert "no certificate" in str(small)
     assert "provably" not in cli("inspect", "small").out
     cli("shrink", "--dev", TEST, "model", "model", status=1)
+    assert "must go to a file" in cli("shrink", "--dev", TEST, "model", "-", status=2).message
     cli("shrink", "--tolerance", -1, "--dev", TEST, "model", "small", status=2)
 
 
