@@ -75,10 +75,23 @@ def refusal(opening: bytes) -> str | None:
 
 
 def guess_format(head: Sequence[str]) -> str | None:
-    """The name of the format that a file's first lines are in, or None.
+    """The name of the format that most of a file's first lines are in, or None. `head` is as from `TextFile.head()`.
 
-    The names are svmlight, svmlight-qid, brackets, conllu, columns, labelled-text, table, jsonl, json, fasttext,
-    crfsuite and slashes, and for formats that no bundled plugin reads, arff, xml and brat.
+    svmlight         `label index:value ...`
+    svmlight-qid     the same, with a `qid:` on the first line
+    brackets         trees such as `(S (N kites) (V fly))`
+    conllu           ten columns with tabs between them, of which the first numbers the words
+    columns          as many columns on every line, at least two, with blank lines between sequences
+    labelled-text    a label, a tab and a text of three words or more
+    table            cells with commas or semicolons between them
+    jsonl            a JSON object on each line
+    json             one JSON document
+    fasttext         `__label__NAME text`
+    crfsuite         a tag and features such as `w=kites`, with tabs between them
+    slashes          a sentence of `word/TAG` on each line
+    arff, xml, brat  formats that no bundled plugin reads
+
+    Lines that begin with # do not count. Plain text gives None, and any name is only a guess.
     """
     lines = [_shortened(line) for line in head if line.strip()]
     data = [line for line in lines if not line.lstrip().startswith("#")]
@@ -139,6 +152,7 @@ def _mostly(tests: Sequence[object]) -> bool:
 def wrong_format_hint(head: Sequence[str], *accepted: str) -> str:
     """A clause naming the plugins that read this file, if it looks like none of the `accepted` formats.
 
+    It begins with "; ", and is empty if the format is accepted or unknown. The names are those of `guess_format`.
     If no plugin reads it, the clause names the format and a way out. Plugins say what they read through `FORMAT.PLUGIN`
     entry points in the group `svmstruct.formats`, where the format `records` stands for all their containers.
     """

@@ -38,11 +38,18 @@ class SvmlightBlock(NamedTuple):
 def read_svmlight(
     file: TextFile, known_labels: Iterable[object] = (), *, blank_rows: bool = False, checks_costs: bool = True
 ) -> Iterator[SvmlightBlock]:
-    """Yield the file's lines in blocks. Labels are spelt by `spelling_of(known_labels)`.
+    """Yield the lines `label [qid:N] index:value ... [# comment]` of a `TextFile`, in blocks of consecutive lines.
+
+    A block has an entry for each line in `labels`, `qids`, `line_numbers` and `rows`. A label is a string, or None if
+    the line has none, and a missing qid is -1. The `rows` are `SparseRows` with the file's own feature numbers, sorted.
+    A block may end within a qid. Blank lines, comments and a first line of three sizes are passed over, and a bad line
+    raises an `InputError` that names it.
+
+    Give a model's labels as `known_labels`, so that `+1`, `1` and `1.0` are spelt as there. Without them the file
+    counts as training data, whose `cost:` fields must be equal since they have no effect, unless `checks_costs` is off.
 
     With `blank_rows`, a line of just one space is an example without labels or features, as scikit-learn writes one.
-    It gets the label ",". `cost:` fields have no effect, so if it `checks_costs`, those of training data, which has
-    no known labels, must be equal.
+    It gets the label ",". Where other lines end in a space too, such a line stays blank.
     """
     known_labels = list(known_labels)
     spellings, costs = _Spellings(known_labels), set[float]()

@@ -33,9 +33,14 @@ _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
 class TextFile:
-    """A text file, or standard input for "-", read once from start to end.
+    """A text file, or standard input for "-", which is read once from start to end, by `lines()` or `blocks()`.
 
-    `head()` shows the beginning without using it up, so that a reader can detect the format even on a pipe.
+    It may be compressed by gzip, bzip2 or xz, and have any line ends. Its encoding is that of a byte-order mark, else
+    that which `reading_as` gives where the `TextFile` is made, else UTF-8. `head()` shows the beginning without using
+    it up, so that a reader can detect the format even on a pipe.
+
+    The file is opened at the first reading. That raises an `InputError` if it is missing or of a known format other
+    than text, and so does any reading that meets invalid text, a NUL or a line of more than `longest_line` characters.
     """
 
     def __init__(self, path: PathLike, longest_line: int = MAX_LINE) -> None:
@@ -46,17 +51,20 @@ class TextFile:
 
     @property
     def encoding(self) -> str:
-        """That in which the lines so far were read."""
+        """Python's name for the encoding of the lines read so far, such as "utf-8"."""
         return self._decoder.encoding
 
     @property
     def suffix(self) -> str:
-        """The file's extension in lower case, looking through that of a compression."""
+        """The file's extension in lower case, looking through that of a compression: ".csv" for data.CSV.gz."""
         stem, suffix = os.path.splitext(self.path.lower())
         return os.path.splitext(stem)[1] if suffix in _COMPRESSED_SUFFIXES else suffix
 
     def head(self, count: int = 200) -> list[str]:
-        """Up to `count` lines from the start, blank ones included. It waits only for the first line with content."""
+        """Up to `count` lines from the first that is not empty, without their ends. Call it before reading.
+
+        It waits only for the first line with content, so a pipe may give fewer lines than it will have.
+        """
         while not any(text.strip() for _, text in self._peeked[-1:]) or self._may_lack_last_line(count):
             try:
                 block = next(self._blocks, None)
@@ -74,7 +82,7 @@ class TextFile:
         return len(self._peeked) == 1 and self._peeked[0][1].count("\n") < count and os.path.isfile(self.path)
 
     def blocks(self) -> Iterator[tuple[int, str]]:
-        """Runs of whole lines, each with the number of its first line, as soon as they are available."""
+        """Yield (number of the first line, text) for runs of whole lines, in NFC and each ending in a line feed."""
         return ((first, _composed(text)) for first, text in self._blocks_as_typed())
 
     def _blocks_as_typed(self) -> Iterator[tuple[int, str]]:
@@ -87,6 +95,7 @@ class TextFile:
             yield from enumerate(text[:-1].split("\n"), first)
 
     def error(self, cause: str, line: int | None = None) -> InputError:
+        """An error to raise, which shows as `FILE:LINE: cause`."""
         return InputError(cause, self.path, line)
 
 
