@@ -24,9 +24,7 @@ FOLDS = 5
 
 
 class Folds:
-    def __init__(
-        self, run: Run, examples: Sequence[Example], weights: Array, options: Options, count: int = FOLDS
-    ) -> None:
+    def __init__(self, run: Run, examples: Sequence[Example], weights: Array, options: Options, count: int) -> None:
         self.examples, self._run, self._weights, self._count = examples, run, weights, count
         self._options = options.replace(checkpoint=None, resume=None)
 

@@ -14,7 +14,6 @@ from svmstruct.base.haste import always_compiling
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.files import check_outputs
 from svmstruct.io.html import Html
-from svmstruct.io.patterns import files_of
 from svmstruct.loading.plugins import PluginSpec
 from svmstruct.model.wording import counted
 from svmstruct.structure.examples import labelled, prepared_set
@@ -59,7 +58,7 @@ def review_with(
     if top < 1:
         raise UsageError(f"--top must be at least 1, not {top}")
     options = run.resolve(given)
-    check_outputs([report], files_of(data) or [])
+    check_outputs([report], [data])
     with blaming(data), reading_as(options.encoding, data):
         stream = PlacedStream(run.hooks, data, options, None)
         as_read = labelled(stream.examples)

@@ -41,13 +41,13 @@ def paired_test(a: Array, b: Array, seed: int = 0) -> tuple[float, tuple[float, 
 
 
 def paired_bootstrap(
-    a: Callable[[Array], float], b: Callable[[Array], float], strata: Array, seed: int = 0
+    a: Callable[[Array], float], b: Callable[[Array], float], strata: Array
 ) -> tuple[float, tuple[float, float]]:
     """The same for scores that are no ratios, but functions of how often each example counts.
 
     The examples are drawn again within their `strata`, so that no draw lacks a class.
     """
-    random, groups = np.random.default_rng(seed), [np.flatnonzero(strata == one) for one in np.unique(strata)]
+    random, groups = np.random.default_rng(0), [np.flatnonzero(strata == one) for one in np.unique(strata)]
     differences = np.empty(_RESAMPLES)
     for number in range(_RESAMPLES):
         drawn = np.concatenate([random.choice(group, len(group)) for group in groups])

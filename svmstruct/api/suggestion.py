@@ -20,7 +20,6 @@ from svmstruct.base.haste import answering_quickly
 from svmstruct.io.containers import write_batches
 from svmstruct.io.decoding import reading_as
 from svmstruct.io.files import atomic_write, check_outputs
-from svmstruct.io.patterns import files_of
 from svmstruct.model.model import Model
 from svmstruct.structure.places import Place, PlacedStream
 from svmstruct.structure.rivals import margins
@@ -56,7 +55,7 @@ def suggest(
     require_models("suggest(model, pool) takes a Model first", model)
     if top < 1:
         raise UsageError(f"--top must be at least 1, not {top}")
-    check_outputs([out], files_of(pool) or [])
+    check_outputs([out], [pool])
     model = model._inside
     with blaming(pool), reading_as(encoding, pool):
         stream = PlacedStream(model._structure.hooks, pool, model.options, model.state)
