@@ -114,7 +114,8 @@ class _AbsentCode:
         self.__name__, self._flag, self._path = name, flag, path
 
     def __call__(self, *arguments: Any) -> Any:
-        raise InputError(f"the model needs the function {self.__name__}; give it again with {self._flag}", self._path)
+        remedy = f"give it again with {self._flag} if the command has that option, or else to svmstruct.load"
+        raise InputError(f"the model needs the function {self.__name__}; {remedy}", self._path)
 
     def __repr__(self) -> str:
         return self.__name__

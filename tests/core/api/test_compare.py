@@ -160,3 +160,12 @@ def test_a_data_frame_is_compared_as_its_file_is(write):
     for test in ("-", [path, "-"]):
         with pytest.raises(svmstruct.UsageError, match="not standard input"):
             svmstruct.compare(test, model, model)
+
+
+def test_a_model_that_needs_a_function_is_sent_to_python(cli, write):
+    data = write("data", "Ida N\nsings V\n\n" * 3)
+    function = f"{write('mine.py', 'def length(tokens, i): return [str(len(tokens[i]))]')}:length"
+    cli("learn", "--plugin", "tagger", "--qp", "block", "--feature-function", function, data, model := write("m", ""))
+    assert "svmstruct.load" in cli("compare", data, model, model, status=1).message
+    opened = svmstruct.load(model, feature_function=function)
+    assert svmstruct.compare(data, opened, opened).a == 1
