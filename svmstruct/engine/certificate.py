@@ -119,7 +119,7 @@ class Certificate:
 
     def has_few_rows(self, found: Pass, sets: WorkingSets) -> bool:
         """An inexact search goes on finding the odd row, long after the objective has settled."""
-        return found.added <= (0 if self._state.exact else _STRAGGLERS * len(sets.sets))
+        return found.added <= (0 if self._state.exact else _STRAGGLERS * sets.set_count)
 
     def _rounding_error(self, sets: WorkingSets) -> float:
         size = self._state.primal

@@ -61,7 +61,7 @@ class CuttingPlanes:
         training = self._training
         self._separator = self._new_separator(OneSlackSeparator if self._options.one_slack else Separator)
         self._constraints = InitialConstraints(training, self._problem, self._sets)
-        self._solver = ChosenSolver(self._options.qp, len(self._sets.sets), self._problem.is_hard)
+        self._solver = ChosenSolver(self._options.qp, self._sets.set_count, self._problem.is_hard)
         self._state = LoopState(np.zeros(training.size), exact=not training.inexact)
         self._certificate = Certificate(self._problem, self._state)
         development = training.development()
@@ -213,7 +213,7 @@ class CuttingPlanes:
         """With few working sets the QP knows little, and its w jumps far beyond the optimum from pass to pass."""
         state = self._state
         has_best_w = state.exact and state.doubt is None and state.best_w is not None and not self._problem.is_hard
-        return has_best_w and len(self._sets.sets) <= _FEW_SETS and state.iteration > _PASSES_BEFORE_STEADYING
+        return has_best_w and self._sets.set_count <= _FEW_SETS and state.iteration > _PASSES_BEFORE_STEADYING
 
     def _search_near_best_w(self) -> Pass:
         """Search a little way from the best w towards the QP's, where rows say more of the optimum (Franc and

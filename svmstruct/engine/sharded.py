@@ -11,7 +11,7 @@ import numpy as np
 from svmstruct.base import clock
 from svmstruct.base.arrays import Array
 from svmstruct.base.errors import CutShort
-from svmstruct.engine.cutting_planes import CuttingPlanes
+from svmstruct.engine.cutting_planes import CuttingPlanes, WarmStartRows
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.separation import Pass, Separator
 from svmstruct.engine.shard_steps import SetFigures, ShardSteps, Sweep
@@ -44,6 +44,10 @@ class ShardedSets(WorkingSets):
 
     def totals(self) -> Totals:
         return self.figures.totals
+
+    @property
+    def set_count(self) -> int:
+        return sum(map(len, self._shards.members))
 
     @property
     def count(self) -> int:
@@ -126,7 +130,7 @@ class ShardedPlanes(CuttingPlanes):
         super()._set_up()
         assert self._training.shards is not None
         self._shards = self._training.shards
-        self._solver = ChosenSolver("block", len(self._problem.costs), is_hard=False)
+        self._solver = ChosenSolver("block", self._sets.set_count, is_hard=False)
 
     def _new_separator(self, kind: type[Separator]) -> Separator:
         return ShardedSeparator(self._training, self._problem)
@@ -134,6 +138,11 @@ class ShardedPlanes(CuttingPlanes):
     def _restore(self, saved: dict[str, Any]) -> None:
         super()._restore(saved)
         self._separator.sets.note(self._shards.standing())
+
+    def _start_from_rows(self, earlier: WarmStartRows) -> None:
+        """They lie in this process, where the shards cannot take them over."""
+        assert self._training.previous is not None
+        self._start_from_weights(self._training.previous.w)
 
     def _w_may_move(self) -> bool:
         return True

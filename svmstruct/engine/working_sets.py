@@ -71,6 +71,10 @@ class WorkingSets:
         return Totals(int(entries), int(nonzeros), int(active), float(dual_terms), float(largest_b))
 
     @property
+    def set_count(self) -> int:
+        return len(self.sets)
+
+    @property
     def count(self) -> int:
         return int(self.sets["count"].sum())
 

@@ -163,6 +163,22 @@ def test_a_stalled_gap_brings_more_merges():
     assert seen == [8, 8, 8, 8, 8, 16, 16]
 
 
+def test_an_inexact_search_may_leave_a_few_stragglers():
+    """Waiting for a pass without any new row takes several times as long."""
+    examples = chain_problem(count=2000, features=10, tags="abcdef", longest=12)
+    alone, shared = (svmstruct.learn(examples, "chain", order=2, beam=2, shards=count).summary for count in (1, 4))
+    assert shared.converged
+    assert shared.iterations < 2 * alone.iterations
+    assert shared.primal == pytest.approx(alone.primal, rel=0.01)
+
+
+def test_the_shards_can_follow_a_run_whose_rows_were_in_the_main_process():
+    examples, grid = SHAPES["chain"][1], {"qp": ["osqp", "block"]}
+    tuned = svmstruct.tune(examples, "chain", shards=2, dev=examples, grid=grid, **SVM)
+    assert [row["qp"] for row in tuned.rows] == grid["qp"]
+    assert_encloses(tuned.model.summary, optimum_of("chain", examples, SVM))
+
+
 def test_an_error_names_the_example_in_the_whole_set():
     examples = class_problem()
     failing = plugin(psi=dense_psi, outputs=lambda x: 1 / 0 if x[0] == examples[7][0][0] else "abc")
