@@ -53,7 +53,10 @@ class ByLabel(Steps):
     def _improve(self, w: Array, goal: tuple[float, float], label: int, seed: int) -> SparseRows:
         table, before = self._table, self.alphas.slice(label, label + 1)
         if self._training.must_cut_pass():
-            return before
+            has_been_worked_on = not math.isnan(self._figures[label, SLACK])
+            if has_been_worked_on or not len(before.indices):
+                return before
+            goal = 0.0, math.inf  # no step is taken, but the α of a checkpoint must still reach w
         alphas = np.zeros(len(self.costs))
         alphas[before.indices] = np.minimum(before.values, self.costs[before.indices])
         if table.is_full:

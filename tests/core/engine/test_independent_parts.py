@@ -109,6 +109,16 @@ def test_a_run_that_is_cut_short_has_true_bounds(shape, monkeypatch):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+def test_a_resumed_run_that_is_cut_short_at_once_keeps_what_was_learnt(shape, tmp_path, monkeypatch):
+    examples, options = problem(shape)[0], {"epsilon": 1e-7, "max_passes": 2, "checkpoint": tmp_path / "checkpoint"}
+    first = learn(shape, examples, **options)
+    monkeypatch.setattr(svmstruct.Training, "must_cut_pass", lambda _: True)
+    resumed = learn(shape, examples, resume=True, **options)
+    assert resumed.w == pytest.approx(first.w)
+    assert resumed.summary.gap == pytest.approx(first.summary.gap)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
 def test_development_data_gets_the_best_pass(shape):
     examples, _, _ = problem(shape, count=120)
     model = learn(shape, examples[:60], dev=examples[60:], epsilon=1e-9, C=500, patience=2)
