@@ -12,7 +12,7 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import InputError, TrainingError
-from svmstruct.engine.row_arithmetic import subtract_rows, take_rows
+from svmstruct.engine.row_arithmetic import subtract_rows
 from svmstruct.features.cells import name_what_exists
 from svmstruct.training.context import Training
 
@@ -28,13 +28,18 @@ class Proposal(NamedTuple):
     gains: Array
 
 
+def _where(takes_new: Array, new: SparseRows, old: SparseRows) -> SparseRows:
+    rows = np.arange(len(old))
+    return SparseRows.concatenate([old, new]).take(np.where(takes_new, len(old) + rows, rows))
+
+
 class Imputations:
     """`corrections` has δΨ(y, imputed) for each example, by reference where the plugin allows it."""
 
     def __init__(self, training: Training) -> None:
         self._training, self._parts = training, training.oracle.parts
         self._all = np.arange(len(training.examples))
-        self.corrections = SparseRows.from_lengths(np.zeros(len(self._all)), [])
+        self.corrections = self._empty_rows = SparseRows.from_lengths(np.zeros(len(self._all)), [])
         self.rounds = 1
 
     def corrected(self, differences: SparseRows, members: Array, w: Array) -> SparseRows:
@@ -60,9 +65,8 @@ class Imputations:
             gains.append(-np.bincount(changes.row_numbers(), changes.values * w[changes.indices], len(members)))
         gain = np.concatenate(gains)
         is_better = gain > _ROUNDING
-        both = SparseRows.concatenate([self.corrections, *found])
-        corrections = take_rows(both, self._all + len(self._all) * is_better)
-        changes = take_rows(self.corrected(corrections, self._all, w), self._all, only=is_better)
+        corrections = _where(is_better, SparseRows.concatenate(found), self.corrections)
+        changes = _where(is_better, self.corrected(corrections, self._all, w), self._empty_rows)
         return Proposal(corrections, changes, np.where(is_better, gain, 0.0))
 
     def save(self) -> dict[str, Any]:
