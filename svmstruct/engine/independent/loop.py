@@ -9,11 +9,12 @@ import numpy as np
 
 from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.base.errors import TrainingError
-from svmstruct.engine.certificate import DEFAULT_RELATIVE_GAP, ROUNDING
+from svmstruct.engine.certificate import ROUNDING, Certificate
 from svmstruct.engine.early_stopping import BestPass
 from svmstruct.engine.independent.by_label import ByLabel
 from svmstruct.engine.independent.by_part import ByPart
 from svmstruct.engine.independent.steps import DUAL, FIGURES, LOSS, PRIMAL, SLACK
+from svmstruct.engine.loop_state import LoopState
 from svmstruct.engine.problem import Problem
 from svmstruct.engine.row_store import squared_norm
 from svmstruct.engine.solvers.choice import FEW_WEIGHTS, QUICK_ROWS
@@ -64,7 +65,8 @@ class IndependentParts:
         self._training, self._problem, self._starts = training, Problem.of(training), kind.starts
         self._steps = (ByLabel if kind.labelling.options == 1 else ByPart)(training, self._problem, kind)
         self._at_zero = kind.labelling.choices_per_part * float((self._steps.costs * self._steps.margins).sum())
-        self._w, self._iteration = np.zeros(training.size), 0
+        self._state = LoopState(np.zeros(training.size))
+        self._certificate = Certificate(self._problem, self._state)
         development = training.development()
         self._best_pass = None if development is None else BestPass(development)
         self._best_totals = np.zeros(len(FIGURES))
@@ -77,76 +79,74 @@ class IndependentParts:
     def _saved(self) -> dict[str, Any]:
         return {
             "C": self._problem.c,
-            "iteration": self._iteration,
+            "iteration": self._state.iteration,
             "alphas": list(self._steps.alphas.arrays),
             "best_pass": self._best_pass and [self._best_pass.save(), self._best_totals],
         }
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        self._iteration = int(saved["iteration"])
+        self._state.iteration = int(saved["iteration"])
         self._steps.start_from(SparseRows(*saved["alphas"]))
         if self._best_pass is not None:
-            self._best_pass.since = self._iteration
+            self._best_pass.since = self._state.iteration
             if saved["best_pass"]:
-                self._best_pass.restore(saved["best_pass"][0], len(self._w))
+                self._best_pass.restore(saved["best_pass"][0], len(self._state.w))
                 self._best_totals = saved["best_pass"][1]
 
     def run(self) -> Fit:
-        training = self._training
+        training, state = self._training, self._state
         while True:
-            self._iteration += 1
-            totals = self._steps.run_pass(self._w, self._iteration)
+            state.iteration += 1
+            totals = self._steps.run_pass(state.w, state.iteration)
             if not math.isfinite(totals[PRIMAL]):
                 raise TrainingError("the objective is too large to compute with; scale the features down or lower C")
+            state.primal, state.dual = totals[PRIMAL], totals[DUAL]
             self._report(totals)
-            if self._is_certified(totals):
+            if self._is_certified():
                 return self._fit(totals, None)
-            limit = training.stop_reason(self._iteration, _MOST_PASSES)
+            limit = training.stop_reason(state.iteration, _MOST_PASSES)
             if limit is None and self._best_pass is not None:
-                limit = self._best_pass.stop_reason(self._iteration)
+                limit = self._best_pass.stop_reason(state.iteration)
             training.checkpoint(self._saved, now=limit is not None)
             if limit is not None:
                 return self._fit(totals, limit)
 
-    def _target(self, dual: float) -> float:
-        if self._problem.epsilon is not None:
-            return self._problem.c * self._problem.epsilon
-        return DEFAULT_RELATIVE_GAP / (1 - DEFAULT_RELATIVE_GAP) * dual
-
-    def _is_certified(self, totals: Array) -> bool:
-        rounding = ROUNDING * (totals[PRIMAL] + self._at_zero)
-        return bool(totals[PRIMAL] == 0 or totals[PRIMAL] - totals[DUAL] + rounding <= self._target(totals[DUAL]))
+    def _is_certified(self) -> bool:
+        primal, dual = self._state.primal, self._state.dual
+        rounding = ROUNDING * (primal + self._at_zero)
+        return bool(primal == 0 or primal - dual + rounding <= self._certificate.target())
 
     def _working_set(self, i: int) -> WorkingSet:
         """For a callback. Each α stands for one label of one of the example's parts."""
-        ((_, found),) = self._training.oracle.violations(self._w, np.array([i]), None, outputs=False)
-        margin = (found.differences.explicit_values() * self._w[found.differences.indices]).sum()
+        ((_, found),) = self._training.oracle.violations(self._state.w, np.array([i]), None, outputs=False)
+        margin = (found.differences.explicit_values() * self._state.w[found.differences.indices]).sum()
         stored, first, stop = self._steps.alphas, *self._starts[i : i + 2]
         parts = stored.indices if isinstance(self._steps, ByLabel) else stored.row_numbers()
         alphas = stored.values[(first <= parts) & (parts < stop)].tolist()
         return WorkingSet([None] * len(alphas), alphas, max(float(found.losses[0] - margin), 0.0))
 
     def _report(self, totals: Array) -> None:
+        state = self._state
         development = {}
         if self._best_pass is not None and not self._training.must_cut_pass():
-            if self._best_pass.offer(self._w, self._iteration):
+            if self._best_pass.offer(state.w, state.iteration):
                 self._best_totals = totals
             development = self._best_pass.development.figures
         self._training.report(
-            self._iteration,
-            self._w,
+            state.iteration,
+            state.w,
             self._working_set,
-            dual=totals[DUAL],
-            primal=totals[PRIMAL],
-            gap=max(totals[PRIMAL] - totals[DUAL], 0.0),
-            target=self._target(totals[DUAL]),
+            dual=state.dual,
+            primal=state.primal,
+            gap=self._certificate.gap,
+            target=self._certificate.target(),
             rows=len(self._steps.alphas.indices),
             active_rows=len(self._steps.alphas.indices),
             **development,
         )
 
     def _fit(self, last: Array, stopped_by: str | None) -> Fit:
-        w, totals, best, c = self._w, last, self._best_pass, self._problem.c
+        w, totals, best, c = self._state.w, last, self._best_pass, self._problem.c
         if best is not None and best.w is not None and self._best_totals is not last:
             w, totals, stopped_by = unpack_weights(best.w, into=w), self._best_totals, stopped_by or EARLY_STOPPING
         figures = {
@@ -156,7 +156,7 @@ class IndependentParts:
             "primal": totals[PRIMAL],
             "dual": last[DUAL],
             "gap": max(totals[PRIMAL] - last[DUAL], 0.0),
-            "iterations": self._iteration,
+            "iterations": self._state.iteration,
             "qp": "block",
             "seconds": self._training.seconds,
             "formulation": self._problem.formulation.name,
