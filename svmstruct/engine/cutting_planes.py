@@ -190,7 +190,7 @@ class CuttingPlanes:
         return 200 if self._training.inexact else 1000
 
     def _w_may_move(self) -> bool:
-        is_one_batch = self._options.one_slack or self._training.oracle.once_per_pass
+        is_one_batch = self._options.one_slack or self._training.shards is not None
         return self._solver.current.steps_during_pass and not is_one_batch
 
     def _is_time_to_measure(self) -> bool:

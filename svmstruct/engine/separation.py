@@ -87,7 +87,7 @@ class Separator:
         return found
 
     def _batches(self, order: Array, count: int, largest: int) -> list[Array]:
-        if self._training.oracle.once_per_pass:
+        if self._training.shards is not None:  # a call of the shards is so dear that it should cover all examples
             return [order]
         size = min(max(math.ceil(len(order) / count), _SMALLEST_BATCH), largest)
         return [order[first : first + size] for first in range(0, len(order), size)]

@@ -151,9 +151,8 @@ class WorkingSets:
         self.indices, self.values = _reserved(self.indices, entries), _reserved(self.values, entries)
         self._zeros = _zeros_of_thread.get(threading.get_ident(), NO_VALUES)
         if len(self._zeros) < size:
-            self._zeros = _zeros_of_thread[threading.get_ident()] = np.zeros(
-                size + size // 4
-            )  # a named Ψ keeps growing
+            room = size + size // 4  # a named Ψ keeps growing
+            self._zeros = _zeros_of_thread[threading.get_ident()] = np.zeros(room)
         return Scratch(np.empty(largest_set), np.empty(largest_set), self._zeros)
 
     def add_permanent(self, i: int, row: Offered, size: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from svmstruct.base.arrays import Array, SparseRows
 from svmstruct.features.cells import PartStore
 from svmstruct.structure.results import Violations, no_output
 from svmstruct.structure.searches import oracle
-from svmstruct.structure.shard import Shard, numbered
+from svmstruct.structure.shard import FoundOutput, Shard, numbered
 from svmstruct.workers import MOST_PARTS_PER_JOB, Workers, as_asked
 
 # Below this many operations, waking a thread and moving w to its core costs more than it saves.
@@ -21,11 +21,8 @@ _WORTH_A_PART = 1e7
 
 
 class Oracle:
-    """`once_per_pass` is true where a call is so dear, as with shards, that it should cover all examples."""
-
     def __init__(self, shard: Shard, workers: Workers) -> None:
-        self._shard = shard
-        self._workers, self._space, self.once_per_pass = workers, workers.space, workers.once_per_pass
+        self._shard, self._workers = shard, workers
         self._effort_per_example = math.inf
 
     @property
@@ -42,22 +39,21 @@ class Oracle:
         """
         parts = self._workers.split(indices, self._part_count(len(indices)))
         search = oracle(self._shard.structure.hooks, power)
-        answers = list(self._workers.map(Shard.violations, w, parts, power, outputs, by_reference, search=search))
-        self._effort_per_example = sum(getattr(answer, "effort", math.inf) for answer in answers) / len(indices)
-        for part, answer in zip(parts, answers, strict=True):
-            if isinstance(answer, list):
-                yield part, numbered(answer, self._space)
-            else:
-                yield part, answer
+        answers = self._workers.map(Shard.violations, w, parts, power, outputs, by_reference, search=search)
+        found = self._numbered(answers)
+        self._effort_per_example = sum(one.effort for one in found) / len(indices)
+        yield from zip(parts, found, strict=True)
 
     def imputations(self, w: Array, indices: Array) -> Violations:
         """δΨ, by reference to `parts`, and Δ, from each y to its best output with the same observed part."""
         parts = self._workers.split(indices)
-        answers = self._workers.map(Shard.imputations, w, parts, search="impute")
-        found = [numbered(answer, self._space) if isinstance(answer, list) else answer for answer in answers]
+        found = self._numbered(self._workers.map(Shard.imputations, w, parts, search="impute"))
         differences = SparseRows.concatenate([one.differences for one in found])
         losses, order = np.concatenate([one.losses for one in found]), as_asked(indices, parts)
         return Violations(differences.take(order), losses[order], no_output)
+
+    def _numbered(self, answers: Iterable[Violations | list[FoundOutput]]) -> list[Violations]:
+        return [numbered(answer, self._workers.space) if isinstance(answer, list) else answer for answer in answers]
 
     def _part_count(self, examples: int) -> int:
         effort, jobs = self._effort_per_example * examples, self._workers.jobs

@@ -12,7 +12,7 @@ from svmstruct.base.arrays import Array
 from svmstruct.base.errors import CutShort, InputError
 from svmstruct.io.archive import pack_weights, read_piece, reading, unpack_weights
 from svmstruct.training.checkpoints import Checkpoints
-from svmstruct.workers.shards.crew import Crew
+from svmstruct.workers.shards.crew import Crew, Report
 from svmstruct.workers.shards.dealt import DealtWorkers, joined
 from svmstruct.workers.shards.seats import Seat
 
@@ -112,7 +112,7 @@ class Shards:
         """Sum u afresh from the rows, free of the rounding that steps pile up."""
         return self._standing(self._placement.run(Crew.recount, False))
 
-    def _standing(self, by_host: list[Any]) -> Standing:
+    def _standing(self, by_host: list[Report]) -> Standing:
         figures = {number: own for of_host, _ in by_host for number, own in of_host.items()}
         norms, distances = np.concatenate([squares for _, squares in by_host]).T.tolist()
         return Standing([figures[number] for number in sorted(figures)], _exact_sum(norms), _exact_sum(distances))

@@ -18,7 +18,7 @@ class WatchedWorkers(Workers):
     def __init__(self, workers: Workers, deadline: Deadline, examples: int, may_cut: bool) -> None:
         super().__init__(workers.space, workers.jobs)
         self._workers, self._deadline, self._examples = workers, deadline, examples
-        self.once_per_pass, self.may_cut = workers.once_per_pass, may_cut
+        self.may_cut = may_cut
         self.begin("training")
 
     def begin(self, name: str) -> None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import queue
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,13 +24,7 @@ from svmstruct.workers.shipping import received_weights
 # With so few weights for each pair of hosts, every host merges all features, which saves an exchange.
 _LITTLE_TRAFFIC = 2**17
 Move = Callable[[Seat, Array], Array]  # changes an array as long as w, and returns it
-
-
-class Standing(NamedTuple):
-    """Each shard's `figures`, and the host's `Consensus.squares`."""
-
-    figures: dict[int, Any]
-    squares: Array
+Report = tuple[dict[int, Any], Array]  # each shard's figures by its number, and the host's `Consensus.squares`
 
 
 def obey(host: Host, news: tuple[int, list[Hashable]], method: Callable[..., Any], *arguments: Any) -> Any:
@@ -114,8 +107,7 @@ class Crew:
         seat = self._any_seat
         size = len(self.names) if seat.space.named else seat.space.size
         if self._features is None or self._features.bounds[-1] != size:
-            has_parts = seat.shard.structure.hooks.is_derived("psi")
-            bounds = bounds_of_parts(seat.shard.pack()) if has_parts else np.arange(size + 1)
+            bounds = bounds_of_parts(seat.shard.pack()) if seat.has_parts else np.arange(size + 1)
             is_small = size * self._host.count**2 <= _LITTLE_TRAFFIC
             self._features, self._copies = Features(bounds, 1 if is_small else self._host.count), []
             self._consensus.lay_out(self._features, self._host.place % self._features.hosts)
@@ -134,10 +126,10 @@ class Crew:
             free.put(copy)
 
         def change(seat: Seat) -> list[Change]:
-            copy, has_parts = free.get(), seat.shard.structure.hooks.is_derived("psi")
+            copy = free.get()
             try:
                 move(seat, copy)
-                if has_parts:
+                if seat.has_parts:
                     is_reached = features_in(seat.shard.pack(), examples[seat.number], copy, base)
                 else:
                     is_reached = copy[:size] != (base if from_w else 0)
@@ -226,7 +218,7 @@ class Crew:
         if saved is not None:
             self._consensus.w, self._consensus.u = map(unpack_weights, saved)
 
-    def sweep(self, rounds: int, *arguments: Any) -> Standing:
+    def sweep(self, rounds: int, *arguments: Any) -> Report:
         plans = {number: seat.solver.plan(rounds, *arguments) for number, seat in sorted(self.seats.items())}
         for _ in range(rounds):
             turns = {number: examples for number, plan in plans.items() if len(examples := next(plan))}
@@ -236,17 +228,18 @@ class Crew:
 
     def _take_round(self, turns: Mapping[int, Array]) -> bool:
         """Returns whether it must be the last."""
-        changes, must_hurry = self._to_owners(self._changes(functools.partial(self._visit, turns, []), turns, True))
+        first = next(iter(turns), None)  # which is visited even in a hurry, so that every round gains something
+
+        def visit(seat: Seat, w: Array) -> Array:
+            if seat.number != first and self._host.must_hurry():
+                return w
+            return seat.solver.visit(w, turns[seat.number])
+
+        changes, must_hurry = self._to_owners(self._changes(visit, turns, from_w=True))
         self._merge(changes)
         return must_hurry
 
-    def _visit(self, turns: Mapping[int, Array], begun: list[int], seat: Seat, w: Array) -> Array:
-        if begun and self._host.must_hurry():
-            return w
-        begun.append(seat.number)
-        return seat.solver.visit(w, turns[seat.number])
-
-    def recount(self, resets_w: bool) -> Standing:
+    def recount(self, resets_w: bool) -> Report:
         """Sum u afresh from all shards' rows."""
         total = self._summed(lambda seat, zeros: seat.solver.add_rows(zeros))
         self._consensus.set_sums(total)
@@ -254,10 +247,10 @@ class Crew:
             self._merge([])
         return self.standing()
 
-    def standing(self) -> Standing:
+    def standing(self) -> Report:
         self._layout()
         figures = {number: seat.solver.figures() for number, seat in self.seats.items()}
-        return Standing(figures, self._unless_repeated(self._consensus.squares()))
+        return figures, self._unless_repeated(self._consensus.squares())
 
     def weights(self) -> Array | None:
         self._layout()

@@ -63,13 +63,11 @@ def joined(pieces: Iterable[tuple[Array, Array]], size: int) -> Array:
 class DealtWorkers(Workers):
     """A call costs so much that it should cover all examples."""
 
-    once_per_pass = True
-
     def __init__(self, deal: Deal, structure: Structure, weights: Array, space: Space) -> None:
         super().__init__(space, len(deal.members))
         self.deal, self.placement = deal, deal.placement
         self.placement.names = space.index
-        own = {number: ((members, weights[members]),) for number, members in deal.members.items()}
+        own = {number: (members, weights[members]) for number, members in deal.members.items()}
         with clock.stopped():
             self.placement.set_up(Seat.take_structure, portable_structure(structure), own=own)
         self.placement.hosts.traffic = 0

@@ -46,6 +46,7 @@ class Seat:
 
     shard: Shard
     weights: Array
+    has_parts: bool
     space: Space
     training: Any
     solver: ShardSolver
@@ -55,12 +56,12 @@ class Seat:
         self._places = np.empty(0, np.int64)
         self._names_taken = 0
 
-    def take_structure(self, own: tuple[Array, Array], structure: Structure) -> None:
-        """`own` has the examples' numbers in the whole set, and their weights."""
-        members, self.weights = own
+    def take_structure(self, members: Array, weights: Array, structure: Structure) -> None:
+        """`members` are the examples' numbers in the whole set."""
+        self.weights, self.has_parts = weights, structure.hooks.is_derived("psi")
         self.shard, self.space = Shard(structure, self.examples, members), Space(structure.size)
         self.shard.before_search = self.host.check
-        if structure.hooks.is_derived("psi"):
+        if self.has_parts:
             self.shard.pack()
 
     def places(self, common: FeatureIndex) -> Array:
