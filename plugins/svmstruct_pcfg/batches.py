@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.blocks import Array, kernel
-from svmstruct_pcfg.searches.cells import derivation
+from svmstruct_pcfg.searches.cells import derivation, kept_cells
 from svmstruct_pcfg.searches.cky import parse
 from svmstruct_pcfg.searches.forest import ROOT, full_forest, has_parse, trace, viterbi_forest
 from svmstruct_pcfg.searches.inputs import PART, Gold, GrammarTables, Scores, no_gold, span_count
 from svmstruct_pcfg.searches.inside_outside import add_expected_counts
-from svmstruct_pcfg.searches.k_best import k_best_cells
 from svmstruct_pcfg.searches.oracle import BRACKETS, Objective, loss_of_counts, write_most_violated
 
 
@@ -94,7 +93,7 @@ def k_best_trees(grammar: GrammarTables, scores: Scores, k: int, most_parts: int
     forest = parse(grammar, scores, no_gold(), full_forest())
     if not has_parse(forest):
         return 0
-    cells, first, stop = k_best_cells(forest, -np.inf, k)
+    cells, first, stop = kept_cells(forest, -np.inf, k)
     for rank in range(stop - first):
         edges = derivation(forest, cells, first + rank, most_parts)
         tree = trace(grammar, edges, 0, out.parts[out.starts[rank] :])

@@ -1,6 +1,12 @@
-"""What the searches share that keep several trees for each node of a full forest."""
+"""Keeping several trees for each node of a full forest: the k best, or those that could be the most violated.
 
-from typing import NamedTuple
+    kept[head] = those to keep of edge + left + right, over the head's edges and kept[left] × kept[right]
+
+The violation rises with the score and the wrong brackets and falls with the correct ones, so a tree that another
+beats on all three is of no use. Those that are left form the Pareto frontier.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +19,11 @@ CELL = np.dtype(
     [("score", np.float64)] + [(name, np.int32) for name in ("correct", "wrong", "edge", "left", "right")], align=True
 )
 EMPTY = 0  # the cell of the empty tree, which stands in for a missing tail
+FRONTIER = 0  # in place of k
 _ROUNDING = 1e-9
 
 
-class Pruned(NamedTuple):
+class _Pruned(NamedTuple):
     """The edges that some tree with a score above `floor` uses, as a linked list for each head."""
 
     floor: float
@@ -26,7 +33,23 @@ class Pruned(NamedTuple):
 
 
 @kernel
-def prune(forest: Forest, floor: float) -> Pruned:
+def kept_cells(forest: Forest, floor: float, k: int) -> tuple[Array, int, int]:
+    """Of the trees that score above `floor`, the k best with the best first, or else the FRONTIER.
+
+    Returns all cells, and the first and the stop of the root's. Past MAX_EDGES cells it raises OverflowError.
+    """
+    pruned, nodes = _prune(forest, floor), forest.header[NODES]
+    cells, starts = np.empty(4 * nodes + 16, CELL), np.empty(nodes + 1, np.int64)
+    while not _fill(forest, pruned, k, cells, starts):
+        if len(cells) >= MAX_EDGES:
+            raise OverflowError
+        cells = np.empty(min(4 * len(cells), MAX_EDGES), CELL)
+    first, stop = _cells_of(starts, forest.header[ROOT])
+    return cells, first, stop
+
+
+@kernel
+def _prune(forest: Forest, floor: float) -> _Pruned:
     """outside[tail] = max over its edges of outside[head] + weight + inside[the other tail], from the root down."""
     floor -= _ROUNDING * (1 + abs(floor))
     nodes, edges, inside = forest.header[NODES], forest.header[EDGES], forest.inside
@@ -47,35 +70,80 @@ def prune(forest: Forest, floor: float) -> Pruned:
             for tail in (edge["left"], edge["right"]):
                 if tail != NONE:
                     outside[tail] = max(outside[tail], best_through - inside[tail])
-    return Pruned(floor, outside, first_edge, next_edge)
-
-
-@kernel
-def new_cells(forest: Forest) -> tuple[Array, Array]:
-    """Room for cells, and their starts [node + 1]: a node has `cells[starts[node]:starts[node + 1]]`."""
-    nodes = forest.header[NODES]
-    cells, starts = np.empty(4 * nodes + 16, CELL), np.empty(nodes + 1, np.int64)
-    cells[EMPTY]["score"], cells[EMPTY]["correct"], cells[EMPTY]["wrong"] = 0.0, 0, 0
-    starts[0] = EMPTY + 1
-    return cells, starts
-
-
-@kernel
-def more_cells(cells: Array) -> Array:
-    """More room, with only the empty tree in it. Past MAX_EDGES it raises OverflowError."""
-    if len(cells) >= MAX_EDGES:
-        raise OverflowError
-    larger = np.empty(min(4 * len(cells), MAX_EDGES), CELL)
-    larger[EMPTY] = cells[EMPTY]
-    return larger
+    return _Pruned(floor, outside, first_edge, next_edge)
 
 
 @borrowing_kernel
-def cells_of(starts: Array, node: int) -> tuple[int, int]:
+def _fill(forest: Forest, pruned: _Pruned, k: int, cells: Array, starts: Array) -> bool:
+    """Give each node its `cells[starts[node]:starts[node + 1]]`. False means that `cells` is too small."""
+    cells[EMPTY]["score"], cells[EMPTY]["correct"], cells[EMPTY]["wrong"] = 0.0, 0, 0
+    starts[0] = EMPTY + 1
+    for node in range(len(pruned.outside)):
+        first = end = starts[node]
+        number = pruned.first_edge[node]
+        while number != NONE:
+            edge = forest.edges[number]
+            for left in range(*_cells_of(starts, edge["left"])):
+                for right in range(*_cells_of(starts, edge["right"])):
+                    if end == len(cells):
+                        return False
+                    score = edge["weight"] + cells[left]["score"] + cells[right]["score"]
+                    is_above_floor = score + pruned.outside[node] > pruned.floor
+                    if k == FRONTIER:
+                        if is_above_floor:
+                            _set_cell(cells, end, score, edge, number, left, right)
+                            end = _admit(cells, first, end)
+                    elif is_above_floor and (end - first < k or score > cells[end - 1]["score"]):
+                        end = min(end + 1, first + k)
+                        _set_cell(cells, _free_slot(cells, first, end, score), score, edge, number, left, right)
+                    else:
+                        break  # the rest of the sorted list is no better
+            number = pruned.next_edge[number]
+        starts[node + 1] = end
+    return True
+
+
+@borrowing_kernel
+def _cells_of(starts: Array, node: int) -> tuple[int, int]:
     """The first and the stop of a node's cells."""
     if node == NONE:
         return EMPTY, EMPTY + 1
     return starts[node], starts[node + 1]
+
+
+@borrowing_kernel
+def _set_cell(cells: Array, slot: int, score: float, edge: Any, edge_number: int, left: int, right: int) -> None:
+    cell = cells[slot]
+    cell["score"] = score
+    cell["correct"] = edge["correct"] + cells[left]["correct"] + cells[right]["correct"]
+    cell["wrong"] = edge["wrong"] + cells[left]["wrong"] + cells[right]["wrong"]
+    cell["edge"], cell["left"], cell["right"] = edge_number, left, right
+
+
+@borrowing_kernel
+def _admit(cells: Array, first: int, candidate: int) -> int:
+    """Unless it is beaten, add the candidate to the cells before it, and drop those it beats. Returns their end."""
+    score, correct, wrong = cells[candidate]["score"], cells[candidate]["correct"], cells[candidate]["wrong"]
+    end = candidate
+    for slot in range(candidate - 1, first - 1, -1):
+        cell = cells[slot]
+        if cell["score"] >= score and cell["correct"] <= correct and cell["wrong"] >= wrong:
+            return end
+        if cell["score"] <= score and cell["correct"] >= correct and cell["wrong"] <= wrong:
+            end -= 1
+            cells[slot] = cells[end]
+    cells[end] = cells[candidate]
+    return end + 1
+
+
+@borrowing_kernel
+def _free_slot(cells: Array, first: int, end: int, score: float) -> int:
+    """Free the place of `score` in the sorted cells first:end, by moving the worse ones down over the last."""
+    slot = end - 1
+    while slot > first and cells[slot - 1]["score"] < score:
+        cells[slot] = cells[slot - 1]
+        slot -= 1
+    return slot
 
 
 @kernel

@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 from svmstruct.blocks import Array, borrowing_kernel, kernel
-from svmstruct_pcfg.searches.cells import derivation
+from svmstruct_pcfg.searches.cells import FRONTIER, derivation, kept_cells
 from svmstruct_pcfg.searches.forest import Forest, has_parse, trace
-from svmstruct_pcfg.searches.frontier import frontier_cells
 from svmstruct_pcfg.searches.inputs import GrammarTables
-from svmstruct_pcfg.searches.k_best import k_best_cells
 
 F1, BRACKETS, ZERO_ONE = range(3)
 
@@ -47,11 +45,9 @@ def write_most_violated(
     size, found_loss, largest = _copy(gold, out), 0.0, 0.0
     if not has_parse(forest):
         return size, found_loss
-    if goal.loss == ZERO_ONE or (goal.rescales_slack and goal.power == 0):
-        # Only the score matters, and one of the two best trees is not the gold one.
-        cells, first, stop = k_best_cells(forest, gold_score - 1, 2)
-    else:
-        cells, first, stop = frontier_cells(forest, gold_score - 1)
+    # Where only the score matters, one of the two best trees is not the gold one.
+    is_by_score = goal.loss == ZERO_ONE or (goal.rescales_slack and goal.power == 0)
+    cells, first, stop = kept_cells(forest, gold_score - 1, 2 if is_by_score else FRONTIER)
     for candidate in range(first, stop):
         cell = cells[candidate]
         loss = loss_of_counts(grammar, goal.loss, gold, cell["correct"], cell["wrong"])
