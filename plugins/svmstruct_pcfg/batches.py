@@ -1,35 +1,37 @@
-"""Loops over the sentences of a block, which hand each one's scores to a search."""
+"""Loops over some sentences, which hand each one's scores to a search."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct.blocks import Array, kernel
-from svmstruct_pcfg.searches.cells import derivation, kept_cells
+from svmstruct import InputError
+from svmstruct.blocks import Array, borrowing_kernel, kernel, offsets, stretches
+from svmstruct_pcfg.searches.cells import kept_cells, tree_of
 from svmstruct_pcfg.searches.cky import parse
-from svmstruct_pcfg.searches.forest import ROOT, full_forest, has_parse, trace, viterbi_forest
-from svmstruct_pcfg.searches.inputs import PART, Gold, GrammarTables, Scores, no_gold, span_count
+from svmstruct_pcfg.searches.forest import MAX_EDGES, ROOT, full_forest, has_parse, trace, viterbi_forest
+from svmstruct_pcfg.searches.inputs import PART, Gold, GrammarTables, Scores, most_parts, no_gold, span_count
 from svmstruct_pcfg.searches.inside_outside import add_expected_counts
-from svmstruct_pcfg.searches.oracle import BRACKETS, Objective, loss_of_counts, write_most_violated
+from svmstruct_pcfg.searches.oracle import BRACKETS, Objective, loss_of_counts, most_violated
 
 
 class Scored(NamedTuple):
     """Some sentences, of which sentence k has the tokens `starts[k]:starts[k + 1]`, and likewise its spans.
 
-    `inputs` [token] are terminals if the model is lexical, and otherwise tags; an unknown one is negative. `words` is
-    the `PairTable.arrays` of the lexical rules. The scores of `tags` [token, tag] and of `spans` [span, phrase label]
-    have no rows where the model has no such weights.
+    Their `scores` lie end to end. Those of the spans have no rows if they are all 0.
     """
 
     grammar: GrammarTables
-    is_lexical: bool
-    words: Any
     starts: Array
     span_starts: Array
-    inputs: Array
-    rules: Array
-    tags: Array
-    spans: Array
+    scores: Scores
+
+    @classmethod
+    def of(cls, grammar: GrammarTables, lengths: Any, rules: Array, tags: Array, spans: Array) -> "Scored":
+        lengths = np.asarray(lengths)
+        rules.flags.writeable = False  # as a model's are, so that CKY is compiled only once
+        return cls(grammar, offsets(lengths), offsets(lengths * (lengths + 1) // 2), Scores(rules, tags, spans))
 
 
 class Trees(NamedTuple):
@@ -38,99 +40,114 @@ class Trees(NamedTuple):
     starts: Array
     parts: Array
 
-    @classmethod
-    def with_room(cls, trees: int, parts: int) -> "Trees":
-        return cls(np.zeros(trees + 1, np.int64), np.empty(parts, PART))
-
     def parts_of(self, k: int) -> Array:
         return self.parts[self.starts[k] : self.starts[k + 1]]
 
+    def each(self) -> list[Array]:
+        return [self.parts_of(k) for k in range(len(self.starts) - 1)]
+
+    def take(self, indices: Array) -> "Trees":
+        firsts, stops = self.starts[indices], self.starts[indices + 1]
+        return Trees(offsets(stops - firsts), self.parts.take(stretches(firsts, stops)))
+
+
+NO_TREES = Trees(np.zeros(1, np.int64), np.empty(0, PART))
+
+
+@contextlib.contextmanager
+def within_limits(scored: Scored, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except OverflowError:
+        raise InputError(
+            f"a sentence of up to {np.diff(scored.starts).max()} tokens has more than {MAX_EDGES:,} partial "
+            f"analyses, which is the limit for this search; {advice}"
+        ) from None
+
 
 @kernel
-def scores_of(block: Scored, k: int) -> Scores:
-    """Those of one sentence, with −∞ for the tags that a token cannot have."""
-    grammar, first, length = block.grammar, block.starts[k], block.starts[k + 1] - block.starts[k]
-    _, _, pair_starts, pair_tags = block.words
-    tags = np.full((length, grammar.tags), -np.inf)
-    for token in range(length):
-        given = block.inputs[first + token]
-        if block.is_lexical and given >= 0:
-            for tag in pair_tags[pair_starts[given] : pair_starts[given + 1]]:
-                tags[token, tag] = block.tags[first + token, tag]
-        elif block.is_lexical:  # an unknown word may have any tag
-            for tag in range(grammar.tags):
-                tags[token, tag] = 0.0
-        elif given >= 0:
-            tags[token, given] = 0.0
-    if len(block.spans):
-        return Scores(block.rules, tags, block.spans[block.span_starts[k] : block.span_starts[k + 1]])
-    return Scores(block.rules, tags, np.zeros((span_count(length), grammar.phrases - grammar.tags)))
+def _scores_of(scored: Scored, k: int) -> Scores:
+    grammar, (rules, tags, spans) = scored.grammar, scored.scores
+    tags = tags[scored.starts[k] : scored.starts[k + 1]]
+    if len(spans):
+        return Scores(rules, tags, spans[scored.span_starts[k] : scored.span_starts[k + 1]])
+    return Scores(rules, tags, np.zeros((span_count(len(tags)), grammar.phrases - grammar.tags)))
 
 
 @kernel
-def best_trees(block: Scored, golds: Trees, indices: Array, out: Trees) -> Array:
-    """Each sentence's argmax of the score. With `indices` of `golds`, of the score plus the count of bracket errors.
+def _empty_trees(count: int, room: int) -> Trees:
+    return Trees(np.zeros(count + 1, np.int64), np.empty(room, PART))
 
-    Returns those counts.
+
+@borrowing_kernel
+def _set_tree(trees: Trees, k: int, parts: Array) -> None:
+    """Those before tree k must have been set."""
+    for number in range(len(parts)):
+        trees.parts[trees.starts[k] + number] = parts[number]
+    trees.starts[k + 1] = trees.starts[k] + len(parts)
+
+
+@kernel
+def best_trees(scored: Scored, golds: Trees, counts_tags: bool) -> tuple[Trees, Array]:
+    """Each sentence's argmax of the score. Unless `golds` is NO_TREES, of the score plus the count of errors.
+
+    Also returns those counts, which are of brackets, and with `counts_tags` of tags too.
     """
-    grammar, forest, losses = block.grammar, viterbi_forest(), np.zeros(len(block.starts) - 1)
-    for k in range(len(losses)):
+    grammar, forest, count = scored.grammar, viterbi_forest(), len(scored.starts) - 1
+    found, losses = _empty_trees(count, most_parts(grammar, scored.starts[-1])), np.zeros(count)
+    for k in range(count):
         gold = no_gold()
-        if len(indices):
-            gold = Gold(golds.parts[golds.starts[indices[k]] : golds.starts[indices[k] + 1]], block.is_lexical, 1.0)
-        forest = parse(grammar, scores_of(block, k), gold, forest)
-        out.starts[k + 1] = out.starts[k]
+        if len(golds.starts) > 1:
+            gold = Gold(golds.parts[golds.starts[k] : golds.starts[k + 1]], counts_tags, 1.0)
+        forest = parse(grammar, _scores_of(scored, k), gold, forest)
+        found.starts[k + 1] = found.starts[k]
         if has_parse(forest):
-            tree = trace(grammar, forest.edges, forest.header[ROOT], out.parts[out.starts[k] :])
-            out.starts[k + 1] += tree.size
+            tree = trace(grammar, forest.edges, forest.header[ROOT], found.parts[found.starts[k] :])
+            found.starts[k + 1] += tree.size
             losses[k] = loss_of_counts(grammar, BRACKETS, gold.parts, tree.correct, tree.wrong)
-    return losses
+    return found, losses
 
 
 @kernel
-def k_best_trees(grammar: GrammarTables, scores: Scores, k: int, most_parts: int, out: Trees) -> int:
-    """Up to k trees of one sentence, best first. Returns their number."""
-    forest = parse(grammar, scores, no_gold(), full_forest())
+def k_best_trees(scored: Scored, sentence: int, k: int) -> Trees:
+    """Up to k trees of one of the sentences, best first."""
+    grammar, scores = scored.grammar, _scores_of(scored, sentence)
+    forest, room = parse(grammar, scores, no_gold(), full_forest()), most_parts(grammar, len(scores.tags))
     if not has_parse(forest):
-        return 0
+        return _empty_trees(0, 0)
     cells, first, stop = kept_cells(forest, -np.inf, k)
+    found = _empty_trees(stop - first, (stop - first) * room)
     for rank in range(stop - first):
-        edges = derivation(forest, cells, first + rank, most_parts)
-        tree = trace(grammar, edges, 0, out.parts[out.starts[rank] :])
-        out.starts[rank + 1] = out.starts[rank] + tree.size
-    return stop - first
+        _set_tree(found, rank, tree_of(grammar, forest, cells, first + rank, room))
+    return found
 
 
 @kernel
 def most_violated_trees(
-    block: Scored, golds: Trees, indices: Array, gold_scores: Array, objective: Objective, most_parts: int, out: Trees
-) -> Array:
-    """Each sentence's most violated tree, or its gold tree if none is violated. Returns their losses."""
-    grammar, forest, losses = block.grammar, full_forest(), np.zeros(len(indices))
-    counts_tags, tree_room = objective.loss == BRACKETS and block.is_lexical, np.empty(most_parts, PART)
-    for k in range(len(indices)):
-        gold = golds.parts[golds.starts[indices[k]] : golds.starts[indices[k] + 1]]
-        forest = parse(grammar, scores_of(block, k), Gold(gold, counts_tags, 0.0), forest)
-        parts = out.parts[out.starts[k] :]
-        size, losses[k] = write_most_violated(grammar, forest, gold, gold_scores[k], objective, tree_room, parts)
-        out.starts[k + 1] = out.starts[k] + size
-    return losses
+    scored: Scored, golds: Trees, counts_tags: bool, gold_scores: Array, objective: Objective
+) -> tuple[Trees, Array]:
+    """Each sentence's most violated tree, or its gold tree if none is violated, and their losses."""
+    grammar, forest, count = scored.grammar, full_forest(), len(gold_scores)
+    found, losses = _empty_trees(count, most_parts(grammar, scored.starts[-1]) + len(golds.parts)), np.zeros(count)
+    for k in range(count):
+        scores, gold = _scores_of(scored, k), golds.parts[golds.starts[k] : golds.starts[k + 1]]
+        forest = parse(grammar, scores, Gold(gold, counts_tags, 0.0), forest)
+        room = most_parts(grammar, len(scores.tags))
+        tree, losses[k] = most_violated(grammar, forest, gold, gold_scores[k], objective, room)
+        _set_tree(found, k, tree)
+    return found, losses
 
 
 @kernel
-def add_marginals(grammar: GrammarTables, scores: Scores, counts: Scores) -> float:
-    """Add one sentence's expected counts. Returns log Z, which is −∞ without a parse."""
-    forest = parse(grammar, scores, no_gold(), full_forest())
-    return add_expected_counts(grammar, forest, counts) if has_parse(forest) else -np.inf
-
-
-@kernel
-def add_all_marginals(block: Scored, rules: Array, tags: Array, spans: Array) -> Array:
-    """The same for all sentences, to `rules` [sentence, rule], `tags` [token, tag] and `spans` [span, phrase label]."""
-    forest, log_z = full_forest(), np.full(len(rules), -np.inf)
-    for k in range(len(rules)):
-        forest = parse(block.grammar, scores_of(block, k), no_gold(), forest)
+def expected_counts(scored: Scored) -> tuple[Array, Array, Array, Array]:
+    """log Z [sentence], which is −∞ without a parse, and the counts [sentence, rule], [token, tag], [span, label]."""
+    grammar, forest, count = scored.grammar, full_forest(), len(scored.starts) - 1
+    log_z, rules = np.full(count, -np.inf), np.zeros((count, len(scored.scores.rules)))
+    tags = np.zeros((scored.starts[-1], grammar.tags))
+    spans = np.zeros((scored.span_starts[-1], grammar.phrases - grammar.tags))
+    for k in range(count):
+        forest = parse(grammar, _scores_of(scored, k), no_gold(), forest)
         if has_parse(forest):
-            counts = Scores(rules[k], tags[block.starts[k] :], spans[block.span_starts[k] :])
-            log_z[k] = add_expected_counts(block.grammar, forest, counts)
-    return log_z
+            counts = Scores(rules[k], tags[scored.starts[k] :], spans[scored.span_starts[k] :])
+            log_z[k] = add_expected_counts(grammar, forest, counts)
+    return log_z, rules, tags, spans

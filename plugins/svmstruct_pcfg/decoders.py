@@ -9,12 +9,12 @@ import numpy as np
 
 from svmstruct import Bounded, UsageError
 from svmstruct.blocks import Array, Search
-from svmstruct_pcfg.batches import Trees, add_marginals, k_best_trees
+from svmstruct_pcfg.batches import NO_TREES, Scored, best_trees, expected_counts, k_best_trees, within_limits
 from svmstruct_pcfg.grammar import PHRASE, ROOT_LABEL, TAG, Grammar
-from svmstruct_pcfg.searches.inputs import PART, GrammarTables, Scores, all_spans
-from svmstruct_pcfg.searches.viterbi import write_best_tree
+from svmstruct_pcfg.searches.inputs import GrammarTables, all_spans
 
 Nodes = list[tuple[int, int, int]]
+_ADVICE = "give it fewer tokens or symbols, or forbid more rules"
 
 
 @functools.lru_cache(maxsize=8)
@@ -40,18 +40,22 @@ class _Problem:
         if rules.shape != (symbols,) * 3 or spans.shape != (length, length + 1, symbols) or not 0 <= root < symbols:
             shapes = f"tokens {tokens.shape}, rules {rules.shape}, spans {spans.shape}"
             raise UsageError(f"{shapes} and root {root} do not fit")
-        self.allowed, self.spans, self.most_parts = rules > -np.inf, spans, 3 * length + 1
-        rule_scores = np.concatenate([rules[self.allowed], np.zeros(symbols + 1)])
-        rule_scores.flags.writeable = False  # as a model's are, so that CKY is compiled only once
-        self.scores = Scores(rule_scores, tokens.copy(), np.ascontiguousarray(spans[all_spans(length)]))
-        self.grammar = _grammar(symbols, root, self.allowed.tobytes())
+        self.allowed, self.spans = rules > -np.inf, spans
+        self.scored = Scored.of(
+            _grammar(symbols, root, self.allowed.tobytes()),
+            lengths=[length],
+            rules=np.concatenate([rules[self.allowed], np.zeros(symbols + 1)]),
+            tags=tokens.copy(),
+            spans=np.ascontiguousarray(spans[all_spans(length)]),
+        )
 
     def tree(self, parts: Array) -> tuple[Nodes, float]:
         nodes, total, symbols = [], 0.0, len(self.allowed)
+        scores = self.scored.scores
         for phrase, start, end, rule in parts[1:].tolist():
             if phrase >= symbols:
                 symbol = phrase - symbols
-                expansion = self.scores.tags[start, symbol] if end == start + 1 else self.scores.rules[rule]
+                expansion = scores.tags[start, symbol] if end == start + 1 else scores.rules[rule]
                 total += self.spans[start, end, symbol] + expansion
                 nodes.append((symbol, start, end))
         return nodes, float(total) if nodes else -np.inf
@@ -64,8 +68,9 @@ def best_tree(tokens: Any, rules: Any, spans: Any = None, root: int = 0) -> tupl
     [start, end, symbol] every node. Any score may be −∞, to forbid a choice. Without a tree the result is ([], −∞).
     """
     problem = _Problem(tokens, rules, spans, root)
-    parts = np.empty(problem.most_parts, PART)
-    return problem.tree(parts[: write_best_tree(problem.grammar, problem.scores, parts)])
+    with within_limits(problem.scored, _ADVICE):
+        found, _ = best_trees(problem.scored, NO_TREES, False)
+    return problem.tree(found.parts_of(0))
 
 
 class TreeSearch(Search):
@@ -80,15 +85,15 @@ class TreeSearch(Search):
     def k_best(self, tokens: Any, rules: Any, spans: Any = None, *, k: int) -> list[tuple[Any, float]]:
         self.check_k(k)
         problem = _Problem(tokens, rules, spans, self._root)
-        found = Trees.with_room(k, k * problem.most_parts)
-        count = k_best_trees(problem.grammar, problem.scores, k, problem.most_parts, found)
-        return [problem.tree(found.parts_of(rank)) for rank in range(count)]
+        with within_limits(problem.scored, _ADVICE):
+            found = k_best_trees(problem.scored, 0, k)
+        return [problem.tree(parts) for parts in found.each()]
 
     def marginals(self, tokens: Any, rules: Any, spans: Any = None) -> tuple[float, Array, Array, Array]:
         problem = _Problem(tokens, rules, spans, self._root)
-        counts = Scores(*(np.zeros(scores.shape) for scores in problem.scores))
-        log_z = add_marginals(problem.grammar, problem.scores, counts)
+        with within_limits(problem.scored, _ADVICE):
+            (log_z,), (rule_counts,), of_tokens, span_counts = expected_counts(problem.scored)
         of_rules, of_spans = np.zeros(problem.allowed.shape), np.zeros(problem.spans.shape)
-        of_rules[problem.allowed] = counts.rules[: problem.allowed.sum()]
-        of_spans[all_spans(len(of_spans))] = counts.spans
-        return float(log_z), counts.tags, of_rules, of_spans
+        of_rules[problem.allowed] = rule_counts[: problem.allowed.sum()]
+        of_spans[all_spans(len(of_spans))] = span_counts
+        return float(log_z), of_tokens, of_rules, of_spans

@@ -122,6 +122,7 @@ class Grammar:
             symbols=symbols,
             tags=len(self.tags),
             phrases=self.phrases,
+            longest_chain=max(map(len, self.chains)),
             successors=_grouped(sorted(successors), len(states), SUCCESSOR),
             completions=_grouped(completions, len(states), COMPLETION),
             chains=_grouped(by_bottom, symbols, UNARY_CHAIN),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from svmstruct import Fit, Learner, Options, Training, UsageError
-from svmstruct_pcfg.parser import Parser
+from svmstruct_pcfg.state import PcfgState
 
 
 def _check(hooks: Any, options: Options) -> None:
@@ -16,19 +16,19 @@ def _check(hooks: Any, options: Options) -> None:
 
 
 def _train(training: Training) -> Fit:
-    parser: Parser = training.state
-    _, chosen, data = parser.batch(training.examples)
+    state: PcfgState = training.state
+    _, chosen, data = state.batch(training.examples)
     assert chosen is not None
     weights, rules = training.example_weights, chosen["rule"]
     counts = np.bincount(rules.indices, weights[rules.row_numbers()], training.size)
-    if parser.lexicon is not None:  # every token has one tag, and the trees list them in order
-        pairs = data.inputs * len(parser.grammar.tags) + chosen["word"].indices % len(parser.grammar.tags)
+    if state.lexicon is not None:  # every token has one tag, and the trees list them in order
+        pairs = data.inputs * len(state.grammar.tags) + chosen["word"].indices % len(state.grammar.tags)
         _, places = np.unique(pairs, return_inverse=True)
-        counts[parser.words.offset :] = np.bincount(places, np.repeat(weights, np.diff(data.starts)))
+        counts[state.words.offset :] = np.bincount(places, np.repeat(weights, np.diff(data.starts)))
     if not counts.all():
         raise UsageError("--learner mle cannot take example weights of 0, which leave a rule without a frequency")
-    _, tags = parser.words.pairs(np.arange(parser.words.offset, parser.words.end))
-    parents = np.concatenate([[rule[0] for rule in parser.grammar.rules.names], tags])
+    _, tags = state.words.pairs(np.arange(state.words.offset, state.words.end))
+    parents = np.concatenate([[rule[0] for rule in state.grammar.rules.names], tags])
     w = np.log(counts / np.bincount(parents, counts)[parents])
     return Fit(w, {"converged": True, "log_likelihood": float((counts * w).sum())})
 

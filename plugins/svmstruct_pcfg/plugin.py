@@ -46,8 +46,8 @@ from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES, tree_loss
 from svmstruct_pcfg.mle import MLE
-from svmstruct_pcfg.parser import MAX_LENGTH, Parser
 from svmstruct_pcfg.probabilities import BracketChances
+from svmstruct_pcfg.state import MAX_LENGTH, PcfgState
 from svmstruct_pcfg.tree_plugin import TreePlugin
 from svmstruct_pcfg.trees import Tree
 
@@ -103,7 +103,7 @@ class Pcfg(TreePlugin):
         return super().read_examples(path, upgrade.training_options(options), state)
 
     @hookimpl
-    def convert_examples(self, state: Parser | None, examples: Sequence[Example]) -> list[Example]:
+    def convert_examples(self, state: PcfgState | None, examples: Sequence[Example]) -> list[Example]:
         """In training the trees have the sentences, so x may be anything."""
         return [
             (x if state is None else as_sentence(x, state.tags, state.splitter), None if y is None else as_tree(y))
@@ -142,7 +142,7 @@ class Pcfg(TreePlugin):
         splitter = None
         if options.lexical:
             splitter = TextSplitter.fit((tree.words for tree in trees), options.get("tokenizer"))
-        state = Parser(
+        state = PcfgState(
             grammar=grammar,
             lexicon=lexicon if options.lexical else None,
             words=table,
@@ -160,7 +160,7 @@ class Pcfg(TreePlugin):
         return Prepared(state, batch)
 
     @hookimpl
-    def save_state(self, state: Parser) -> dict[str, Any]:
+    def save_state(self, state: PcfgState) -> dict[str, Any]:
         return {
             "grammar": state.grammar.save(),
             "lexicon": None if state.lexicon is None else state.lexicon.names,
@@ -174,7 +174,7 @@ class Pcfg(TreePlugin):
         }
 
     @hookimpl
-    def load_state(self, saved: dict[str, Any], options: Options) -> Parser:
+    def load_state(self, saved: dict[str, Any], options: Options) -> PcfgState:
         check_types(saved, lexicon=list[str] | None, root=tuple[str, str])
         saved = upgrade.state(saved)
         check_types(saved, cleans=bool)
@@ -185,7 +185,7 @@ class Pcfg(TreePlugin):
             raise InputError("its lexical rules or its loss are unknown")
         spans = None if saved["spans"] is None else BracketFeatures(**saved["spans"])
         limit = None if options.max_length is None else bounded(int, 1, MAX_LENGTH)(options.max_length)
-        return Parser(
+        return PcfgState(
             grammar=grammar,
             lexicon=lexicon,
             words=words,
@@ -199,7 +199,7 @@ class Pcfg(TreePlugin):
         )
 
     @hookimpl
-    def default_c(self, state: Parser) -> float:
+    def default_c(self, state: PcfgState) -> float:
         if state.spans is not None:
             return 0.03
         return 4.0 if state.loss == "brackets" and state.lexicon is None and not state.has_first_defaults else 1.0
@@ -209,51 +209,51 @@ class Pcfg(TreePlugin):
         return [(_SAMPLE, {}), (_SAMPLE, {"features": "spans", "lexical": True}), (_SAMPLE, {"loss": "brackets"})]
 
     @hookimpl
-    def describe(self, state: Parser) -> dict[str, Any]:
+    def describe(self, state: PcfgState) -> dict[str, Any]:
         grammar = state.grammar
         labels = grammar.names[len(grammar.tags) : grammar.phrases]
         return {"labels": labels, "tags": grammar.tags.names, "rules": len(grammar.rules), "loss": state.loss}
 
     @hookimpl
-    def loss(self, state: Parser, y: Any, y_hat: Any) -> float:
+    def loss(self, state: PcfgState, y: Any, y_hat: Any) -> float:
         return tree_loss(state.loss, as_tree(y), as_tree(y_hat))
 
     @hookimpl
-    def weight_layout(self, state: Parser) -> Layout:
+    def weight_layout(self, state: PcfgState) -> Layout:
         return state.layout
 
     @hookimpl
-    def parts_batch(self, state: Parser, examples: Sequence[Example], prepared: PartsBatch | None) -> PartsBatch:
+    def parts_batch(self, state: PcfgState, examples: Sequence[Example], prepared: PartsBatch | None) -> PartsBatch:
         return state.batch(examples) if prepared is None else prepared
 
     @hookimpl
-    def decode_batch(self, state: Parser, block: Block) -> Found:
-        return state.search(block)
+    def decode_batch(self, state: PcfgState, block: Block) -> Found:
+        return state.best(block)
 
     @hookimpl
-    def oracle_batch(self, state: Parser, block: Block, power: float | None) -> Found:
-        return state.search(block, is_oracle=True, power=power)
+    def oracle_batch(self, state: PcfgState, block: Block, power: float | None) -> Found:
+        return state.most_violated(block, power)
 
     @hookimpl
-    def k_best_batch(self, state: Parser, block: Block, k: int) -> list[list[Tree]]:
+    def k_best_batch(self, state: PcfgState, block: Block, k: int) -> list[list[Tree]]:
         return state.k_best(block, k)
 
     @hookimpl
-    def marginals_batch(self, state: Parser, block: Block) -> tuple[Array, dict[str, Array]]:
+    def marginals_batch(self, state: PcfgState, block: Block) -> tuple[Array, dict[str, Array]]:
         log_z, tables = state.marginals(block)
         return log_z, {kind: tables[kind] for kind in block.scores}
 
     @hookimpl
-    def marginals(self, state: Parser, w: Array, x: Any) -> dict[Any, float]:
+    def marginals(self, state: PcfgState, w: Array, x: Any) -> dict[Any, float]:
         return BracketChances(state, w, x).brackets()
 
     @hookimpl
-    def predict_by_marginals(self, state: Parser, w: Array, x: Any) -> Tree:
+    def predict_by_marginals(self, state: PcfgState, w: Array, x: Any) -> Tree:
         return BracketChances(state, w, x).fewest_wrong_brackets()
 
     @hookimpl
     def write_predictions(
-        self, state: Parser, w: Array | None, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
+        self, state: PcfgState, w: Array | None, xs: Sequence[Any], predictions: Sequence[Tree], options: Options
     ) -> Iterator[str]:
         for x, best in zip(xs, predictions, strict=True):
             if not options.k_best and not options.probabilities:
@@ -270,7 +270,7 @@ class Pcfg(TreePlugin):
                 yield _with_figures(state, w, x, [best], as_probabilities=True)
 
 
-def _with_figures(state: Parser, w: Array, x: Any, trees: Sequence[Tree], as_probabilities: bool) -> str:
+def _with_figures(state: PcfgState, w: Array, x: Any, trees: Sequence[Tree], as_probabilities: bool) -> str:
     """A line per tree: its score, or its probability and after it that of each bracket below the root."""
     blocks = state.layout.blocks(w, state.batch([(x, tree) for tree in trees]), len(trees))
     scores = np.concatenate([block.gold_scores() for block in blocks])

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from svmstruct.blocks import Array
-from svmstruct_pcfg.batches import scores_of
-from svmstruct_pcfg.parser import Parser
-from svmstruct_pcfg.searches.inputs import PART, Scores, all_spans
-from svmstruct_pcfg.searches.viterbi import write_best_tree
+from svmstruct_pcfg.batches import NO_TREES, Scored, best_trees
+from svmstruct_pcfg.searches.inputs import all_spans
+from svmstruct_pcfg.state import PcfgState
 from svmstruct_pcfg.trees import Bracket, Tree
 
 # Rules and words only break ties between trees with the same brackets.
@@ -20,11 +19,11 @@ _TIE_BREAK = 1e-6
 class BracketChances:
     """The distribution over one sentence's trees."""
 
-    def __init__(self, state: Parser, w: Array, x: Any) -> None:
+    def __init__(self, state: PcfgState, w: Array, x: Any) -> None:
         (block,) = state.layout.blocks(w, state.batch([(x, None)]), 1)
         (self.log_z,), tables = state.marginals(block)
         self._state, self._sentence, self._brackets = state, block.data.sentences[0], tables["span"]
-        self._scores = scores_of(state.scored(block), 0)
+        self._scores = state.scored(block).scores
 
     def brackets(self) -> dict[Bracket, float]:
         """The expected count of each possible bracket: its probability, unless a unary chain can repeat its label."""
@@ -38,9 +37,8 @@ class BracketChances:
 
     def fewest_wrong_brackets(self) -> Tree:
         """The grammar's tree with the fewest wrong and missed brackets in expectation: each is worth its chance − ½."""
-        state, (rules, tags, _) = self._state, self._scores
-        faint_rules = _TIE_BREAK * rules
-        faint_rules.flags.writeable = False  # as a model's are, so that CKY is compiled only once
-        scores = Scores(faint_rules, _TIE_BREAK * tags, np.minimum(self._brackets, 1) - 0.5)
-        parts = np.empty(state.most_parts(len(tags)), PART)
-        return state.tree(self._sentence, parts[: write_best_tree(state.grammar.tables, scores, parts)])
+        rules, tags, _ = self._scores
+        gains = np.minimum(self._brackets, 1) - 0.5
+        scored = Scored.of(self._state.grammar.tables, [len(tags)], _TIE_BREAK * rules, _TIE_BREAK * tags, gains)
+        found, _ = best_trees(scored, NO_TREES, False)
+        return self._state.tree(self._sentence, found.parts_of(0))

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct.blocks import Array, borrowing_kernel, kernel
-from svmstruct_pcfg.searches.forest import EDGE, EDGES, MAX_EDGES, NODES, ROOT, Forest
-from svmstruct_pcfg.searches.inputs import NONE
+from svmstruct_pcfg.searches.forest import EDGE, EDGES, MAX_EDGES, NODES, ROOT, Forest, trace
+from svmstruct_pcfg.searches.inputs import NONE, PART, GrammarTables
 
 # A cell is one tree under a node: its totals, the edge at its top, and the cells under that edge.
 CELL = np.dtype(
@@ -147,9 +147,10 @@ def _free_slot(cells: Array, first: int, end: int, score: float) -> int:
 
 
 @kernel
-def derivation(forest: Forest, cells: Array, root_cell: int, most_parts: int) -> Array:
-    """The edges of a cell's tree, linked to each other as `trace` takes them, with the root at 0."""
-    edges, queue = np.empty(3 * most_parts, EDGE), np.empty(3 * most_parts, np.int64)
+def tree_of(grammar: GrammarTables, forest: Forest, cells: Array, root_cell: int, room: int) -> Array:
+    """The parts of a cell's tree, of which there are at most `room`."""
+    # Its edges are linked to each other as `trace` takes them, with the root at 0.
+    edges, queue = np.empty(3 * room, EDGE), np.empty(3 * room, np.int64)
     queue[0] = root_cell
     done, queued = 0, 1
     while done < queued:
@@ -164,4 +165,5 @@ def derivation(forest: Forest, cells: Array, root_cell: int, most_parts: int) ->
             queue[queued] = cell["right"]
             queued += 1
         done += 1
-    return edges
+    parts = np.empty(room, PART)
+    return parts[: trace(grammar, edges, 0, parts).size]

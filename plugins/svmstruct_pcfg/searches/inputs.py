@@ -34,6 +34,7 @@ class GrammarTables(NamedTuple):
     symbols: int
     tags: int
     phrases: int  # the symbols tags:phrases are the phrase labels
+    longest_chain: int
     successors: Grouped  # by state: a SUCCESSOR for each symbol that can follow, with the longer state
     completions: Grouped  # by state: a COMPLETION for each rule whose whole right-hand side it is
     chains: Grouped  # by symbol: each UNARY_CHAIN that has it at the bottom
@@ -60,6 +61,12 @@ class Gold(NamedTuple):
 @kernel
 def no_gold() -> Gold:
     return Gold(np.empty(0, PART), False, 0.0)
+
+
+@borrowing_kernel
+def most_parts(grammar: GrammarTables, tokens: int) -> int:
+    """Trees over n tokens have fewer than 2n different spans, each with one unary chain."""
+    return 2 * tokens * grammar.longest_chain
 
 
 @borrowing_kernel

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from svmstruct.blocks import Array, borrowing_kernel, kernel
-from svmstruct_pcfg.searches.cells import FRONTIER, derivation, kept_cells
-from svmstruct_pcfg.searches.forest import Forest, has_parse, trace
+from svmstruct_pcfg.searches.cells import FRONTIER, kept_cells, tree_of
+from svmstruct_pcfg.searches.forest import Forest, has_parse
 from svmstruct_pcfg.searches.inputs import GrammarTables
 
 F1, BRACKETS, ZERO_ONE = range(3)
@@ -34,17 +34,16 @@ def loss_of_counts(grammar: GrammarTables, loss: int, gold: Array, correct: int,
 
 
 @kernel
-def write_most_violated(
-    grammar: GrammarTables, forest: Forest, gold: Array, gold_score: float, goal: Objective, scratch: Array, out: Array
-) -> tuple[int, float]:
-    """Write the most violated tree of a full forest to `out`, or `gold` if there is none. Returns its size and Δ.
+def most_violated(
+    grammar: GrammarTables, forest: Forest, gold: Array, gold_score: float, goal: Objective, room: int
+) -> tuple[Array, float]:
+    """The parts and the Δ of a full forest's most violated tree, or `gold` if there is none. `room` is `most_parts`.
 
-    `gold`, `scratch` and `out` are arrays of parts. In each case that comes here, only a tree that scores above the
-    gold score − 1 is violated, so the rest is pruned.
+    In each case that comes here, only a tree that scores above the gold score − 1 is violated, so the rest is pruned.
     """
-    size, found_loss, largest = _copy(gold, out), 0.0, 0.0
+    found, found_loss, largest = gold, 0.0, 0.0
     if not has_parse(forest):
-        return size, found_loss
+        return found, found_loss
     # Where only the score matters, one of the two best trees is not the gold one.
     is_by_score = goal.loss == ZERO_ONE or (goal.rescales_slack and goal.power == 0)
     cells, first, stop = kept_cells(forest, gold_score - 1, 2 if is_by_score else FRONTIER)
@@ -54,18 +53,10 @@ def write_most_violated(
         margin = gold_score - cell["score"]
         violation = loss**goal.power * (1 - margin) if goal.rescales_slack else loss - margin
         if violation > largest:
-            edges = derivation(forest, cells, candidate, len(scratch))
-            tree = scratch[: trace(grammar, edges, 0, scratch).size]
+            tree = tree_of(grammar, forest, cells, candidate, room)
             if not _is_same_tree(tree, gold):
-                size, found_loss, largest = _copy(tree, out), loss, violation
-    return size, found_loss
-
-
-@borrowing_kernel
-def _copy(parts: Array, out: Array) -> int:
-    for number in range(len(parts)):
-        out[number] = parts[number]
-    return len(parts)
+                found, found_loss, largest = tree, loss, violation
+    return found, found_loss
 
 
 @borrowing_kernel

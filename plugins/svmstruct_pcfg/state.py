@@ -1,10 +1,9 @@
-"""The state of a parser. Its parts are the words and the spans, and its rules are shared."""
+"""The state of `pcfg`. Its parts are the words and the spans, and its rules are shared."""
 
 from __future__ import annotations
 
-import contextlib
 import sys
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import numpy as np
 from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
 from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, known_entries, offsets, stretches
 from svmstruct_pcfg import batches
-from svmstruct_pcfg.batches import Scored, Trees
+from svmstruct_pcfg.batches import NO_TREES, Scored, Trees, within_limits
 from svmstruct_pcfg.features.lexicon import Lexicon
 from svmstruct_pcfg.features.spans import BracketFeatures
 from svmstruct_pcfg.files.annotation import bare_tag
@@ -22,17 +21,20 @@ from svmstruct_pcfg.files.sentences import as_sentence
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES
-from svmstruct_pcfg.searches.forest import MAX_EDGES
 from svmstruct_pcfg.searches.inputs import NONE, PART
 from svmstruct_pcfg.searches.oracle import Objective
 from svmstruct_pcfg.trees import Bracket, Sentence, Tree
 
 MAX_LENGTH = 200
 _NO_SCORES = np.empty((0, 0))
+_ADVICE = "lower --max-length, or use --loss brackets with -o 2"
 
 
-class Packed(NamedTuple):
-    """Sentence i has the `inputs[starts[i]:starts[i + 1]]` of `Scored`."""
+class PcfgBatch(NamedTuple):
+    """Sentence i has the `inputs[starts[i]:starts[i + 1]]`, or none if it is too long.
+
+    They are terminals if the model is lexical, and otherwise tags. An unknown one is negative.
+    """
 
     sentences: list[Sentence]
     starts: Array
@@ -41,11 +43,11 @@ class Packed(NamedTuple):
 
 
 @dataclass
-class Parser:
+class PcfgState:
     """w has the rules, then the `words` table of lexical rules, then those of `spans`. `pairs` is as for `Layout`.
 
     Sentences longer than `max_length` get a flat tree under `root`, which is (label, spelling).
-    A parser that `cleans` was trained without the annotation of a treebank, and takes it out of its input too.
+    A model that `cleans` was trained without the annotation of a treebank, and takes it out of its input too.
     One with a `lexicon` has a `splitter` for plain text.
     """
 
@@ -122,7 +124,7 @@ class Parser:
         nodes = [self._parts(y, length) for (_, y), length in zip(examples, lengths.tolist(), strict=True)]
         golds = Trees(offsets(list(map(len, nodes))), np.array([node for own in nodes for node in own], PART))
         chosen = None if all(y is None for _, y in examples) else self._chosen(golds)
-        return PartsBatch(parts, chosen, Packed(sentences, offsets(lengths), inputs, golds))
+        return PartsBatch(parts, chosen, PcfgBatch(sentences, offsets(lengths), inputs, golds))
 
     def _chosen(self, trees: Trees) -> dict[str, SparseRows]:
         nodes, tags, phrases = trees.parts[: trees.starts[-1]], len(self.grammar.tags), self.grammar.phrases
@@ -149,11 +151,14 @@ class Parser:
             (symbol, start, end, self.grammar.rules.get(rule)) for symbol, start, end, rule in self.grammar.nodes(tree)
         ]
 
-    def tree(self, sentence: Sentence, parts: Array) -> Tree:
+    def _flat_tree(self, sentence: Sentence) -> Tree:
         label, spelling = self.root
+        flat = (Bracket(label, 0, len(sentence.words)),)
+        return Tree(sentence.words, sentence.tags or ("X",) * len(sentence.words), flat, spelling, parsed=False)
+
+    def tree(self, sentence: Sentence, parts: Array) -> Tree:
         if not len(parts):
-            flat = (Bracket(label, 0, len(sentence.words)),)
-            return Tree(sentence.words, sentence.tags or ("X",) * len(sentence.words), flat, spelling, parsed=False)
+            return self._flat_tree(sentence)
         if self.grammar.has_start:
             parts = parts[1:]
         names, tag_count = self.grammar.names, len(self.grammar.tags)
@@ -164,80 +169,64 @@ class Parser:
                 tags.append(names[symbol])
             else:
                 brackets.append(Bracket(names[symbol], start, end))
+        _, spelling = self.root
         return Tree(sentence.words, tuple(tags), tuple(brackets), spelling)
-
-    @cached_attribute
-    def _longest_chain(self) -> int:
-        return max(map(len, self.grammar.chains))
-
-    def most_parts(self, lengths: Any) -> Any:
-        """A tree over n tokens has fewer than 2n different spans, each with one unary chain."""
-        return 2 * lengths * self._longest_chain
 
     def scored(self, block: Block) -> Scored:
         firsts, stops = block.data.starts[block.indices], block.data.starts[block.indices + 1]
-        lengths = stops - firsts
-        return Scored(
-            grammar=self.grammar.tables,
-            is_lexical=self.lexicon is not None,
-            words=self.words.arrays,
-            starts=offsets(lengths),
-            span_starts=offsets(lengths * (lengths + 1) // 2),
-            inputs=block.data.inputs[stretches(firsts, stops)],
-            rules=block.scores["rule"],
-            tags=block.scores.get("word", _NO_SCORES),
-            spans=block.scores.get("span", _NO_SCORES),
-        )
+        tags = self._tag_scores(block, block.data.inputs[stretches(firsts, stops)])
+        spans = block.scores.get("span", _NO_SCORES)
+        return Scored.of(self.grammar.tables, stops - firsts, block.scores["rule"], tags, spans)
 
-    def search(self, block: Block, is_oracle: bool = False, power: float | None = None) -> Found:
-        """The best trees, or the most violated: under slack rescaling with this power of Δ, or else the margin's."""
-        scored, indices, (sentences, _, _, golds) = self.scored(block), block.indices, block.data
-        lengths = np.diff(scored.starts)
-        most_parts = np.maximum(self.most_parts(lengths), golds.starts[indices + 1] - golds.starts[indices])
-        found = Trees.with_room(len(block), most_parts.sum())
-        with within_limits(scored):
-            if not is_oracle:
-                losses = batches.best_trees(scored, golds, indices[:0], found)
-            elif power is None and self.loss == "brackets":  # the one case that splits over spans
-                losses = batches.best_trees(scored, golds, indices, found)
+    def _tag_scores(self, block: Block, inputs: Array) -> Array:
+        """[token, tag], with −∞ for the tags that a token cannot have."""
+        scores, known = np.full((len(inputs), len(self.grammar.tags)), -np.inf), np.flatnonzero(inputs >= 0)
+        if self.lexicon is None:
+            scores[known, inputs[known]] = 0.0
+            return scores
+        firsts, stops = self.words.starts[inputs[known]], self.words.starts[inputs[known] + 1]
+        seen = np.repeat(known, stops - firsts), self.words.columns[stretches(firsts, stops)]
+        scores[seen] = block.scores["word"][seen]
+        scores[inputs < 0] = 0.0  # an unknown word may have any tag
+        return scores
+
+    def best(self, block: Block) -> Found:
+        scored = self.scored(block)
+        with within_limits(scored, _ADVICE):
+            trees, losses = batches.best_trees(scored, NO_TREES, False)
+        return self._found(block, scored, trees, losses)
+
+    def most_violated(self, block: Block, power: float | None) -> Found:
+        """Under slack rescaling with this power of Δ, or else under margin rescaling."""
+        scored, golds = self.scored(block), block.data.golds.take(block.indices)
+        counts_tags = self.loss == "brackets" and self.lexicon is not None
+        with within_limits(scored, _ADVICE):
+            if power is None and self.loss == "brackets":  # the one case that splits over spans
+                trees, losses = batches.best_trees(scored, golds, counts_tags)
             else:
                 objective = Objective(LOSSES.index(self.loss), power is not None, float(power or 0))
-                losses = batches.most_violated_trees(
-                    scored, golds, indices, block.gold_scores(), objective, int(most_parts.max()), found
-                )
-        effort = float((lengths**3).sum()) * len(self.grammar.rules) / 2
+                trees, losses = batches.most_violated_trees(scored, golds, counts_tags, block.gold_scores(), objective)
+        return self._found(block, scored, trees, losses)
+
+    def _found(self, block: Block, scored: Scored, trees: Trees, losses: Array) -> Found:
+        sentences, indices = block.data.sentences, block.indices
+        effort = float((np.diff(scored.starts) ** 3).sum()) * len(self.grammar.rules) / 2
         return Found(
-            lambda k: self.tree(sentences[indices[k]], found.parts_of(k)), lambda: self._chosen(found), losses, effort
+            lambda k: self.tree(sentences[indices[k]], trees.parts_of(k)), lambda: self._chosen(trees), losses, effort
         )
 
     def k_best(self, block: Block, k: int) -> list[list[Tree]]:
         scored, ranked = self.scored(block), []
-        for number, most_parts in enumerate(self.most_parts(np.diff(scored.starts)).tolist()):
-            found, sentence = Trees.with_room(k, k * most_parts), block.data.sentences[block.indices[number]]
-            with within_limits(scored):
-                count = batches.k_best_trees(scored.grammar, batches.scores_of(scored, number), k, most_parts, found)
-            # Without a parse the first tree has no parts, and becomes the flat one.
-            ranked.append([self.tree(sentence, found.parts_of(rank)) for rank in range(max(count, 1))])
+        for number, index in enumerate(block.indices):
+            with within_limits(scored, _ADVICE):
+                found = batches.k_best_trees(scored, number, k)
+            sentence = block.data.sentences[index]
+            ranked.append([self.tree(sentence, parts) for parts in found.each()] or [self._flat_tree(sentence)])
         return ranked
 
     def marginals(self, block: Block) -> tuple[Array, dict[str, Array]]:
         """With tables of words and spans, whether or not the model has weights for them."""
-        scored, tags = self.scored(block), len(self.grammar.tags)
-        tables = {
-            "rule": np.zeros((len(block), len(scored.rules))),
-            "word": np.zeros((scored.starts[-1], tags)),
-            "span": np.zeros((scored.span_starts[-1], self.grammar.phrases - tags)),
-        }
-        with within_limits(scored):
-            return batches.add_all_marginals(scored, *tables.values()), tables
-
-
-@contextlib.contextmanager
-def within_limits(scored: Scored) -> Iterator[None]:
-    try:
-        yield
-    except OverflowError:
-        raise InputError(
-            f"a sentence of up to {np.diff(scored.starts).max()} tokens has more than {MAX_EDGES:,} partial "
-            "analyses, which is the limit for this search; lower --max-length, or use --loss brackets with -o 2"
-        ) from None
+        scored = self.scored(block)
+        with within_limits(scored, _ADVICE):
+            log_z, rules, tags, spans = batches.expected_counts(scored)
+        return log_z, {"rule": rules, "word": tags, "span": spans}
