@@ -21,8 +21,8 @@ def read_examples(path: str, options: Options, cutting: Cutting | None) -> Itera
     given = options.format if options.was_given("format") else None
     if given == "conllu" or (given is None and (file.suffix == ".conllu" or is_conllu(file))):
         return _read_conllu(file)
-    hint = wrong_format_hint(file.head(), "conllu")
     if cutting is None:
+        hint = wrong_format_hint(file.head(), "conllu")
         raise file.error(f"expected CoNLL-U, with ten columns for each word{hint}")
     if given is None and (hint := wrong_format_hint(file.head(), "conllu", "labelled-text", "table")):
         raise file.error(f"expected CoNLL-U, or plain text, as which --format text would take this{hint}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
+from svmstruct import Block, Found, Kind, Layout, PartRows, PartsBatch
 from svmstruct.blocks import LANES, Array, PairTable, SparseRows, cached_attribute, offsets
 from svmstruct_parser import batches, tagging
 from svmstruct_parser.batches import KINDS, Tags, Trees
@@ -27,7 +27,7 @@ _NO_TREES = Trees(np.zeros(1, np.int64), np.empty(0, NODE))
 _EFFORT_PER_SPAN_AND_LABEL = 40
 
 
-class Packed(NamedTuple):
+class ParserBatch(NamedTuple):
     """`sentences` have their tags. `golds` has no tree unless every sentence has one."""
 
     sentences: list[Sentence]
@@ -113,7 +113,7 @@ class Parsing:
             "boundary": PartRows(offsets(lengths + 1), boundaries),
             "span": PartRows(offsets(lengths * (lengths + 1) // 2), self.spans.encode(searched)),
         }
-        data = Packed(sentences, Tags(offsets(lengths), symbols), self._golds([y for _, y in examples], lengths))
+        data = ParserBatch(sentences, Tags(offsets(lengths), symbols), self._golds([y for _, y in examples], lengths))
         chosen = None if data.golds is _NO_TREES else self._chosen(data.tags, np.arange(len(examples)), data.golds)
         return PartsBatch(parts, chosen, data)
 
@@ -130,11 +130,8 @@ class Parsing:
     def _golds(self, ys: Sequence[Any], lengths: Array) -> Trees:
         if any(y is None for y in ys):
             return _NO_TREES
-        nodes = []
-        for tree, length in zip(map(TreePlugin.as_tree, ys), lengths.tolist(), strict=True):
-            if len(tree.words) != length or tree.brackets[0][1:] != (0, length):
-                raise InputError(f"the tree does not fit its sentence of {length} words: {str(tree)[:60]}")
-            nodes.append(list(self.grammar.nodes(tree)))
+        trees = map(TreePlugin.as_tree, ys, lengths.tolist())
+        nodes = [list(self.grammar.nodes(tree)) for tree in trees]
         return Trees(offsets(list(map(len, nodes))), np.array([node for own in nodes for node in own], NODE))
 
     def _chosen(self, tags: Tags, indices: Array, trees: Trees) -> dict[str, SparseRows]:

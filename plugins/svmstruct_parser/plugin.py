@@ -60,17 +60,6 @@ class Parser(TreePlugin):
         ]
 
     @hookimpl
-    def convert_examples(self, state: Parsing | None, examples: Sequence[Example]) -> list[Example]:
-        """In training the trees have the sentences, so x may be anything."""
-        return [
-            (
-                x if state is None else self.as_sentence(x, state.tags, state.splitter),
-                None if y is None else self.as_tree(y),
-            )
-            for x, y in examples
-        ]
-
-    @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:
         limit = min(options.max_length or LONGEST_CHART, LONGEST_CHART)
         trees = [self.as_tree(y) for _, y in examples]

@@ -41,7 +41,6 @@ from svmstruct_pcfg.features.spans import BracketFeatures
 from svmstruct_pcfg.files.annotation import bare_tag
 from svmstruct_pcfg.files.output import probability_line, score_line
 from svmstruct_pcfg.files.plain_text import TextSplitter
-from svmstruct_pcfg.files.sentences import as_sentence
 from svmstruct_pcfg.files.treebank import as_tree
 from svmstruct_pcfg.grammar import Grammar
 from svmstruct_pcfg.losses import LOSSES, tree_loss
@@ -101,14 +100,6 @@ class Pcfg(TreePlugin):
     @hookimpl
     def read_examples(self, path: str, options: Options, state: Any) -> Iterable[Example]:
         return super().read_examples(path, upgrade.training_options(options), state)
-
-    @hookimpl
-    def convert_examples(self, state: PcfgState | None, examples: Sequence[Example]) -> list[Example]:
-        """In training the trees have the sentences, so x may be anything."""
-        return [
-            (x if state is None else as_sentence(x, state.tags, state.splitter), None if y is None else as_tree(y))
-            for x, y in examples
-        ]
 
     @hookimpl
     def prepare_examples(self, examples: Sequence[Example], options: Options) -> list[Example | None]:

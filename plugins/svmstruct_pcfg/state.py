@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmstruct import Block, Found, InputError, Kind, Layout, PartRows, PartsBatch
+from svmstruct import Block, Found, Kind, Layout, PartRows, PartsBatch
 from svmstruct.blocks import Array, PairTable, SparseRows, cached_attribute, known_entries, offsets, stretches
 from svmstruct_pcfg import batches
 from svmstruct_pcfg.batches import NO_TREES, Scored, Trees, within_limits
@@ -144,12 +144,8 @@ class PcfgState:
     def _parts(self, y: Any, length: int) -> list[tuple[int, int, int, int]]:
         if y is None or not length:
             return []
-        tree = as_tree(y)
-        if len(tree.words) != length or not all(0 <= start < end <= length for _, start, end in tree.brackets):
-            raise InputError(f"the tree does not fit its sentence of {length} words: {str(tree)[:60]}")
-        return [
-            (symbol, start, end, self.grammar.rules.get(rule)) for symbol, start, end, rule in self.grammar.nodes(tree)
-        ]
+        nodes = self.grammar.nodes(as_tree(y, length))
+        return [(symbol, start, end, self.grammar.rules.get(rule)) for symbol, start, end, rule in nodes]
 
     def _flat_tree(self, sentence: Sentence) -> Tree:
         label, spelling = self.root

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -53,6 +53,14 @@ class TreePlugin:
         if options.format not in (None, "trees"):
             raise UsageError(f"training needs trees, not --format {options.format}")
         return read_treebank(TextFile(path), not options.keep_annotation)
+
+    @hookimpl
+    def convert_examples(self, state: Any, examples: Sequence[Example]) -> list[Example]:
+        """In training the trees have the sentences, so x may be anything."""
+        return [
+            (x if state is None else as_sentence(x, state.tags, state.splitter), None if y is None else as_tree(y))
+            for x, y in examples
+        ]
 
     @hookimpl
     def read_predictions(self, gold: str, predicted: str, options: Options) -> tuple[Any, Iterable[Any]]:

@@ -74,6 +74,22 @@ class Tree:
         return " ".join(f"{before}({escape(tag)} {escape(word)}){')' * after}" for before, tag, word, after in leaves)
 
 
+def is_well_formed(tree: Tree) -> bool:
+    """Whether each word has a tag, and the brackets nest in the order in which they open, under a root over all."""
+    length = len(tree.words)
+    if len(tree.tags) != length or not tree.brackets or tuple(tree.brackets[0][1:]) != (0, length):
+        return False
+    last_start, open_ends = 0, [length]
+    for _, start, end in tree.brackets:
+        while len(open_ends) > 1 and open_ends[-1] <= start:
+            open_ends.pop()
+        if not last_start <= start < end <= open_ends[-1]:
+            return False
+        last_start = start
+        open_ends.append(end)
+    return True
+
+
 def escape(text: str) -> str:
     """Text as one item of a bracketed tree."""
     return re.sub(r"[ \t\n\r\f\v]", "_", text.replace("(", "-LRB-").replace(")", "-RRB-")) or "_"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sized
 from typing import Any
 
 from svmstruct import InputError
@@ -43,23 +43,25 @@ def _sentences(
 
 def as_sentence(x: Any, tags: Container[str], splitter: TextSplitter | None) -> Sentence:
     """From a Sentence, a Tree, (word, tag) pairs, or a string or list of tokens as in a file."""
-    if isinstance(x, Tree):
-        x = x.sentence
-    if not isinstance(x, Sentence):
-        tokens = x.split() if isinstance(x, str) else list(x)
-        if not all(isinstance(token, str) for token in tokens):
-            x = Sentence(*zip(*tokens, strict=True))
-        elif (
-            (sentence := sentence_of(tokens, tags, splitter is not None)).tags is None
-            and isinstance(x, str)
-            and splitter
-        ):
-            x = Sentence(splitter.words(x))
-        else:
-            x = sentence
-    if not x.words or (splitter is None and len(x.tags or ()) != len(x.words)):
+    sentence = x if isinstance(x, Sentence) else _converted(x, tags, splitter)
+    if not sentence.words or (splitter is None and len(sentence.tags or ()) != len(sentence.words)):
         raise InputError("a sentence needs at least one word and, unless the model takes plain words, a tag for each")
-    return x
+    return sentence
+
+
+def _converted(x: Any, tags: Container[str], splitter: TextSplitter | None) -> Sentence:
+    if isinstance(x, Tree):
+        return x.sentence
+    tokens = x.split() if isinstance(x, str) else list(x)
+    if all(isinstance(token, str) for token in tokens):
+        sentence = sentence_of(tokens, tags, splitter is not None)
+        if isinstance(x, str) and splitter is not None and sentence.tags is None:
+            return Sentence(splitter.words(x))
+        return sentence
+    for token in tokens:
+        if isinstance(token, str) or not isinstance(token, Sized) or len(token) != 2:
+            raise InputError(f"a sentence must be all words or all (word, tag) pairs, but this one has {token!r:.60}")
+    return Sentence(*zip(*tokens, strict=True))
 
 
 def _detect(file: TextFile) -> str:

@@ -18,7 +18,7 @@ from svmstruct.blocks import TextFile, reading_as, wrong_format_hint
 from svmstruct_pcfg.files.annotation import Cleaner
 from svmstruct_pcfg.files.leaves import usual_leaves
 from svmstruct_pcfg.files.markup import Markup, first_content
-from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, unescape
+from svmstruct_pcfg.trees import ROOT, ROOT_SPELLINGS, Bracket, Sentence, Tree, is_well_formed, unescape
 
 log = logging.getLogger("svmstruct")
 MAX_DEPTH = 100_000
@@ -152,8 +152,17 @@ def parse_tree(text: str) -> Tree:
     return trees[0]
 
 
-def as_tree(y: object) -> Tree:
-    return y if isinstance(y, Tree) else parse_tree(str(y))
+def as_tree(y: object, length: int | None = None) -> Tree:
+    """From a Tree or a bracketed string, for a sentence of `length` words. The searches trust what passes here."""
+    tree = y if isinstance(y, Tree) else parse_tree(str(y))
+    if not is_well_formed(tree):
+        raise InputError(
+            "a tree needs a tag for each word, and brackets that nest, in the order in which they open, with the "
+            f"first over all the words; that of {' '.join(tree.words)[:60]!r} does not have them"
+        )
+    if length is not None and len(tree.words) != length:
+        raise InputError(f"the tree does not fit its sentence of {length} words: {str(tree)[:60]}")
+    return tree
 
 
 def read_trees(path: str | os.PathLike[str]) -> Iterator[Tree]:
@@ -172,11 +181,7 @@ def read_treebank(source: TextFile, cleans: bool) -> Iterator[tuple[Sentence, Tr
     left_out: Counter[str] = Counter()
     with _as_files(source) as files:
         for file in files:
-            head = file.head(HEAD_LINES)
-            cleaner = Cleaner(list(map(usual_leaves(head) or str, head)), left_out)
-            for tree in _file_trees(file, left_out):
-                if example := cleaner.example(tree) if cleans else (tree.sentence, tree):
-                    yield example
+            yield from _file_examples(file, cleans, left_out)
     report(source.path, left_out)
 
 
@@ -236,14 +241,19 @@ def _begins_like_a_tree(path: Path) -> bool:
         return first_content(opening.splitlines()).startswith("(")
 
 
-def _file_trees(file: TextFile, left_out: Counter[str]) -> Iterator[Tree]:
+def _file_examples(file: TextFile, cleans: bool, left_out: Counter[str]) -> Iterator[tuple[Sentence, Tree]]:
+    head = file.head(HEAD_LINES)
     # The tags that some treebanks have around their trees make a file look like XML.
     hint = "" if first_content(file.head()).startswith("(") else wrong_format_hint(file.head(), "brackets")
-    if hint and not any("(" in line for line in file.head(1000)):
+    if hint and not any("(" in line for line in head):
         raise file.error(f"there are no trees{hint}")
-    if rewrite := usual_leaves(file.head(HEAD_LINES)):
+    if rewrite := usual_leaves(head):
         log.info("%s: reading its leaves as (TAG word), without lemmas and with _ for a space", file.path)
+    rewrite = rewrite or str
+    cleaner = Cleaner(list(map(rewrite, head)), left_out)
     try:
-        yield from trees_in(((number, (rewrite or str)(line)) for number, line in file.lines()), file.path, left_out)
+        for tree in trees_in(((number, rewrite(line)) for number, line in file.lines()), file.path, left_out):
+            if example := cleaner.example(tree) if cleans else (tree.sentence, tree):
+                yield example
     except InputError as error:
         raise file.error(error.cause + hint, error.line) from None

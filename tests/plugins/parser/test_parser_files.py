@@ -7,7 +7,7 @@ import pytest
 
 import svmstruct
 from helpers.reference import DATA
-from svmstruct_pcfg import TextSplitter, as_drawing, as_svg, parse_tree, read_trees
+from svmstruct_pcfg import Bracket, TextSplitter, Tree, as_drawing, as_svg, parse_tree, read_trees
 
 TREES = DATA / "toy.train.trees"
 
@@ -43,6 +43,38 @@ def test_any_words_get_a_parse(saved, length):
 def test_gold_tags_are_kept(saved):
     tree = svmstruct.load(saved, gold_tags=True).predict_one([("the", "NNP"), ("cello", "VBZ")])
     assert tree.tags == ("NNP", "VBZ")
+
+
+@pytest.mark.parametrize("plugin", ["pcfg", "parser"])
+@pytest.mark.parametrize(
+    ("tags", "spans"),
+    [
+        pytest.param("DNV", [], id="no root"),
+        pytest.param("DNV", [(0, 2)], id="short root"),
+        pytest.param("DNV", [(0, 3), (1, 30)], id="beyond the end"),
+        pytest.param("DNV", [(0, 3), (-1, 2)], id="before the start"),
+        pytest.param("DNV", [(0, 3), (1, 1)], id="empty"),
+        pytest.param("DNV", [(0, 3), (0, 2), (1, 3)], id="crossing"),
+        pytest.param("DNV", [(0, 3), (2, 3), (0, 2)], id="out of order"),
+        pytest.param("DNV", [(0, 3), (0, 1), (0, 2)], id="inner first"),
+        pytest.param("DN", [(0, 3)], id="too few tags"),
+    ],
+)
+def test_brackets_that_form_no_tree_are_refused(plugin, tags, spans):
+    tree = Tree(("a", "cat", "naps"), tuple(tags), tuple(Bracket("S", *span) for span in spans))
+    with pytest.raises(svmstruct.InputError, match=r"brackets that nest.*'a cat naps'"):
+        svmstruct.learn([(tree.sentence, tree)], plugin)
+
+
+def test_a_tree_must_be_as_long_as_its_sentence(saved):
+    with pytest.raises(svmstruct.InputError, match="does not fit its sentence of 2 words"):
+        svmstruct.load(saved).score("Bach plays", "(ROOT (NNP Bach))")
+
+
+@pytest.mark.parametrize("token", ["it", ("it", "PRP", "it"), 3])
+def test_a_stray_token_among_pairs_is_named(saved, token):
+    with pytest.raises(svmstruct.InputError, match=r"all \(word, tag\) pairs, but this one has"):
+        svmstruct.load(saved, gold_tags=True).predict_one([("plays", "VBZ"), token])
 
 
 def test_a_zip_gives_the_trees_of_its_files(tmp_path):
