@@ -66,6 +66,30 @@ def within_limits(scored: Scored, advice: str) -> Iterator[None]:
 
 
 @kernel
+def given_tag_scores(given: Array, tags: int) -> Array:
+    """[token, tag]: 0 for each token's `given` tag, unless that is unknown, and −∞ for the others."""
+    scores = np.full((len(given), tags), -np.inf)
+    for token in range(len(given)):
+        if given[token] >= 0:
+            scores[token, given[token]] = 0.0
+    return scores
+
+
+@kernel
+def lexical_tag_scores(terminals: Array, starts: Array, seen_tags: Array, word_scores: Array) -> Array:
+    """`word_scores` [token, tag], but −∞ where terminal t lacks the tag in `seen_tags[starts[t]:starts[t + 1]]`."""
+    scores = np.full(word_scores.shape, -np.inf)
+    for token in range(len(terminals)):
+        terminal = terminals[token]
+        if terminal < 0:  # an unknown word may have any tag
+            scores[token] = 0.0
+        else:
+            for tag in seen_tags[starts[terminal] : starts[terminal + 1]]:
+                scores[token, tag] = word_scores[token, tag]
+    return scores
+
+
+@kernel
 def _scores_of(scored: Scored, k: int) -> Scores:
     grammar, (rules, tags, spans) = scored.grammar, scored.scores
     tags = tags[scored.starts[k] : scored.starts[k + 1]]

@@ -170,21 +170,13 @@ class PcfgState:
 
     def scored(self, block: Block) -> Scored:
         firsts, stops = block.data.starts[block.indices], block.data.starts[block.indices + 1]
-        tags = self._tag_scores(block, block.data.inputs[stretches(firsts, stops)])
+        inputs = block.data.inputs[stretches(firsts, stops)]
+        if self.lexicon is None:
+            tags = batches.given_tag_scores(inputs, len(self.grammar.tags))
+        else:
+            tags = batches.lexical_tag_scores(inputs, self.words.starts, self.words.columns, block.scores["word"])
         spans = block.scores.get("span", _NO_SCORES)
         return Scored.of(self.grammar.tables, stops - firsts, block.scores["rule"], tags, spans)
-
-    def _tag_scores(self, block: Block, inputs: Array) -> Array:
-        """[token, tag], with −∞ for the tags that a token cannot have."""
-        scores, known = np.full((len(inputs), len(self.grammar.tags)), -np.inf), np.flatnonzero(inputs >= 0)
-        if self.lexicon is None:
-            scores[known, inputs[known]] = 0.0
-            return scores
-        firsts, stops = self.words.starts[inputs[known]], self.words.starts[inputs[known] + 1]
-        seen = np.repeat(known, stops - firsts), self.words.columns[stretches(firsts, stops)]
-        scores[seen] = block.scores["word"][seen]
-        scores[inputs < 0] = 0.0  # an unknown word may have any tag
-        return scores
 
     def best(self, block: Block) -> Found:
         scored = self.scored(block)

@@ -1,5 +1,6 @@
 """What a search is given: a grammar's tables, a sentence's scores and, in training, its gold tree."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,8 @@ def span_row(start: int, end: int) -> int:
     return span_count(end - 1) + start
 
 
+@functools.lru_cache(maxsize=64)
 def all_spans(length: int) -> tuple[Array, Array]:
-    """The starts and the ends of a sentence's spans, in the order of `span_row`."""
+    """The starts and the ends of a sentence's spans, in the order of `span_row`. They must not be changed."""
     lasts, starts = np.tril_indices(length)
     return starts, lasts + 1

@@ -8,6 +8,8 @@ from hypothesis import assume, given, strategies as st
 
 from helpers.reference import FORMULATIONS, assert_searches_are_exact, with_random_weights, written_out_optimum
 from helpers.treebanks import all_trees, random_bank, rules, train
+from svmstruct import InputError
+from svmstruct_pcfg import TreeSearch
 
 
 @given(
@@ -73,3 +75,12 @@ def test_a_checkpoint_of_the_first_format_resumes_with_its_defaults(monkeypatch,
     assert resumed.summary.examples == len(bank) - 1 and "resuming after pass 1" in notices.text
     assert resumed.summary["C"] == len(bank) - 1
     assert train(bank)[1].summary.examples == len(bank)
+
+
+def test_a_search_on_plain_scores_explains_its_limit(monkeypatch):
+    def overflow(*arguments):  # a forest at the real limit takes over a gigabyte
+        raise OverflowError
+
+    monkeypatch.setattr("svmstruct_pcfg.decoders.expected_counts", overflow)
+    with pytest.raises(InputError, match="up to 3 tokens has more than"):
+        TreeSearch().marginals([[0.0]] * 3, [[[0.0]]])
