@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
-import subprocess
-import sys
-import tempfile
+import struct
 from pathlib import Path
 
 import numpy as np
 
 from svmstruct import InputError, Model
-from svmstruct.blocks import Array, import_extra
+from svmstruct.blocks import Array
 from svmstruct_chain import ChainWeights, WeightTable
 from svmstruct_crfsuite.items import Attributes
 from svmstruct_crfsuite.plugin import Items
+from svmstruct_crfsuite.string_tables import names_in
 
 MAGIC, KIND = b"lCRF", b"FOMC"  # a first-order Markov chain
-_HEADER = np.dtype(
-    [("magic", "S4"), ("size", "<u4"), ("kind", "S4")]
-    + [(name, "<u4") for name in ("version", "unused", "tags", "attributes", "first_weight")]
-)
+# The magic, the file's size, the kind, a version, a count that is unused, those of tags and of attributes, and where
+# five chunks begin: the weights, the tags, the attributes, and the lists of each tag's and each attribute's weights.
+HEADER = struct.Struct("<4sI4s9I")
 WEIGHT = np.dtype([("is_transition", "<u4"), ("source", "<u4"), ("tag", "<u4"), ("value", "<f8")])
-_DUMP = "import sys, pycrfsuite; tagger = pycrfsuite.Tagger(); tagger.open(sys.argv[1]); tagger.dump(sys.argv[2])"
-_MOST_SECONDS = 120
 
 
 def _damaged(cause: str) -> InputError:
@@ -36,15 +32,18 @@ def read_if_crfsuite(path: str) -> Model | None:
         if file.read(len(MAGIC)) != MAGIC:
             return None
     content = Path(path).read_bytes()
-    if len(content) < _HEADER.itemsize:
+    if len(content) < HEADER.size:
         raise _damaged("it ends within its header")
-    header = np.frombuffer(content, _HEADER, 1)[0]
-    if header["kind"] != KIND:
+    _, size, kind, _, _, tag_count, name_count, weights_at, tags_at, names_at, _, _ = HEADER.unpack_from(content)
+    if kind != KIND:
         raise InputError("this CRFsuite model is not a first-order chain")
-    if header["size"] != len(content):
-        raise _damaged(f"it should have {header['size']:,} bytes, but has {len(content):,}")
-    weights, dump = _weights(content, int(header["first_weight"])), _dump(path)
-    tags, names = _names(dump, "LABELS", int(header["tags"])), _names(dump, "ATTRIBUTES", int(header["attributes"]))
+    if size != len(content):
+        raise _damaged(f"it should have {size:,} bytes, but has {len(content):,}")
+    weights = _weights(content, weights_at)
+    try:
+        tags, names = names_in(content[tags_at:], tag_count), names_in(content[names_at:], name_count)
+    except (ValueError, struct.error):
+        raise _damaged("some of its labels or attributes are missing") from None
     try:
         spelt = [tag.decode() for tag in tags]
     except UnicodeDecodeError as error:
@@ -53,39 +52,11 @@ def read_if_crfsuite(path: str) -> Model | None:
 
 
 def _weights(content: bytes, first: int) -> Array:
-    """Read from the file itself, since the dump rounds them to six decimals. They follow a name, a size and a count."""
+    """They follow a name, a size and a count."""
     count = int.from_bytes(content[first + 8 : first + 12], "little")
     if content[first : first + 4] != b"FEAT" or first + 12 + count * WEIGHT.itemsize > len(content):
         raise _damaged("its weights are missing")
     return np.frombuffer(content, WEIGHT, count, first + 12)
-
-
-def _dump(path: str) -> bytes:
-    """CRFsuite checks little and crashes on a damaged file, so it runs in a process of its own."""
-    import_extra("pycrfsuite", "crfsuite")
-    with tempfile.TemporaryDirectory() as folder:
-        dump = Path(folder, "dump")
-        try:
-            subprocess.run(
-                [sys.executable, "-c", _DUMP, path, dump], capture_output=True, check=True, timeout=_MOST_SECONDS
-            )
-        except subprocess.SubprocessError:
-            raise _damaged("CRFsuite itself cannot read it") from None
-        return dump.read_bytes()
-
-
-def _names(dump: bytes, section: str, count: int) -> list[bytes]:
-    """Each name is cut out between its own number and the next, since it may hold spaces and line breaks."""
-    heading = f"\n{section} = {{".encode()
-    try:
-        at, names = dump.index(heading) + len(heading), []
-        for number in range(count):
-            first = at + len(f"\n  {number:5d}: ")
-            at = dump.index(b"\n  %5d: " % (number + 1) if number + 1 < count else b"\n}\n\n", first)
-            names.append(dump[first:at])
-    except ValueError:
-        raise _damaged(f"some of its {section.lower()} are missing") from None
-    return names
 
 
 def _model(tags: list[str], names: list[str], weights: Array) -> Model:

@@ -10,7 +10,9 @@ import numpy as np
 from svmstruct.blocks import Array, offsets
 
 _TABLES, _BYTE_ORDER = 256, 0x62445371
-_HEADER_BYTES = 24 + 8 * _TABLES
+# A name, the size, flags, the byte order, the number of names, and where their places are listed.
+_HEADER = struct.Struct("<4s5I")
+_HEADER_BYTES = _HEADER.size + 8 * _TABLES
 _MIXING, _FINISHING = (4, 6, 8, 16, 19, 4), (14, 11, 25, 16, 4, 14, 24)
 
 
@@ -30,10 +32,22 @@ def string_table(names: Sequence[bytes]) -> bytes:
         buckets[firsts[table] + slot % sizes[table]] = hashed, place
     tables = [(end + 8 * first if size else 0, size) for first, size in zip(firsts, sizes, strict=False)]
     by_number = end + 8 * len(buckets)
-    header = struct.pack(
-        "<4s5I", b"CQDB", by_number + 4 * len(keys), 0, _BYTE_ORDER, len(keys), by_number if keys else 0
-    )
+    header = _HEADER.pack(b"CQDB", by_number + 4 * len(keys), 0, _BYTE_ORDER, len(keys), by_number if keys else 0)
     return b"".join([header, _words(tables), *records, _words(buckets), _words(places)])
+
+
+def names_in(table: bytes, count: int) -> list[bytes]:
+    """The inverse of `string_table`, for so many names. A damaged table raises ValueError or struct.error."""
+    kind, _, _, byte_order, listed, by_number = _HEADER.unpack_from(table)
+    if (kind, byte_order, listed) != (b"CQDB", _BYTE_ORDER, count):
+        raise ValueError("this is not the table of these names")
+    names = []
+    for number, place in enumerate(struct.unpack_from(f"<{count}I", table, by_number)):
+        name = table[place + 8 : table.index(b"\0", place + 8)]
+        if struct.unpack_from("<II", table, place) != (number, len(name) + 1):
+            raise ValueError("a name has the wrong number or size")
+        names.append(name)
+    return names
 
 
 def _words(numbers: object) -> bytes:

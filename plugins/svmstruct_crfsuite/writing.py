@@ -12,11 +12,10 @@ import numpy as np
 from svmstruct import InputError, Model
 from svmstruct.blocks import Array, NamedFeatures, atomic_write, offsets
 from svmstruct_chain import Chains, ChainWeights
-from svmstruct_crfsuite.model_file import KIND, MAGIC, WEIGHT
-from svmstruct_crfsuite.plugin import Items
+from svmstruct_crfsuite.model_file import HEADER, KIND, MAGIC, WEIGHT
 from svmstruct_crfsuite.string_tables import string_table
 
-_VERSION, _HEADER_BYTES, _CHUNK_BYTES = 100, 48, 12
+_VERSION, _CHUNK_BYTES = 100, 12
 _LARGEST_FILE = 2**32 - 1
 
 
@@ -38,11 +37,11 @@ def write_crfsuite(model: Model, path: str | os.PathLike[str]) -> None:
     # CRFsuite keeps the places of two more labels, for the ends of a sequence.
     for name, is_transition, count in ((b"LFRF", 1, len(chain.tags) + 2), (b"AFRF", 0, len(features))):
         own = np.flatnonzero(weights["is_transition"] == is_transition)
-        chunks.append(_lists(name, own, weights["source"][own], count, _HEADER_BYTES + sum(map(len, chunks))))
-    *places, size = (_HEADER_BYTES + offsets(list(map(len, chunks)))).tolist()
+        chunks.append(_lists(name, own, weights["source"][own], count, HEADER.size + sum(map(len, chunks))))
+    *places, size = (HEADER.size + offsets(list(map(len, chunks)))).tolist()
     if size > _LARGEST_FILE:
         raise InputError(f"a CRFsuite model cannot hold {len(weights):,} weights, since it must stay below 4 GiB")
-    header = struct.pack("<4sI4s9I", MAGIC, size, KIND, _VERSION, 0, len(chain.tags), len(features), *places)
+    header = HEADER.pack(MAGIC, size, KIND, _VERSION, 0, len(chain.tags), len(features), *places)
     with atomic_write(path) as file:
         file.writelines([header, *chunks])
 
@@ -54,7 +53,7 @@ def _obstacle(model: Model) -> str | None:
     encoder = getattr(state.observer, "encoder", None)
     if hasattr(encoder, "base"):
         return "a kernel, a bias or standardised features; train without --kernel and --bias, and with --no-standardize"
-    if not isinstance(state.observer, Items) and not isinstance(encoder, NamedFeatures):
+    if not isinstance(encoder, NamedFeatures):
         return "numbered features; give them names"
     if state.shape.order > 1:
         return f"order {state.shape.order}; train with --order 1"

@@ -1,5 +1,7 @@
 """CRFsuite's models tag here as they do there."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -72,3 +74,14 @@ def test_tags_in_another_encoding_are_refused(tmp_path):
     trained(tmp_path / "theirs", [[["a"], ["b"]]], [[b"n\xfamero", b"otro"]])
     with pytest.raises(svmstruct.InputError, match="a tag that is not UTF-8"):
         svmstruct.load(tmp_path / "theirs")
+
+
+def test_a_model_opens_without_python_crfsuite(tmp_path, monkeypatch):
+    trained(tmp_path / "theirs", [[["a"], ["b"]]], [["x", "y"]])
+    monkeypatch.setitem(sys.modules, "pycrfsuite", None)
+    assert svmstruct.load(tmp_path / "theirs").predict_one([["a"], ["b"]]) == ("x", "y")
+
+
+def test_a_model_without_attributes_opens(tmp_path):
+    tagger = trained(tmp_path / "theirs", [[[], []]], [["x", "y"]])
+    assert list(svmstruct.load(tmp_path / "theirs").predict_one([[], []])) == tagger.tag([[], []])
