@@ -89,7 +89,7 @@ class _Codes(dict[tuple[Any, Any], int]):
 class Attributes(NamedFeatures):
     """Most of the time goes to looking up entries, so that is left to the built-in iterators, without making names."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str | None]) -> None:
         super().__init__(names)
         self._codes = _Codes(self.index.get)
 

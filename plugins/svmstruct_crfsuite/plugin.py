@@ -47,8 +47,11 @@ class Items:
     def name(self, feature: int, on_edge: bool) -> str:
         return self.encoder.name(feature)
 
+    def with_only(self, of_tags: Array, of_pairs: Array) -> Items:
+        return Items(Attributes(self.encoder.with_only(of_tags).index.names), self.as_typed)
+
     def save(self) -> dict[str, Any]:
-        return {"kind": "items", "names": self.encoder.index.names, "as_typed": self.as_typed}
+        return {"kind": "items", "names": self.encoder.save()["names"], "as_typed": self.as_typed}
 
 
 def _frequent_pairs(
@@ -140,5 +143,5 @@ class Crfsuite(Chain):
 
     def load_observer(self, saved: dict[str, Any], tags: TagSet, options: Options) -> Observer:
         saved = upgrade.items(saved)
-        check_types(saved, names=list[str], as_typed=bool)
+        check_types(saved, names=list[str | None], as_typed=bool)
         return Items(Attributes(saved["names"]), saved["as_typed"])

@@ -194,3 +194,14 @@ def test_a_model_lists_its_attributes_by_name(tmp_path):
     for one in (pickle.loads(pickle.dumps(crf)), CRF(model_filename=tmp_path / "model")):
         assert one.predict(X).tolist() == y
         assert one.model_.state.observer.save()["names"] == sorted(name for (name,) in X[0])
+
+
+def test_a_model_s_file_drops_the_names_that_have_no_weight(sentences, tmp_path):
+    X, y = sentences
+    crf = CRF(c1=3, model_filename=tmp_path / "model").fit(X, y)
+    stored = CRF(model_filename=tmp_path / "model")
+    assert stored.state_features_ == crf.state_features_
+    names = stored.model_.state.observer.save()["names"]
+    assert None in names
+    assert [name for name in names if name is not None] == crf.attributes_
+    assert stored.predict_marginals_single(X[0]) == crf.predict_marginals_single(X[0])
