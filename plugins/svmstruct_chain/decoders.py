@@ -15,7 +15,7 @@ from svmstruct_chain.lattice import Lattice, new_lattice
 from svmstruct_chain.search import BlockSearch
 from svmstruct_chain.searches import k_best_viterbi
 from svmstruct_chain.searches.first_order_viterbi import best_path_by_steps
-from svmstruct_chain.searches.forward_backward import marginals
+from svmstruct_chain.searches.forward_backward import forward, marginals
 from svmstruct_chain.steps import Rules, Steps
 
 
@@ -78,8 +78,9 @@ def forward_backward(emissions: Any, transitions: Any, start: Any = 0.0, stop: A
     scorer, lattice = _as_lattice(*_checked(emissions, transitions, start, stop))
     length, tags = np.shape(emissions)
     of_tags, of_pairs = np.zeros((length, tags)), np.zeros((length - 1, tags, tags))
-    log_z = marginals(scorer, lattice, of_tags, of_pairs)
-    return float(log_z), of_tags, of_pairs
+    chart = forward(scorer, lattice)
+    marginals(scorer, lattice, chart, of_tags, of_pairs)
+    return float(chart.log_z), of_tags, of_pairs
 
 
 class ChainSearch(Search):
@@ -116,6 +117,7 @@ class ChainSearch(Search):
         return search.found(block.starts[self._tokens], search.best(block), self._named)
 
     def k_best_batch(self, block: Block, k: int) -> list[list[Any]]:
+        self.check_k(k)
         return [list(map(self._named, paths)) for paths, _ in self._for(block).k_best(block, k)]
 
     def marginals_batch(self, block: Block) -> tuple[Array, dict[str, Array]]:

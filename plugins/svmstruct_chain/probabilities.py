@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmstruct import Block
-from svmstruct.blocks import Array, cached_attribute
+from svmstruct.blocks import Array
 from svmstruct_chain.arcs import new_arc_scorer
 from svmstruct_chain.chains import Chains, Tags
 from svmstruct_chain.lattice import new_lattice
 from svmstruct_chain.search import CELLS_FOR_SUMS
 from svmstruct_chain.searches import forward_backward, viterbi
 from svmstruct_chain.steps import Steps
+
+_NO_PAIRS = np.zeros((0, 0, 0))
 
 
 class Marginals(NamedTuple):
@@ -47,14 +49,15 @@ class Posterior:
         self._state, self._scores = state, block.scores["token"][first:stop]
         self._lattice = new_lattice(steps, self._scores, first)  # which leaves −∞ outside the beam in the scores
         self._scorer = new_arc_scorer(steps)
+        self._chart = forward_backward.forward(self._scorer, self._lattice)
+        self.log_z = self._chart.log_z
         self.tags: Array = np.zeros(self._scores.shape)
-        no_pairs = np.zeros((0, 0, 0))
-        self.log_z = forward_backward.marginals(self._scorer, self._lattice, self.tags, no_pairs)
+        self._of_states = forward_backward.marginals(self._scorer, self._lattice, self._chart, self.tags, _NO_PAIRS)
 
     def marginals(self) -> Marginals:
         length, count = self.tags.shape
         pairs = np.zeros((max(length - 1, 0), count, count))
-        forward_backward.marginals(self._scorer, self._lattice, np.zeros(self.tags.shape), pairs)
+        forward_backward.marginals(self._scorer, self._lattice, self._chart, np.zeros(self.tags.shape), pairs)
         names = self._state.tags.shown()
         pair_names = [(first, second) for first in names for second in names]
         return Marginals(
@@ -68,14 +71,6 @@ class Posterior:
         numbers = self._state.tags.numbers(self._state.tags.inward(y))
         return [min(float(row[names == names[tag]].sum()), 1.0) for row, tag in zip(self.tags, numbers, strict=True)]
 
-    @cached_attribute
-    def _for_events(self) -> tuple[forward_backward.Forward, Array, Array, Array]:
-        """The chart, buffers for arcs, the marginals of the states, and room for a copy of those."""
-        chart = forward_backward.forward(self._scorer, self._lattice)
-        buffers = np.empty((2, int((self._lattice.states[:-1] * self._lattice.width[1:]).max())))
-        of_states = forward_backward.state_marginals(self._scorer, self._lattice, chart, buffers)
-        return chart, buffers, of_states, np.empty_like(of_states)
-
     def of_event(self, choices: Mapping[int, Sequence[int]]) -> float:
         """The probability that each of these tokens has one of its listed tags."""
         if not choices:
@@ -86,19 +81,14 @@ class Posterior:
         listed = np.ones((last + 1 - first, self._scores.shape[1]), bool)
         for token, tags in by_token.items():
             listed[token - first] = np.isin(np.arange(listed.shape[1]), tags)
-        chart, buffers, of_states, copy = self._for_events
-        position = last + self._lattice.depth
-        at_last = slice(*self._lattice.first_state[position : position + 2])
-        copy[at_last] = of_states[at_last]
-        return min(float(forward_backward.event(self._scorer, self._lattice, chart, buffers, copy, first, listed)), 1.0)
+        probability = forward_backward.event(self._scorer, self._lattice, self._chart, self._of_states, first, listed)
+        return min(float(probability), 1.0)
 
     def most_right_tags(self) -> Tags:
         """The legal sequence whose marginals have the largest sum."""
         # Order 0 without edges leaves no score on an arc, and keeps only the rule of which pairs are legal.
-        rules, runs, (_, pairs, edge_scores) = self._scorer.steps
-        steps = Steps(
-            rules._replace(order=0, beam=0), runs, (np.zeros(len(self.tags) + 1, np.int64), pairs, edge_scores)
-        )
+        rules, runs, (edge_starts, pairs, edge_scores) = self._scorer.steps
+        steps = Steps(rules._replace(order=0, beam=0), runs, (np.zeros_like(edge_starts), pairs, edge_scores))
         scores = np.where(np.isfinite(self._scores), self.tags, -np.inf)
         path = np.empty(len(scores), np.int32)
         viterbi.best_path(new_arc_scorer(steps), new_lattice(steps, scores, 0), path)

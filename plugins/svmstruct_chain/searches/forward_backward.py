@@ -119,37 +119,11 @@ def add_tag_marginals(lattice: Lattice, p: int, of_states: Array, of_tags: Array
 
 
 @kernel
-def state_marginals(scorer: ArcScorer, lattice: Lattice, chart: Forward, buffers: Array) -> Array:
-    """The marginal of each state of each position. `buffers` is [2, most arcs]."""
-    of_states = np.ones(len(chart.alpha))
-    for p in range(len(lattice.width) - 1, lattice.depth - 1, -1):
-        step_back(lattice, p, chart, arcs_at(scorer, lattice, p, buffers[0]), of_states, buffers[1])
-    return of_states
+def marginals(scorer: ArcScorer, lattice: Lattice, chart: Forward, of_tags: Array, of_pairs: Array) -> Array:
+    """Add to `of_tags` [token, tag] and, unless it is empty, to `of_pairs` [token, tag, next tag].
 
-
-@kernel
-def event(
-    scorer: ArcScorer, lattice: Lattice, chart: Forward, buffers: Array, of_states: Array, first: int, listed: Array
-) -> float:
-    """The probability that the tokens from `first` on have only tags that `listed` [token, tag] marks.
-
-    `of_states` has the marginals at the last of these tokens, and is overwritten as they are stepped back to the first,
-    dropping the states with other tags. So the time depends on the event's length, and not on the sequence's.
+    Returns the marginal of each state of each position.
     """
-    start = first + lattice.depth
-    for p in range(start + len(listed) - 1, start - 1, -1):
-        for state in range(lattice.states[p]):
-            if not listed[p - start, newest_tag(lattice, p, state)]:
-                of_states[lattice.first_state[p] + state] = 0.0
-        if p > start:
-            step_back(lattice, p, chart, arcs_at(scorer, lattice, p, buffers[0]), of_states, buffers[1])
-    return of_states[lattice.first_state[start] : lattice.first_state[start + 1]].sum()
-
-
-@kernel
-def marginals(scorer: ArcScorer, lattice: Lattice, of_tags: Array, of_pairs: Array) -> float:
-    """Add to `of_tags` [token, tag] and, unless it is empty, to `of_pairs` [token, tag, next tag]. Returns log Z."""
-    chart = forward(scorer, lattice)
     buffer, of_arcs = np.empty(most_arcs(lattice)), np.empty(most_arcs(lattice))
     of_states = np.ones(len(chart.alpha))
     for p in range(len(lattice.width) - 1, lattice.depth - 1, -1):
@@ -161,4 +135,26 @@ def marginals(scorer: ArcScorer, lattice: Lattice, of_tags: Array, of_pairs: Arr
                 previous = newest_tag(lattice, p - 1, s)
                 for j in range(width):
                     of_pairs[t - 1, previous, lattice.candidates[p, j]] += of_arcs[s * width + j]
-    return chart.log_z
+    return of_states
+
+
+@kernel
+def event(scorer: ArcScorer, lattice: Lattice, chart: Forward, of_states: Array, first: int, listed: Array) -> float:
+    """The probability that the tokens from `first` on have only tags that `listed` [token, tag] marks.
+
+    The marginals `of_states` at the last of these tokens are stepped back to the first, dropping the states with other
+    tags. So the time depends on the event's length, and not on the sequence's.
+    """
+    start, first_state = first + lattice.depth, lattice.first_state
+    last = start + len(listed) - 1
+    within = np.empty(len(of_states))
+    for state in range(first_state[last], first_state[last + 1]):
+        within[state] = of_states[state]
+    for p in range(last, start - 1, -1):
+        for state in range(lattice.states[p]):
+            if not listed[p - start, newest_tag(lattice, p, state)]:
+                within[first_state[p] + state] = 0.0
+        if p > start:
+            buffer, of_arcs = np.empty(arc_count(lattice, p)), np.empty(arc_count(lattice, p))
+            step_back(lattice, p, chart, arcs_at(scorer, lattice, p, buffer), within, of_arcs)
+    return within[first_state[start] : first_state[start + 1]].sum()

@@ -1,6 +1,7 @@
 """The decoders on plain arrays, against enumeration."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, strategies as st
 from scipy.special import logsumexp
 
 from svmstruct import UsageError
-from svmstruct_chain import best_path, forward_backward, k_best_paths
+from svmstruct_chain import ChainSearch, best_path, forward_backward, k_best_paths
 from svmstruct_pcfg import best_tree
 
 
@@ -38,6 +39,12 @@ def test_chains(per_position, seed, length, tags):
 def test_shapes_that_do_not_fit_are_refused(emissions, transitions):
     with pytest.raises(UsageError, match="must be"):
         best_path(np.zeros(emissions), np.zeros(transitions))
+
+
+def test_a_block_is_refused_a_list_of_no_paths():
+    block = SimpleNamespace(scores={"token": np.zeros((3, 2)), "step": np.zeros(4)}, starts={"token": np.array([0, 3])})
+    with pytest.raises(UsageError, match="k must be at least 1"):
+        ChainSearch().k_best_batch(block, 0)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4))
