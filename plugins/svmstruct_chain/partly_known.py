@@ -109,6 +109,7 @@ class KnownTokensScorer(Scorer):
 
     def __init__(self, scorer: Scorer, unknown_tag: str) -> None:
         self._scorer, self._unknown_tag, self._left_out = scorer, unknown_tag, 0
+        self.main_metric, self.lower_is_better = scorer.main_metric, scorer.lower_is_better
 
     def _known(self, y: Sequence[Any], y_hat: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
         places = [place for place, tag in enumerate(y) if str(tag) != self._unknown_tag]
@@ -123,6 +124,12 @@ class KnownTokensScorer(Scorer):
         known, guesses = self._known(y, y_hat)
         self._left_out += len(y) - len(known)
         self._scorer.add(known, guesses)
+
+    def add_examples(self, examples: Sequence[tuple[Any, Any]]) -> None:
+        self._scorer.add_examples(examples)
+
+    def decisions(self) -> Any:
+        return self._scorer.decisions()
 
     def shares(self, y: Sequence[Any], y_hat: Sequence[Any]) -> dict[str, tuple[float, float]]:
         return self._scorer.shares(*self._known(y, y_hat))

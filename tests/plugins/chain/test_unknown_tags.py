@@ -8,6 +8,7 @@ import pytest
 import svmstruct
 from helpers.reference import chain_problem, tag_sequences, with_random_weights
 from svmstruct.testing import assert_conforms
+from svmstruct_chain import Chain
 
 
 def hide(examples, share=0.4, tag="?"):
@@ -107,3 +108,19 @@ def test_another_loss_and_a_missing_tag_are_named(notices):
     assert "rounds" not in svmstruct.learn(chain_problem(), "chain").summary
     svmstruct.learn(chain_problem(), "chain", unknown_tag="?")
     assert "no token has the --unknown-tag" in notices.text
+
+
+def test_a_subclass_s_scorer_keeps_all_that_it_declares():
+    class Errors(svmstruct.Scorer):
+        main_metric, lower_is_better, examples = "errors", ("errors",), ()
+
+        def add_examples(self, examples):
+            self.examples = examples
+
+        def decisions(self):
+            return self.examples
+
+    model = svmstruct.learn(hide(chain_problem()), "chain", unknown_tag="?", max_passes=1)
+    scorer = Chain().on_known_tokens(Errors(), model.state)
+    scorer.add_examples([("x", "y")])
+    assert (scorer.main_metric, scorer.lower_is_better, scorer.decisions()) == ("errors", ("errors",), [("x", "y")])
