@@ -6,8 +6,8 @@ from collections.abc import Sequence, Set
 from typing import Any
 
 from svmstruct import Html, Model
-from svmstruct_chain import Posterior, unpinned
-from svmstruct_ner.entities import Entity, locate
+from svmstruct_chain import unpinned
+from svmstruct_ner.entities import Entity, locate, posterior_of
 from svmstruct_words import Mention, Sentence, SpanTags
 
 _MOST_CHARACTERS, _CONTEXT, _MOST_LISTED = 2000, 100, 20
@@ -27,7 +27,7 @@ def draw_entities(model: Model, x: Any, y: Sequence[Any] | None, y_hat: Sequence
     sentence = unpinned(x)
     if not isinstance(sentence, Sentence):
         sentence = Sentence([str(number) for number in range(1, len(y_hat) + 1)])
-    posterior = Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
+    posterior = posterior_of(model, x)
     text, found = locate(model.state, sentence, y_hat, posterior)
     _, tagged = locate(model.state, sentence, y_hat if y is None else y, posterior)
     if not isinstance(y, SpanTags):

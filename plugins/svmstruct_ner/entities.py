@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import itertools
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -67,11 +68,22 @@ def require_entity_model(model: Model, function: str) -> None:
 def locate_in_input(model: Model, x: Any) -> tuple[Sequence[Any], list[Entity], Posterior | None]:
     """The tags and the entities of an x that is taken as one sequence."""
     given, observer = unpinned(x), model.state.observer
-    sentence = observer.featuriser.cutting.sentence(given) if isinstance(given, str) else observer.tokens(given)
-    if not isinstance(given, Sentence | str):  # the offsets count the caller's words, and not their NFC forms
-        sentence = Sentence([token if isinstance(token, str) else next(iter(token)) for token in given])
-    y, posterior = model.predict_one(x), _posterior(model, _with_input(x, sentence) if isinstance(given, str) else x)
+    if isinstance(given, str):
+        sentence = observer.featuriser.cutting.sentence(given)
+    elif isinstance(given, Sentence):
+        sentence = observer.tokens(given)
+    else:  # the offsets count the caller's words, and not their NFC forms
+        words = getattr(observer.tokens(given), "words", itertools.repeat(None))
+        sentence = Sentence(list(map(_as_given, given, words)))
+    y = model.predict_one(x)
+    posterior = posterior_of(model, _with_input(x, sentence) if isinstance(given, str) else x)
     return y, locate(model.state, sentence, y, posterior)[1], posterior
+
+
+def _as_given(token: Any, word: str | None) -> Any:
+    """The cell of a token that the model took as this word. Another, such as the token's number, may come first."""
+    cells = [token] if isinstance(token, str) else list(token)
+    return next((cell for cell in cells if unicodedata.normalize("NFC", str(cell)) == word), cells[0])
 
 
 def _with_input(x: Any, sentence: Sentence) -> Any:
@@ -90,14 +102,14 @@ def _in_text(model: Model, text: str, sentences: Sequence[Sentence], pins: Mappi
         xs.append(Pinned(sentence, own_pins) if own_pins else sentence)
     for x, y, first in zip(xs, model.predict(xs), firsts, strict=False):
         sentence = unpinned(x)
-        _, found = locate(model.state, sentence, y, _posterior(model, x))
+        _, found = locate(model.state, sentence, y, posterior_of(model, x))
         for entity in found:
             start, end = sentence.offsets[entity.tokens[0]][0], sentence.offsets[entity.tokens[-1]][1]
             tokens = range(first + entity.tokens.start, first + entity.tokens.stop)
             yield Entity(entity.type, text[start:end], start, end, tokens, entity.confidence)
 
 
-def _posterior(model: Model, x: Any) -> Posterior | None:
+def posterior_of(model: Model, x: Any) -> Posterior | None:
     return Posterior(model.state, model.w, x) if model.summary.get("probabilistic") else None
 
 

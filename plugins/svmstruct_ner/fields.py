@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from svmstruct import Model, UsageError
 from svmstruct.blocks import counted
-from svmstruct_chain import Posterior, unpinned
+from svmstruct_chain import unpinned
 from svmstruct_ner.entities import Entity, locate_in_input, require_entity_model
 from svmstruct_ner.schemes import Scheme
 
@@ -47,11 +47,9 @@ def fields(model: Model, x: Any) -> Fields:
     if not len(unpinned(x).strip() if isinstance(unpinned(x), str) else unpinned(x)):
         return Fields()
     y, found, posterior = locate_in_input(model, x)
-    return Fields.of(found, None if posterior is None else _probability(model.score(x, y), posterior))
-
-
-def _probability(score: float, posterior: Posterior) -> float:
-    return math.exp(min(score - posterior.log_z, 0.0))
+    if posterior is None:
+        return Fields.of(found, None)
+    return Fields.of(found, math.exp(min(model.score(x, y) - posterior.log_z, 0.0)))
 
 
 def as_json(text: str, found: Sequence[Entity], figures: Mapping[str, float]) -> str:

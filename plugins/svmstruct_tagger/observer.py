@@ -52,6 +52,10 @@ class WordObserver:
     def tokens(self, x: Any) -> Sentence:
         return self.featuriser.sentence(x)
 
+    def converted(self, x: Any) -> Sentence:
+        """An x from Python, cut as in training, and without the columns that are no inputs."""
+        return self.featuriser.sentence(self.featuriser.cutting.sentence(x))
+
     def observe(self, xs: Sequence[Sentence]) -> Observed:
         return self._observed(self.featuriser.encode(xs), xs)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -117,12 +117,12 @@ class Tagger(Chain):
         """Words in any form become a `Sentence`, and a string is cut as a record's text is."""
         examples = super().convert_examples(state, examples) or examples
         if state is not None and isinstance(state.observer, WordObserver):
-            cutting = state.observer.featuriser.cutting
+            convert = state.observer.converted
         elif state is None and self._takes_words(examples) and not self.trains_as_before(options):
-            cutting = Cutting(given=options.get("tokenizer"))
+            convert = Cutting(given=options.get("tokenizer")).sentence
         else:
             return list(examples)
-        return [(_as_sentence(x, cutting), y) for x, y in examples]
+        return [(_as_sentence(x, convert), y) for x, y in examples]
 
     def _takes_words(self, examples: Sequence[Example]) -> bool:
         """A subclass with an observer of its own may take any x."""
@@ -161,8 +161,8 @@ class Tagger(Chain):
         return TagSet(tag for y in ys for tag in y)
 
 
-def _as_sentence(x: Any, cutting: Cutting) -> Sentence | Pinned:
-    return Pinned(cutting.sentence(x.x), x.tags) if isinstance(x, Pinned) else cutting.sentence(x)
+def _as_sentence(x: Any, convert: Callable[[Any], Sentence]) -> Sentence | Pinned:
+    return Pinned(convert(x.x), x.tags) if isinstance(x, Pinned) else convert(x)
 
 
 def _has_own_features(x: Any) -> bool:

@@ -86,3 +86,11 @@ def test_the_context_of_a_long_sentence_is_a_window(model, write):
     for one in written:
         assert len(one["context"]) <= 400 + len(one["text"])
         assert one["context"][one["start"] : one["end"]] == line[one["line_start"] : one["line_end"]] == one["text"]
+
+
+def test_a_token_may_begin_with_a_column_that_is_no_input(write):
+    rows = [(str(number), nfd(word)) for number, word in enumerate(WORDS, 1)]
+    text = "".join(f"{number} {word} {tag}\n" for (number, word), tag in zip(rows, TAGS, strict=True))
+    model = svmstruct.learn(write("data", f"{text}\n" * 3), "ner", learner="crf", word_column=2)
+    assert [entity.text for entity in entities(model, rows)] == [nfd("Zoë Fox"), nfd("서울")]
+    assert "token 7: 서울" in repr(model.explain(rows, ["O"] * len(rows)))
