@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from svmstruct import Options, UsageError
-from svmstruct.blocks import Array
+from svmstruct.blocks import Array, read_lines
 from svmstruct_chain.chains import Chains, Tags
 from svmstruct_chain.probabilities import Posterior
 
@@ -54,11 +54,11 @@ def answers(state: Chains, w: Array | None, x: Any, best: Answer, options: Optio
         yield Answer(best.number, tags, figures, posterior)
 
 
-def best_answers(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """The numbered lines of written answers, without those that --k-best ranked second or lower."""
+def read_best_tags(path: str, separator: str | None) -> Iterator[str]:
+    """The tags of written answers, without comments, probabilities, and what --k-best ranked second or lower."""
     is_best = True
-    for number, line in lines:
+    for _, line in read_lines(path):
         if comment := _RANK.match(line):
             is_best = comment["rank"] == "1"
-        if is_best:
-            yield number, line
+        if is_best and line.strip() and not line.startswith("# "):
+            yield line.split(separator)[0].strip()

@@ -151,12 +151,7 @@ def read_sequences(
     path: str | TextFile, tags: Sequence[Any] | None
 ) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
     """Neighbouring lines with the same qid form a sequence. `tags` are the model's, or None in training."""
-    return read_qids(path if isinstance(path, TextFile) else TextFile(path), tags)
-
-
-def read_qids(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[SparseRows, tuple[str, ...] | None]]:
-    """`read_sequences` for a file that is open already."""
-    path = file.path
+    file = path if isinstance(path, TextFile) else TextFile(path)
     is_training = tags is None
     count, last = 0, None
     earlier_qids: set[int] = set()
@@ -170,14 +165,14 @@ def read_qids(file: TextFile, tags: Sequence[Any] | None) -> Iterator[tuple[Spar
         if watches_qids:
             if group.qid in earlier_qids:
                 message = "%s:%d: qid %d comes back after other lines, and starts a new sequence"
-                log.warning(message, path, group.lines[0], group.qid)
+                log.warning(message, file.path, group.lines[0], group.qid)
                 watches_qids = False  # one warning is enough
             earlier_qids.add(group.qid)
         yield group.rows, None if group.labels[0] is None else tuple(group.labels)
     if count == 1 and last is not None:
         length = len(last.labels)
         if length > SUSPICIOUS_LENGTH or (length > 1 and last.qid < 0):
-            log.warning("%s reads as one sequence of %s tokens; give each sequence its own qid:N", path, f"{length:,}")
+            log.warning(f"{file.path} reads as one sequence of {length:,} tokens; give each sequence its own qid:N")
 
 
 def as_qids(x: SparseRows, tags: Sequence[Any], qid: int) -> str:

@@ -40,12 +40,11 @@ from svmstruct.blocks import (
     guess_format,
     inputs_and_outputs,
     line_up,
-    read_lines,
     spelling_of,
     warn_of_lookalikes,
 )
 from svmstruct_chain import probabilities
-from svmstruct_chain.answers import Answer, answers, best_answers
+from svmstruct_chain.answers import Answer, answers, read_best_tags
 from svmstruct_chain.at_most_once import AtMostOnce
 from svmstruct_chain.chains import MAX_ARCS, Chains, Tags, line_up_tokens
 from svmstruct_chain.crfsuite import NamedTokens, as_crfsuite, is_crfsuite, read_crfsuite
@@ -56,7 +55,7 @@ from svmstruct_chain.inputs import (
     Vectors,
     as_qids,
     pin,
-    read_qids,
+    read_sequences,
     typical_squared_length,
     unpinned,
 )
@@ -341,12 +340,10 @@ class Chain:
 
     @hookimpl
     def part_name(self, x: Any, kind: str, part: int) -> str:
-        words = getattr(unpinned(x), "words", None)
-        return (
-            "the order of the tags"
-            if kind == "run"
-            else f"token {part + 1}" + (f": {words[part]}" if words and part < len(words) else "")
-        )
+        if kind == "run":
+            return "the order of the tags"
+        words = getattr(unpinned(x), "words", ())
+        return f"token {part + 1}: {words[part]}" if part < len(words) else f"token {part + 1}"
 
     @hookimpl
     def legend(self, model: Model) -> Html:
@@ -358,7 +355,7 @@ class Chain:
         tags = list(itertools.chain.from_iterable(ys))
         spell = spelling_of(set(tags))
         has_spaces = any(" " in tag for tag in set(tags))
-        guesses = map(spell, _predicted_tags(predicted, "\t" if has_spaces else None))
+        guesses = map(spell, read_best_tags(predicted, "\t" if has_spaces else None))
         lined_up = [guess for _, guess in line_up(tags, guesses, predicted, "token")]
         warn_of_lookalikes(dict.fromkeys(tags + lined_up), "tags")
         flat = iter(lined_up)
@@ -417,7 +414,7 @@ def _read_file(path: str, state: Chains | None, options: Options) -> Iterator[Ex
         has_names = guess_format(file.head()) not in ("svmlight", "svmlight-qid")
     else:
         has_names = is_crfsuite(file.head())
-    yield from read_crfsuite(file, tags) if has_names else read_qids(file, tags)
+    yield from read_crfsuite(file, tags) if has_names else read_sequences(file, tags)
 
 
 def _takes_names(observer: Observer) -> bool:
@@ -425,13 +422,6 @@ def _takes_names(observer: Observer) -> bool:
     while hasattr(encoder, "base"):  # scaling and kernels wrap the encoder that reads x
         encoder = encoder.base
     return isinstance(encoder, NamedFeatures)
-
-
-def _predicted_tags(path: str, separator: str | None) -> Iterator[str]:
-    """The best tags in what `render` wrote, without its comments and probabilities."""
-    for _, line in best_answers(read_lines(path)):
-        if line.strip() and not line.startswith("# "):
-            yield line.split(separator)[0].strip()
 
 
 def _beam(shape: Shape, options: Options) -> int:

@@ -57,8 +57,10 @@ class BlockSearch:
 
     def chosen(self, starts: Array, tags: Array) -> dict[str, Any]:
         """What these sequences of tags use."""
-        chosen = {self._token: tags, self._run: SparseRows(*runs_in(self.rules, starts, tags))}
-        return chosen if self._edge is None else chosen | {self._edge: pairs_in(self.rules, starts, tags)}
+        chosen: dict[str, Any] = {self._token: tags, self._run: SparseRows(*runs_in(self.rules, starts, tags))}
+        if self._edge is not None:
+            chosen[self._edge] = pairs_in(starts, tags, self.rules.tags, self.rules.boundary)
+        return chosen
 
     def found(self, starts: Array, tags: Array, named: Callable[[Array], Any], paths_per_state: int = 1) -> Found:
         effort = 2.0 * len(tags) * self.arcs_per_token * (paths_per_state + (0 if self._edge is None else 1))

@@ -61,9 +61,8 @@ def transition_scores(steps: Steps) -> Array:
 def _transition_scores_in_numpy(steps: Steps) -> Array:
     (_, _, starts, columns), size = steps.rules.runs, steps.rules.tags + 1
     scores = np.zeros((size, size))
-    scores[np.repeat(np.arange(size), np.diff(starts[: size + 1])), columns[: starts[size]]] = steps.runs[
-        : starts[size]
-    ]
+    previous = np.repeat(np.arange(size), np.diff(starts[: size + 1]))
+    scores[previous, columns[: len(previous)]] = steps.runs[: len(previous)]
     return np.where(steps.rules.allowed, scores, -np.inf) if len(steps.rules.allowed) else scores
 
 
@@ -93,8 +92,8 @@ def runs_in(rules: Rules, starts: Array, tags: Array) -> tuple[Array, Array]:
     return row_starts, runs[:at]
 
 
-def pairs_in(rules: Rules, starts: Array, tags: Array) -> Array:
+def pairs_in(starts: Array, tags: Array, tag_count: int, boundary: bool) -> Array:
     """previous tag · K + tag for each token, or -1 where the step into it has no edge features."""
     previous = np.roll(tags, 1).astype(np.int64)
-    previous[starts[:-1][starts[:-1] < starts[1:]]] = rules.tags if rules.boundary else -1
-    return np.where((previous < 0) | (tags < 0), -1, previous * rules.tags + tags)
+    previous[starts[:-1][starts[:-1] < starts[1:]]] = tag_count if boundary else -1
+    return np.where((previous < 0) | (tags < 0), -1, previous * tag_count + tags)

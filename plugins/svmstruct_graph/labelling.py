@@ -140,11 +140,8 @@ class Labelling:
         return Packed(graphs, searches, offsets(list(map(len, edges))), np.concatenate(edges))
 
     def best(self, block: Block) -> Found:
-        (graphs, searches, edge_starts, edges), indices, starts = (
-            block.once(self._pack),
-            block.indices,
-            block.starts["node"],
-        )
+        graphs, searches, edge_starts, edges = block.once(self._pack)
+        indices, starts = block.indices, block.starts["node"]
         pairwise = self.pairwise(block.scores["edge"])
         numbers, excesses = searches.best(indices, block.scores["node"], pairwise, self.sweeps)
 

@@ -100,10 +100,8 @@ class GraphBatch:
 
     def _checked(self, which: Array, unary: Array, pairwise: Array) -> tuple[Array, Array]:
         nodes, edges = self._graphs.sizes[which].sum(axis=0).tolist()
-        shapes, given = (
-            ((nodes, self._labels), (edges, self._labels, self._labels)),
-            (np.shape(unary), np.shape(pairwise)),
-        )
+        shapes = (nodes, self._labels), (edges, self._labels, self._labels)
+        given = np.shape(unary), np.shape(pairwise)
         if given != shapes:
             raise InputError(f"the scores must have the shapes {shapes}, not {given}")
         return np.require(unary, np.float64, ["C", "W"]), np.require(pairwise, np.float64, ["C", "W"])
@@ -114,17 +112,14 @@ class GraphBatch:
         is_exact = self._graphs.largest_tables[which] > 0
         if is_exact.any():
             batches.best_exactly(self._graphs, which, *scores, labels)
-        return labels, None if is_exact.all() else batches.best_by_messages(
-            self._graphs, which, *scores, sweeps, labels
-        )
+        if is_exact.all():
+            return labels, None
+        return labels, batches.best_by_messages(self._graphs, which, *scores, sweeps, labels)
 
     def marginals(self, which: Array, unary: Array, pairwise: Array) -> tuple[Array, Array, Array]:
         if not self._graphs.largest_tables[which].all():
             raise InputError(f"the graph has no probabilities here: {TOO_MANY_LOOPS}")
-        scores, of_nodes, of_edges = (
-            self._checked(which, unary, pairwise),
-            np.empty(np.shape(unary)),
-            np.empty(np.shape(pairwise)),
-        )
+        scores = self._checked(which, unary, pairwise)
+        of_nodes, of_edges = np.empty(np.shape(unary)), np.empty(np.shape(pairwise))
         log_z = batches.marginals(self._graphs, which, *scores, of_nodes.reshape(-1), of_edges.reshape(-1))
         return log_z, of_nodes, of_edges
