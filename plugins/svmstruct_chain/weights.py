@@ -17,17 +17,25 @@ from svmstruct_chain.tagset import TagSet
 
 
 class WeightTable(NamedTuple):
-    """`keys` has a row of whole numbers for each of the `values`. Values with the same key add up."""
+    """`keys` is an array with a row of whole numbers for each of the `values`. Values with the same key add up."""
 
     keys: Array
     values: Array
 
 
 class ChainWeights(NamedTuple):
-    """The keys of `emissions` are (feature, tag), and those of `edges` are (feature, previous tag, tag).
+    """A chain's weights as `WeightTable`s. `ChainWeights.of(model)` takes a model apart, and `to_model` builds one.
 
-    `runs[j]` has keys of j + 2 tags, oldest first, so there are as many tables as the order. A tag is its place in
-    `tags`, and len(tags) is the boundary. `encoder` numbers the features, and is None if the tokens are no vectors.
+    tags       the tags' names. In a key, a tag is its place in this list, and len(tags) is the boundary, which stands
+               before and after each sequence.
+    encoder    the `Encoder` that numbers the features from 0, and names them with `encoder.name(feature)`. It is None
+               if the tokens are no vectors, but words or CRFsuite's items.
+    emissions  a table with the keys (feature, tag).
+    edges      a table with the keys (feature, previous tag, tag), or None if transitions have no features.
+    runs       a table for each order from 1, whose keys are runs of 2, 3, … tags, oldest first.
+    boundary   whether the boundary has weights. If not, no key may hold it.
+
+    A key that is not listed has the weight 0.
     """
 
     tags: list[Any]
@@ -39,7 +47,13 @@ class ChainWeights(NamedTuple):
 
     @classmethod
     def of(cls, model: Model) -> ChainWeights:
-        """The weights that are not 0."""
+        """The weights that are not 0, of a model of `chain` or of a plugin on top of it.
+
+        The tags are the searched ones, which for `ner` are those of its inner scheme. Rules that limit the search,
+        such as its legal pairs or a tag dictionary, are no weights, and are left out.
+        """
+        if not isinstance(model.state, Chains):
+            raise UsageError("ChainWeights needs a model of the plugin chain, or of one on top of it")
         state, shape = model.state, model.state.shape
         features, tags, values = _nonzero(state.tables.emission, model.w)
         emissions = WeightTable(np.column_stack([features, tags]), values)
@@ -61,7 +75,11 @@ class ChainWeights(NamedTuple):
         return cls(state.tags.names, encoder, emissions, edges, runs, shape.boundary)
 
     def to_model(self, loss: str = "hamming", beam: int = 0) -> Model:
-        """A model of the plugin `chain`, which stores just these weights."""
+        """A model of the plugin `chain`, which stores just these weights.
+
+        `loss` is "hamming" or "zero-one". `beam` is how many tags are searched for each token, or 0 for all.
+        Raises UsageError without an encoder, or if a key names a feature or a tag that does not exist.
+        """
         if self.encoder is None:
             raise UsageError("a chain model can be built only over vectors, and so needs an encoder")
         observer = Vectors(self.encoder, on_edges=self.edges is not None)

@@ -51,3 +51,9 @@ def test_tables_that_make_no_model_are_refused():
     for change in outside:
         with pytest.raises(svmstruct.UsageError, match="does not have"):
             weights._replace(**change).to_model()
+
+
+def test_a_model_that_is_no_chain_is_refused():
+    model = svmstruct.learn([({"a": 1}, "x"), ({"b": 1}, "y")], "multiclass")
+    with pytest.raises(svmstruct.UsageError, match="needs a model of the plugin chain"):
+        ChainWeights.of(model)
