@@ -66,10 +66,13 @@ class Posterior:
         )
 
     def of_tags(self, y: Sequence[Any]) -> list[float]:
-        """The marginal of each token's tag."""
+        """The marginal of each token's tag, which is 0 for a tag that training never saw."""
         names = np.array(self._state.tags.shown(), object)
         numbers = self._state.tags.numbers(self._state.tags.inward(y))
-        return [min(float(row[names == names[tag]].sum()), 1.0) for row, tag in zip(self.tags, numbers, strict=True)]
+        return [
+            0.0 if tag < 0 else min(float(row[names == names[tag]].sum()), 1.0)
+            for row, tag in zip(self.tags, numbers, strict=True)
+        ]
 
     def of_event(self, choices: Mapping[int, Sequence[int]]) -> float:
         """The probability that each of these tokens has one of its listed tags."""

@@ -57,13 +57,18 @@ class Tagger:
         return list(self._model.predict_one(self._sequence)) if self._current() else []
 
     def marginal(self, y: Any, pos: int) -> float:
-        if y not in self._model.state.tags:
-            raise UsageError(f"the model has no tag {y!r}")
+        self._check_tags([y])
         return float(self._distribution().tags[pos, self._model.state.tags.get(y)])
 
     def probability(self, yseq: Sequence[Any]) -> float:
+        self._check_tags(yseq)
         log_z = self._distribution().log_z
         return math.exp(min(self._model.score(self._sequence, yseq) - log_z, 0.0))
+
+    def _check_tags(self, tags: Sequence[Any]) -> None:
+        for tag in tags:
+            if tag not in self._model.state.tags:
+                raise UsageError(f"the model has no tag {tag!r}")
 
     def _current(self) -> Any:
         if self._sequence is None:

@@ -113,10 +113,11 @@ class Labelling:
         return {"node": Parts(nodes, self.labels.names), "edge": Parts(edges, self._pair_names, cost=0)}
 
     def chosen(self, graph: Graph, y: Any) -> dict[str, Array]:
-        """A label that training did not see is left unused, and so differs from every prediction."""
+        """A label that training did not see is left unused, with its edges, and so differs from every prediction."""
         numbers = self.labels.numbers(graph.flat_labels(y))
         firsts, seconds = numbers[graph.edges[:, 0]], numbers[graph.edges[:, 1]]
-        return {"node": numbers, "edge": self.pair_numbers[firsts, seconds]}
+        is_unseen = (firsts < 0) | (seconds < 0)
+        return {"node": numbers, "edge": np.where(is_unseen, -1, self.pair_numbers[firsts, seconds])}
 
     def pairwise(self, edge_scores: Array) -> Array:
         if self.is_directed:

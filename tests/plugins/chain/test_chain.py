@@ -11,7 +11,7 @@ from helpers.reference import (
     tag_sequences,
     with_random_weights,
 )
-from svmstruct_chain import Pinned
+from svmstruct_chain import Pinned, Posterior
 
 
 def untrained(examples, **options):
@@ -98,3 +98,10 @@ def test_tokens_may_be_named_features():
 def test_tags_must_match_tokens():
     with pytest.raises(svmstruct.InputError, match="2 tokens but 3 tags"):
         svmstruct.learn([(np.eye(2), "aba")], "chain")
+
+
+def test_a_tag_that_training_never_saw_has_no_marginal():
+    x = [{"a": 1}, {"b": 1}]
+    model = svmstruct.learn([(x, "xy")], "chain", learner="crf")
+    posterior = Posterior(model.state, model.w, x)
+    assert posterior.of_tags(["x", "unseen"]) == [posterior.tags[0, 0], 0.0]

@@ -205,3 +205,11 @@ def test_a_model_s_file_drops_the_names_that_have_no_weight(sentences, tmp_path)
     assert None in names
     assert [name for name in names if name is not None] == crf.attributes_
     assert stored.predict_marginals_single(X[0]) == crf.predict_marginals_single(X[0])
+
+
+def test_a_tag_that_training_never_saw_has_no_probability():
+    x = [["a"], ["b"]]
+    tagger = CRF().fit([x], [["x", "y"]]).tagger_
+    tagger.set(x)
+    with pytest.raises(UsageError, match="no tag 'unseen'"):
+        tagger.probability(["x", "unseen"])

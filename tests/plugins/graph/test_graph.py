@@ -161,3 +161,9 @@ def test_limits_and_mistakes_from_python():
         svmstruct.learn([((np.ones((300, 1)), []), range(300))], "graph")
     with pytest.raises(svmstruct.InputError, match="edges × labels² is"):
         svmstruct.learn([(np.ones((60, 60, 1)), np.arange(3600).reshape(60, 60) % 250)], "graph")
+
+
+def test_a_label_that_training_never_saw_uses_no_weight_of_its_edges():
+    x = np.eye(2), [[0, 1]]
+    model = svmstruct.learn([(x, ["a", "b"])], "graph")
+    assert model.psi(x, ["a", "unseen"]) == {("node a", "0"): 1.0}
