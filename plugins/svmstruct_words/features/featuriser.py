@@ -69,12 +69,8 @@ class Featuriser:
         self.cutting = cutting
         self._templates = templates
         self._lists = lists
-        self._function = None
-        if feature_function:
-            self._function = user_function(path_or_value(feature_function), "feature_function")
-        self._matrices = Matrices(None)
-        if sentence_features:
-            self._matrices = Matrices(user_function(path_or_value(sentence_features), "sentence_features"))
+        self._function = _function_of(feature_function, "feature_function")
+        self._matrices = Matrices(_function_of(sentence_features, "sentence_features"))
 
         self._attributes = sorted({attribute for template in templates for attribute, _ in template.parts})
         self._input_of = {f"column{column + 1}": number for number, column in enumerate(layout.inputs)}
@@ -84,10 +80,15 @@ class Featuriser:
         # The rest is learnt by `fit`, or set by `load`.
         self._texts = FeatureIndex()
         self._named = NamedFeatures(())
-        self._node = TemplateFeatures([one for one in templates if not one.on_edge], self._attributes)
-        self._edge = TemplateFeatures([one for one in templates if one.on_edge], self._attributes)
+        self._node, self._edge = self._without_keys()
         self._column_samples: list[set[str]] = []
         self._needs_extra = False
+
+    def _without_keys(self) -> tuple[TemplateFeatures, TemplateFeatures]:
+        """The templates of nodes and those of edges, with no features yet."""
+        of_nodes = [template for template in self._templates if not template.on_edge]
+        of_edges = [template for template in self._templates if template.on_edge]
+        return TemplateFeatures(of_nodes, self._attributes), TemplateFeatures(of_edges, self._attributes)
 
     @classmethod
     def fit(
@@ -141,8 +142,7 @@ class Featuriser:
     def _counted_keys(self, sentences: Sequence[Sentence]) -> tuple[list[str], list[Keys]]:
         as_met = FeatureIndex()
         tokens = self._tokens(sentences, as_met.add)
-        fresh = (TemplateFeatures(own.templates, self._attributes) for own in (self._node, self._edge))
-        return as_met.names, [features.collect(tokens)[0] for features in fresh]
+        return as_met.names, [features.collect(tokens)[0] for features in self._without_keys()]
 
     def _number_features(
         self, sentences: Sequence[Sentence], min_count: int, matrices: list[Array], keeps_order: bool
@@ -301,17 +301,12 @@ class Featuriser:
     def with_only(self, of_nodes: Array, of_edges: Array) -> Featuriser:
         """A copy that need not know the features outside these masks, nor their texts. All keep their numbers."""
         other, first_named = copy.copy(self), len(self._node)
-        kept = self._node.keys_of(of_nodes[:first_named]), self._edge.keys_of(of_edges)
-        is_used = np.zeros(len(self._texts), bool)
-        for keys, is_text, _ in kept:
-            is_used[keys[is_text]] = True
-        other._texts, new_numbers = FeatureIndex(itertools.compress(self._texts.names, is_used)), np.cumsum(is_used) - 1
-        other._node, other._edge = (
-            TemplateFeatures(own.templates, self._attributes) for own in (self._node, self._edge)
-        )
-        for features, (keys, is_text, is_known) in zip((other._node, other._edge), kept, strict=True):
-            keys[is_text] = new_numbers[keys[is_text]]
-            features.load_keys(keys, len(other._texts), is_known)
+        tables, masks = zip(self._node.keys_of(of_nodes[:first_named]), self._edge.keys_of(of_edges), strict=True)
+        texts, kept = renumbered(self._texts.names, tables, keeps_order=True)
+        other._texts = FeatureIndex(texts)
+        other._node, other._edge = self._without_keys()
+        for features, own, is_known in zip((other._node, other._edge), kept, masks, strict=True):
+            features.load_keys(own.keys, len(texts), is_known)
         other._named = self._named.with_only(of_nodes[first_named : self._first_dense])
         return other
 
@@ -366,6 +361,10 @@ class Featuriser:
         if len(saved["column_samples"]) != len(layout.inputs) - 1:
             raise InputError("its columns are inconsistent")
         return featuriser
+
+
+def _function_of(source: Any, default_name: str) -> Callable[..., Any] | None:
+    return user_function(path_or_value(source), default_name) if source else None
 
 
 def _check_layouts(layouts: Iterable[Columns | None]) -> None:

@@ -89,20 +89,6 @@ def _fill_keys_in_numpy(
     keys[..., 0], keys[..., 1:] = templates, np.where(attributes < 0, 0, texts)
 
 
-@borrowing_kernel
-def _count(numbers: Array, counts: Array) -> None:
-    """As `np.bincount`, but without a copy in 64 bits. The last cell counts -1."""
-    for number in numbers:
-        counts[number] += 1
-
-
-@borrowing_kernel
-def _renumber(numbers: Array, new_numbers: Array) -> None:
-    """numbers = new_numbers[numbers], in place."""
-    for k in range(len(numbers)):
-        numbers[k] = new_numbers[numbers[k]]
-
-
 class TemplateFeatures:
     """The features of some templates. Each is a key: the template's number and the number of each part's text.
 
@@ -142,13 +128,14 @@ class TemplateFeatures:
         assert self.is_known is not None
         return np.append(np.flatnonzero(self.is_known), -1).astype(np.int32)
 
-    def keys_of(self, is_kept: Array) -> tuple[Array, Array, Array]:
-        """The keys of the known features among these; which of their cells number a text; and their features' mask."""
+    def _keys(self, counts: Array) -> Keys:
+        parts = np.array([len(template.parts) for template in self.templates], np.int64)
+        return Keys(self.index.keys, counts, np.arange(self._key_width - 1) < parts[:, None])
+
+    def keys_of(self, is_kept: Array) -> tuple[Keys, Array]:
+        """The keys, of which only those of these features count; and the mask of the features that then have one."""
         is_known = np.ones(len(self), bool) if self.is_known is None else self.is_known
-        keys = self.index.keys[is_kept[is_known]]
-        parts = np.array([len(template.parts) for template in self.templates], np.int64)[keys[:, :1]]
-        columns = np.arange(self._key_width)
-        return keys, (columns > 0) & (columns <= parts) & (keys >= 0), is_kept & is_known
+        return self._keys(counts=is_kept[is_known]), is_kept & is_known
 
     def load_keys(self, keys: Array, text_count: int, is_known: Array | None) -> None:
         """Take the features from a model file, which may be damaged."""
@@ -185,14 +172,13 @@ class TemplateFeatures:
         """All the features of the training tokens as they come, and their numbers [token, slot] for `settle`."""
         numbers = self._numbers(tokens, self.index.add)
         counts = np.zeros(len(self.index) + 1, np.int64)
-        _count(numbers.ravel(), counts)
-        parts = np.array([len(template.parts) for template in self.templates], np.int64)
-        return Keys(self.index.keys, counts[:-1], np.arange(self._key_width - 1) < parts[:, None]), numbers
+        np.add.at(counts, numbers.ravel(), 1)  # `bincount` would copy them in 64 bits; the last cell counts -1
+        return self._keys(counts[:-1]), numbers
 
     def settle(self, kept: Renumbered, numbers: Array) -> SparseRows:
         """Take these features in place of the collected ones, and return the tokens' rows."""
         self.index = TupleIndex(kept.keys)
-        _renumber(numbers.ravel(), kept.numbers)
+        numbers[:] = kept.numbers[numbers]  # in place, since the caller still holds them
         return self._rows(numbers)
 
     def encode(self, tokens: Tokens) -> SparseRows:
