@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import logging
 import os
 import re
@@ -32,12 +31,8 @@ def _entries(path: str, first_field: str) -> Iterator[tuple[int, str]]:
     for number, line in entries:
         if separator == "\t" and not _QUOTED.fullmatch(line.strip()):
             yield number, line
-            continue
-        try:
-            fields = next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(str(error), path) from None
-        yield number, "\t".join(fields)
+        else:
+            yield number, "\t".join(fields_of(line.strip(), separator))
 
 
 def _separator(lines: Sequence[str], is_csv: bool, first_field: str) -> str:
