@@ -61,8 +61,8 @@ class Transformer:
         name: str,
         revision: str | None,
         checksum: str,
-        behaviour: Behaviour | None = None,
-        spaces_words: bool = False,
+        behaviour: Behaviour | None,
+        spaces_words: bool,
     ) -> None:
         self._given, self._name, self._revision = given, name, revision
         self._checksum, self._behaviour, self._spaces_words = checksum, behaviour, spaces_words

@@ -11,6 +11,7 @@ from svmstruct_records.cells import (
     is_placeholder,
     leading_rows,
     listed_names,
+    names_any,
     number_readings,
     split_cells,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "leading_rows",
     "listed_names",
     "looks_like_data",
+    "names_any",
     "number_readings",
     "open_container",
     "open_table",

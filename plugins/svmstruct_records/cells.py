@@ -109,6 +109,10 @@ def column_named(name: str, header: Sequence[str]) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def names_any(header: Sequence[str], names: Iterable[str]) -> bool:
+    return any(column_named(name, header) is not None for name in names)
+
+
 def listed_names(value: Any) -> tuple[str, ...]:
     """The type of an option that names columns: with commas between them, or as a list from Python."""
     return tuple(name.strip() for name in (value.split(",") if isinstance(value, str) else map(str, value)))

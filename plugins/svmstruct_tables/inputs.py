@@ -14,7 +14,7 @@ from svmstruct_tables.features.encoder import ColumnEncoder
 from svmstruct_tables.readers import formats
 from svmstruct_tables.readers.labels import annotated, as_classes, as_sets, check_sets, check_that_labels_recur
 from svmstruct_tables.readers.model_input import ModelInput
-from svmstruct_tables.records import JsonRecord, Row, one_line
+from svmstruct_tables.records import FromRecord, Row, one_line
 
 log = logging.getLogger("svmstruct")
 
@@ -48,7 +48,7 @@ def read_records(
         if model is None and not gold:
             kept = annotated(examples, path)
             if kept and not (sets or is_trusted) and found in _LABEL_OPTIONS:
-                is_json = isinstance(kept[0][0], JsonRecord) and kept[0][0].fields.container.is_json
+                is_json = isinstance(kept[0][0], FromRecord) and kept[0][0].record.container.is_json
                 check_that_labels_recur(kept, "--label-field" if is_json else _LABEL_OPTIONS[found])
             if sets and not is_trusted:
                 check_sets(kept)

@@ -10,7 +10,7 @@ from typing import Any
 from svmstruct import Options
 from svmstruct.blocks import SparseRows, TextFile, svmlight_features
 from svmstruct_records import SEPARATORS, answer_in, as_prediction, leading_rows, open_container, with_answer
-from svmstruct_tables.records import Document, FastTextLine, JsonRecord, Row, one_line
+from svmstruct_tables.records import Document, FastTextLine, FromRecord, one_line
 
 _JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9])?")
 
@@ -22,9 +22,9 @@ def with_prediction(
 
     y is one of the `names` of the model's labels, or a list of them.
     """
-    if not isinstance(x, Row | JsonRecord):
+    if not isinstance(x, FromRecord):
         return line or ""
-    record = x.record if isinstance(x, Row) else x.fields
+    record = x.record
     if options.get("label_columns"):
         for name in options.label_columns:
             record = record.with_value(name, int(name in y))
@@ -40,7 +40,7 @@ def with_prediction(
 
 def as_example(x: Any, y: str | Sequence[str], names: Sequence[str], options: Options) -> str:
     """x with the label or labels y, as `read_records` takes it. A document of a folder is given by its name."""
-    if isinstance(x, Row | JsonRecord):
+    if isinstance(x, FromRecord):
         return with_prediction(x, y, names, None, options)
     labels = [y] if isinstance(y, str) else y
     if isinstance(x, SparseRows):

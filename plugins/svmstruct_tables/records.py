@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from svmstruct import InputError
 from svmstruct_records import Record
 
 
@@ -67,8 +68,20 @@ class JsonRecord(LabelledText):
     label_field: str
 
     @property
+    def record(self) -> Record:
+        return self.fields
+
+    @property
     def id(self) -> Any:
-        return self.fields.id
+        return self.record.id
+
+
+FromRecord = Row | JsonRecord
+
+
+def error_at(x: Any, cause: str) -> InputError:
+    """It names the place that x was read from, if that is known."""
+    return x.record.error(cause) if isinstance(x, FromRecord) else InputError(cause, line=getattr(x, "line", None))
 
 
 def one_line(label: Any) -> str:

@@ -13,13 +13,12 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, BinaryIO
 
 from svmstruct.blocks import TextFile, blaming
-from svmstruct_records.cells import SEPARATORS, CellRow, Line, leading_rows, padded_cells
+from svmstruct_records.cells import SEPARATORS, CellRow, Line, leading_rows, names_any, padded_cells
 from svmstruct_records.containers.headers import (
     SAMPLE_LINES,
     find_header,
     looks_like_data,
     named_rows,
-    names_any,
     prose_lines,
     usual_width,
 )
@@ -63,8 +62,8 @@ def open_table(
     if header is None:
         return Container(file.path, "table", (), separator=separator)
     below = seen[len(title) :]
-    has_header = not below or names_any(below[0], [*given, *usual]) or not looks_like_data(below)
-    if given and all(map(_NUMBERED.fullmatch, given)) and not names_any(header, given):
+    has_header = not below or names_any(below[0].cells, [*given, *usual]) or not looks_like_data(below)
+    if given and all(map(_NUMBERED.fullmatch, given)) and not names_any(header.cells, given):
         has_header = False
     elif not has_header and (title or not may_lack_header):
         raise file.error("this row looks like data, but a table needs a header that names its columns", header.line)
@@ -82,7 +81,7 @@ def _with_given_names(sample: Sequence[Line], given: Collection[str]) -> tuple[s
     found = []
     for separator in SEPARATORS if given else ():
         for place, row in enumerate(leading_rows(sample, separator)):
-            if all(names_any(row, [name]) for name in given):
+            if all(names_any(row.cells, [name]) for name in given):
                 found.append((len(row.cells) == 1, row.line, separator, place))
     return min(found)[2:] if found else None
 

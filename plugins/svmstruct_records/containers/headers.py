@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from svmstruct import InputError
-from svmstruct_records.cells import MISSING, CellRow, as_text, column_named, number_readings
+from svmstruct_records.cells import MISSING, CellRow, as_text, names_any, number_readings
 
 log = logging.getLogger("svmstruct")
 
@@ -47,26 +47,22 @@ def stands_above_numbers(rows: Sequence[CellRow]) -> bool:
     return any(column and all(map(number_readings, column)) for column in words)
 
 
-def names_any(row: CellRow, names: Collection[str]) -> bool:
-    return any(column_named(name, row.cells) is not None for name in names)
-
-
 def find_header(rows: Sequence[CellRow], given: Collection[str], usual: Collection[str], prose: Collection[int]) -> int:
     """The header's place. It has the names that the user has `given`, and may have `usual` ones.
 
     `prose` are the lines with a space after each separator, as sentences have, where the table's rows have none.
     """
     for place, row in enumerate(rows if given else ()):
-        if all(names_any(row, [name]) for name in given) and len(row.cells) > 1:
+        if all(names_any(row.cells, [name]) for name in given) and len(row.cells) > 1:
             return place
     # A title is narrower than the table, even where empty cells pad it.
     width = max((_filled_width(row) for row in rows[-_LAST_ROWS:] if len(row.cells) == usual_width(rows)), default=0)
     full = [place for place, row in enumerate(rows) if _filled_width(row) >= width < 2 * sum(map(bool, row.cells))]
     first = full[0] if full else 0
-    may_be_title = not names_any(rows[first], usual)
+    may_be_title = not names_any(rows[first].cells, usual)
     looks_like_title = rows[first].line in prose or _filled_width(rows[first]) > width
     for place in [place for place in full if place == first or rows[place].line not in prose][:_MOST_TITLES]:
-        has_usual_name = names_any(rows[place], usual)
+        has_usual_name = names_any(rows[place].cells, usual)
         if looks_like_data(rows[place:]) or (any(map(number_readings, rows[place].cells)) and not has_usual_name):
             if place > first:
                 break
@@ -79,7 +75,7 @@ def find_header(rows: Sequence[CellRow], given: Collection[str], usual: Collecti
             raise InputError(cause, line=rows[first].line)
     # R names every column but the first, so a row just above that is one cell short may be the header.
     above = rows[first - 1] if first else None
-    if above and 1 < len(above.cells) == width - 1 and above.line not in prose and not names_any(rows[first], usual):
+    if above and 1 < len(above.cells) == width - 1 and above.line not in prose and may_be_title:
         return first - 1 if above.line == rows[first].line - 1 else first
     return first
 

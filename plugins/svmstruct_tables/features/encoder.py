@@ -33,7 +33,7 @@ from svmstruct_tables.dates import ORDERS, date_order, date_readings
 from svmstruct_tables.features.columns import Categories, Dates, Numbers, moments_of
 from svmstruct_tables.features.kinds import column_kinds
 from svmstruct_tables.features.words import Analyser, TextFeatures
-from svmstruct_tables.records import Row
+from svmstruct_tables.records import Row, error_at
 
 # A spreadsheet's number for a day from 1927 to 2173. Anything shorter is more likely a year or a slip.
 _SERIAL_DATE = re.compile(r"[1-9][0-9]{4}([.,][0-9]+)?")
@@ -177,7 +177,7 @@ class ColumnEncoder:
             return float(text.replace(",", "."))
         values = date_readings(text)
         if not values:
-            raise _error(x, f"the column {name!r} holds dates, but here it has {text!r:.40}{advice}")
+            raise error_at(x, f"the column {name!r} holds dates, but here it has {text!r:.40}{advice}")
         order = self.date_order
         if isinstance(x, Row) and x.source.date_order:
             order = x.source.date_order
@@ -190,7 +190,7 @@ class ColumnEncoder:
             return values[order]
         else:
             cause = f"is not in the order {order} of other dates"
-        raise _error(x, f"{text!r} in the column {name!r} {cause}; give --date-order dmy or --date-order mdy")
+        raise error_at(x, f"{text!r} in the column {name!r} {cause}; give --date-order dmy or --date-order mdy")
 
     def _number(self, x: Any, name: str, advice: str) -> float:
         cell = _cell(x, name)
@@ -201,13 +201,13 @@ class ColumnEncoder:
         if not values:
             if text.lower() in MISSING:
                 return math.nan
-            raise _error(x, f"the column {name!r} holds numbers, but here it has {text!r:.40}{advice}")
+            raise error_at(x, f"the column {name!r} holds numbers, but here it has {text!r:.40}{advice}")
         if len(values) == 1 or values["."] == values[","]:
             return next(iter(values.values()))
         mark = self._decimal_mark(x, text)
         if mark is None:
             both = f"{values['.']:g} or {values[',']:g}"
-            raise _error(x, f"{text!r} in the column {name!r} may be {both}; give --decimal . or --decimal ,")
+            raise error_at(x, f"{text!r} in the column {name!r} may be {both}; give --decimal . or --decimal ,")
         return values[mark]
 
     def _decimal_mark(self, x: Any, text: str) -> str | None:
@@ -260,13 +260,9 @@ def _cell(x: Any, name: str) -> Any:
         return next(iter(x.values()))
     key = name or "text"
     if key not in x:
-        raise _error(x, f"the model needs the column {key!r}")
+        raise error_at(x, f"the model needs the column {key!r}")
     return x[key]
 
 
 def cell_text(x: Any, name: str) -> str:
     return " ".join(as_text(_cell(named_cells(x), name)).split())
-
-
-def _error(x: Any, cause: str) -> InputError:
-    return x.record.error(cause) if isinstance(x, Row) else InputError(cause)

@@ -23,6 +23,7 @@ _NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|no|nr|uid|row)\.?$)
 
 
 def _names(value: Any) -> list[str]:
+    """Unlike `listed_names` a list, since checkpoints hold the options as they print."""
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else list(map(str, value))
 
 

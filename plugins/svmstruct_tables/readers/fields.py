@@ -27,7 +27,7 @@ from svmstruct_records import (
 )
 from svmstruct_tables.dates import date_order
 from svmstruct_tables.readers.model_input import ModelInput
-from svmstruct_tables.records import JsonRecord, Row, Source
+from svmstruct_tables.records import FromRecord, JsonRecord, Row, Source
 
 log = logging.getLogger("svmstruct")
 
@@ -65,8 +65,8 @@ def read_fields(container: Container, options: Options, model: ModelInput | None
         yield _input(record, roles, source), _answer(record, roles)
 
 
-def _input(record: Record, roles: Roles, source: Source) -> Row | JsonRecord:
-    x: Row | JsonRecord
+def _input(record: Record, roles: Roles, source: Source) -> FromRecord:
+    x: FromRecord
     if roles.text is None:
         x = Row(itertools.chain.from_iterable(_cells(name, record.value(name)) for name in roles.columns))
         x.record, x.source = record, source

@@ -11,10 +11,10 @@ from svmstruct.blocks import Example, TextFile, guess_format, read_svmlight, wro
 from svmstruct_records import (
     SEPARATORS,
     CellRow,
-    column_named,
     find_separator,
     leading_rows,
     looks_like_data,
+    names_any,
     open_container,
     open_table,
     stands_above_numbers,
@@ -112,7 +112,7 @@ def _recognise(file: TextFile, options: Options, model: ModelInput | None) -> st
     if not rows or not (is_tabbed or separator is None):
         return "svmlight" if separator is None else "table"
     names = [*_header_names(options, None), *usual_fields("classes")]
-    has_header = _names_any(rows[0].cells, names) and not looks_like_data(rows)
+    has_header = names_any(rows[0].cells, names) and not looks_like_data(rows)
     has_header = has_header or (stands_above_numbers(rows) and any(map(_COLUMN_NAME.fullmatch, rows[0].cells[1:])))
     is_wide = 2 * sum(len(row.cells) > 2 for row in rows) > len(rows)
     if has_header or options.label_column or (is_wide and guess != "columns"):
@@ -163,15 +163,11 @@ def _has_header(head: list[str], options: Options, model: ModelInput) -> bool:
         for separator in SEPARATORS:
             rows = [cells for _, cells in leading_rows(enumerate(head[place : place + 4]), separator)] or [[]]
             is_steady = len(rows) > 1 and all(len(cells) == len(rows[0]) > 1 for cells in rows)
-            if _names_any(rows[0], inputs) and len(line.split()) < 20 and (place == 0 or is_steady):
+            if names_any(rows[0], inputs) and len(line.split()) < 20 and (place == 0 or is_steady):
                 return True
-            if _names_any(rows[0], labels) and is_steady:
+            if names_any(rows[0], labels) and is_steady:
                 return True
     return False
-
-
-def _names_any(cells: list[str], names: list[str]) -> bool:
-    return any(column_named(name, cells) is not None for name in names)
 
 
 def _first_line(file: TextFile) -> int | None:

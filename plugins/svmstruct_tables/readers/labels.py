@@ -15,7 +15,7 @@ from typing import Any
 from svmstruct import InputError, Option, Options
 from svmstruct.blocks import Example, spelling_of
 from svmstruct_records import as_list, as_text, is_placeholder, listed_names
-from svmstruct_tables.records import JsonRecord, LabelledText, Row, one_line
+from svmstruct_tables.records import FromRecord, LabelledText, Row, error_at, one_line
 
 log = logging.getLogger("svmstruct")
 
@@ -33,12 +33,6 @@ SET_OPTIONS = [
         "label_columns", listed_names, stage="both", metavar="A,B,…", help="a table's columns of 0 and 1, one per label"
     ),
 ]
-
-
-def _error(x: Any, cause: str) -> InputError:
-    if isinstance(x, Row | JsonRecord):
-        return (x.record if isinstance(x, Row) else x.fields).error(cause)
-    return InputError(cause, line=getattr(x, "line", None))
 
 
 def _marks(answer: Any) -> list[bool] | None:
@@ -71,7 +65,7 @@ def _listed(x: Any, answer: Any, options: Options) -> list[str] | None:
         answer = [one.get("label", one.get("name", one)) for one in answer]
     if isinstance(answer, dict) or (isinstance(answer, list) and any(isinstance(one, list | dict) for one in answer)):
         cause = f"the label is {json.dumps(answer, default=str):.60}, which is no class"
-        raise _error(x, f"{cause}; name another field with --label-field, or use --plugin ner for spans")
+        raise error_at(x, f"{cause}; name another field with --label-field, or use --plugin ner for spans")
     return [_written(one) for one in answer if one is not None] if isinstance(answer, list | tuple) else None
 
 
@@ -103,9 +97,9 @@ def annotated(examples: Iterable[Example], path: str) -> list[Example]:
     if lacking and not kept:
         x = lacking[0][0]
         advice = (
-            f" in the field {x.label_field!r}; name another with --label-field" if hasattr(x, "label_field") else ""
+            f" in the field {x.label_field!r}; name another with --label-field" if isinstance(x, FromRecord) else ""
         )
-        raise _error(x, f"no example has a label{advice}")
+        raise error_at(x, f"no example has a label{advice}")
     if lacking:
         log.info("%s: left out the records that have no label: %d", path, len(lacking))
     return kept

@@ -10,7 +10,7 @@ from typing import Any
 
 from svmstruct import InputError, UsageError
 from svmstruct.blocks import TextFile, blaming, guess_format, wrong_format_hint
-from svmstruct_records import SEPARATORS, as_list, column_named, leading_rows, open_container, open_table, usual_fields
+from svmstruct_records import SEPARATORS, as_list, leading_rows, names_any, open_container, open_table, usual_fields
 from svmstruct_words.readers import cells, checks, conll, conllu, plain_text, records, slashes
 from svmstruct_words.readers.choices import Choices, Example, Known, Trained
 from svmstruct_words.readers.record_fields import are_sentences, input_names
@@ -60,11 +60,7 @@ def _header_above_sentences(file: TextFile, choices: Choices) -> list[str] | Non
         if width == 1 and (separator != SEPARATORS[-1] or file.suffix not in (".csv", ".tsv")):
             continue
         rows = [row for row in rows if len(row) == width]
-        tops = [
-            row
-            for row in rows[: cells.MOST_TITLES]
-            if any(column_named(name, row) is not None for name in input_names(choices))
-        ]
+        tops = [row for row in rows[: cells.MOST_TITLES] if names_any(row, input_names(choices))]
         for header in (tops or rows)[:1]:
             below = rows[rows.index(header) + 1 :]
             columns = dict(zip(header, zip(*below, strict=True), strict=False))
