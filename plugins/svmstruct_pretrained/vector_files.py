@@ -26,7 +26,11 @@ Entries = Iterator[tuple[str, Array]]
 _LARGEST = float(np.finfo(np.float16).max)
 _HEADER = re.compile(r"\s*(?P<count>\d+)\s+(?P<width>\d+)\s*")
 _OPENING, _CHUNK, _LONGEST_WORD = 4096, 2**20, 4096
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
 _OTHER_FORMS = {
     b"\xba\x16\x4f\x2f": "fastText's binary model; give its .vec file",
     b"\x80\x02": "a pickle, as gensim saves it; write it with save_word2vec_format",
@@ -71,7 +75,7 @@ def _unpacked(path: str, stack: contextlib.ExitStack) -> tuple[Any, bool]:
             return stack.enter_context(archive.open(_member(archive.namelist(), path))), True
         except RuntimeError as error:  # a password, or an unknown compression
             raise InputError(f"the archive cannot be read ({error}); unpack it first", path) from None
-    decompress = next((one for magic, one in _DECOMPRESSORS.items() if opening.startswith(magic)), None)
+    decompress = next((one for magic, one in _DECOMPRESSORS.items() if re.match(magic, opening)), None)
     return file if decompress is None else stack.enter_context(decompress(file)), False
 
 

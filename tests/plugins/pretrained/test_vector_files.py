@@ -26,6 +26,10 @@ def as_binary(table, words=WORDS, end=b"\n", encoding="utf-8"):
     return b"%d %d\n" % table.shape + b"".join(entries)
 
 
+def quick_bz2(content):
+    return bz2.compress(content, compresslevel=1)
+
+
 def zipped(content, names=("README.txt", "__MACOSX/._sea.vec", "sea.vec")):
     with zipfile.ZipFile(whole := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name in names:
@@ -33,7 +37,7 @@ def zipped(content, names=("README.txt", "__MACOSX/._sea.vec", "sea.vec")):
     return whole.getvalue()
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zipped])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, quick_bz2, lzma.compress, zipped])
 @pytest.mark.parametrize("spell", [as_text, as_binary, lambda table: as_binary(table, end=b"")])
 def test_every_form_gives_the_same_vectors(spell, pack, write, monkeypatch):
     monkeypatch.setattr(vector_files, "_CHUNK", 100)
