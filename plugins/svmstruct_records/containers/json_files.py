@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import json
 import os
 import re
@@ -102,9 +101,13 @@ def as_json(value: Any) -> str:
 
 
 def _write_document(document: Any, listed: list[Any], file: BinaryIO, records: Iterable[Record]) -> None:
-    """The document as it was, with each record in its place."""
-    is_one_record = listed[0] is document
-    for record in records:
-        as_pair = [record["text"], dict(itertools.islice(record.items(), 1, None))] if "text" in record else None
-        listed[record.line - 1] = as_pair if isinstance(listed[record.line - 1], list) else record
-    file.write(f"{as_json(listed[0] if is_one_record else document)}\n".encode(errors="backslashreplace"))
+    """The document with these records for its own. They may be only some of those, or come from several files."""
+    is_one_record, has_pairs = listed[0] is document, isinstance(listed[0], list)
+    listed[:] = [_as_pair(record) if has_pairs and "text" in record else record for record in records]
+    if is_one_record:
+        document = listed[0] if len(listed) == 1 else listed
+    file.write(f"{as_json(document)}\n".encode(errors="backslashreplace"))
+
+
+def _as_pair(record: Record) -> list[Any]:
+    return [record["text"], {name: value for name, value in record.items() if name != "text"}]

@@ -11,6 +11,7 @@ from typing import Any
 
 from svmstruct import InputError
 from svmstruct.blocks import Example, Labels, TextFile, read_lines
+from svmstruct_records import is_placeholder
 from svmstruct_tables.records import Document, FastTextLine
 
 log = logging.getLogger("svmstruct")
@@ -63,8 +64,17 @@ def order_of_columns(path: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def order_of_known_labels(head: Sequence[str], labels: Sequence[str], trained: str | None) -> str:
+    """The labels are on the side with more of the model's, or else on that with mostly sets of those, or none."""
     known = set(labels)
-    first, last = (sum(split_label(line, is_last)[0] in known for line in head) for is_last in (False, True))
+
+    def is_label_like(cell: str) -> bool:
+        return all(part.strip() in known or is_placeholder(part) for part in re.split("[,;|]", cell))
+
+    def evidence(is_last: bool) -> tuple[int, bool]:
+        cells = [split_label(line, is_last)[0] for line in head]
+        return sum(cell in known for cell in cells), 2 * sum(map(is_label_like, cells)) > len(cells)
+
+    first, last = evidence(is_last=False), evidence(is_last=True)
     return "text-label" if last > first or (last == first and trained == "text-label") else "text"
 
 

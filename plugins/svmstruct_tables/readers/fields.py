@@ -61,7 +61,8 @@ def read_fields(container: Container, options: Options, model: ModelInput | None
     cells = [as_text(record.value(name)) for record in sample[:_SAMPLE] for name in roles.columns]
     decimal = options.decimal or decimal_mark(cells) if container.kind == "table" else "."
     source = Source(container.separator, decimal, options.date_order or date_order(cells))
-    for record in records if roles.label == "answer" else kept_records(records):
+    # The fields in which tools reject a record may hold the classes instead.
+    for record in records if roles.label in ("answer", "status") else kept_records(records):
         yield _input(record, roles, source), _answer(record, roles)
 
 
@@ -148,7 +149,8 @@ def _new_roles(records: Sequence[Record], options: Options, sets: bool) -> Roles
     if isinstance(first.get("data"), dict) and not label.startswith("data."):
         names = [f"data.{name}" for name in first["data"]]
     answers = {as_text(record.value(label)) for record in records}
-    if not sets and len(answers) == 1 and len({record.get("answer") for record in records} - {None, "ignore"}) > 1:
+    verdicts = {record["answer"] for record in records if isinstance(record.get("answer"), str | int)} - {"ignore"}
+    if not sets and len(answers) == 1 and len(verdicts) > 1:
         log.info("each record accepts or rejects the one label %.40r, so its answer is the class", answers.pop())
         label = "answer"
     columns = [

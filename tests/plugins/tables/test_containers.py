@@ -280,3 +280,42 @@ def test_tables_of_classes_in_other_shapes(write):
     rows = [",".join([x, *(str(int(y == label)) for label in LABELS)]) + "\n" for x, y in examples]
     with pytest.raises(svmstruct.InputError, match="one 1 among a, b, c"):
         read(write("c.csv", "".join(["review,a,b,c\n", *rows])), sets=False)
+
+
+@pytest.mark.parametrize("wrap", [list, lambda records: {"version": 2, "examples": records}])
+def test_a_json_document_gets_only_the_suggested_records_in_their_order(wrap, write, tmp_path):
+    model = svmstruct.learn([(x, y[0]) for x, y in EXAMPLES], "multiclass")
+    pool = write("pool.json", json.dumps(wrap([{"text": x} for x, _ in EXAMPLES])))
+    suggested = svmstruct.suggest(model, pool, tmp_path / "out.json", top=2)
+    expected = [{"text": one.x, "label": one.prediction} for one in suggested]
+    assert len(expected) == 2
+    assert json.loads((tmp_path / "out.json").read_text()) == wrap(expected)
+
+
+@pytest.mark.parametrize("answer", ["?", "", "-1", "late,rude"])
+def test_labels_that_follow_the_texts_are_found_without_a_known_one(answer, write, tmp_path):
+    train = write("train.tsv", "".join(f"{x}\t{y[0]}\n" for x, y in EXAMPLES))
+    test = write("test.tsv", "".join(f"{x}\t{answer}\n" for x, _ in EXAMPLES))
+    svmstruct.classify(svmstruct.learn(train, "multiclass", C=1000), test, tmp_path / "out.txt")
+    predicted = [line.split("\t")[0] for line in (tmp_path / "out.txt").read_text().splitlines()]
+    assert predicted == [y[0] for _, y in EXAMPLES]
+
+
+def test_a_text_that_is_spelt_as_a_placeholder_does_not_turn_the_columns_round(write, tmp_path):
+    model = svmstruct.learn([(x, y[0]) for x, y in EXAMPLES], "multiclass", C=1000)
+    test = write("test.tsv", f"a1\t{EXAMPLES[1][0]}\na2\t{EXAMPLES[2][0]}\na3\tnone\n")
+    svmstruct.classify(model, test, tmp_path / "out.txt")
+    predicted = [line.split("\t")[0] for line in (tmp_path / "out.txt").read_text().splitlines()]
+    assert predicted[:2] == ["lost bag", "rude"]
+
+
+@pytest.mark.parametrize(("field", "verdict"), [("status", "discarded"), ("answer", "reject")])
+def test_a_class_may_be_spelt_as_a_tool_s_rejection(field, verdict, write):
+    examples = [("1", "kept"), ("2", "kept"), ("8", verdict), ("9", verdict)]
+    path = write("data.csv", f"age,{field}\n" + "".join(f"{x},{y}\n" for x, y in examples))
+    assert read(path, sets=False) == examples
+
+
+def test_a_field_named_answer_may_hold_lists(tmp_path):
+    records = [{"text": x, "label": "late", "answer": y} for x, y in EXAMPLES]
+    assert read(in_container("lines.jsonl", tmp_path, records), sets=False) == [(x, "late") for x, _ in EXAMPLES]
