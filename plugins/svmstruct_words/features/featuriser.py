@@ -107,10 +107,24 @@ class Featuriser:
         vectors: Any = None,
         as_before: bool = False,
     ) -> tuple[Featuriser, TokenRows]:
-        """Number the features of these sentences, and return the featuriser with their rows.
+        """Number the features of these sentences, the commonest first, and return the featuriser with their rows.
 
-        `edges` allows templates that look at the previous tag. `as_before` is for a run that began before 0.2,
-        and keeps its features and their order.
+        Each of the `xs` is a `Sentence`, a string, a list of words, or a list of (word, further columns…).
+        All keywords but the last two mean what the tagger's options do:
+
+        - `templates`: a file or a list of lines, in the place of the default ones.
+        - `lexicon`: a file, or a mapping from words to tags. `gazetteer`: files, or a mapping from kinds to names.
+          Sentences from `withhold_rare_entries` carry their lists, which are taken instead.
+        - `feature_function`: f(tokens, i) gives more features of token i.
+        - `sentence_features`: f(tokens) gives a matrix with a row per token.
+        - `tokenizer`: a name or a function that cuts strings. It and the two above may be "FILE.py:FUNCTION".
+          No code is saved, so give the functions to `load` again.
+        - `min_count`: how often a template's feature must occur to be kept.
+        - `encoder`: a frozen transformer's name or folder. `vectors`: a file of word vectors.
+        - `edges`: allow templates with `tag[-1]`. Otherwise the default one is left out, and one of your own raises
+          `PreviousTagError`.
+        - `as_before`: pass `began_before(options, "0.2")`, so that an older checkpoint keeps its features and their
+          order.
         """
         if len(xs) == 0:
             raise InputError("there are no sentences to take features from")
@@ -301,12 +315,13 @@ class Featuriser:
     def with_only(self, of_nodes: Array, of_edges: Array) -> Featuriser:
         """A copy that need not know the features outside these masks, nor their texts. All keep their numbers."""
         other, first_named = copy.copy(self), len(self._node)
-        tables, masks = zip(self._node.keys_of(of_nodes[:first_named]), self._edge.keys_of(of_edges), strict=True)
-        texts, kept = renumbered(self._texts.names, tables, keeps_order=True)
+        node_keys, is_known_node = self._node.keys_of(of_nodes[:first_named])
+        edge_keys, is_known_edge = self._edge.keys_of(of_edges)
+        texts, (nodes, edges) = renumbered(self._texts.names, [node_keys, edge_keys], keeps_order=True)
         other._texts = FeatureIndex(texts)
         other._node, other._edge = self._without_keys()
-        for features, own, is_known in zip((other._node, other._edge), kept, masks, strict=True):
-            features.load_keys(own.keys, len(texts), is_known)
+        other._node.load_keys(nodes.keys, len(texts), is_known_node)
+        other._edge.load_keys(edges.keys, len(texts), is_known_edge)
         other._named = self._named.with_only(of_nodes[first_named : self._first_dense])
         return other
 

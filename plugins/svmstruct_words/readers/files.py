@@ -89,7 +89,19 @@ def _columns_or_text(file: TextFile, choices: Choices, known: Known | None) -> t
 
 
 def read_tagged(path: FilePath | TextFile, **keywords: Any) -> Iterator[Example]:
-    """The sentences of a training file, each with its tags. The keywords are those of `Choices`."""
+    """A (sentence, tags) pair for each labelled sentence of a training file. Every keyword is optional.
+
+    `format`, `word_column`, `tag_column`, `feature_columns`, `text_field`, `tokens_field`, `label_field`, `offsets` and
+    `tokenizer` mean what the tagger's options do. Left out, they are found from the file's content. Columns count from
+    1 or go by name, and the cells of several tag columns are joined by a space. The other keywords are:
+
+    - `scheme`: a `SpanScheme`. Only with one are spans over characters read, and they come as its tags.
+    - `assume`: a function such as `options.assume`. Once records are read, it gets as keywords what was settled:
+      `text_field`, `tokens_field`, `label_field`, and any `offsets` or `tag_names`. Keep them for `read_for_model`.
+    - `keep_unlabelled`: also yield the records that have no answer or were rejected, with None as their tags.
+    - `keep_constant_columns`: take a column as an input even if all its cells are the same.
+    - `as_written`: for a run that began before 0.2, leave quotes, padding and tokens with the tag -100 as they are.
+    """
     file, choices = text_file(path), Choices(**keywords)
     with blaming(file.path):
         reader, source = opened(file, choices, None)
@@ -111,10 +123,16 @@ def read_for_model(
     keep_blank_tags: bool = False,
     **keywords: Any,
 ) -> Iterator[Example]:
-    """The sentences of a file to predict on, with the inputs of training. The tags are None where it has none.
+    """A (sentence, tags) pair for each sentence of a file to predict on, which may be plain text.
 
-    `known_tags` help to tell a column of tags from one of inputs. Tags that are all placeholders, such as _ or -1,
-    count as none, unless `keep_blank_tags` is set.
+    Each sentence has the inputs that the `featuriser` was fitted on, is cut as its training texts were, and can be
+    written back by `with_tags`. `known_tags` are the model's, and help to tell a column of tags from one of inputs.
+    The tags are None where the file has none, and where they are all placeholders, such as _ or -1, unless
+    `keep_blank_tags` is set.
+
+    Of the keywords of `read_tagged`, give `scheme` and what training has assumed, but its `offsets` as
+    `trained_offsets`: this file's spans may show another way of counting. `offsets` and `format` overrule what this
+    file shows. The columns' roles come from the featuriser.
     """
     tags_of_model = set(map(str, known_tags))
     known, choices = Known(featuriser, tags_of_model.__contains__), Choices(**keywords)
