@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from svmstruct import InputError
+from svmstruct import InputError, UsageError
 from svmstruct.blocks import path_or_value, read_lines, warn_of_lookalikes
 from svmstruct_words.readers.cells import fields_of
 from svmstruct_words.tokenizer import cjk_tokenizer, default_tokenizer
@@ -60,6 +60,8 @@ def load_lexicon(source: Any) -> Lexicon:
             if not tags:
                 raise InputError(f"the word {word!r} has no tag", source, number)
             found.setdefault(word, set()).update(" ".join(tags).split())
+    elif source:
+        raise UsageError(f"the lexicon must be a file, or a mapping from words to tags, not {source!r:.40}")
     warn_of_lookalikes(sorted(set().union(*found.values())), "tags in the lexicon")
     return {word: sorted(tags) for word, tags in sorted(found.items())}
 
@@ -148,7 +150,7 @@ def _place_in_name(token: int, start: int, end: int) -> str:
 def _names_and_kinds(source: Any) -> Iterator[tuple[str, str]]:
     if isinstance(source, Mapping):
         for kind, names in source.items():
-            for name in names:
+            for name in [names] if isinstance(names, str) else names:
                 yield unicodedata.normalize("NFC", name), str(kind)
     elif source is not None:
         for path in _paths(source):

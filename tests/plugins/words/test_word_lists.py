@@ -98,3 +98,14 @@ def test_workers_withhold_the_same_entries(training):
 def test_a_name_is_found_however_the_text_was_cut(words):
     featuriser, rows = Featuriser.fit([words], templates=["bias"], gazetteer={"x": ["青石镇", "Stoke-on-Trent"]})
     assert all("gazetteer=x" in map(featuriser.name, row) for row in rows.nodes.to_dicts())
+
+
+def test_a_kind_may_have_a_single_name():
+    featuriser, rows = Featuriser.fit([["Ulm", "l"]], templates=["bias"], gazetteer={"town": "Ulm"})
+    names = [sorted(map(featuriser.name, row)) for row in rows.nodes.to_dicts()]
+    assert names == [["bias", "gazetteer=town", "gazetteer=town:alone"], ["bias"]]
+
+
+def test_a_lexicon_without_tags_is_refused():
+    with pytest.raises(svmstruct.UsageError, match="a mapping from words to tags"):
+        Featuriser.fit([["Ulm"]], lexicon=["Ulm"])
