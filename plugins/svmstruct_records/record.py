@@ -112,3 +112,17 @@ class Record(dict[str, Any]):
         """The names of the fields, for a message."""
         names = [f"{name}.{key}" for name in self if isinstance(self[name], dict) for key in self[name]]
         return f"{', '.join([*filter(None, self), *names]) or 'none':.200}"
+
+
+def aligned_rows(records: Iterable[Record]) -> Iterator[list[Any]]:
+    """The first record's names, and then each record's values under them. They may come from several files."""
+    header = None
+    for record in records:
+        if header is None:
+            header = list(record)
+            yield header
+        for name in sorted(record.keys() - header):
+            if column_named(name, header) is None:
+                cause = f"the output has the columns of the first input, which lacks {name!r}"
+                raise record.container.error(f"{cause}; give this file an output of its own")
+        yield [record.value(name) for name in header]

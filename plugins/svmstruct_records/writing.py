@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import BinaryIO
 
+from svmstruct import InputError
 from svmstruct.blocks import InContainer
 from svmstruct_records.containers.json_files import as_json
 from svmstruct_records.record import Record
@@ -25,9 +26,15 @@ class _Prediction(InContainer):
             return suffix not in (".jsonl", ".ndjson")
         return suffix in _SUFFIXES.get(container.kind, ())
 
-    def write_all(self, file: BinaryIO, predictions: Iterable[_Prediction]) -> None:
+    def write_all(self, file: BinaryIO, predictions: Iterable[str]) -> None:
         assert self.record.container.write is not None
-        self.record.container.write(file, (one.record for one in predictions))
+        self.record.container.write(file, map(_record_of, predictions))
+
+
+def _record_of(prediction: str) -> Record:
+    if not isinstance(prediction, _Prediction):
+        raise InputError("the first input holds records, but a later one is of another kind; give each its own output")
+    return prediction.record
 
 
 def as_prediction(record: Record, line: str | None = None) -> str:

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from svmstruct import InputError
 from svmstruct.blocks import import_extra
-from svmstruct_records.record import Container, Record
+from svmstruct_records.record import Container, Record, aligned_rows
 
 _ROWS_AT_ONCE = 1024
 
@@ -58,9 +58,8 @@ def _write(schema: Any, kind: str, is_stream: bool, file: BinaryIO, records: Ite
     import pyarrow
     import pyarrow.parquet
 
-    rows, columns = list(records), {}
-    for name in rows[0]:
-        values = [row.get(name) for row in rows]
+    columns = {}
+    for name, *values in zip(*aligned_rows(records), strict=True):
         try:
             is_whole = pyarrow.types.is_integer(wanted := schema.field(name).type)
             # Made as integers at once, fractions would be cut off without an error.

@@ -22,7 +22,7 @@ from svmstruct_records.containers.headers import (
     prose_lines,
     usual_width,
 )
-from svmstruct_records.record import Container, Record
+from svmstruct_records.record import Container, Record, aligned_rows
 
 log = logging.getLogger("svmstruct")
 
@@ -91,9 +91,8 @@ def as_cell(value: Any) -> Any:
 
 
 def _write(separator: str, file: BinaryIO, records: Iterable[Record]) -> None:
-    for number, record in enumerate(records):
-        writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n")
-        writer.writerows([record] if number == 0 else [])
-        writer.writerow(map(as_cell, record.values()))
+    for row in aligned_rows(records):
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, lineterminator="\n").writerow(map(as_cell, row))
         file.write(text.getvalue().encode(errors="backslashreplace"))
         file.flush()

@@ -13,7 +13,7 @@ from svmstruct.blocks import blaming, import_extra
 from svmstruct_records.cells import CellRow, as_text
 from svmstruct_records.containers.delimited import as_cell
 from svmstruct_records.containers.headers import SAMPLE_LINES, find_header, named_rows
-from svmstruct_records.record import Container, Record
+from svmstruct_records.record import Container, Record, aligned_rows
 
 log = logging.getLogger("svmstruct")
 
@@ -81,6 +81,7 @@ def _write(file: BinaryIO, records: Iterable[Record]) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils.escape import escape
 
+    rows = list(aligned_rows(records))  # since a sheet that an error leaves half written prints a traceback
     sheet = (book := Workbook(write_only=True)).create_sheet()
 
     def stored(value: Any) -> Any:
@@ -90,7 +91,6 @@ def _write(file: BinaryIO, records: Iterable[Record]) -> None:
         cell.data_type = "s"  # or a text that begins with = would become a formula
         return cell
 
-    for number, record in enumerate(records):
-        for values in [record, record.values()] if number == 0 else [record.values()]:
-            sheet.append([stored(as_cell(value)) for value in values])
+    for row in rows:
+        sheet.append([stored(as_cell(value)) for value in row])
     book.save(file)

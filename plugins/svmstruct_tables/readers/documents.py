@@ -120,7 +120,9 @@ def split_label(line: str, label_last: bool) -> tuple[str, str]:
     if "\t" not in line:
         return "", line.strip()
     if label_last:
-        text, _, label = line.rpartition("\t")
+        has_both = "\t" in line.strip() and not _QUOTED.fullmatch(line.strip())
+        # Only then can a last tab be that of an empty further cell, and not that of an empty label.
+        text, _, label = (line.rstrip() if has_both else line).rpartition("\t")
     else:
         label, _, text = line.partition("\t")
     label, text = label.strip(), text.strip()

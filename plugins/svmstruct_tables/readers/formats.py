@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from svmstruct import Option, Options
-from svmstruct.blocks import Example, TextFile, guess_format, read_svmlight, wrong_format_hint
+from svmstruct.blocks import Example, FramePath, TextFile, guess_format, read_svmlight, wrong_format_hint
 from svmstruct_records import (
     SEPARATORS,
     CellRow,
@@ -27,6 +27,7 @@ from svmstruct_tables.readers.model_input import ModelInput
 
 _FORMATS = ("svmlight", "text", "text-label", "table", "folder", "jsonl", "fasttext")
 _NO_TABLE_OR_TEXT = ("svmlight", "svmlight-qid", "brackets", "conllu", "arff", "brat", "xml")
+_BINARY_SUFFIXES = (".xlsx", ".xlsm", ".parquet", ".arrow", ".feather")
 _ENTRY = re.compile(r"\d+:\S*|[^\s:]*:[-+]?[\d.]+([eE][-+]?\d+)?")
 _COLUMN_NAME = re.compile(r"(#+ ?)?\w+([ .-]\w+)?")
 
@@ -59,7 +60,8 @@ def open_examples(path: str, options: Options, model: ModelInput | None, sets: b
     file = TextFile(path)
     chosen = options.format if options.was_given("format") and options.format != "folder" else None
     given, usual = _header_names(options, model), usual_fields("classes")
-    container = open_container(file, given, usual) if chosen in (None, "jsonl") or file.suffix == ".xlsx" else None
+    cannot_be_text = isinstance(path, FramePath) or file.suffix in _BINARY_SUFFIXES
+    container = open_container(file, given, usual) if chosen in (None, "jsonl") or cannot_be_text else None
     if container is None and chosen == "jsonl":
         raise file.error("expected a whole JSON object on each line", _first_line(file))
     if container is None:
@@ -134,7 +136,7 @@ def _for_model(file: TextFile, options: Options, model: ModelInput) -> str:
     head, guess = [line for line in file.head() if line.strip()], guess_format(file.head())
     if _has_header(head, options, model):
         return "table"
-    is_ours = any(line.split()[0] in model.labels for line in head[:5])
+    is_ours = any(line.split()[end] in model.labels for line in head[:5] for end in (0, -1))
     is_foreign = options.format is None and (guess in _NO_TABLE_OR_TEXT or (guess == "columns" and not is_ours))
     if is_foreign and (len(head) > 1 or head[0].count(":") > 1):  # a single line such as "at 10:30" is no evidence
         cause = f"the model takes documents or tables, unless --format overrules that{wrong_format_hint(file.head())}"

@@ -82,8 +82,9 @@ class _Rows(InContainer):
     def suits(self, path: str) -> bool:
         return bool(self.rows[0].suits(path))
 
-    def write_all(self, file: BinaryIO, predictions: Iterable[_Rows]) -> None:
-        self.rows[0].write_all(file, (row for sentence in predictions for row in sentence.rows))
+    def write_all(self, file: BinaryIO, predictions: Iterable[str]) -> None:
+        rows = (one.rows if isinstance(one, _Rows) else [one] for one in predictions)
+        self.rows[0].write_all(file, itertools.chain.from_iterable(rows))
 
 
 def as_rows(lines: Sequence[str], added: dict[int, dict[str, Any]]) -> str:

@@ -301,6 +301,15 @@ def test_labels_that_follow_the_texts_are_found_without_a_known_one(answer, writ
     assert predicted == [y[0] for _, y in EXAMPLES]
 
 
+@pytest.mark.parametrize("line_end", ["\n\n", "\t\n"])
+def test_labels_that_follow_the_texts_are_found_before_blank_lines_and_empty_cells(line_end, write):
+    examples = [("two hours late", "late"), ("my bag went", "lost"), ("the crew laughed", "rude")]
+    test = write("test.tsv", "".join(f"{x}\t{y}{line_end}" for x, y in examples))
+    options = resolve_options(svmstruct_tables.OPTIONS, {})
+    encoder, _ = svmstruct_tables.fit_encoder([x for x, _ in examples], options)
+    assert list(svmstruct_tables.read_records(str(test), options, encoder, ["late", "lost", "rude"])) == examples
+
+
 def test_a_text_that_is_spelt_as_a_placeholder_does_not_turn_the_columns_round(write, tmp_path):
     model = svmstruct.learn([(x, y[0]) for x, y in EXAMPLES], "multiclass", C=1000)
     test = write("test.tsv", f"a1\t{EXAMPLES[1][0]}\na2\t{EXAMPLES[2][0]}\na3\tnone\n")
@@ -319,3 +328,34 @@ def test_a_class_may_be_spelt_as_a_tool_s_rejection(field, verdict, write):
 def test_a_field_named_answer_may_hold_lists(tmp_path):
     records = [{"text": x, "label": "late", "answer": y} for x, y in EXAMPLES]
     assert read(in_container("lines.jsonl", tmp_path, records), sets=False) == [(x, "late") for x, _ in EXAMPLES]
+
+
+@pytest.mark.parametrize("name", ["json-cells.csv", "book.xlsx", "table.parquet"])
+def test_predictions_for_several_files_keep_to_the_columns_of_the_first(name, tmp_path):
+    model = svmstruct.learn([(x, y[0]) for x, y in EXAMPLES], "multiclass", C=1000)
+    late, lost, rude = (x for x, _ in EXAMPLES[:3])
+    WRITERS[name](tmp_path / f"in1-{name}", [{"id": "a", "text": late}])
+    WRITERS[name](tmp_path / f"in2-{name}", [{"Text": lost, "id": "b"}])
+    pattern, output = str(tmp_path / f"in?-{name}"), tmp_path / name
+    svmstruct.classify(model, pattern, output)
+    written = [(one["id"], one["text"], one["label"]) for one in records_of(output)]
+    assert written == [("a", late, "late"), ("b", lost, "lost bag")]
+
+    WRITERS[name](tmp_path / f"in3-{name}", [{"id": "c", "text": rude, "note": "new"}])
+    with pytest.raises(svmstruct.InputError, match=r"in3.*the first input, which lacks 'note'"):
+        svmstruct.classify(model, pattern, output)
+
+
+def test_plain_text_cannot_join_the_records_of_an_earlier_file(write, tmp_path):
+    model = svmstruct.learn([(x, y[0]) for x, y in EXAMPLES], "multiclass")
+    write("in1.csv", "id,text\n1,my bag\n")
+    write("in2.txt", "a late flight\n")
+    with pytest.raises(svmstruct.InputError, match="give each its own output"):
+        svmstruct.classify(model, str(tmp_path / "in?.*"), tmp_path / "out.csv")
+
+
+def test_a_frame_and_a_parquet_file_count_as_the_format_table(tmp_path):
+    frame = pandas.DataFrame([{"text": x, "label": y[0]} for x, y in EXAMPLES])
+    frame.to_parquet(tmp_path / "data.parquet")
+    for data in (frame, tmp_path / "data.parquet"):
+        assert svmstruct.learn(data, "multiclass", format="table", C=1000).predict_one(EXAMPLES[1][0]) == "lost bag"
