@@ -176,9 +176,10 @@ class Model:
         return self._structure.score(self.w, *self._converted([(x, y)])[0])
 
     def probability(self, x: Any, y: Any) -> float:
-        """p(y | x), for a model from `learner="crf"`."""
+        """p(y | x), for a model from `learner="crf"`. It is 0 for a y that the model cannot give."""
         ((x, y),) = self._converted([(x, y)])
-        return math.exp(min(self._inside.score(x, y) - self._log_partition(x), 0.0))
+        log_z = self._log_partition(x)
+        return math.exp(min(self._inside.score(x, y) - log_z, 0.0)) if self._can_give(x, y) else 0.0
 
     def most_probable(self, x: Any, k: int = 1) -> list[tuple[Any, float]]:
         """Up to k outputs with their probabilities, best first."""
@@ -191,6 +192,12 @@ class Model:
         """The probabilities of each class, tag or bracket; each plugin's page gives their form."""
         require_probabilities(self.summary)
         return self._structure.marginals(self.w, self._input(x))
+
+    @answering_quickly()
+    def _can_give(self, x: Any, y: Any) -> bool:
+        hooks = self._structure.hooks
+        can_tell = hooks.is_derived("psi") and hooks.is_derived("log_partition") and self._structure.hidden == "nothing"
+        return not can_tell or hooks.derived.sums_over(self.state, self.w, x, y)
 
     @answering_quickly()
     def _log_partition(self, x: Any) -> float:

@@ -24,6 +24,8 @@ from svmstruct.structure.parts.passes import Passes
 from svmstruct.structure.parts.searches import Searches
 from svmstruct.structure.vectors import Entries, read_only
 
+_DOMINANT = 40.0
+
 
 class DerivedHooks:
     """`fitted` is the layout of a plugin that gives `parts`. One that gives `parts_batch` has its own."""
@@ -125,6 +127,21 @@ class DerivedHooks:
     def constrained(self, state: Any, w: Array, x: Any, fixed: Sequence[Any], forbidden: Sequence[Any]) -> Any:
         with self.scored(state, w, x) as (block, searches):
             return best_within(block, searches, fixed, forbidden)
+
+    def sums_over(self, state: Any, w: Array, x: Any, y: Any) -> bool:
+        """False if no output in the partition function uses just the cells that y does.
+
+        With a reward for each of those cells and a fine for every other, such an output would dominate the sum.
+        """
+        with self.scored(state, w, x, y) as (gold, _), self.scored(state, np.zeros(len(w)), x) as (block, searches):
+            missing = {name: np.zeros(kind.flat(gold.scores[name]).shape) for name, kind in gold._packed.kinds.items()}
+            gold._take_off_gold(missing, rows=1)
+            reward = 0.0
+            for kind in block._packed.tables:
+                is_used = missing[kind.name].reshape(block.scores[kind.name].shape) < 0
+                block.scores[kind.name] += np.where(is_used, _DOMINANT, -_DOMINANT)
+                reward += _DOMINANT * is_used.sum()
+            return bool(searches.marginals(block)[0][0] > reward - _DOMINANT / 2)
 
     # Each method below is the hook of that name.
 
