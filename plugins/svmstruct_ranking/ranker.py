@@ -35,6 +35,13 @@ class Query:
     def __len__(self) -> int:
         return int(self.features.shape[0]) if hasattr(self.features, "shape") else len(self.features)
 
+    def __str__(self) -> str:
+        return f"{'a query' if self.qid is None else f'query {self.qid}'} with {len(self):,} documents"
+
+    @property
+    def without_answer(self) -> Query:
+        return Query(self.features)
+
 
 @dataclass
 class WithinMargin:

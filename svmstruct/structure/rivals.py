@@ -33,13 +33,15 @@ def runners_up(structure: Structure, space: Space, w: Array, predicted: Sequence
         found = shard.violations(read_only(space.weights(scale * w)), np.array(lacking), None)
         for k, index in enumerate(lacking):
             y = found[k].output if isinstance(found, list) else found.output(k)
-            rivals[index] = None if y is None or same(y, predicted[index][1]) else y
+            x, y_hat = predicted[index]
+            rivals[index] = None if y is None or structure.loss(y_hat, y, x) == 0 else y
     return rivals
 
 
 def margins(structure: Structure, space: Space, w: Array, xs: Sequence[Any]) -> Array:
     """By how much each input's best output outscores its runner-up. It is infinite where there is none."""
     view = read_only(space.weights(w))
+    xs = [getattr(x, "without_answer", x) for x in xs]  # as a query to rank has its grades
     if (ranked := _two_best(structure, view, xs)) is None:
         inputs = Shard(structure, [(x, None) for x in xs])
         predicted = list(zip(xs, inputs.predictions(view, np.arange(len(xs))), strict=True))

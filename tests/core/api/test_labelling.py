@@ -71,6 +71,20 @@ def test_a_graph_with_too_many_loops_for_its_two_best_still_has_a_runner_up():
     assert svmstruct.suggest(model, [(grid, None)])[0].score == pytest.approx(abs(found.margin))
 
 
+@pytest.mark.parametrize("grades", ["{}", "0"], ids=["graded", "placeholders"])
+def test_the_margin_of_a_ranking_is_the_least_gap_between_its_documents(grades, write):
+    model = svmstruct.learn([([[1.0], [0.0]], [1, 0])], "ranking", C=1000, epsilon=1e-6)
+    queries = [(0, 0.5, 9), (0, 0.01, 5), (0, 3, 3.1)]
+    lines = (
+        f"{grades.format(grade)} qid:{qid} 0:{value}\n"
+        for qid, values in enumerate(queries, 1)
+        for grade, value in enumerate(values)
+    )
+    found = svmstruct.suggest(model, write("pool", "".join(lines)))
+    assert [one.place.index for one in found] == [1, 2, 0]
+    assert [one.score for one in found] == pytest.approx([0.01, 0.1, 0.5], rel=1e-3)
+
+
 def test_an_explanation_by_hand():
     own = plugin(psi=lambda x, y: {(y, word): 1 for word in x.split()}, outputs=lambda: ["no", "yes", "maybe"])
     w = {("yes", "good"): 2, ("no", "good"): -1, ("no", "not"): 1.5, ("maybe", "not"): 0.25}
