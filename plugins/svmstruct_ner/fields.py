@@ -45,7 +45,7 @@ def fields(model: Model, x: Any) -> Fields:
     """The fields that a `ner` model finds in one record, which is a string or a list of words."""
     require_entity_model(model, "fields")
     if not len(unpinned(x).strip() if isinstance(unpinned(x), str) else unpinned(x)):
-        return Fields()
+        return Fields.of([], 1.0 if model.summary.get("probabilistic") else None)
     y, found, posterior = locate_in_input(model, x)
     if posterior is None:
         return Fields.of(found, None)

@@ -68,7 +68,8 @@ def cjk_tokenizer(line: str) -> list[list[str]]:
 
 
 def _absent_tokenizer(line: str) -> list[str]:
-    raise InputError("the model was trained with a tokenizer of your own; give it again with --tokenizer")
+    remedy = "give it again with --tokenizer if the command has that option, or else to svmstruct.load"
+    raise InputError(f"the model was trained with a tokenizer of your own; {remedy}")
 
 
 TOKENIZERS: dict[str, Tokenizer] = {

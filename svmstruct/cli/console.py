@@ -70,6 +70,8 @@ def guarded(command: Callable[[], int | None]) -> int:
             if isinstance(error, PluginError):
                 _print_users_frames(error)
             return _fail(error, 2 if isinstance(error, UsageError) else 1)
+        except ModuleNotFoundError as error:
+            return _fail(f"{error.name} is not installed; the commands need svmstruct with all its dependencies", 1)
         except MemoryError:
             return _fail("out of memory", 1)
         except KeyboardInterrupt:

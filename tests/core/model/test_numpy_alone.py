@@ -89,6 +89,8 @@ def test_five_plugins_give_the_same_answers_with_numpy_alone(bare_python, tmp_pa
     assert json.loads(bare.stdout) == json.loads(run(sys.executable, compiled).stdout)
     assert "can only predict" in bare.stderr
     assert subprocess.run([bare_python, "-c", "import numba"], capture_output=True).returncode
+    command = subprocess.run([bare_python, "-m", "svmstruct", "classify", "a", "b"], capture_output=True, text=True)
+    assert command.returncode == 1 and "the commands need" in command.stderr and "Traceback" not in command.stderr
 
 
 @given(st.lists(st.lists(st.tuples(st.integers(-2, 3), st.integers(0, 3)), max_size=12), max_size=4))

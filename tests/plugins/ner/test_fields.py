@@ -117,6 +117,11 @@ def test_fields_of_a_line_that_has_full_stops(crf, cli, write):
     assert record == expected
 
 
+def test_an_empty_line_surely_has_no_fields(crf):
+    record = fields(crf, " ")
+    assert (record, record.confidence, record.confidences) == ({}, 1.0, {})
+
+
 def test_exact_match_by_hand(cli, write):
     gold = write("gold", "a B-X\nb I-X\n\nc B-X\nd O\n\ne O\n\nf B-Y\n")
     predicted = write("predicted", "a B-X\nb I-X\n\nc B-X\nd B-Y\n\ne O\n\nf B-X\n")
