@@ -59,7 +59,11 @@ def test_an_encoder_standardises_numbers_and_counts_unseen_categories(stars):
 
 @pytest.mark.parametrize(
     ("package", "page"),
-    [(svmstruct_tables, "records.md"), (svmstruct_kernels, "records.md"), (svmstruct_multiclass, "multiclass.md")],
+    [
+        (svmstruct_tables, "records.md"),
+        (svmstruct_kernels, "records.md"),
+        (svmstruct_multiclass, "building-on-plugins.md"),
+    ],
 )
 def test_every_export_is_in_the_manual(package, page):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
