@@ -90,7 +90,11 @@ class PartFeatures(NamedTuple):
     def weights_per_part(self) -> float:
         """How many products it takes to score a part, on average."""
         features = self.sparse.indices
-        sparse = len(features) * self.table.width if self.table.is_full else np.diff(self.table.starts)[features].sum()
+        if self.table.is_full:
+            sparse = len(features) * self.table.width
+        else:  # in pieces, since a width for every entry would take twice the memory of the data
+            widths = np.diff(self.table.starts)
+            sparse = sum(widths[piece].sum() for piece in np.array_split(features, 1 + len(features) // 2**20))
         return float(sparse + self.dense.size * self.table.width) / max(int(self.starts[-1]), 1)
 
 
