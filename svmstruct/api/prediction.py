@@ -120,7 +120,8 @@ def written(model: Model, xs: list[Any], predicted: list[Any], first: int, with_
     if texts is not None:
         return hooks.guarded("write_predictions", texts)
     if model.options.probabilities:
-        return (f"{as_line(y)}\t{model.probability(x, y):.6g}\n" for x, y in zip(xs, predicted, strict=True))
+        pairs = zip(xs, predicted, strict=True)
+        return (f"{as_line(y)}\t{model._probability_of_prediction(x, y):.6g}\n" for x, y in pairs)
     return (f"{as_line(y)}\n" for y in predicted)
 
 

@@ -178,8 +178,13 @@ class Model:
     def probability(self, x: Any, y: Any) -> float:
         """p(y | x), for a model from `learner="crf"`. It is 0 for a y that the model cannot give."""
         ((x, y),) = self._converted([(x, y)])
+        probability = self._probability_of_prediction(x, y)
+        return probability if self._can_give(x, y) else 0.0
+
+    def _probability_of_prediction(self, x: Any, y: Any) -> float:
+        """x and y have been converted, and y is one of the model's outputs."""
         log_z = self._log_partition(x)
-        return math.exp(min(self._inside.score(x, y) - log_z, 0.0)) if self._can_give(x, y) else 0.0
+        return math.exp(min(self._inside.score(x, y) - log_z, 0.0))
 
     def most_probable(self, x: Any, k: int = 1) -> list[tuple[Any, float]]:
         """Up to k outputs with their probabilities, best first."""
