@@ -178,7 +178,8 @@ class TemplateFeatures:
     def settle(self, kept: Renumbered, numbers: Array) -> SparseRows:
         """Take these features in place of the collected ones, and return the tokens' rows."""
         self.index = TupleIndex(kept.keys)
-        numbers[:] = kept.numbers[numbers]  # in place, since the caller still holds them
+        for piece in np.array_split(numbers, 1 + numbers.size // 2**20):  # in place, since a copy would be large
+            piece[:] = kept.numbers[piece]
         return self._rows(numbers)
 
     def encode(self, tokens: Tokens) -> SparseRows:
