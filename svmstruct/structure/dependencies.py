@@ -18,8 +18,12 @@ HOOK_ARGUMENTS = {
 # The hook that gives an argument its meaning.
 MEANING_FROM = {"w": "psi", "positions": "psi", "saved": "init_state", "prepared": "init_state"}
 # These hooks still have a job where one argument has lost its meaning. They get None in its place.
-CAN_DO_WITHOUT = dict.fromkeys(["write_predictions", "scorer", "calibrate", "save_state"], "w") | {
-    "parts_batch": "prepared"
+CAN_DO_WITHOUT = {
+    "write_predictions": "w",
+    "scorer": "w",
+    "calibrate": "w",
+    "save_state": "w",
+    "parts_batch": "prepared",
 }
 BATCH_SEARCHES = ("decode_batch", "oracle_batch", "marginals_batch", "k_best_batch")
 
